@@ -1,0 +1,44 @@
+// What a kernel can ask of the platform. gpu_device.hpp documents each name, and host_device.hpp
+// defines the same ones on CPU fibers.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/backend/runtime.hpp"
+
+#if defined(OPS_BACKEND_HOST)
+#include "ops/backend/host_device.hpp"
+#elif OPS_COMPILES_KERNELS
+#include "ops/backend/gpu_device.hpp"
+#else
+#error "this header holds kernel code: compile the file as HIP or CUDA"
+#endif
+
+namespace ops {
+
+/// The calling thread's position in its wave.
+OPS_DEVICE int lane_index() {
+    return static_cast<int>(static_cast<unsigned>(thread_index()) %
+                            static_cast<unsigned>(wave_size()));
+}
+
+/// The position of the calling thread's wave in its block.
+OPS_DEVICE int wave_index() {
+    return static_cast<int>(static_cast<unsigned>(thread_index()) /
+                            static_cast<unsigned>(wave_size()));
+}
+
+/// Runs `kernel()` on every thread of `blocks` blocks, each of `Kernel::threads` threads. The
+/// kernel is a trivially copyable object with an `OPS_DEVICE void operator()() const`; inside it
+/// `block_index()` counts from 0 to `blocks` - 1, which may be up to 2^31 - 1.
+template <class Kernel>
+RuntimeError launch(const Kernel& kernel, std::uint32_t blocks, Stream stream = {}) {
+    static_assert(Kernel::threads % max_wave_size == 0, "a block holds whole waves of any size");
+    if (blocks == 0) return {};
+    // HIP wants grid × block below 2^32 in each dimension, so a long grid is folded into rows.
+    constexpr std::uint32_t widest = UINT32_MAX / Kernel::threads;
+    const std::uint32_t rows = (blocks - 1) / widest + 1;
+    return detail::launch_grid(kernel, blocks, (blocks - 1) / rows + 1, rows, stream);
+}
+
+}  // namespace ops

@@ -1,0 +1,145 @@
+// Kernel intrinsics and launches on HIP and CUDA.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ops/backend/gpu_runtime.hpp"
+
+#if defined(OPS_BACKEND_HIP)
+#include <hip/hip_runtime.h>
+#define OPS_KERNEL_ARGUMENT
+#else
+#include <cuda_runtime.h>
+#define OPS_KERNEL_ARGUMENT __grid_constant__
+#endif
+
+namespace ops {
+
+/// The calling thread's position in its block. Blocks are one-dimensional.
+OPS_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
+
+/// The calling block's position in the launch.
+OPS_DEVICE std::uint32_t block_index() { return blockIdx.y * gridDim.x + blockIdx.x; }
+
+/// Lanes in a wave: 32 or 64. One HIP binary can hold both, so this is no constant expression.
+OPS_DEVICE int wave_size() {
+#if defined(OPS_BACKEND_HIP)
+    return static_cast<int>(warpSize);
+#else
+    return 32;
+#endif
+}
+
+/// Waits for every thread of the block, and orders their shared-memory accesses.
+OPS_DEVICE void sync_block() { __syncthreads(); }
+
+/// The block's one shared-memory object of type `T`, uninitialised. A `Tag` names a second one.
+template <class T, class Tag = void>
+OPS_DEVICE T& shared() {
+    static_assert(std::is_trivially_default_constructible_v<T>);
+    __shared__ T object;
+    return object;
+}
+
+namespace detail {
+
+template <class T, class Shuffle>
+OPS_DEVICE T shuffle_words(T value, Shuffle shuffle) {
+    int words[(sizeof(T) + 3) / 4] = {};
+    __builtin_memcpy(words, &value, sizeof(T));
+    OPS_UNROLL
+    for (int& word : words) word = shuffle(word);
+    __builtin_memcpy(&value, words, sizeof(T));
+    return value;
+}
+
+}  // namespace detail
+
+/// The value of the lane `distance` below, or the caller's own if there is none. Every lane of the
+/// wave must make the call.
+template <class T>
+OPS_DEVICE T shuffle_up(T value, int distance) {
+    return detail::shuffle_words(value, [=](int word) {
+#if defined(OPS_BACKEND_HIP)
+        return __shfl_up(word, static_cast<unsigned>(distance));
+#else
+        return __shfl_up_sync(~0U, word, static_cast<unsigned>(distance));
+#endif
+    });
+}
+
+/// The value of the lane `distance` above, or the caller's own if there is none. Every lane of the
+/// wave must make the call.
+template <class T>
+OPS_DEVICE T shuffle_down(T value, int distance) {
+    return detail::shuffle_words(value, [=](int word) {
+#if defined(OPS_BACKEND_HIP)
+        return __shfl_down(word, static_cast<unsigned>(distance));
+#else
+        return __shfl_down_sync(~0U, word, static_cast<unsigned>(distance));
+#endif
+    });
+}
+
+namespace detail {
+
+/// A pointer to device memory whose origin the compiler cannot trace.
+template <class T>
+OPS_DEVICE T* opaque(T* pointer) {
+#if defined(__CUDA_ARCH__)
+    asm("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
+}
+
+/// Adds one to a counter in device memory and returns its old value.
+OPS_DEVICE std::uint32_t take_ticket(std::uint32_t* counter) { return atomicAdd(counter, 1U); }
+
+/// A device-scope atomic store. It orders nothing else, so the word must be the whole message.
+OPS_DEVICE void store_atomic(std::uint64_t* address, std::uint64_t word) {
+#if defined(OPS_BACKEND_HIP)
+    __hip_atomic_store(address, word, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+#else
+    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
+#endif
+}
+
+/// The load that pairs with `store_atomic`.
+OPS_DEVICE std::uint64_t load_atomic(const std::uint64_t* address) {
+#if defined(OPS_BACKEND_HIP)
+    return __hip_atomic_load(address, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+#else
+    std::uint64_t word;
+    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");
+    return word;
+#endif
+}
+
+/// Lets other waves run while this one waits for another block.
+OPS_DEVICE void back_off() {
+#if defined(OPS_BACKEND_HIP)
+    __builtin_amdgcn_s_sleep(1);
+#else
+    __nanosleep(40);
+#endif
+}
+
+template <class Kernel>
+__global__ __launch_bounds__(Kernel::threads) void entry(const OPS_KERNEL_ARGUMENT Kernel kernel,
+                                                         std::uint32_t blocks) {
+    if (block_index() < blocks) kernel();
+}
+
+template <class Kernel>
+RuntimeError launch_grid(Kernel kernel, std::uint32_t blocks, std::uint32_t columns,
+                         std::uint32_t rows, Stream stream) {
+    void* arguments[] = {&kernel, &blocks};
+    return checked(OPS_GPU(LaunchKernel)(reinterpret_cast<const void*>(&entry<Kernel>),
+                                         dim3(columns, rows), dim3(Kernel::threads), arguments, 0,
+                                         stream));
+}
+
+}  // namespace detail
+}  // namespace ops

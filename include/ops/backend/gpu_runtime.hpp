@@ -1,0 +1,147 @@
+// The runtime calls of HIP and CUDA, which differ by their prefix.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "ops/backend/platform.hpp"
+
+#if defined(OPS_BACKEND_HIP)
+#if !defined(__HIP_PLATFORM_AMD__)
+#define __HIP_PLATFORM_AMD__ 1  // NOLINT(bugprone-reserved-identifier)
+#endif
+#include <hip/hip_runtime_api.h>
+#define OPS_GPU(name) ::hip##name
+#else
+#include <cuda_runtime_api.h>
+#define OPS_GPU(name) ::cuda##name
+#endif
+
+namespace ops {
+
+/// The platform's own stream type. `Stream{}` is the default stream.
+using Stream = OPS_GPU(Stream_t);
+
+namespace detail {
+
+inline RuntimeError checked(OPS_GPU(Error_t) code) {
+    return {code == OPS_GPU(Success) ? nullptr : OPS_GPU(GetErrorString)(code)};
+}
+
+}  // namespace detail
+
+/// Allocates device memory, aligned for any use.
+inline RuntimeError allocate(void** pointer, std::size_t bytes) {
+    return detail::checked(OPS_GPU(Malloc)(pointer, bytes));
+}
+
+/// Frees what `allocate` returned. A null pointer is ignored.
+inline RuntimeError release(void* pointer) { return detail::checked(OPS_GPU(Free)(pointer)); }
+
+/// Copies between any two of host and device memory, and returns when the copy is done.
+inline RuntimeError copy(void* to, const void* from, std::size_t bytes) {
+    if (auto error = detail::checked(OPS_GPU(Memcpy)(to, from, bytes, OPS_GPU(MemcpyDefault)))) {
+        return error;
+    }
+    return detail::checked(OPS_GPU(StreamSynchronize)(Stream{}));
+}
+
+/// Creates a stream.
+inline RuntimeError create_stream(Stream* stream) {
+    return detail::checked(OPS_GPU(StreamCreate)(stream));
+}
+
+/// Destroys a stream once its work is done.
+inline RuntimeError destroy_stream(Stream stream) {
+    return detail::checked(OPS_GPU(StreamDestroy)(stream));
+}
+
+/// Waits for the work on a stream.
+inline RuntimeError synchronize(Stream stream) {
+    return detail::checked(OPS_GPU(StreamSynchronize)(stream));
+}
+
+namespace detail {
+
+inline RuntimeError allocate_async(void** pointer, std::size_t bytes, Stream stream) {
+    return checked(OPS_GPU(MallocAsync)(pointer, bytes, stream));
+}
+
+inline RuntimeError release_async(void* pointer, Stream stream) {
+    return checked(OPS_GPU(FreeAsync)(pointer, stream));
+}
+
+inline RuntimeError zero_async(void* pointer, std::size_t bytes, Stream stream) {
+    return checked(OPS_GPU(MemsetAsync)(pointer, 0, bytes, stream));
+}
+
+inline RuntimeError device_name(std::string& name) {
+#if defined(OPS_BACKEND_HIP)
+    ::hipDeviceProp_t properties{};
+#else
+    ::cudaDeviceProp properties{};
+#endif
+    int device = 0;
+    if (auto error = checked(OPS_GPU(GetDevice)(&device))) return error;
+    if (auto error = checked(OPS_GPU(GetDeviceProperties)(&properties, device))) return error;
+    name = properties.name;
+    return {};
+}
+
+/// Measures the work that `enqueue` puts on the stream, and waits for it.
+inline RuntimeError time_on_device(double& seconds, Stream stream,
+                                   const std::function<void()>& enqueue) {
+    struct Event {
+        OPS_GPU(Event_t) handle {};
+        ~Event() {
+            if (handle != nullptr) static_cast<void>(OPS_GPU(EventDestroy)(handle));
+        }
+    } start, stop;
+    if (auto error = checked(OPS_GPU(EventCreate)(&start.handle))) return error;
+    if (auto error = checked(OPS_GPU(EventCreate)(&stop.handle))) return error;
+    if (auto error = checked(OPS_GPU(EventRecord)(start.handle, stream))) return error;
+    enqueue();
+    if (auto error = checked(OPS_GPU(EventRecord)(stop.handle, stream))) return error;
+    if (auto error = checked(OPS_GPU(EventSynchronize)(stop.handle))) return error;
+    float milliseconds = 0;
+    const auto error = checked(OPS_GPU(EventElapsedTime)(&milliseconds, start.handle, stop.handle));
+    seconds = 1e-3 * milliseconds;
+    return error;
+}
+
+/// Work captured once from a stream, to be replayed.
+class Graph {
+  public:
+    Graph() = default;
+    Graph(const Graph&) = delete;
+    Graph& operator=(const Graph&) = delete;
+    ~Graph() {
+        if (executable_ != nullptr) static_cast<void>(OPS_GPU(GraphExecDestroy)(executable_));
+        if (graph_ != nullptr) static_cast<void>(OPS_GPU(GraphDestroy)(graph_));
+    }
+
+    /// `enqueue` must not throw, and what it refers to must outlive the graph.
+    RuntimeError capture(Stream stream, const std::function<void()>& enqueue) {
+        const auto mode = OPS_GPU(StreamCaptureModeThreadLocal);
+        if (auto error = checked(OPS_GPU(StreamBeginCapture)(stream, mode))) return error;
+        enqueue();
+        if (auto error = checked(OPS_GPU(StreamEndCapture)(stream, &graph_))) return error;
+#if defined(OPS_BACKEND_HIP)
+        return checked(::hipGraphInstantiate(&executable_, graph_, nullptr, nullptr, 0));
+#else
+        return checked(::cudaGraphInstantiateWithFlags(&executable_, graph_, 0));
+#endif
+    }
+
+    RuntimeError replay(Stream stream) const {
+        return checked(OPS_GPU(GraphLaunch)(executable_, stream));
+    }
+
+  private:
+    OPS_GPU(Graph_t) graph_ {};
+    OPS_GPU(GraphExec_t) executable_ {};
+};
+
+}  // namespace detail
+}  // namespace ops

@@ -1,0 +1,70 @@
+// Kernel intrinsics and launches on the host backend. gpu_device.hpp documents each name.
+#pragma once
+
+#include <cstdint>
+#include <source_location>
+#include <type_traits>
+
+#include "ops/backend/host_runtime.hpp"
+#include "ops/backend/host_scheduler.hpp"
+
+namespace ops {
+
+inline int thread_index() { return detail::Scheduler::current().thread_index(); }
+inline std::uint32_t block_index() { return detail::Scheduler::current().block_index(); }
+inline int wave_size() { return host_schedule().wave_size; }
+
+inline void sync_block(std::source_location site = std::source_location::current()) {
+    detail::Scheduler::current().wait(detail::Wait::barrier, site.line());
+}
+
+template <class T, class Tag = void>
+T& shared() {
+    static_assert(std::is_trivially_default_constructible_v<T>);
+    static char key;
+    return *static_cast<T*>(detail::Scheduler::current().shared(&key, sizeof(T)));
+}
+
+template <class T>
+T shuffle_up(T value, int distance, std::source_location site = std::source_location::current()) {
+    return detail::Scheduler::current().shuffle(value, -distance, site.line());
+}
+
+template <class T>
+T shuffle_down(T value, int distance, std::source_location site = std::source_location::current()) {
+    return detail::Scheduler::current().shuffle(value, distance, site.line());
+}
+
+namespace detail {
+
+template <class T>
+T* opaque(T* pointer) {
+    return pointer;
+}
+
+// The fibers of a launch share one CPU thread, so plain accesses are atomic. Each one first gives
+// way, which lets blocks overtake each other wherever they communicate.
+inline std::uint32_t take_ticket(std::uint32_t* counter) {
+    Scheduler::current().wait(Wait::turn);
+    return (*counter)++;
+}
+
+inline void store_atomic(std::uint64_t* address, std::uint64_t word) {
+    Scheduler::current().wait(Wait::turn);
+    *address = word;
+}
+
+inline std::uint64_t load_atomic(const std::uint64_t* address) { return *address; }
+inline void back_off() { Scheduler::current().wait(Wait::other_block); }
+
+template <class Kernel>
+RuntimeError launch_grid(const Kernel& kernel, std::uint32_t blocks, std::uint32_t columns,
+                         std::uint32_t /*rows*/, Stream /*stream*/) {
+    if (std::uint64_t{columns} * Kernel::threads > UINT32_MAX) {
+        return {"grid × block reaches 2^32 in one dimension"};
+    }
+    return Scheduler(Kernel::threads, [&] { kernel(); }).run(blocks);
+}
+
+}  // namespace detail
+}  // namespace ops

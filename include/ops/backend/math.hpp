@@ -1,0 +1,84 @@
+// Arithmetic that a GPU does in one instruction. The f32 forms are good to about two units in the
+// last place and may flush subnormal results to zero.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/backend/platform.hpp"
+
+namespace ops::detail {
+
+OPS_HOST_DEVICE float fast_exp2(float x) {
+#if defined(__CUDA_ARCH__)
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+#elif defined(__HIP_DEVICE_COMPILE__)
+    return __builtin_amdgcn_exp2f(x);
+#else
+    return __builtin_exp2f(x);
+#endif
+}
+
+/// Near 1 the error is absolute, about 2^-22.
+OPS_HOST_DEVICE float fast_log2(float x) {
+#if defined(__CUDA_ARCH__)
+    asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+#elif defined(__HIP_DEVICE_COMPILE__)
+    return __builtin_amdgcn_logf(x);
+#else
+    return __builtin_log2f(x);
+#endif
+}
+
+OPS_HOST_DEVICE float reciprocal(float x) {
+#if defined(__CUDA_ARCH__)
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+#elif defined(__HIP_DEVICE_COMPILE__)
+    return __builtin_amdgcn_rcpf(x);
+#else
+    return 1.0F / x;
+#endif
+}
+
+OPS_HOST_DEVICE double reciprocal(double x) { return 1.0 / x; }
+
+/// a · b + c as one step that the compiler does not take apart.
+OPS_HOST_DEVICE float fused(float a, float b, float c) {
+#if defined(__CUDA_ARCH__)
+    return __fmaf_rn(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+template <class T>
+OPS_HOST_DEVICE bool is_nan(T x) {
+    return x != x;  // NOLINT(misc-redundant-expression)
+}
+
+/// The larger value, or NaN if either is NaN.
+template <class T>
+OPS_HOST_DEVICE T max_or_nan(T a, T b) {
+    return a > b || is_nan(a) ? a : b;
+}
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+template <>
+OPS_HOST_DEVICE float max_or_nan(float a, float b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+#endif
+
+/// The upper half of the 64-bit product.
+OPS_HOST_DEVICE std::uint32_t multiply_high(std::uint32_t a, std::uint32_t b) {
+#if defined(__CUDA_ARCH__)
+    return __umulhi(a, b);
+#else
+    return static_cast<std::uint32_t>(std::uint64_t{a} * b >> 32);
+#endif
+}
+
+}  // namespace ops::detail

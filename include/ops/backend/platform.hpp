@@ -1,0 +1,67 @@
+// Chooses the backend and defines the function qualifiers that differ between compilers.
+#pragma once
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "ops needs infinities and NaN: remove -ffinite-math-only (-ffast-math and -Ofast imply it)"
+#endif
+
+// The CMake target names the backend, so that plain C++ files agree with the GPU files beside
+// them. Without it the compiler decides.
+#if !defined(OPS_BACKEND_HIP) && !defined(OPS_BACKEND_CUDA) && !defined(OPS_BACKEND_HOST)
+#if defined(__HIP__)
+#define OPS_BACKEND_HIP 1
+#elif defined(__CUDACC__)
+#define OPS_BACKEND_CUDA 1
+#else
+#define OPS_BACKEND_HOST 1
+#endif
+#endif
+
+// OPS_COMPILES_KERNELS is 0 where a plain C++ compiler reads the headers of a GPU backend. Such a
+// file sees the host interface alone and links against instances compiled elsewhere.
+#if !defined(OPS_BACKEND_HOST) && (defined(__HIP__) || defined(__CUDACC__))
+#define OPS_COMPILES_KERNELS 1
+#define OPS_DEVICE __attribute__((device, always_inline)) inline
+#define OPS_HOST_DEVICE __attribute__((host, device, always_inline)) inline
+#define OPS_UNROLL _Pragma("unroll")
+#define OPS_NO_UNROLL _Pragma("unroll 1")
+#else
+#if defined(OPS_BACKEND_HOST)
+#define OPS_COMPILES_KERNELS 1
+#else
+#define OPS_COMPILES_KERNELS 0
+#endif
+#define OPS_DEVICE inline
+#define OPS_HOST_DEVICE inline
+#define OPS_UNROLL
+#define OPS_NO_UNROLL
+#endif
+
+namespace ops {
+
+/// The platforms that run the kernels. `host` runs them on CPU fibers.
+enum class Backend { hip, cuda, host };
+
+/// The backend that this file is compiled for.
+#if defined(OPS_BACKEND_HIP)
+inline constexpr Backend backend = Backend::hip;
+#elif defined(OPS_BACKEND_CUDA)
+inline constexpr Backend backend = Backend::cuda;
+#else
+inline constexpr Backend backend = Backend::host;
+#endif
+
+/// The fewest lanes in a wave on any backend. It sizes shared arrays that hold a value per wave.
+inline constexpr int min_wave_size = 32;
+
+/// The most lanes in a wave on any backend. Block sizes are multiples of it.
+inline constexpr int max_wave_size = 64;
+
+/// What a runtime call returns: true, with the platform's message, if it failed. It converts to
+/// a `Status`.
+struct [[nodiscard]] RuntimeError {
+    const char* message = nullptr;
+    explicit operator bool() const { return message != nullptr; }
+};
+
+}  // namespace ops

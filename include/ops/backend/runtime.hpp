@@ -1,0 +1,16 @@
+// Streams, memory and timing. Both files below define the same names:
+//
+//   Stream                                        the platform's own stream type
+//   allocate(&pointer, bytes), release(pointer)   device memory
+//   copy(to, from, bytes)                         in any direction; returns when done
+//   create_stream(&stream), destroy_stream(stream), synchronize(stream)
+//   detail::allocate_async, release_async, zero_async, device_name, time_on_device, Graph
+#pragma once
+
+#include "ops/backend/platform.hpp"
+
+#if defined(OPS_BACKEND_HOST)
+#include "ops/backend/host_runtime.hpp"
+#else
+#include "ops/backend/gpu_runtime.hpp"
+#endif

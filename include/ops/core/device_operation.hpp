@@ -1,0 +1,176 @@
+// The Composable Kernel protocol, as one adaptor over any operation's instances.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ops/core/instance.hpp"
+
+namespace ops {
+
+/// How an invoker runs. With `time_kernel` it runs `cold_niters` times to warm up, times `nrepeat`
+/// more runs and waits for them. An argument that a second run would change, such as a scan in
+/// place, is run and timed once.
+struct StreamConfig {
+    Stream stream{};
+    bool time_kernel = false;
+    int cold_niters = 5;
+    int nrepeat = 50;
+};
+
+/// The arguments of one call, from `MakeArgumentPointer`. Any instance of the same device op takes
+/// it. It refers to the tensors' memory and does not own it.
+class BaseArgument {
+  public:
+    virtual ~BaseArgument() = default;
+
+    /// Where the call finds its workspace; see `BaseOperator::SetWorkSpacePointer`.
+    Workspace workspace;
+};
+
+/// Runs one instance.
+class BaseInvoker {
+  public:
+    virtual ~BaseInvoker() = default;
+
+    /// Puts the work on the stream. Returns the mean milliseconds of a run if it was timed, else 0.
+    /// Throws `Error` if the argument is not supported or the platform refuses the launch.
+    virtual float Run(const BaseArgument* argument, const StreamConfig& config = {}) = 0;
+};
+
+/// One instance of a device op, whatever the operation and the dtype.
+class BaseOperator {
+  public:
+    virtual ~BaseOperator() = default;
+
+    /// The instance's name: unique within its device op, stable, and safe to type in a shell.
+    virtual std::string GetTypeString() const = 0;
+
+    /// A success if this instance takes the argument, else the reason why not.
+    virtual Status CheckArgument(const BaseArgument* argument) const = 0;
+
+    /// Whether this instance takes the argument.
+    bool IsSupportedArgument(const BaseArgument* argument) const {
+        return CheckArgument(argument).ok();
+    }
+
+    /// Whether the one-call function would pick this instance for the argument.
+    virtual bool IsDefaultPick(const BaseArgument* argument) const = 0;
+
+    /// The bytes of workspace that this instance needs for the argument.
+    virtual std::size_t GetWorkSpaceSize(const BaseArgument* argument) const = 0;
+
+    /// Gives the argument a workspace. `bytes`, if given, is checked against what a run needs.
+    /// Without a workspace, a run that needs one allocates it in stream order.
+    void SetWorkSpacePointer(BaseArgument* argument, void* workspace,
+                             std::size_t bytes = SIZE_MAX) const {
+        argument->workspace = {workspace, workspace == nullptr ? 0 : bytes};
+    }
+
+    /// An invoker of this instance. It may outlive the operator.
+    virtual std::unique_ptr<BaseInvoker> MakeInvokerPointer() const = 0;
+};
+
+namespace detail {
+
+template <class Operation, class Signature = typename Operation::Signature>
+class DeviceOperation;
+
+template <class Operation, class... Arguments>
+class DeviceOperation<Operation, void(Arguments...)> final : public BaseOperator {
+    using Problem = typename Operation::Problem;
+
+  public:
+    explicit DeviceOperation(const Instance<Problem>& instance) : instance_(instance) {}
+
+    static Instances<Operation> all() { return instances<Operation>(); }
+
+    /// Takes what the one-call function takes. A bad argument is reported when it is used.
+    std::unique_ptr<BaseArgument> MakeArgumentPointer(Arguments... arguments) const {
+        auto argument = std::make_unique<Argument>();
+        argument->described = Operation::describe(arguments...);
+        return argument;
+    }
+
+    std::string GetTypeString() const override { return std::string(instance_.name); }
+
+    Status CheckArgument(const BaseArgument* argument) const override {
+        const Described<Problem>& described = open(argument);
+        return described.status().ok() ? consider(instance_, described).status : described.status();
+    }
+
+    bool IsDefaultPick(const BaseArgument* argument) const override {
+        return pick(all(), open(argument), {}).instance == &instance_;
+    }
+
+    std::size_t GetWorkSpaceSize(const BaseArgument* argument) const override {
+        return consider(instance_, open(argument)).estimate.workspace_bytes;
+    }
+
+    std::unique_ptr<BaseInvoker> MakeInvokerPointer() const override {
+        return std::make_unique<Invoker>(instance_);
+    }
+
+  private:
+    struct Argument final : BaseArgument {
+        Described<Problem> described;
+    };
+
+    class Invoker final : public BaseInvoker {
+      public:
+        explicit Invoker(const Instance<Problem>& instance) : instance_(instance) {}
+
+        float Run(const BaseArgument* argument, const StreamConfig& config) override {
+            const Described<Problem>& described = open(argument);
+            throw_on_error(described.status());
+            const Pick<Problem> picked = consider(instance_, described);
+            const auto repeat = [&](int runs) {
+                for (int i = 0; i < runs; ++i) {
+                    throw_on_error(run(picked, described, argument->workspace, config.stream));
+                }
+            };
+            if (!config.time_kernel) {
+                repeat(1);
+                return 0;
+            }
+            const int runs = described.repeatable && config.nrepeat > 1 ? config.nrepeat : 1;
+            if (described.repeatable) repeat(config.cold_niters);
+            double seconds = 0;
+            throw_on_error(time_on_device(seconds, config.stream, [&] { repeat(runs); }));
+            return static_cast<float>(1e3 * seconds / runs);
+        }
+
+      private:
+        const Instance<Problem>& instance_;
+    };
+
+    static const Described<Problem>& open(const BaseArgument* argument) {
+        static const Described<Problem> foreign{
+            invalid("the argument is null or was made by another device op")};
+        const auto* own = dynamic_cast<const Argument*>(argument);
+        return own != nullptr ? own->described : foreign;
+    }
+
+    const Instance<Problem>& instance_;
+};
+
+}  // namespace detail
+
+/// Lists the instances of a device op, such as `DeviceLogCumSumExp<float>`. Instance 0 takes every
+/// valid problem.
+template <class DeviceOp>
+struct DeviceOperationInstanceFactory {
+    static std::vector<std::unique_ptr<DeviceOp>> GetInstances() {
+        std::vector<std::unique_ptr<DeviceOp>> operators;
+        for (const auto& each : DeviceOp::all()) {
+            operators.push_back(std::make_unique<DeviceOp>(each));
+        }
+        return operators;
+    }
+};
+
+}  // namespace ops

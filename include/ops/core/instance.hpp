@@ -1,0 +1,181 @@
+// The one path under every way in: describe a problem, pick an instance, give it a workspace, run.
+//
+// An operation is a type with
+//   Problem                    a plain value: the checked arguments, in the form its engine takes
+//   Signature                  the function type of those arguments
+//   describe(arguments...)     checks them and returns a Described<Problem>
+// and a specialisation of `InstanceList`, which only files that compile kernels can see.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ops/backend/runtime.hpp"
+#include "ops/core/status.hpp"
+
+namespace ops {
+
+/// The alignment that a workspace needs, in bytes.
+inline constexpr std::size_t workspace_alignment = 16;
+
+/// Scratch device memory for a call. Its contents do not matter and are not kept. Calls that may
+/// run at the same time need one each.
+struct Workspace {
+    void* data = nullptr;
+    std::size_t bytes = 0;
+};
+
+/// Where and how a call runs. Without a `workspace`, a call that needs one allocates it in stream
+/// order. `allow_nondeterministic` admits instances whose bits may differ between runs. `instance`
+/// names one to use, as `ops_profiler list` prints it, in place of the default pick.
+struct Execution {
+    Stream stream{};
+    Workspace workspace{};
+    bool allow_nondeterministic = false;
+    std::string_view instance{};
+};
+
+/// The answer to a workspace query: `bytes` is valid if `status` is a success.
+struct [[nodiscard]] WorkspaceSize {
+    Status status;
+    std::size_t bytes = 0;
+};
+
+namespace detail {
+
+/// The verdicts are apart because a workspace query needs no addresses.
+template <class Problem>
+struct Described {
+    Status layouts{};
+    Status addresses{};
+    bool empty = false;      // there is nothing to write, and `problem` is not filled in
+    bool repeatable = true;  // running twice gives the result of running once
+    Problem problem{};
+
+    const Status& status() const { return layouts.ok() ? addresses : layouts; }
+};
+
+/// What an instance makes of a problem. It depends on shapes and strides, never on addresses.
+struct Estimate {
+    const char* refusal = nullptr;
+    std::size_t workspace_bytes = 0;
+    double cost = 0;  // comparable between the instances of one operation
+};
+
+template <class Problem>
+struct Instance {
+    std::string_view name;
+    Estimate (*estimate)(const Problem&);
+    RuntimeError (*run)(const Problem&, void* workspace, Stream);
+};
+
+template <class Operation>
+using Instances = std::span<const Instance<typename Operation::Problem>>;
+
+/// Has `all`, a constant array of instances, of which the first takes every valid problem.
+template <class Operation>
+struct InstanceList;
+
+/// The only function that instantiates kernels, and so the one to declare `extern template`.
+template <class Operation>
+Instances<Operation> instances()
+#if OPS_COMPILES_KERNELS
+{
+    return InstanceList<Operation>::all;
+}
+#else
+    ;
+#endif
+
+template <class Problem>
+struct Pick {
+    Status status{};
+    const Instance<Problem>* instance = nullptr;
+    Estimate estimate{};
+};
+
+template <class Problem>
+Pick<Problem> consider(const Instance<Problem>& instance, const Described<Problem>& described) {
+    if (!described.layouts.ok()) return {described.layouts};
+    const Estimate estimate = described.empty ? Estimate{} : instance.estimate(described.problem);
+    if (estimate.refusal == nullptr) return {{}, &instance, estimate};
+    return {{OPS_UNSUPPORTED, "instance " + std::string(instance.name) +
+                                  " does not take this problem: " + estimate.refusal}};
+}
+
+/// The instance called `name`, or the cheapest if the name is empty.
+template <class Problem>
+Pick<Problem> pick(std::span<const Instance<Problem>> all, const Described<Problem>& described,
+                   std::string_view name) {
+    if (!name.empty()) {
+        for (const Instance<Problem>& instance : all) {
+            if (instance.name == name) return consider(instance, described);
+        }
+        std::string known;
+        for (const Instance<Problem>& instance : all) known.append(" ").append(instance.name);
+        return {invalid("no instance is called '", name, "'; there are:", known)};
+    }
+    Pick<Problem> best = consider(all.front(), described);
+    if (!best.status.ok() || described.empty) return best;
+    for (const Instance<Problem>& instance : all.subspan(1)) {
+        const Estimate estimate = instance.estimate(described.problem);
+        if (estimate.refusal == nullptr && estimate.cost < best.estimate.cost) {
+            best = {{}, &instance, estimate};
+        }
+    }
+    return best;
+}
+
+inline Status check_workspace(const Workspace& workspace, std::size_t needed) {
+    if (workspace.data == nullptr) {
+        return invalid("workspace has null data but ", workspace.bytes, " bytes");
+    }
+    if (workspace.bytes < needed) {
+        return invalid("workspace has ", workspace.bytes, " bytes but the call needs ", needed);
+    }
+    if (reinterpret_cast<std::uintptr_t>(workspace.data) % workspace_alignment != 0) {
+        return invalid("workspace at ", workspace.data, " is not aligned to ", workspace_alignment,
+                       " bytes");
+    }
+    return {};
+}
+
+template <class Problem>
+Status run(const Pick<Problem>& picked, const Described<Problem>& described,
+           const Workspace& workspace, Stream stream) {
+    if (!described.status().ok()) return described.status();
+    if (!picked.status.ok() || described.empty) return picked.status;
+    const std::size_t needed = picked.estimate.workspace_bytes;
+    if (needed == 0) return picked.instance->run(described.problem, nullptr, stream);
+    if (workspace.data != nullptr || workspace.bytes > 0) {
+        if (Status status = check_workspace(workspace, needed); !status.ok()) return status;
+        return picked.instance->run(described.problem, workspace.data, stream);
+    }
+    void* scratch = nullptr;
+    if (auto error = allocate_async(&scratch, needed, stream)) return error;
+    const RuntimeError launched = picked.instance->run(described.problem, scratch, stream);
+    const RuntimeError released = release_async(scratch, stream);
+    return launched ? launched : released;
+}
+
+/// The body of every one-call function.
+template <class Operation, class... Arguments>
+Status call(const Execution& execution, const Arguments&... arguments) {
+    const auto described = Operation::describe(arguments...);
+    return run(pick(instances<Operation>(), described, execution.instance), described,
+               execution.workspace, execution.stream);
+}
+
+/// The body of every workspace query.
+template <class Operation, class... Arguments>
+WorkspaceSize query_workspace(const Execution& execution, const Arguments&... arguments) {
+    const auto picked =
+        pick(instances<Operation>(), Operation::describe(arguments...), execution.instance);
+    return {picked.status, picked.estimate.workspace_bytes};
+}
+
+}  // namespace detail
+}  // namespace ops

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cmath>
+#include <type_traits>
+
+#include "ops/backend/math.hpp"
+#include "ops/reduce/functors.hpp"
+
+namespace ops::detail {
+
+/// exp(-|a - b|), the factor that brings the smaller exponent to the scale of the larger. The
+/// difference comes before the change of base, so large operands lose no digits. A NaN difference
+/// gives 0: the operands are equal infinities or hold a NaN, and the maximum is the whole answer.
+OPS_HOST_DEVICE float decay(float a, float b) {
+    constexpr float log2_e = 1.44269504F;
+    return fast_exp2(::fmaxf(::fabsf(a - b) * -log2_e, -1000.0F));
+}
+
+OPS_HOST_DEVICE double decay(double a, double b) { return ::exp(::fmax(-::fabs(a - b), -1000.0)); }
+
+/// base + ln(1 + t) for t ≥ 0. The hardware logarithm has an absolute error near 1, so below 1/32
+/// a series takes over; either side of the seam the logarithm is good to 1e-5 of itself.
+OPS_HOST_DEVICE float add_log1p(float base, float t) {
+    constexpr float ln_2 = 0.693147181F;
+    const float series = fused(t, 1.0F + t * (-0.5F + t * 0.327F), base);
+    const float logarithm = fused(ln_2, fast_log2(1.0F + t), base);
+    return t < 0.03125F ? series : logarithm;
+}
+
+OPS_HOST_DEVICE double add_log1p(double base, double t) { return base + ::log1p(t); }
+
+}  // namespace ops::detail
+
+namespace ops::reduce {
+
+/// ln(exp(a) + exp(b)) in f32 or f64, without overflow. A merge costs one exponential, and only
+/// `Lower` takes a logarithm.
+struct LogAddExp : detail::SetOnly {
+    /// Stands for max + ln(1 + tail). The largest term's own 1 is left out of `tail`, so terms too
+    /// small to change 1 still count.
+    template <class T>
+    struct State {
+        T max;
+        T tail;
+    };
+
+    template <class T>
+    OPS_HOST_DEVICE static constexpr T GetIdentityValue() {
+        static_assert(std::is_floating_point_v<T>, "LogAddExp needs a floating-point type");
+        return detail::lowest<T>;
+    }
+
+    template <class T>
+    OPS_HOST_DEVICE static State<T> Lift(T value) {
+        return {value, T{0}};
+    }
+
+    template <class T>
+    OPS_HOST_DEVICE static State<T> Merge(State<T> a, State<T> b) {
+        const T scale = detail::decay(a.max, b.max);
+        const bool rises = b.max > a.max;
+        const T kept = rises ? b.tail : a.tail;
+        const T scaled = rises ? a.tail : b.tail;
+        return {detail::max_or_nan(a.max, b.max), (kept + scale) + scale * scaled};
+    }
+
+    template <class T>
+    OPS_HOST_DEVICE static State<T> Append(State<T> a, T value) {
+        const T scale = detail::decay(a.max, value);
+        return {detail::max_or_nan(a.max, value), a.tail * (value > a.max ? scale : T{1}) + scale};
+    }
+
+    template <class T>
+    OPS_HOST_DEVICE static T Lower(State<T> state) {
+        return detail::add_log1p(state.max, state.tail);
+    }
+
+    template <class T>
+    OPS_HOST_DEVICE void operator()(T& a, T b) const {
+        a = Lower(Append(Lift(a), b));
+    }
+};
+
+}  // namespace ops::reduce

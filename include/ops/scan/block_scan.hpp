@@ -1,0 +1,73 @@
+// Scans across the threads of a block.
+#pragma once
+
+#include "ops/core/array.hpp"
+#include "ops/scan/wave_scan.hpp"
+
+namespace ops {
+
+namespace detail {
+
+/// A thread's place among the segments of a block scan.
+struct Segment {
+    int reach;    // threads behind this one that hold part of the segment that it enters in
+    bool cut;     // that segment ends inside this thread, whose total belongs to a later one
+    int longest;  // the largest reach in the block
+};
+
+template <class M, int Threads>
+using WaveTotals = Array<typename M::State, Threads / min_wave_size>;
+
+/// The merged totals of the `segment.reach` threads behind the caller. It holds one barrier.
+template <class M, Direction D, int Threads>
+OPS_DEVICE typename M::State scan_threads(typename M::State total, Segment segment,
+                                          WaveTotals<M, Threads>& wave_totals) {
+    const int lane = passed<D>(lane_index(), wave_size());
+    const int wave = passed<D>(wave_index(), Threads / wave_size());
+    const int in_wave = segment.reach < lane ? segment.reach : lane;
+
+    const auto inclusive = scan_lanes<M, D>(total, segment.cut ? 0 : in_wave, segment.longest - 1);
+    if (lane == wave_size() - 1) wave_totals[wave] = inclusive;
+    const auto behind = from_behind<D>(inclusive, 1);
+    sync_block();
+
+    auto prefix = in_wave > 0 ? behind : M::identity();
+    OPS_NO_UNROLL
+    for (int left = segment.reach - lane, from = wave - 1; left > 0; left -= wave_size(), --from) {
+        prefix = M::merge(wave_totals[from], prefix);
+    }
+    return prefix;
+}
+
+}  // namespace detail
+
+/// Scans one value per thread with `Functor`, in a block of `Threads` threads, a multiple of 64.
+/// `T` is an accumulator type, and every thread must make the call. `Storage` goes in shared
+/// memory; call `sync_block()` before using it again. `inclusive` counts the caller's own value;
+/// `exclusive` does not, and gives the first thread the identity.
+template <class Functor, class T, int Threads, Direction D = Direction::forward>
+class BlockScan {
+    using M = reduce::Monoid<Functor, T>;
+    static_assert(Threads % max_wave_size == 0, "a block holds whole waves of any size");
+
+  public:
+    struct Storage {
+        detail::WaveTotals<M, Threads> wave_totals;
+    };
+
+    OPS_DEVICE static T inclusive(T value, Storage& storage) {
+        return M::lower(M::append(prefix(value, storage), value));
+    }
+
+    OPS_DEVICE static T exclusive(T value, Storage& storage) {
+        return M::lower(prefix(value, storage));
+    }
+
+  private:
+    OPS_DEVICE static typename M::State prefix(T value, Storage& storage) {
+        const detail::Segment whole{detail::passed<D>(thread_index(), Threads), false, Threads - 1};
+        return detail::scan_threads<M, D, Threads>(M::lift(value), whole, storage.wave_totals);
+    }
+};
+
+}  // namespace ops

@@ -1,0 +1,51 @@
+// Lines that fit in one tile: nothing is carried, and the gradient too is a single pass.
+#pragma once
+
+#include <cstddef>
+
+#include "ops/scan/program.hpp"
+#include "ops/scan/tile/tiling.hpp"
+
+namespace ops::detail {
+
+template <class Program, class Tile>
+struct WholeKernel {
+    using TileType = Tile;
+    using Plan = typename Tile::Plan;
+    static constexpr int threads = Tile::threads;
+
+    Program program;
+    Plan plan;
+
+    struct Rest {
+        template <class State>
+        OPS_DEVICE State before(const Tile& tile, State total) const {
+            return tile.template scan<typename Program::Forward, Direction::forward>(total);
+        }
+
+        OPS_DEVICE auto after(const Tile& tile, typename Travelling<Program>::State total) const {
+            return tile.template scan<Travelling<Program>, Direction::backward>(total);
+        }
+    };
+
+    OPS_DEVICE void operator()() const {
+        const Tile tile(plan, static_cast<int>(block_index()));
+        Rest rest;
+        program(tile, Program::load(tile), rest);
+    }
+
+    static constexpr std::size_t bytes_per_carry = 0;
+
+    static Estimate estimate(const Plan& plan) {
+        if (plan.tiling.depth > 1) return {"a line is longer than a tile"};
+        return {nullptr, 0, plan.tiling.effort * static_cast<double>(plan.tiling.groups)};
+    }
+
+    static RuntimeError run(const Program& program, const Plan& plan, void* /*workspace*/,
+                            Stream stream) {
+        return launch(WholeKernel{program, plan}, static_cast<std::uint32_t>(plan.tiling.groups),
+                      stream);
+    }
+};
+
+}  // namespace ops::detail

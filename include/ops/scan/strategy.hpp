@@ -1,0 +1,51 @@
+// A strategy is a kernel, a tile and their tuning. It makes an instance of any program.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "ops/core/instance.hpp"
+#include "ops/scan/tile/tiling.hpp"
+
+namespace ops::detail {
+
+struct ScanTuning {
+    int threads;
+    int items;         // consecutive steps that a thread holds
+    int abreast = 32;  // lines that a tile takes side by side where memory runs across them
+};
+
+template <class Kernel, class Program, int Abreast>
+struct Strategy {
+    using Problem = typename Program::Problem;
+
+    /// Keeps the carries of a tile within 1/16 of its input.
+    static constexpr int min_steps =
+        16 * Kernel::bytes_per_carry / sizeof(typename Program::Element);
+
+    static auto plan(const Problem& problem) {
+        return Kernel::TileType::plan(problem.lines, {Abreast, min_steps});
+    }
+
+    static Estimate estimate(const Problem& problem) {
+        const auto planned = plan(problem);
+        const Tiling& tiling = planned.tiling;
+        if (tiling.refusal != nullptr) return {tiling.refusal};
+        if (tiling.groups * tiling.depth > INT32_MAX) return {"it needs 2^31 tiles or more"};
+        return Kernel::estimate(planned);
+    }
+
+    static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
+        return Kernel::run(Program{problem.exclusive}, plan(problem), workspace, stream);
+    }
+};
+
+template <class Program, template <class, class> class Kernel, template <int, int, int> class Tile,
+          ScanTuning Tuning>
+constexpr Instance<typename Program::Problem> scan_instance(std::string_view name) {
+    using Tuned = Tile<Program::Problem::operands, Tuning.threads, Tuning.items>;
+    using Chosen = Strategy<Kernel<Program, Tuned>, Program, Tuning.abreast>;
+    return {name, &Chosen::estimate, &Chosen::run};
+}
+
+}  // namespace ops::detail

@@ -1,0 +1,122 @@
+// Consecutive threads take consecutive lines and read their runs straight from memory. That is
+// right for any strides, and coalesced when memory runs across the lines.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "ops/core/vector_io.hpp"
+#include "ops/scan/tile/tiling.hpp"
+
+namespace ops::detail {
+
+template <int N, int Threads, int Items>
+class ColumnTile {
+  public:
+    static constexpr int threads = Threads;
+    static constexpr int items = Items;
+
+    struct Plan {
+        Lines<N> lines;
+        Tiling tiling{};
+        int log2_lines = 0;
+    };
+
+    template <class T>
+    struct Elements {
+        Array<Scalar<T>, Items> elements;
+
+        OPS_DEVICE Array<accumulator_t<T>, Items> values() const {
+            Array<accumulator_t<T>, Items> values;
+            OPS_UNROLL
+            for (int i = 0; i < Items; ++i) values[i] = elements[i].value();
+            return values;
+        }
+    };
+
+    static Plan plan(const Lines<N>& lines, TileLimits limits) {
+        Plan plan{lines};
+        const std::int64_t runs = ceil_div<std::int64_t>(lines.step.length, Items);
+        const int wanted = std::max(Threads / limits.abreast, ceil_div(limits.min_steps, Items));
+        const auto slots = std::bit_ceil(static_cast<unsigned>(clamp_count(runs, wanted)));
+        plan.log2_lines = std::countr_zero(Threads / slots);
+        plan.tiling.lines = 1 << plan.log2_lines;
+        plan.tiling.groups = ceil_div<std::int64_t>(lines.count, plan.tiling.lines);
+        plan.tiling.depth = ceil_div<std::int64_t>(runs, slots);
+        return plan;
+    }
+
+    OPS_DEVICE ColumnTile(const Plan& plan, int group) : plan_(plan) {
+        const int line = thread_index() & (plan.tiling.lines - 1);
+        const std::int64_t global_line = (std::int64_t{group} << plan.log2_lines) + line;
+        seat_ = {line, thread_index() >> plan.log2_lines, Threads >> plan.log2_lines,
+                 global_line < plan.lines.count};
+        OPS_UNROLL
+        for (int k = 0; k < N; ++k)
+            offsets_[k] = plan.lines.offset(k, seat_.taken ? global_line : 0);
+    }
+
+    OPS_DEVICE ColumnTile at(int index) const {
+        ColumnTile tile = *this;
+        tile.index_ = index;
+        return tile;
+    }
+
+    template <class T>
+    OPS_DEVICE Elements<T> load(int operand) const {
+        Elements<T> run{};
+        visit<T>(operand,
+                 [&](int i, const T* address) { run.elements[i] = Scalar<T>::load(address); });
+        return run;
+    }
+
+    template <class T>
+    OPS_DEVICE void store(int operand, const Array<accumulator_t<T>, Items>& values) const {
+        visit<T>(operand, [&](int i, T* address) { *address = convert<T>(values[i]); });
+    }
+
+    OPS_DEVICE static bool starts_line(int /*item*/) { return false; }
+    OPS_DEVICE const Seat& seat() const { return seat_; }
+
+    template <class M, Direction D>
+    OPS_DEVICE typename M::State scan(typename M::State total) const {
+        auto& totals = shared<Array<Array<typename M::State, Threads>, 2>, M>()[index_ & 1];
+        totals[thread_index()] = total;
+        sync_block();
+        const int back = D == Direction::forward ? -plan_.tiling.lines : plan_.tiling.lines;
+        auto prefix = M::identity();
+        OPS_NO_UNROLL
+        for (int i = passed<D>(seat_.slot, seat_.slots); i > 0; --i) {
+            prefix = M::merge(prefix, totals[thread_index() + i * back]);
+        }
+        return prefix;
+    }
+
+  private:
+    /// Calls `action(i, address)` for each item that exists.
+    template <class T, class Action>
+    OPS_DEVICE void visit(int operand, const Action& action) const {
+        const std::int64_t step = (std::int64_t{index_} * seat_.slots + seat_.slot) * Items;
+        const int count = seat_.taken ? clamp_count(plan_.lines.step.length - step, Items) : 0;
+        const std::int64_t stride = plan_.lines.step.stride[operand];
+        Cursor<T> cursor{plan_.lines.template at<T>(operand, offsets_[operand] + step * stride)};
+        if (count == Items) {
+            OPS_UNROLL
+            for (int i = 0; i < Items; ++i) action(i, cursor.advance(stride));
+        } else if (count > 0) {
+            OPS_UNROLL
+            for (int i = 0; i < Items - 1; ++i) {
+                T* address = cursor.advance(stride);
+                if (i < count) action(i, address);
+            }
+        }
+    }
+
+    const Plan& plan_;
+    Seat seat_;
+    Array<std::int64_t, N> offsets_;
+    int index_ = 0;
+};
+
+}  // namespace ops::detail

@@ -1,0 +1,75 @@
+#include "profiler/report.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <optional>
+#include <stdexcept>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "profiler/timing.hpp"
+
+namespace ops::profiler {
+
+std::string device_name() {
+    std::string name;
+    if (const auto error = detail::device_name(name)) {
+        throw std::runtime_error(std::string("no usable GPU: ") + error.message);
+    }
+    return name;
+}
+
+void print_report(const Workload& workload, const std::vector<Measurement>& results) {
+    fmt::print("{}\n{:.1f} MB moved on {}", workload.title, workload.bytes / 1e6, device_name());
+    if (backend == Backend::host) {
+        fmt::print("; these are not GPU times");
+    } else if (is_memory_bound(workload.bytes)) {
+        fmt::print("; a copy runs at {:.0f} GB/s", copy_speed() / 1e9);
+    } else {
+        fmt::print("; too little for a share of copy, so timed warm");
+    }
+    constexpr const char* row = "{:1} {:<16}{:>12}{:>10}{:>10}{:>13}{:>10}{}\n";
+    fmt::print("\n\n");
+    fmt::print(row, "", "instance", "time (us)", "GB/s", "of copy", "workspace", "error", "");
+    for (const Measurement& each : results) {
+        fmt::print(row, each.is_default ? "*" : "", each.instance,
+                   fmt::format("{:.2f}", each.seconds * 1e6),
+                   fmt::format("{:.2f}", each.bytes_per_second / 1e9),
+                   each.share_of_copy ? fmt::format("{:.1f}%", 100 * *each.share_of_copy) : "-",
+                   each.workspace_bytes, each.error ? fmt::format("{:.1e}", *each.error) : "-",
+                   each.wrong ? "  WRONG" : "");
+    }
+    fmt::print("\n* the default pick\n");
+    const auto winner = std::ranges::find(results, false, &Measurement::wrong);
+    if (winner == results.end()) return;
+    fmt::print("\nFastest: {}. In C++:\n\n{}\n", winner->instance,
+               workload.cpp_call(winner->instance));
+}
+
+void write_json(const std::string& path, const Workload& workload,
+                const std::vector<Measurement>& results) {
+    using Json = nlohmann::ordered_json;
+    const auto or_null = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
+    Json report{
+        {"problem", workload.title},
+        {"device", device_name()},
+        {"bytes", workload.bytes},
+        {"copy_gb_per_s", is_memory_bound(workload.bytes) ? Json(copy_speed() / 1e9) : Json()},
+        {"error_bound", workload.error_bound}};
+    for (const Measurement& each : results) {
+        report["instances"].push_back({{"name", each.instance},
+                                       {"default", each.is_default},
+                                       {"time_us", each.seconds * 1e6},
+                                       {"gb_per_s", each.bytes_per_second / 1e9},
+                                       {"share_of_copy", or_null(each.share_of_copy)},
+                                       {"workspace_bytes", each.workspace_bytes},
+                                       {"error", or_null(each.error)},
+                                       {"passed", each.error ? Json(!each.wrong) : Json()}});
+    }
+    std::ofstream file(path);
+    file << report.dump(2) << '\n' << std::flush;
+    if (!file) throw std::runtime_error("--json: cannot write " + path);
+}
+
+}  // namespace ops::profiler

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profiler/workload.hpp"
+
+namespace ops::profiler {
+
+/// The device that runs the kernels. Throws if there is none.
+std::string device_name();
+
+/// Prints the table, the winner and the call that uses it. `results` are sorted by time.
+void print_report(const Workload& workload, const std::vector<Measurement>& results);
+
+/// Writes the same results to a JSON file.
+void write_json(const std::string& path, const Workload& workload,
+                const std::vector<Measurement>& results);
+
+}  // namespace ops::profiler

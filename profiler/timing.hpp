@@ -1,0 +1,24 @@
+// The timing method: the median, over replays of a captured graph, of device time.
+#pragma once
+
+#include <functional>
+
+#include "ops/backend/runtime.hpp"
+
+namespace ops::profiler {
+
+/// Whether a call that moves this many bytes is limited by memory rather than by cache or launch.
+/// Only then are its buffers rotated and its share of copy speed quoted.
+bool is_memory_bound(double bytes);
+
+/// How many sets of buffers such a call must rotate through to keep them out of the cache.
+int buffer_sets(double bytes);
+
+/// The seconds that one call takes. `enqueue(set, stream)` puts a call on the stream that moves
+/// `bytes` bytes in one of the `buffer_sets(bytes)` sets.
+double time_call(double bytes, const std::function<void(int, Stream)>& enqueue);
+
+/// The bytes per second, read plus written, of the fastest plain copy. It is measured once.
+double copy_speed();
+
+}  // namespace ops::profiler
