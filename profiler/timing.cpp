@@ -29,6 +29,37 @@ class OwnedStream {
     Stream stream_{};
 };
 
+/// A number of calls, captured as one graph.
+class Recording {
+  public:
+    Recording(int calls, int sets, const Enqueue& enqueue) : calls_(calls) {
+        const Status captured = graph_.capture(stream_, [this, sets, &enqueue] {
+            try {
+                for (int call = 0; call < calls_; ++call) enqueue(call % sets, stream_);
+            } catch (...) {
+                failure_ = std::current_exception();
+            }
+        });
+        if (failure_) std::rethrow_exception(failure_);
+        throw_on_error(captured);
+    }
+
+    /// Replays the graph.
+    double seconds_per_call() const {
+        double seconds = 0;
+        const auto start = [&] { throw_on_error(graph_.replay(stream_)); };
+        throw_on_error(detail::time_on_device(seconds, stream_, start));
+        if (failure_) std::rethrow_exception(failure_);  // the host backend runs the calls only now
+        return seconds / calls_;
+    }
+
+  private:
+    int calls_;
+    OwnedStream stream_;
+    detail::Graph graph_;
+    std::exception_ptr failure_;
+};
+
 struct MedianReporter final : benchmark::BenchmarkReporter {
     double seconds = 0;
 
@@ -41,10 +72,10 @@ struct MedianReporter final : benchmark::BenchmarkReporter {
     }
 };
 
-/// The median of what `sample` returns.
-double median_seconds(const std::function<double()>& sample) {
+double median_seconds(const Recording& recording) {
     const auto body = [&](benchmark::State& state) {
-        for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(sample());
+        for ([[maybe_unused]] auto iteration : state)
+            state.SetIterationTime(recording.seconds_per_call());
     };
     benchmark::ClearRegisteredBenchmarks();
     benchmark::RegisterBenchmark("call", body)
@@ -65,34 +96,17 @@ int buffer_sets(double bytes) {
     return is_memory_bound(bytes) ? static_cast<int>(std::ceil(400e6 / bytes)) : 1;
 }
 
-double time_call(double bytes, const std::function<void(int, Stream)>& enqueue) {
-    // A graph holds enough calls that starting it does not count.
+double time_call(double bytes, const Enqueue& enqueue) {
     const int sets = buffer_sets(bytes);
-    const double rounds = on_gpu ? std::clamp(std::ceil(3e9 / (bytes * sets)), 1.0, 50.0) : 1.0;
-    const int calls = sets * static_cast<int>(rounds);
+    const Recording single(1, sets, enqueue);
+    single.seconds_per_call();  // loads the kernels
+    if (!on_gpu) return median_seconds(single);
 
-    const OwnedStream stream;
-    std::exception_ptr failure;
-    detail::Graph graph;
-    const Status captured = graph.capture(stream, [&] {
-        try {
-            for (int call = 0; call < calls; ++call) enqueue(call % sets, stream);
-        } catch (...) {
-            failure = std::current_exception();
-        }
-    });
-    const auto replay = [&] {
-        double seconds = 0;
-        const auto start = [&] { throw_on_error(graph.replay(stream)); };
-        if (!failure) {
-            throw_on_error(captured);
-            throw_on_error(detail::time_on_device(seconds, stream, start));
-        }
-        if (failure) std::rethrow_exception(failure);
-        return seconds / calls;
-    };
-    replay();
-    return median_seconds(replay);
+    // A graph of a millisecond or more makes the cost of starting it negligible.
+    const double rounds = std::ceil(1e-3 / (single.seconds_per_call() * sets));
+    const Recording timed(sets * static_cast<int>(rounds), sets, enqueue);
+    timed.seconds_per_call();
+    return median_seconds(timed);
 }
 
 double copy_speed() {

@@ -14,9 +14,11 @@ bool is_memory_bound(double bytes);
 /// How many sets of buffers such a call must rotate through to keep them out of the cache.
 int buffer_sets(double bytes);
 
-/// The seconds that one call takes. `enqueue(set, stream)` puts a call on the stream that moves
-/// `bytes` bytes in one of the `buffer_sets(bytes)` sets.
-double time_call(double bytes, const std::function<void(int, Stream)>& enqueue);
+/// Puts one call on a stream, using the buffers of the given set.
+using Enqueue = std::function<void(int set, Stream)>;
+
+/// The seconds that a call takes. It moves `bytes` bytes in one of `buffer_sets(bytes)` sets.
+double time_call(double bytes, const Enqueue& enqueue);
 
 /// The bytes per second, read plus written, of the fastest plain copy. It is measured once.
 double copy_speed();

@@ -94,6 +94,14 @@ OPS_DEVICE T* opaque(T* pointer) {
     return pointer;
 }
 
+/// A word whose origin the compiler cannot trace.
+OPS_DEVICE std::uint32_t opaque(std::uint32_t word) {
+#if defined(__CUDA_ARCH__)
+    asm("" : "+r"(word));
+#endif
+    return word;
+}
+
 /// Adds one to a counter in device memory and returns its old value.
 OPS_DEVICE std::uint32_t take_ticket(std::uint32_t* counter) { return atomicAdd(counter, 1U); }
 
@@ -122,7 +130,7 @@ OPS_DEVICE void back_off() {
 #if defined(OPS_BACKEND_HIP)
     __builtin_amdgcn_s_sleep(1);
 #else
-    __nanosleep(40);
+    __nanosleep(50);
 #endif
 }
 
@@ -133,12 +141,34 @@ __global__ __launch_bounds__(Kernel::threads) void entry(const OPS_KERNEL_ARGUME
 }
 
 template <class Kernel>
+const void* entry_of() {
+    return reinterpret_cast<const void*>(&entry<Kernel>);
+}
+
+// A kernel may name a budget of `registers` per thread, which lets more blocks run at once. Only
+// CUDA, where the budgets were tuned, follows it.
+#if defined(OPS_BACKEND_CUDA)
+template <class Kernel, int Resident>
+__global__ __launch_bounds__(Kernel::threads,
+                             Resident) void budgeted_entry(const OPS_KERNEL_ARGUMENT Kernel kernel,
+                                                           std::uint32_t blocks) {
+    if (block_index() < blocks) kernel();
+}
+
+template <class Kernel>
+    requires(Kernel::registers > 0)
+const void* entry_of() {
+    constexpr int resident = 65536 / (Kernel::threads * Kernel::registers);
+    return reinterpret_cast<const void*>(&budgeted_entry<Kernel, resident>);
+}
+#endif
+
+template <class Kernel>
 RuntimeError launch_grid(Kernel kernel, std::uint32_t blocks, std::uint32_t columns,
                          std::uint32_t rows, Stream stream) {
     void* arguments[] = {&kernel, &blocks};
-    return checked(OPS_GPU(LaunchKernel)(reinterpret_cast<const void*>(&entry<Kernel>),
-                                         dim3(columns, rows), dim3(Kernel::threads), arguments, 0,
-                                         stream));
+    return checked(OPS_GPU(LaunchKernel)(entry_of<Kernel>(), dim3(columns, rows),
+                                         dim3(Kernel::threads), arguments, 0, stream));
 }
 
 }  // namespace detail

@@ -38,8 +38,8 @@ T shuffle_down(T value, int distance, std::source_location site = std::source_lo
 namespace detail {
 
 template <class T>
-T* opaque(T* pointer) {
-    return pointer;
+T opaque(T value) {
+    return value;
 }
 
 // The fibers of a launch share one CPU thread, so plain accesses are atomic. Each one first gives

@@ -2,6 +2,7 @@
 // last place and may flush subnormal results to zero.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "ops/backend/platform.hpp"
@@ -51,6 +52,15 @@ OPS_HOST_DEVICE float fused(float a, float b, float c) {
 #else
     return a * b + c;
 #endif
+}
+
+/// `x` limited to [0, 1]; NaN gives 0. On a GPU this is a free modifier of the step before.
+template <class T>
+OPS_HOST_DEVICE T saturate(T x) {
+#if defined(__CUDA_ARCH__)
+    if constexpr (sizeof(T) == sizeof(float)) return __saturatef(x);
+#endif
+    return std::fmin(std::fmax(x, T{0}), T{1});
 }
 
 template <class T>

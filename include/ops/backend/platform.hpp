@@ -57,6 +57,9 @@ inline constexpr int min_wave_size = 32;
 /// The most lanes in a wave on any backend. Block sizes are multiples of it.
 inline constexpr int max_wave_size = 64;
 
+/// The widest load or store on any backend, in bytes.
+inline constexpr int vector_bytes = 16;
+
 /// What a runtime call returns: true, with the platform's message, if it failed. It converts to
 /// a `Status`.
 struct [[nodiscard]] RuntimeError {

@@ -7,6 +7,8 @@ namespace ops::detail {
 /// `std::array` for device code.
 template <class T, int N>
 struct Array {
+    static constexpr int size = N;
+
     T items[N];
 
     OPS_HOST_DEVICE T& operator[](int i) { return items[i]; }

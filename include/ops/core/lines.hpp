@@ -61,6 +61,15 @@ struct Lines {
         return static_cast<T*>(data[operand]) + offset;
     }
 
+    /// Whether the batch dims from `first` on move an operand by whole vectors.
+    bool keeps_alignment(int operand, int first) const {
+        for (int dim = first; dim < rank; ++dim) {
+            if (batch[dim].stride[operand] * element_size[operand] % vector_bytes != 0)
+                return false;
+        }
+        return true;
+    }
+
     /// Whether neighbouring lines of an operand are closer than neighbouring steps.
     bool runs_across(int operand) const {
         const std::int64_t across = std::abs(batch[0].stride[operand]);

@@ -8,15 +8,24 @@
 
 namespace ops::detail {
 
+/// exp(x), at the speed of the hardware in f32.
+OPS_HOST_DEVICE float fast_exp(float x) { return fast_exp2(x * 1.44269504F); }
+OPS_HOST_DEVICE double fast_exp(double x) { return ::exp(x); }
+
 /// exp(-|a - b|), the factor that brings the smaller exponent to the scale of the larger. The
 /// difference comes before the change of base, so large operands lose no digits. A NaN difference
 /// gives 0: the operands are equal infinities or hold a NaN, and the maximum is the whole answer.
-OPS_HOST_DEVICE float decay(float a, float b) {
-    constexpr float log2_e = 1.44269504F;
-    return fast_exp2(::fmaxf(::fabsf(a - b) * -log2_e, -1000.0F));
+template <class T>
+OPS_HOST_DEVICE T decay(T a, T b) {
+    return saturate(fast_exp(-std::fabs(a - b)));
 }
 
-OPS_HOST_DEVICE double decay(double a, double b) { return ::exp(::fmax(-::fabs(a - b), -1000.0)); }
+/// The factor that brings exponent `a` to the scale of max(a, b), given `scale` = decay(a, b): that
+/// if `a` is the smaller, else 1. A comparison would say the same, but at half the rate.
+template <class T>
+OPS_HOST_DEVICE T rescaling(T a, T b, T scale) {
+    return saturate(scale + saturate((a - b) * T{1e30F}));
+}
 
 /// base + ln(1 + t) for t ≥ 0. The hardware logarithm has an absolute error near 1, so below 1/32
 /// a series takes over; either side of the seam the logarithm is good to 1e-5 of itself.
@@ -67,7 +76,8 @@ struct LogAddExp : detail::SetOnly {
     template <class T>
     OPS_HOST_DEVICE static State<T> Append(State<T> a, T value) {
         const T scale = detail::decay(a.max, value);
-        return {detail::max_or_nan(a.max, value), a.tail * (value > a.max ? scale : T{1}) + scale};
+        return {detail::max_or_nan(a.max, value),
+                a.tail * detail::rescaling(a.max, value, scale) + scale};
     }
 
     template <class T>

@@ -1,6 +1,9 @@
 // Scans across the threads of a block.
 #pragma once
 
+#include <algorithm>
+#include <bit>
+
 #include "ops/core/array.hpp"
 #include "ops/scan/wave_scan.hpp"
 
@@ -17,6 +20,12 @@ struct Segment {
 
 template <class M, int Threads>
 using WaveTotals = Array<typename M::State, Threads / min_wave_size>;
+
+/// About how many instructions `scan_threads` takes when `segment.longest` is `longest`.
+inline int block_scan_instructions(int longest) {
+    const auto reach = static_cast<unsigned>(std::clamp(longest - 1, 0, min_wave_size - 1));
+    return 30 + 16 * static_cast<int>(std::bit_width(reach)) + 16 * longest / max_wave_size;
+}
 
 /// The merged totals of the `segment.reach` threads behind the caller. It holds one barrier.
 template <class M, Direction D, int Threads>

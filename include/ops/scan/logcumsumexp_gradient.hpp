@@ -1,35 +1,60 @@
 // The gradient of logcumsumexp, from x and dy: dx_i = Σ_{j≥i} dy_j · exp(x_i - y_j).
 //
-// With the forward states (m_j, s_j), y_j = m_j + ln s_j, this is dx_i = exp(x_i - m_i) · g_i where
+// With running maxima m_j and sums s_j, y_j = m_j + ln s_j, this is dx_i = exp(x_i - m_i) · g_i for
 //
 //     g_i = dy_i / s_i + exp(m_i - m_{i+1}) · g_{i+1}.
 //
-// One of the two exponentials of a step is 1, and the forward scan has already taken the other. No
+// One of the two exponentials of a step is 1, and the forward scan needs the other anyway. No
 // exponent is positive and no logarithm is taken. Within a run the recurrence is used as it stands.
 // Between runs g travels with its exponent, since a long product of factors would pile up error.
+//
+// While a line has held only -inf, s is 0 and g is not finite. That reaches only earlier steps,
+// whose x is -inf too, and the gradient at any -inf is set to 0 at the end.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <limits>
+#include <type_traits>
 
 #include "ops/reduce/log_add_exp.hpp"
 #include "ops/scan/program.hpp"
 
 namespace ops::detail {
 
-/// Signed sums held as sum · exp(exponent).
+/// Signed sums held as sum · exp(exponent). The exponent of an empty sum is finite, so that -inf
+/// can be subtracted from it without a guard.
 template <class T>
 struct ScaledSum {
+    static constexpr T floor = std::numeric_limits<T>::lowest();
+
     struct State {
         T exponent;
         T sum;
     };
 
-    OPS_DEVICE static State identity() { return {lowest<T>, T{0}}; }
+    OPS_DEVICE static State identity() { return {floor, T{0}}; }
 
     OPS_DEVICE static State merge(State a, State b) {
-        const T scale = decay(a.exponent, b.exponent);
-        return b.exponent > a.exponent ? State{b.exponent, b.sum + scale * a.sum}
-                                       : State{a.exponent, a.sum + scale * b.sum};
+        const T scale = fast_exp(-std::fabs(a.exponent - b.exponent));
+        const bool rises = b.exponent > a.exponent;
+        return {std::fmax(a.exponent, b.exponent),
+                (rises ? b.sum : a.sum) + scale * (rises ? a.sum : b.sum)};
+    }
+
+    /// Σ exp(x) over the last line of a run. One scale serves a total, as it would not a prefix.
+    template <class Tile, class Values>
+    OPS_DEVICE static State fold(const Tile& tile, Values x) {
+        const Starts starts = tile.starts();
+        State total = identity();
+        OPS_UNROLL
+        for (int i = 0; i < Tile::items; ++i) {
+            if (starts.after(i)) x[i] = lowest<T>;
+            total.exponent = std::fmax(total.exponent, x[i]);
+        }
+        OPS_UNROLL
+        for (int i = 0; i < Tile::items; ++i) total.sum += fast_exp(x[i] - total.exponent);
+        return total;
     }
 };
 
@@ -39,12 +64,26 @@ struct LogCumSumExpGradient {
     using Element = T;
     using Problem = ScanProblem<3>;
     using Value = accumulator_t<T>;
-    using Forward = reduce::Monoid<reduce::LogAddExp, Value>;
+    using Forward = ScaledSum<Value>;
     using Backward = ScaledSum<Value>;
-    using Recorder = RecordProgram<T, Forward>;
     static constexpr Pass pass = Pass::unwind;
 
     bool exclusive;
+
+    struct Recorder {
+        using Forward = ScaledSum<Value>;
+        static constexpr Pass pass = Pass::record;
+
+        template <class Tile>
+        OPS_DEVICE static auto load(const Tile& tile) {
+            return tile.template load<T>(0);
+        }
+
+        template <class Tile, class Inputs, class Rest>
+        OPS_DEVICE void operator()(const Tile& tile, const Inputs& x, Rest& rest) const {
+            rest.before(tile, Forward::fold(tile, x.values()));
+        }
+    };
 
     template <class Tile>
     OPS_DEVICE static auto load(const Tile& tile) {
@@ -54,60 +93,86 @@ struct LogCumSumExpGradient {
 
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        constexpr int items = Tile::items;
-        static_assert(items <= 32, "the padded items are bits of one word");
         const auto x = inputs[0].values();
-        const auto entering = rest.before(tile, fold_run<Forward>(tile, x));
+        const std::uint32_t padding = find_padding(x);
+        const auto entering = rest.before(tile, Forward::fold(tile, x));
 
-        // An exclusive output is the inclusive one of the step before, so each dy moves back a
-        // step.
-        auto terms = inputs[1].values();
-        Value handed_back = 0;
-        if (exclusive) {
-            handed_back = terms[0] * reciprocal(1 + entering.tail);
-            OPS_UNROLL
-            for (int i = 1; i < items; ++i) terms[i - 1] = tile.starts_line(i) ? 0 : terms[i];
-            terms[items - 1] = 0;
-        }
+        const auto dy = inputs[1].values();
+        const auto steps = exclusive ? recurrence<true>(tile, x, dy, entering)
+                                     : recurrence<false>(tile, x, dy, entering);
+        // Once for what this run hands to earlier ones, and once more with what it is handed. The
+        // next run entered at this run's last maximum, so that needs no rescaling.
+        const Value handed_back = steps.spill + steps.kept[0] * unwind(tile, steps, 0)[0];
+        auto dx = unwind(tile, steps, rest.after(tile, {-entering.exponent, handed_back}).sum);
 
-        // Forward: the coefficients of the recurrence.
-        Array<Value, items> own;   // exp(x_i - m_i)
-        Array<Value, items> kept;  // exp(m_{i-1} - m_i)
-        std::uint32_t padded = 0;
-        auto state = entering;
         OPS_UNROLL
-        for (int i = 0; i < items; ++i) {
-            if (i > 0 && tile.starts_line(i)) state.max = lowest<Value>;  // scales the tail to 0
-            const Value scale = decay(state.max, x[i]);
-            own[i] = x[i] > state.max ? 1 : scale;
-            kept[i] = x[i] > state.max ? scale : 1;
-            state = {max_or_nan(state.max, x[i]), state.tail * kept[i] + scale};
-            terms[i] *= reciprocal(1 + state.tail);
-            if (x[i] == lowest<Value>) padded |= 1U << i;
-        }
-
-        // Backward: once for what this run hands to earlier ones, once more with what it is handed.
-        const auto unwind = [&](Value from_later) {
-            Array<Value, items> g;
-            g[items - 1] = terms[items - 1] + from_later;
+        for (int i = 0; i < Tile::items; ++i) dx[i] *= steps.own[i];
+        if (padding != 0) {
             OPS_UNROLL
-            for (int i = items - 1; i > 0; --i) {
-                g[i - 1] = tile.starts_line(i) ? terms[i - 1] : terms[i - 1] + kept[i] * g[i];
-            }
-            return g;
-        };
-        handed_back += kept[0] * unwind(0)[0];
-        // The next run entered at this run's last maximum, so the sum needs no rescaling.
-        auto dx = unwind(rest.after(tile, {-entering.max, handed_back}).sum);
-        OPS_UNROLL
-        for (int i = 0; i < items; ++i) dx[i] *= own[i];
-
-        // Where x is -inf the gradient is 0, even if g is NaN.
-        if (padded != 0) {
-            OPS_UNROLL
-            for (int i = 0; i < items; ++i) dx[i] = (padded >> i & 1U) != 0 ? 0 : dx[i];
+            for (int i = 0; i < Tile::items; ++i) dx[i] = (padding >> i & 1U) != 0 ? 0 : dx[i];
         }
         tile.template store<T>(2, dx);
+    }
+
+  private:
+    template <int K>
+    struct Recurrence {
+        Array<Value, K> own;    // exp(x_i - m_i)
+        Array<Value, K> kept;   // exp(m_{i-1} - m_i)
+        Array<Value, K> terms;  // dy_i / s_i
+        Value spill;            // the term that belongs to the step before the run
+    };
+
+    /// A bit for each x that is -inf. There is seldom one, and the minimum is the cheaper test.
+    template <int K>
+    OPS_DEVICE static std::uint32_t find_padding(const Array<Value, K>& x) {
+        static_assert(K <= 32);
+        Value least = x[0];
+        OPS_UNROLL
+        for (int i = 1; i < K; ++i) least = std::fmin(least, x[i]);
+        std::uint32_t bits = 0;
+        if (least == lowest<Value>) {
+            OPS_UNROLL
+            for (int i = 0; i < K; ++i) bits |= x[i] == lowest<Value> ? 1U << i : 0U;
+        }
+        return bits;
+    }
+
+    /// An exclusive output is the inclusive one of the step before, so each dy moves back a step.
+    template <bool Exclusive, class Tile, int K>
+    OPS_DEVICE static Recurrence<K> recurrence(const Tile& tile, const Array<Value, K>& x,
+                                               const Array<Value, K>& dy,
+                                               typename Forward::State state) {
+        const Starts starts = tile.starts();
+        Recurrence<K> steps;
+        steps.spill = Exclusive ? dy[0] * reciprocal(state.sum) : 0;
+        OPS_UNROLL
+        for (int i = 0; i < K; ++i) {
+            if (i > 0 && starts.at(i)) state = Forward::identity();
+            const Value scale = fast_exp(-std::fabs(x[i] - state.exponent));
+            steps.own[i] = rescaling(x[i], state.exponent, scale);
+            steps.kept[i] = rescaling(state.exponent, x[i], scale);
+            state = {std::fmax(state.exponent, x[i]), state.sum * steps.kept[i] + steps.own[i]};
+            const Value weight = !Exclusive                       ? dy[i]
+                                 : i + 1 < K && !starts.at(i + 1) ? dy[(i + 1) % K]
+                                                                  : 0;
+            steps.terms[i] = weight * reciprocal(state.sum);
+        }
+        return steps;
+    }
+
+    /// The g of each step.
+    template <class Tile, int K>
+    OPS_DEVICE static Array<Value, K> unwind(const Tile& tile, const Recurrence<K>& steps,
+                                             Value from_later) {
+        const Starts starts = tile.starts();
+        Array<Value, K> g = steps.terms;
+        g[K - 1] += from_later;
+        OPS_UNROLL
+        for (int i = K - 1; i > 0; --i) {
+            if (!starts.at(i)) g[i - 1] += steps.kept[i] * g[i];
+        }
+        return g;
     }
 };
 

@@ -8,10 +8,12 @@
 // `Forward` and `Backward` name the monoids of those two trades.
 #pragma once
 
+#include <cstddef>
+
 #include "ops/core/array.hpp"
 #include "ops/reduce/monoid.hpp"
 #include "ops/scan/problem.hpp"
-#include "ops/scan/wave_scan.hpp"
+#include "ops/scan/tile/tiling.hpp"
 
 namespace ops::detail {
 
@@ -40,15 +42,10 @@ auto travelling_monoid() {
 template <class Program>
 using Travelling = decltype(travelling_monoid<Program>());
 
-/// The state of a run's items since the last start of a line.
-template <class M, class Tile, class Values>
-OPS_DEVICE typename M::State fold_run(const Tile& tile, const Values& values) {
-    auto state = M::lift(values[0]);
-    OPS_UNROLL
-    for (int i = 1; i < Tile::items; ++i) {
-        state = tile.starts_line(i) ? M::lift(values[i]) : M::append(state, values[i]);
-    }
-    return state;
+/// The fewest steps in a tile for which its carries stay within 1/16 of its input.
+template <class Program>
+constexpr int steps_for_workspace(std::size_t bytes_per_carry) {
+    return static_cast<int>(16 * bytes_per_carry / sizeof(typename Program::Element));
 }
 
 /// Operand 1 becomes the scan of operand 0.
@@ -68,41 +65,35 @@ struct ScanProgram {
 
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        using M = Forward;
-        auto values = inputs.values();
-        const auto entering = rest.before(tile, fold_run<M>(tile, values));
-
-        auto state = entering;
+        const auto x = inputs.values();
+        const Starts starts = tile.starts();
+        State total = Forward::lift(x[0]);
         OPS_UNROLL
-        for (int i = 0; i < Tile::items; ++i) {
-            state = i > 0 && tile.starts_line(i) ? M::lift(values[i]) : M::append(state, values[i]);
-            values[i] = M::lower(state);
-        }
-        if (exclusive) {
-            OPS_UNROLL
-            for (int i = Tile::items - 1; i > 0; --i) {
-                values[i] = tile.starts_line(i) ? M::lower(M::identity()) : values[i - 1];
-            }
-            values[0] = M::lower(entering);
-        }
-        tile.template store<T>(1, values);
-    }
-};
+        for (int i = 1; i < Tile::items; ++i)
+            total = Forward::append(restart(total, starts, i), x[i]);
 
-/// Records the state in which a scan of operand 0 enters each tile.
-template <class T, class M>
-struct RecordProgram {
-    using Forward = M;
-    static constexpr Pass pass = Pass::record;
-
-    template <class Tile>
-    OPS_DEVICE static auto load(const Tile& tile) {
-        return tile.template load<T>(0);
+        const State entering = rest.before(tile, total);
+        tile.template store<T>(1, exclusive ? outputs<true>(starts, x, entering)
+                                            : outputs<false>(starts, x, entering));
     }
 
-    template <class Tile, class Inputs, class Rest>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        rest.before(tile, fold_run<M>(tile, inputs.values()));
+  private:
+    using State = typename Forward::State;
+
+    OPS_DEVICE static State restart(State state, Starts starts, int item) {
+        return item > 0 && starts.at(item) ? Forward::identity() : state;
+    }
+
+    template <bool Exclusive, class Values>
+    OPS_DEVICE static Values outputs(Starts starts, const Values& x, State state) {
+        Values y;
+        OPS_UNROLL
+        for (int i = 0; i < Values::size; ++i) {
+            const State earlier = restart(state, starts, i);
+            state = Forward::append(earlier, x[i]);
+            y[i] = Forward::lower(Exclusive ? earlier : state);
+        }
+        return y;
     }
 };
 

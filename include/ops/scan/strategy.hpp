@@ -11,24 +11,17 @@ namespace ops::detail {
 
 struct ScanTuning {
     int threads;
-    int items;         // consecutive steps that a thread holds
-    int abreast = 32;  // lines that a tile takes side by side where memory runs across them
+    int items;          // consecutive steps that a thread holds
+    int abreast = 32;   // lines that a tile takes side by side where memory runs across them
+    int registers = 0;  // a budget per thread, or 0 to leave it to the compiler
 };
 
 template <class Kernel, class Program, int Abreast>
 struct Strategy {
     using Problem = typename Program::Problem;
 
-    /// Keeps the carries of a tile within 1/16 of its input.
-    static constexpr int min_steps =
-        16 * Kernel::bytes_per_carry / sizeof(typename Program::Element);
-
-    static auto plan(const Problem& problem) {
-        return Kernel::TileType::plan(problem.lines, {Abreast, min_steps});
-    }
-
     static Estimate estimate(const Problem& problem) {
-        const auto planned = plan(problem);
+        const auto planned = Kernel::make_plan(problem, Abreast);
         const Tiling& tiling = planned.tiling;
         if (tiling.refusal != nullptr) return {tiling.refusal};
         if (tiling.groups * tiling.depth > INT32_MAX) return {"it needs 2^31 tiles or more"};
@@ -36,15 +29,16 @@ struct Strategy {
     }
 
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
-        return Kernel::run(Program{problem.exclusive}, plan(problem), workspace, stream);
+        return Kernel::run(Program{problem.exclusive}, Kernel::make_plan(problem, Abreast),
+                           workspace, stream);
     }
 };
 
-template <class Program, template <class, class> class Kernel, template <int, int, int> class Tile,
-          ScanTuning Tuning>
+template <class Program, template <class, class, int> class Kernel,
+          template <int, int, int> class Tile, ScanTuning Tuning>
 constexpr Instance<typename Program::Problem> scan_instance(std::string_view name) {
     using Tuned = Tile<Program::Problem::operands, Tuning.threads, Tuning.items>;
-    using Chosen = Strategy<Kernel<Program, Tuned>, Program, Tuning.abreast>;
+    using Chosen = Strategy<Kernel<Program, Tuned, Tuning.registers>, Program, Tuning.abreast>;
     return {name, &Chosen::estimate, &Chosen::run};
 }
 

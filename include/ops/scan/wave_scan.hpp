@@ -32,7 +32,7 @@ OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int 
     for (int distance = 1; distance < max_wave_size; distance *= 2) {
         if (distance >= wave_size() || distance > longest) break;
         const auto behind = from_behind<D>(state, distance);
-        if (distance <= reach) state = M::merge(behind, state);
+        state = M::merge(distance <= reach ? behind : M::identity(), state);
     }
     return state;
 }

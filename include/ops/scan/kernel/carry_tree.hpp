@@ -57,39 +57,52 @@ struct CarryTree {
     std::int64_t lines;
     int log2_radix;
 
-    /// Returns, in a team's first lane, the merged totals of tiles 0 to `tile` - 1. If `owes`, the
-    /// tile's own node is published on the way, before waiting for anything that is not part of it;
-    /// unless `wants_carry`, that is all. Every lane of the wave must make the call, and a team
-    /// without a line passes `line` < 0.
-    OPS_DEVICE State climb(std::int64_t line, int tile, State total, bool owes,
-                           bool wants_carry) const {
-        const int last_digit = (1 << log2_radix) - 1;
-        const int lane = lane_index() & last_digit;
+    /// Publishes a tile's node, given the tile's `total` in the team's first lane. It waits only
+    /// for the nodes below it. In both calls every lane of the wave takes part, and a team without
+    /// a line passes `line` < 0.
+    OPS_DEVICE void publish(std::int64_t line, int tile, State total) const {
+        OPS_NO_UNROLL
+        for (int level = 0; digit(tile, level) == last_digit(); ++level) {
+            total = M::merge(siblings(line, tile, level), total);
+        }
+        if (team_lane() == 0 && line >= 0) node(tile, line).publish(total);
+    }
+
+    /// Returns, in the team's first lane, the part of a tile's carry that comes from levels `first`
+    /// to `last` - 1. Higher levels hold earlier tiles.
+    OPS_DEVICE State gather(std::int64_t line, int tile, int first, int last) const {
         State carry = M::identity();
         OPS_NO_UNROLL
-        for (int above = tile, shift = 0;; above >>= log2_radix, shift += log2_radix) {
-            const int digit = above & last_digit;
-            if (owes && digit != last_digit) {
-                if (lane == 0 && line >= 0) node(tile, line).publish(M::merge(carry, total));
-                owes = false;
-            }
-            if (above == 0 || !(owes || wants_carry)) return carry;
-
-            State siblings = M::identity();
-            if (lane < digit && line >= 0) {
-                siblings = node(((above - digit + lane + 1) << shift) - 1, line).await();
-            }
-            OPS_NO_UNROLL
-            for (int distance = 1; distance < digit; distance *= 2) {
-                siblings = M::merge(siblings, shuffle_down(siblings, distance));
-            }
-            carry = M::merge(siblings, carry);
+        for (int level = first; level < last; ++level) {
+            carry = M::merge(siblings(line, tile, level), carry);
         }
+        return carry;
     }
 
   private:
+    OPS_DEVICE int last_digit() const { return (1 << log2_radix) - 1; }
+    OPS_DEVICE int team_lane() const { return lane_index() & last_digit(); }
+    OPS_DEVICE int digit(int tile, int level) const {
+        return tile >> level * log2_radix & last_digit();
+    }
+
     OPS_DEVICE Node<State>& node(int tile, std::int64_t line) const {
         return nodes[tile * lines + line];
+    }
+
+    /// The total of the subtrees at one level that come before the tile's own.
+    OPS_DEVICE State siblings(std::int64_t line, int tile, int level) const {
+        const int shift = level * log2_radix;
+        const int count = digit(tile, level);
+        State total = M::identity();
+        if (team_lane() < count && line >= 0) {
+            total = node((((tile >> shift) - count + team_lane() + 1) << shift) - 1, line).await();
+        }
+        OPS_NO_UNROLL
+        for (int distance = 1; distance < count; distance *= 2) {
+            total = M::merge(total, shuffle_down(total, distance));
+        }
+        return total;
     }
 };
 

@@ -7,39 +7,64 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ops/scan/cost.hpp"
 #include "ops/scan/kernel/carry_tree.hpp"
 #include "ops/scan/program.hpp"
-#include "ops/scan/tile/tiling.hpp"
 
 namespace ops::detail {
 
-template <class Program, class Tile>
+/// Who in a block reads the trees. A crew is whole waves and has a team for each line of the tile.
+/// If there are threads for several crews, each takes a level, so the levels are read at once.
+struct Crews {
+    int log2_radix = 0;
+    int log2_size = 0;
+    int count = 0;
+    int levels = 0;
+
+    Crews() = default;
+    Crews(const Tiling& tiling, int threads) {
+        const int log2_teams = bits(tiling.lines - 1);
+        log2_radix = std::min(bits(threads) - 1 - log2_teams, bits(min_wave_size - 1));
+        log2_size = std::max(log2_teams + log2_radix, bits(max_wave_size - 1));
+        levels = ceil_div(bits(tiling.depth - 1), log2_radix);
+        count = std::min(levels, threads >> log2_size);
+    }
+
+  private:
+    static int bits(std::int64_t n) {
+        return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n)));
+    }
+};
+
+template <class Program, class Tile, int Registers>
 struct SplitKernel {
-    using TileType = Tile;
     using Plan = typename Tile::Plan;
     using Forward = typename Program::Forward;
     using Travel = Travelling<Program>;
     static constexpr int threads = Tile::threads;
+    static constexpr int registers = Registers;
     static constexpr bool unwinds = Program::pass == Pass::unwind;
 
     Program program;
     Plan plan;
     Divisor groups;
-    std::uint32_t* tickets;
-    CarryTree<Travel> tree;       // built by this pass, in its order of travel
-    CarryTree<Forward> recorded;  // built by the recorder, if this pass unwinds
+    Crews crews{};
+    std::uint32_t* tickets = nullptr;
+    CarryTree<Travel> tree{};       // built by this pass, in its order of travel
+    CarryTree<Forward> recorded{};  // built by the recorder, if this pass unwinds
 
-    struct Rest {
-        const SplitKernel& kernel;
-        int group;
-        int turn;  // the tile's place in the order of travel
+    class Rest {
+      public:
+        /// `turn` is the tile's place in the order of travel.
+        OPS_DEVICE Rest(const SplitKernel& kernel, int group, int turn)
+            : kernel_(kernel), group_(group), turn_(turn) {}
 
         OPS_DEVICE auto before(const Tile& tile, typename Forward::State total) const {
             if constexpr (unwinds) {
                 // The recorded tree is complete, and the barrier of the scan delivers its carries.
-                climb(kernel.recorded, passed<Direction::backward>(turn, depth()), false);
-                const auto within = tile.template scan<Forward, Direction::forward>(total);
-                return enter<Forward>(tile, within);
+                constexpr Direction forward = Direction::forward;
+                gather<forward>(kernel_.recorded, passed<Direction::backward>(turn_, depth()));
+                return enter<Forward, forward>(tile, tile.template scan<Forward, forward>(total));
             } else {
                 return exchange(tile, total);
             }
@@ -50,46 +75,70 @@ struct SplitKernel {
         }
 
       private:
-        OPS_DEVICE int depth() const { return static_cast<int>(kernel.plan.tiling.depth); }
-
-        /// For each line, first the tile's total and then its carry.
         template <class M>
-        OPS_DEVICE static auto& mailbox() {
-            return shared<Array<typename M::State, threads / 2>, CarryTree<M>>();
+        using Mailbox = Array<typename M::State, threads / 2>;
+        template <Direction D>
+        struct Parts;
+
+        OPS_DEVICE int depth() const { return static_cast<int>(kernel_.plan.tiling.depth); }
+        OPS_DEVICE int held() const { return kernel_.plan.tiling.lines; }
+        OPS_DEVICE int crew() const { return thread_index() >> kernel_.crews.log2_size; }
+        OPS_DEVICE int member() const {
+            return thread_index() - (crew() << kernel_.crews.log2_size);
+        }
+        OPS_DEVICE int team() const { return member() >> kernel_.crews.log2_radix; }
+
+        /// The line that this thread's team serves, or -1.
+        OPS_DEVICE std::int64_t line() const {
+            const std::int64_t index = std::int64_t{group_} * held() + team();
+            return team() < held() && index < kernel_.plan.lines.count ? index : -1;
         }
 
         OPS_DEVICE auto exchange(const Tile& tile, typename Travel::State total) const {
-            const auto within = tile.template scan<Travel, travel<Program>>(total);
+            constexpr Direction direction = travel<Program>;
+            const auto within = tile.template scan<Travel, direction>(total);
             if (depth() == 1) return within;
-            if (tile.seat().template is_exit<travel<Program>>()) {
-                mailbox<Travel>()[tile.seat().line] = Travel::merge(within, total);
+
+            auto& totals = shared<Mailbox<Travel>, Rest>();
+            if (tile.seat().template is_exit<direction>()) {
+                totals[tile.seat().line] = Travel::merge(within, total);
             }
             sync_block();
-            climb(kernel.tree, turn, turn < depth() - 1);
+            if (crew() == 0 && turn_ < depth() - 1) {
+                kernel_.tree.publish(line(), turn_,
+                                     line() < 0 ? Travel::identity() : totals[team()]);
+            }
             if (Program::pass == Pass::record) return within;
+            gather<direction>(kernel_.tree, turn_);
             sync_block();
-            return enter<Travel>(tile, within);
+            return enter<Travel, direction>(tile, within);
         }
 
-        template <class M>
-        OPS_DEVICE void climb(const CarryTree<M>& carries, int leaf, bool owes) const {
-            const int held = kernel.plan.tiling.lines;
-            if (depth() == 1 || wave_index() * wave_size() >= held << carries.log2_radix) return;
-            const int team = thread_index() >> carries.log2_radix;
-            const std::int64_t line = std::int64_t{group} * held + team;
-            const bool serves = team < held && line < carries.lines;
-            const bool leads = serves && team << carries.log2_radix == thread_index();
-            const auto total = leads && owes ? mailbox<M>()[team] : M::identity();
-            const auto carry =
-                carries.climb(serves ? line : -1, leaf, total, owes, Program::pass != Pass::record);
-            if (leads) mailbox<M>()[team] = carry;
+        /// Leaves each crew's part of each line's carry in shared memory.
+        template <Direction D, class M>
+        OPS_DEVICE void gather(const CarryTree<M>& from, int leaf) const {
+            const Crews& all = kernel_.crews;
+            if (crew() >= all.count) return;
+            const int last = crew() == all.count - 1 ? all.levels : crew() + 1;
+            const auto part = from.gather(line(), leaf, crew(), last);
+            if (line() >= 0 && team() << all.log2_radix == member()) {
+                shared<Mailbox<M>, Parts<D>>()[crew() * held() + team()] = part;
+            }
         }
 
-        template <class M>
-        OPS_DEVICE auto enter(const Tile& tile, typename M::State within) const {
-            if (depth() == 1 || !tile.seat().taken) return within;
-            return M::merge(mailbox<M>()[tile.seat().line], within);
+        template <class M, Direction D>
+        OPS_DEVICE auto enter(const Tile& tile, typename M::State state) const {
+            const auto& parts = shared<Mailbox<M>, Parts<D>>();
+            OPS_NO_UNROLL
+            for (int from = 0; from < kernel_.crews.count && tile.seat().taken; ++from) {
+                state = M::merge(parts[from * held() + tile.seat().line], state);
+            }
+            return state;
         }
+
+        const SplitKernel& kernel_;
+        int group_;
+        int turn_;
     };
 
     OPS_DEVICE void operator()() const {
@@ -101,11 +150,11 @@ struct SplitKernel {
             sync_block();
             ticket = taken;
         }
-        // Consecutive tickets go to different lines, which gives a line's earlier tiles a head
-        // start.
+        // Consecutive tickets go to different lines, which gives earlier tiles a head start.
         const int turn = groups.divide(ticket);
-        const Rest rest{*this, ticket - turn * groups.value(), turn};
-        const Tile tile = Tile(plan, rest.group).at(passed<travel<Program>>(turn, depth));
+        const int group = ticket - turn * groups.value();
+        const Tile tile = Tile(plan, group).at(passed<travel<Program>>(turn, depth));
+        const Rest rest(*this, group, turn);
         program(tile, Program::load(tile), rest);
     }
 
@@ -113,37 +162,43 @@ struct SplitKernel {
         sizeof(Node<typename Travel::State>) +
         (unwinds ? sizeof(Node<typename Forward::State>) : 0);
 
+    template <class Problem>
+    static Plan make_plan(const Problem& problem, int abreast) {
+        return Tile::plan(problem.lines, {abreast, steps_for_workspace<Program>(bytes_per_carry)});
+    }
+
     static Estimate estimate(const Plan& plan) {
-        const Tiling& tiling = plan.tiling;
+        const Overheads split{.fixed_us = unwinds ? 8.0 : 4.0, .per_scan = 100, .slowdown = 1.1};
+        const Overheads whole{.per_scan = 20};
         return {nullptr, workspace_bytes(plan),
-                tiling.effort * static_cast<double>(tiling.groups * tiling.depth)};
+                microseconds<Program, Tile>(plan, plan.tiling.depth > 1 ? split : whole)};
     }
 
     static RuntimeError run(const Program& program, const Plan& plan, void* workspace,
                             Stream stream) {
         const Tiling& tiling = plan.tiling;
-        SplitKernel kernel{program, plan, Divisor(tiling.groups), nullptr, {}, {}};
-        if (tiling.depth > 1) {
-            if (auto error = zero_async(workspace, workspace_bytes(plan), stream)) return error;
-            // The workspace: a ticket counter for each pass, this pass's tree, the recorder's.
-            const auto teams = std::bit_ceil(static_cast<unsigned>(tiling.lines));
-            const int log2_radix = std::countr_zero(
-                std::min(std::bit_floor(threads / teams), unsigned{min_wave_size}));
-            kernel.tickets = static_cast<std::uint32_t*>(workspace);
-            auto* nodes = reinterpret_cast<Node<typename Travel::State>*>(
-                static_cast<std::byte*>(workspace) + ticket_bytes);
-            kernel.tree = {nodes, plan.lines.count, log2_radix};
-            if constexpr (unwinds) {
-                kernel.recorded = {
-                    reinterpret_cast<Node<typename Forward::State>*>(nodes + carries(plan)),
-                    plan.lines.count, log2_radix};
-                const SplitKernel<typename Program::Recorder, Tile> recorder{
-                    {}, plan, kernel.groups, kernel.tickets + 1, kernel.recorded, {}};
-                const auto blocks = static_cast<std::uint32_t>(tiling.groups * (tiling.depth - 1));
-                if (auto error = launch(recorder, blocks, stream)) return error;
-            }
+        const auto blocks = [&](std::int64_t depth) {
+            return static_cast<std::uint32_t>(tiling.groups * depth);
+        };
+        SplitKernel kernel{program, plan, Divisor(tiling.groups)};
+        if (tiling.depth == 1) return launch(kernel, blocks(1), stream);
+
+        // The workspace: a ticket counter for each pass, this pass's tree, the recorder's.
+        if (auto error = zero_async(workspace, workspace_bytes(plan), stream)) return error;
+        kernel.crews = Crews(tiling, threads);
+        kernel.tickets = static_cast<std::uint32_t*>(workspace);
+        auto* nodes = reinterpret_cast<Node<typename Travel::State>*>(
+            static_cast<std::byte*>(workspace) + ticket_bytes);
+        kernel.tree = {nodes, plan.lines.count, kernel.crews.log2_radix};
+        if constexpr (unwinds) {
+            kernel.recorded = {
+                reinterpret_cast<Node<typename Forward::State>*>(nodes + carries(plan)),
+                plan.lines.count, kernel.crews.log2_radix};
+            const SplitKernel<typename Program::Recorder, Tile, 0> recorder{
+                {}, plan, kernel.groups, kernel.crews, kernel.tickets + 1, kernel.recorded};
+            if (auto error = launch(recorder, blocks(tiling.depth - 1), stream)) return error;
         }
-        return launch(kernel, static_cast<std::uint32_t>(tiling.groups * tiling.depth), stream);
+        return launch(kernel, blocks(tiling.depth), stream);
     }
 
   private:

@@ -1,11 +1,11 @@
-// Many long lines: a block owns a group of them and walks their tiles, reading one ahead.
+// Many long lines: a block owns a group of them and walks their tiles.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
+#include "ops/scan/cost.hpp"
 #include "ops/scan/program.hpp"
-#include "ops/scan/tile/tiling.hpp"
 
 namespace ops::detail {
 
@@ -48,13 +48,13 @@ class Carrier {
     unsigned visited_ = 0;
 };
 
-template <class Program, class Tile, bool Ahead>
-struct WalkKernelT {
-    using TileType = Tile;
+template <class Program, class Tile, int Registers>
+struct WalkKernel {
     using Plan = typename Tile::Plan;
     using Forward = typename Program::Forward;
     using State = typename Forward::State;
     static constexpr int threads = Tile::threads;
+    static constexpr int registers = Registers;
     static constexpr bool unwinds = Program::pass == Pass::unwind;
     using Walker = Carrier<Travelling<Program>, travel<Program>, threads>;
 
@@ -93,7 +93,7 @@ struct WalkKernelT {
 
         Rest rest{};
         decltype(Program::load(strip)) next;
-        if (Ahead) next = Program::load(strip.at(index(0)));
+        if (Tile::reads_ahead) next = Program::load(strip.at(index(0)));
         OPS_NO_UNROLL
         for (int visit = 0; visit < tiles; ++visit) {
             const int here = index(visit);
@@ -102,23 +102,33 @@ struct WalkKernelT {
                 rest.entering =
                     here > 0 && strip.seat().taken ? *record(here - 1) : Forward::identity();
             }
-            if (!Ahead) next = Program::load(strip.at(here));
+            if (!Tile::reads_ahead) next = Program::load(strip.at(here));
             const auto inputs = next;
-            if (Ahead && visit + 1 < tiles) next = Program::load(strip.at(index(visit + 1)));
+            if (Tile::reads_ahead && visit + 1 < tiles)
+                next = Program::load(strip.at(index(visit + 1)));
             program(strip.at(here), inputs, rest);
         }
     }
 
     static constexpr std::size_t bytes_per_carry = unwinds ? sizeof(State) : 0;
 
+    /// A tile narrows, down to 16 lines, if there would otherwise be too few blocks to fill a GPU.
+    template <class Problem>
+    static Plan make_plan(const Problem& problem, int abreast) {
+        while (abreast > 16 && problem.lines.count < 384 * abreast) abreast /= 2;
+        return Tile::plan(problem.lines, {abreast, steps_for_workspace<Program>(bytes_per_carry)});
+    }
+
     static Estimate estimate(const Plan& plan) {
-        const Tiling& tiling = plan.tiling;
-        if (tiling.depth > Walker::period * Walker::period) {
-            return {"a line is longer than 1,024 tiles"};
-        }
-        const auto carries = static_cast<std::size_t>((tiling.depth - 1) * plan.lines.count);
-        return {nullptr, carries * bytes_per_carry,
-                tiling.effort * static_cast<double>(tiling.groups * tiling.depth)};
+        const std::int64_t depth = plan.tiling.depth;
+        if (depth > Walker::period * Walker::period) return {"a line is longer than 1,024 tiles"};
+        const double step_us = (unwinds ? 1.6 : 1.0) * (0.6 + 0.04 * Tile::items);
+        const Overheads overheads{.serial_us = step_us * static_cast<double>(depth),
+                                  .fixed_us = unwinds && depth > 1 ? 2.0 : 0.0,
+                                  .per_scan = 40,
+                                  .slowdown = 1.05};
+        return {nullptr, static_cast<std::size_t>((depth - 1) * plan.lines.count) * bytes_per_carry,
+                microseconds<Program, Tile>(plan, overheads)};
     }
 
     static RuntimeError run(const Program& program, const Plan& plan, void* workspace,
@@ -126,16 +136,12 @@ struct WalkKernelT {
         const auto blocks = static_cast<std::uint32_t>(plan.tiling.groups);
         auto* recorded = static_cast<State*>(workspace);
         if constexpr (unwinds) {
-            const WalkKernelT<typename Program::Recorder, Tile, Ahead> recorder{{}, plan, recorded};
+            const WalkKernel<typename Program::Recorder, Tile, 0> recorder{{}, plan, recorded};
             if (auto error = launch(recorder, plan.tiling.depth > 1 ? blocks : 0, stream))
                 return error;
         }
-        return launch(WalkKernelT{program, plan, recorded}, blocks, stream);
+        return launch(WalkKernel{program, plan, recorded}, blocks, stream);
     }
 };
 
-template <class P, class T>
-using WalkKernel = WalkKernelT<P, T, true>;
-template <class P, class T>
-using WalkKernel0 = WalkKernelT<P, T, false>;
 }  // namespace ops::detail

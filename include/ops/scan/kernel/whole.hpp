@@ -3,16 +3,16 @@
 
 #include <cstddef>
 
+#include "ops/scan/cost.hpp"
 #include "ops/scan/program.hpp"
-#include "ops/scan/tile/tiling.hpp"
 
 namespace ops::detail {
 
-template <class Program, class Tile>
+template <class Program, class Tile, int Registers>
 struct WholeKernel {
-    using TileType = Tile;
     using Plan = typename Tile::Plan;
     static constexpr int threads = Tile::threads;
+    static constexpr int registers = Registers;
 
     Program program;
     Plan plan;
@@ -34,11 +34,14 @@ struct WholeKernel {
         program(tile, Program::load(tile), rest);
     }
 
-    static constexpr std::size_t bytes_per_carry = 0;
+    /// A tile gives up width before it gives up holding whole lines.
+    static Plan make_plan(const typename Program::Problem& problem, int abreast) {
+        return Tile::plan(problem.lines, {abreast, threads * Tile::items});
+    }
 
     static Estimate estimate(const Plan& plan) {
         if (plan.tiling.depth > 1) return {"a line is longer than a tile"};
-        return {nullptr, 0, plan.tiling.effort * static_cast<double>(plan.tiling.groups)};
+        return {nullptr, 0, microseconds<Program, Tile>(plan, {})};
     }
 
     static RuntimeError run(const Program& program, const Plan& plan, void* /*workspace*/,

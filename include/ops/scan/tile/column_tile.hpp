@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
 
 #include "ops/core/vector_io.hpp"
 #include "ops/scan/tile/tiling.hpp"
@@ -16,11 +17,13 @@ class ColumnTile {
   public:
     static constexpr int threads = Threads;
     static constexpr int items = Items;
+    static constexpr bool reads_ahead = true;
 
     struct Plan {
         Lines<N> lines;
         Tiling tiling{};
         int log2_lines = 0;
+        int last_steps = 0;  // in a line's last tile
     };
 
     template <class T>
@@ -38,13 +41,26 @@ class ColumnTile {
     static Plan plan(const Lines<N>& lines, TileLimits limits) {
         Plan plan{lines};
         const std::int64_t runs = ceil_div<std::int64_t>(lines.step.length, Items);
-        const int wanted = std::max(Threads / limits.abreast, ceil_div(limits.min_steps, Items));
+        const int wanted =
+            std::clamp(ceil_div(limits.min_steps, Items), Threads / limits.abreast, most_slots);
         const auto slots = std::bit_ceil(static_cast<unsigned>(clamp_count(runs, wanted)));
         plan.log2_lines = std::countr_zero(Threads / slots);
         plan.tiling.lines = 1 << plan.log2_lines;
         plan.tiling.groups = ceil_div<std::int64_t>(lines.count, plan.tiling.lines);
         plan.tiling.depth = ceil_div<std::int64_t>(runs, slots);
+        plan.last_steps =
+            static_cast<int>(lines.step.length - (plan.tiling.depth - 1) * slots * Items);
         return plan;
+    }
+
+    static Effort<N> effort(const Plan& plan) {
+        const Axis<N>& sheet = plan.lines.batch[0];
+        Effort<N> effort{0, 20 + 8 * (Threads / plan.tiling.lines)};
+        for (int k = 0; k < N; ++k) {
+            const int stripe = clamp_count(sheet.length, plan.tiling.lines);
+            effort.access[k] = {4, std::abs(sheet.stride[k]) <= 1 ? stripe : 1};
+        }
+        return effort;
     }
 
     OPS_DEVICE ColumnTile(const Plan& plan, int group) : plan_(plan) {
@@ -53,13 +69,17 @@ class ColumnTile {
         seat_ = {line, thread_index() >> plan.log2_lines, Threads >> plan.log2_lines,
                  global_line < plan.lines.count};
         OPS_UNROLL
-        for (int k = 0; k < N; ++k)
-            offsets_[k] = plan.lines.offset(k, seat_.taken ? global_line : 0);
+        for (int k = 0; k < N; ++k) {
+            offsets_[k] = plan.lines.offset(k, seat_.taken ? global_line : 0) +
+                          seat_.slot * Items * plan.lines.step.stride[k];
+        }
+        count_ = seat_.taken ? plan.last_steps - seat_.slot * Items : 0;
     }
 
     OPS_DEVICE ColumnTile at(int index) const {
         ColumnTile tile = *this;
         tile.index_ = index;
+        if (seat_.taken && index + 1 < static_cast<int>(plan_.tiling.depth)) tile.count_ = Items;
         return tile;
     }
 
@@ -76,12 +96,13 @@ class ColumnTile {
         visit<T>(operand, [&](int i, T* address) { *address = convert<T>(values[i]); });
     }
 
-    OPS_DEVICE static bool starts_line(int /*item*/) { return false; }
+    OPS_DEVICE static Starts starts() { return {}; }
     OPS_DEVICE const Seat& seat() const { return seat_; }
 
     template <class M, Direction D>
     OPS_DEVICE typename M::State scan(typename M::State total) const {
-        auto& totals = shared<Array<Array<typename M::State, Threads>, 2>, M>()[index_ & 1];
+        auto& totals =
+            shared<Array<Array<typename M::State, Threads>, 2>, ScanTag<M, D>>()[index_ & 1];
         totals[thread_index()] = total;
         sync_block();
         const int back = D == Direction::forward ? -plan_.tiling.lines : plan_.tiling.lines;
@@ -94,21 +115,23 @@ class ColumnTile {
     }
 
   private:
+    // Each thread merges the totals of its line's slots one by one.
+    static constexpr int most_slots = 32;
+
     /// Calls `action(i, address)` for each item that exists.
     template <class T, class Action>
     OPS_DEVICE void visit(int operand, const Action& action) const {
-        const std::int64_t step = (std::int64_t{index_} * seat_.slots + seat_.slot) * Items;
-        const int count = seat_.taken ? clamp_count(plan_.lines.step.length - step, Items) : 0;
         const std::int64_t stride = plan_.lines.step.stride[operand];
-        Cursor<T> cursor{plan_.lines.template at<T>(operand, offsets_[operand] + step * stride)};
-        if (count == Items) {
+        const std::int64_t step = std::int64_t{index_} * (seat_.slots * Items);
+        T* next = plan_.lines.template at<T>(operand, offsets_[operand] + step * stride);
+        if (count_ >= Items) {
             OPS_UNROLL
-            for (int i = 0; i < Items; ++i) action(i, cursor.advance(stride));
-        } else if (count > 0) {
+            for (int i = 0; i < Items; ++i) action(i, advance(next, stride));
+        } else if (count_ > 0) {
             OPS_UNROLL
             for (int i = 0; i < Items - 1; ++i) {
-                T* address = cursor.advance(stride);
-                if (i < count) action(i, address);
+                T* address = advance(next, stride);
+                if (i < count_) action(i, address);
             }
         }
     }
@@ -116,6 +139,7 @@ class ColumnTile {
     const Plan& plan_;
     Seat seat_;
     Array<std::int64_t, N> offsets_;
+    int count_;  // of the items that exist; it may lie outside 0 to `Items`
     int index_ = 0;
 };
 

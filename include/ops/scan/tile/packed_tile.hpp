@@ -3,6 +3,7 @@
 // them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <numeric>
@@ -26,17 +27,20 @@ class PackedTile {
     struct Route {
         int stride;
         int skip;
-        bool vectors;
+        bool dense;
+        RunLayout runs;
+        int vector_groups;  // how many of a sheet's tiles move in vectors
     };
 
     struct Plan {
         Lines<N> lines;
         Tiling tiling{};
         Divisor length{};
-        Divisor groups_per_sheet{};  // a sheet is the lines of the fastest batch dim
-        int last_lines = 0;          // in a sheet's last tile
-        std::uint32_t starts = 0;    // the bits at multiples of the length
-        bool mirrored = false;       // a tile's lines go last to first, as reversed steps do
+        Divisor groups_per_sheet{};    // a sheet is the lines of the fastest batch dim
+        int last_lines = 0;            // in a sheet's last tile
+        std::uint32_t starts = 0;      // the bits at multiples of the length
+        std::uint32_t reciprocal = 0;  // ⌈2^32 / length⌉, which divides any place in a tile exactly
+        int mirrored = 0;              // 1 if a tile's lines go last to first, as reversed steps do
         Array<Route, N> routes{};
     };
 
@@ -44,14 +48,9 @@ class PackedTile {
         Plan plan{lines};
         Tiling& tiling = plan.tiling;
         const Axis<N>& sheet = lines.batch[0];
-        if (lines.step.length > capacity) {
-            tiling.refusal = "a line is longer than a tile";
-            return plan;
-        }
-        if (lines.count > INT32_MAX) {
-            tiling.refusal = "there are 2^31 lines or more";
-            return plan;
-        }
+        if (lines.count > INT32_MAX) tiling.refusal = "there are 2^31 lines or more";
+        if (lines.step.length > capacity) tiling.refusal = "a line is longer than a tile";
+        if (tiling.refusal != nullptr) return plan;
         const int length = static_cast<int>(lines.step.length);
 
         // Tiles of whole vectors keep the next tile aligned.
@@ -63,6 +62,7 @@ class PackedTile {
         tiling.groups = groups_per_sheet * (lines.count / sheet.length);
 
         plan.length = Divisor(length);
+        plan.reciprocal = UINT32_MAX / static_cast<std::uint32_t>(length) + 1;
         plan.groups_per_sheet = Divisor(groups_per_sheet);
         plan.last_lines = static_cast<int>(sheet.length - (groups_per_sheet - 1) * tiling.lines);
         for (int i = 0; i < Items; i += length) plan.starts |= 1U << i;
@@ -70,54 +70,79 @@ class PackedTile {
         for (int k = 0; k < N; ++k) {
             const std::int64_t across = plan.mirrored ? -sheet.stride[k] : sheet.stride[k];
             const std::int64_t along = length > 1 ? lines.step.stride[k] : across;
-            const std::int64_t skip = sheet.length > 1 ? across - along * length : 0;
             if (std::max(std::abs(along), std::abs(across)) > INT32_MAX / (4 * capacity)) {
                 tiling.refusal = "the strides are too large";
+                return plan;
             }
+            const std::int64_t skip = sheet.length > 1 ? across - along * length : 0;
             plan.routes[k] = {static_cast<int>(along), static_cast<int>(skip),
-                              std::abs(along) == 1 && skip == 0};
+                              std::abs(along) == 1 && skip == 0,
+                              RunLayout(lines.data[k], lines.element_size[k], along, Items), 0};
+            plan.routes[k].vector_groups = count_vector_groups(plan, k);
         }
         return plan;
     }
 
+    static Effort<N> effort(const Plan& plan) {
+        const int length = plan.length.value();
+        Effort<N> effort{6, 20 + block_scan_instructions(ceil_div(length - 1, Items))};
+        for (int k = 0; k < N; ++k) {
+            const Route& route = plan.routes[k];
+            const bool whole =
+                plan.tiling.lines * length * plan.lines.element_size[k] % vector_bytes == 0;
+            if (route.dense) {
+                effort.access[k] = {whole && plan.lines.keeps_alignment(k, 1) ? 1 : 5, INT32_MAX};
+            } else {
+                const bool across = std::abs(plan.lines.batch[0].stride[k]) == 1;
+                const int stripe = std::abs(route.stride) <= 1 ? length
+                                   : across                    ? min_wave_size / length
+                                                               : 1;
+                effort.access[k] = {12, std::max(stripe, 1)};
+            }
+        }
+        return effort;
+    }
+
     OPS_DEVICE PackedTile(const Plan& plan, int group) : plan_(plan) {
         const int sheet = plan.groups_per_sheet.divide(group);
-        const int in_sheet = group - sheet * plan.groups_per_sheet.value();
+        group_ = group - sheet * plan.groups_per_sheet.value();
         const int held =
-            in_sheet + 1 == plan.groups_per_sheet.value() ? plan.last_lines : plan.tiling.lines;
+            group_ + 1 == plan.groups_per_sheet.value() ? plan.last_lines : plan.tiling.lines;
         first_line_ = sheet * static_cast<int>(plan.lines.batch[0].length) +
-                      in_sheet * plan.tiling.lines + (plan.mirrored ? held - 1 : 0);
+                      group_ * plan.tiling.lines + plan.mirrored * (held - 1);
         size_ = held * plan.length.value();
 
         step_ = plan.length.remainder(own());
         const int next_start = plan.length.value() - step_;
-        starts_ =
-            next_start < Items ? plan.starts << next_start << (32 - Items) >> (32 - Items) : 0;
+        starts_ = next_start < Items ? plan.starts << next_start & UINT32_MAX >> (32 - Items) : 0;
     }
 
     template <class T>
     OPS_DEVICE Run<T, Items> load(int operand) const {
-        T* first = origin<T>(operand);
-        const int stride = plan_.routes[operand].stride;
-        if (in_vectors(operand, first)) {
-            return Run<T, Items>::load(first + own() * stride, size_ - own(), stride < 0);
+        const Route& route = plan_.routes[operand];
+        const bool descending = route.runs.descending();
+        if (group_ < route.vector_groups) {
+            return Run<T, Items>::load(run<T>(operand, thread_index()), size_ - own(), descending);
         }
-        return Staging<T, Items, capacity>::load(path(operand, first), false, own());
+        if (!route.dense) return Stage<T>::load(strided_path<T>(operand), false, own());
+        return Stage<T>::load(dense_path<T>(operand), false, own_in_memory(descending), descending);
     }
 
     template <class T>
     OPS_DEVICE void store(int operand, const Array<accumulator_t<T>, Items>& values) const {
-        T* first = origin<T>(operand);
-        const int stride = plan_.routes[operand].stride;
-        if (in_vectors(operand, first)) {
-            Run<T, Items>::of(values, stride < 0).store(first + own() * stride, size_ - own());
+        const Route& route = plan_.routes[operand];
+        const bool descending = route.dense && route.runs.descending();
+        const auto packed = Run<T, Items>::of(values, descending);
+        if (group_ < route.vector_groups) {
+            packed.store(run<T>(operand, thread_index()), size_ - own());
+        } else if (route.dense) {
+            Stage<T>::store(dense_path<T>(operand), false, own_in_memory(descending), packed);
         } else {
-            Staging<T, Items, capacity>::store(path(operand, first), false, own(),
-                                               Run<T, Items>::of(values, false));
+            Stage<T>::store(strided_path<T>(operand), false, own(), packed);
         }
     }
 
-    OPS_DEVICE bool starts_line(int item) const { return (starts_ >> item & 1U) != 0; }
+    OPS_DEVICE Starts starts() const { return {starts_}; }
 
     template <class M, Direction D>
     OPS_DEVICE typename M::State scan(typename M::State total) const {
@@ -128,56 +153,100 @@ class PackedTile {
             behind = clamp_count(behind, capacity - Items - own());
         }
         const Segment segment{threads_for(behind), starts_ != 0, threads_for(length - 1)};
-        return scan_threads<M, D, Threads>(total, segment, shared<WaveTotals<M, Threads>, M>());
+        auto& wave_totals = shared<WaveTotals<M, Threads>, ScanTag<M, D>>();
+        return scan_threads<M, D, Threads>(total, segment, wave_totals);
     }
 
   private:
+    template <class T>
+    using Stage = Staging<T, Items, capacity>;
+
+    /// A thread stages every `Threads`-th element of a dense tile, which is staged as memory has
+    /// it.
+    template <class T>
+    struct DensePath {
+        using Unit = Scalar<T>;
+        T* first;
+        int from;  // this thread's first place, less the place of the tile's lowest element
+        int size;
+
+        OPS_DEVICE T* address(int i) const { return first + i * Threads; }
+        OPS_DEVICE static int position(int i) { return i * Threads + thread_index(); }
+        OPS_DEVICE bool present(int i) const {
+            return static_cast<unsigned>(from + i * Threads) < static_cast<unsigned>(size);
+        }
+    };
+
+    /// A thread stages every `Threads`-th element of any other tile, in the order of the scan.
+    template <class T>
+    struct StridedPath {
+        using Unit = Scalar<T>;
+        T* first;
+        int stride, skip, size;
+        std::uint32_t reciprocal;
+
+        OPS_DEVICE T* address(int i) const {
+            const int p = position(i);
+            const auto line =
+                static_cast<int>(multiply_high(static_cast<std::uint32_t>(p), reciprocal));
+            return first + (p * stride + line * skip);
+        }
+        OPS_DEVICE static int position(int i) { return i * Threads + thread_index(); }
+        OPS_DEVICE bool present(int i) const { return position(i) < size; }
+    };
+
+    /// A dense operand moves in vectors if each sheet's first element is aligned, up to a last tile
+    /// that does not end on a vector.
+    static int count_vector_groups(const Plan& plan, int operand) {
+        const Lines<N>& lines = plan.lines;
+        const Route& route = plan.routes[operand];
+        const int size = lines.element_size[operand];
+        const auto is_whole = [&](std::int64_t elements) {
+            return elements * size % vector_bytes == 0;
+        };
+        const std::int64_t across = lines.batch[0].stride[operand];
+        const std::uintptr_t lowest =
+            route.runs.lowest - static_cast<std::uintptr_t>(plan.mirrored * across * size);
+        const int groups = plan.groups_per_sheet.value();
+        if (!route.dense || lowest % vector_bytes != 0 || !lines.keeps_alignment(operand, 1) ||
+            (groups > 1 && !is_whole(plan.tiling.lines * lines.step.length))) {
+            return 0;
+        }
+        return is_whole(plan.last_lines * lines.step.length) ? groups : groups - 1;
+    }
+
     OPS_DEVICE static int own() { return thread_index() * Items; }
+
+    OPS_DEVICE static int own_in_memory(bool descending) {
+        return descending ? capacity - Items - own() : own();
+    }
 
     OPS_DEVICE static int threads_for(int steps) {
         return static_cast<int>(ceil_div<unsigned>(static_cast<unsigned>(steps), Items));
     }
 
     template <class T>
-    OPS_DEVICE T* origin(int operand) const {
-        return plan_.lines.template at<T>(operand, plan_.lines.offset(operand, first_line_));
+    OPS_DEVICE T* run(int operand, int thread) const {
+        return plan_.routes[operand].runs.template run<T>(plan_.lines.offset(operand, first_line_),
+                                                          thread);
     }
 
     template <class T>
-    OPS_DEVICE bool in_vectors(int operand, const T* first) const {
-        const Route& route = plan_.routes[operand];
-        return route.vectors && (size_ & (Vector<T>::size - 1)) == 0 &&
-               starts_vector(first, sizeof(T), route.stride);
+    OPS_DEVICE DensePath<T> dense_path(int operand) const {
+        const bool descending = plan_.routes[operand].runs.descending();
+        return {run<T>(operand, descending ? Threads - 1 : 0) + thread_index(),
+                thread_index() - (descending ? capacity - size_ : 0), size_};
     }
 
-    /// A thread stages every `Threads`-th element of the tile.
     template <class T>
-    struct Path {
-        Cursor<T> cursor;
-        int step, length, count;
-        int steps_ahead, stride, skip;  // of one move that does not wrap `step`
-
-        OPS_DEVICE T* next() {
-            step += steps_ahead;
-            const bool wraps = step >= length;
-            if (wraps) step -= length;
-            return cursor.advance(wraps ? stride + skip : stride);
-        }
-        OPS_DEVICE static int position(int i) { return i * Threads + thread_index(); }
-        OPS_DEVICE bool present(int i) const { return i * Threads < count; }
-    };
-
-    template <class T>
-    OPS_DEVICE Path<T> path(int operand, T* first) const {
+    OPS_DEVICE StridedPath<T> strided_path(int operand) const {
         const Route& route = plan_.routes[operand];
-        const Divisor& length = plan_.length;
-        const auto offset = [&](int p) { return p * route.stride + length.divide(p) * route.skip; };
-        const int p = thread_index();
-        return {{first + offset(p)},       length.remainder(p), length.value(), size_ - p,
-                length.remainder(Threads), offset(Threads),     route.skip};
+        T* first = plan_.lines.template at<T>(operand, plan_.lines.offset(operand, first_line_));
+        return {opaque(first), route.stride, route.skip, size_, plan_.reciprocal};
     }
 
     const Plan& plan_;
+    int group_;  // in its sheet
     int first_line_;
     int size_;  // elements in the tile
     int step_;  // of this thread's first item, in its line

@@ -2,152 +2,137 @@
 // aligned moves in vectors; any other is staged, in the order in which it lies in memory.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 
 #include "ops/core/staging.hpp"
-#include "ops/scan/block_scan.hpp"
-#include "ops/scan/tile/tiling.hpp"
+#include "ops/scan/tile/row_plan.hpp"
 
 namespace ops::detail {
 
 template <int N, int Threads, int Items>
 class RowTile {
-    // A vector of padding after each staged line spreads neighbouring lines over the banks.
-    static constexpr int most_padded_lines = 64;
-    template <class T>
-    using Stage = Staging<T, Items, Threads * Items + most_padded_lines * Vector<T>::size>;
-
   public:
+    using Plan = RowPlan<N>;
     static constexpr int threads = Threads;
     static constexpr int items = Items;
-
-    /// To stage an operand, threads form teams. A team takes `abreast` lines, and consecutive
-    /// threads in it take consecutive lines, then consecutive steps.
-    struct Route {
-        Divisor abreast{};
-        Divisor team{};
-        int vector_tiles = 0;  // how many of a line's tiles move in vectors
-    };
-
-    struct Plan {
-        Lines<N> lines;
-        Tiling tiling{};
-        Divisor slots{};
-        int last_steps = 0;  // in a line's last tile
-        Array<Route, N> routes{};
-    };
+    static constexpr bool reads_ahead = false;  // a staged load waits for its data
 
     static Plan plan(const Lines<N>& lines, TileLimits limits) {
-        Plan plan{lines};
-        Tiling& tiling = plan.tiling;
-        if (lines.count > INT32_MAX - Threads) {
-            tiling.refusal = "there are 2^31 lines or more";
-            return plan;
-        }
-        const std::int64_t runs = ceil_div<std::int64_t>(lines.step.length, Items);
-        const std::int64_t sheet = lines.batch[0].length;
-
-        int abreast = 1;
-        for (int k = 0; k < N; ++k) {
-            if (lines.runs_across(k)) abreast = clamp_count(sheet, limits.abreast);
-        }
-        const int fewest_slots = clamp_count(runs, std::max(ceil_div(limits.min_steps, Items), 1));
-        abreast = std::min(abreast, Threads / fewest_slots);
-        const int slots = clamp_count(runs, Threads / abreast);
-
-        tiling.lines = Threads / slots / abreast * abreast;
-        tiling.groups = ceil_div<std::int64_t>(lines.count, tiling.lines);
-        tiling.depth = ceil_div<std::int64_t>(runs, slots);
-        plan.slots = Divisor(slots);
-        plan.last_steps = static_cast<int>(lines.step.length - (tiling.depth - 1) * slots * Items);
-        for (int k = 0; k < N; ++k) {
-            const int side_by_side = lines.runs_across(k) ? abreast : 1;
-            Route& route = plan.routes[k];
-            route = {Divisor(side_by_side), Divisor(std::int64_t{side_by_side} * slots)};
-            if (fits_vectors(lines, k) &&
-                starts_vector(lines.data[k], lines.element_size[k], lines.step.stride[k])) {
-                const bool ragged = plan.last_steps * lines.element_size[k] % vector_bytes != 0;
-                route.vector_tiles = static_cast<int>(tiling.depth - ragged);
-            }
-        }
-        return plan;
+        return {lines, limits, Threads, Items};
     }
+    static Effort<N> effort(const Plan& plan) { return plan.effort(); }
 
     OPS_DEVICE RowTile(const Plan& plan, int group)
         : plan_(plan), first_line_(group * plan.tiling.lines) {
         const int line = plan.slots.divide(thread_index());
         seat_ = seat_at(line, thread_index() - line * plan.slots.value());
+        steps_ = seat_.taken ? plan.last_steps : 0;
     }
 
     OPS_DEVICE RowTile at(int index) const {
         RowTile tile = *this;
         tile.index_ = index;
+        tile.steps_ = tile.steps(seat_);
         return tile;
     }
 
     template <class T>
     OPS_DEVICE Run<T, Items> load(int operand) const {
-        if (index_ < plan_.routes[operand].vector_tiles) {
-            return Run<T, Items>::load(own_run<T>(operand), own_count(), descends(operand));
+        const RowRoute& route = plan_.routes[operand];
+        if (index_ >= route.vector_tiles) {
+            const int own = position<T>(seat_.line, seat_.slot * Items);
+            return route.bundled ? Stage<T>::load(path<T, Bundle<T>>(operand), is_spare(), own)
+                                 : Stage<T>::load(path<T, Scalar<T>>(operand), is_spare(), own);
         }
-        return Stage<T>::load(path<T>(operand), is_spare(), position<T>(seat_, Items));
+        if constexpr (is_wide<T>) {
+            return Stage<T>::load(wide_path<T>(operand), is_spare(), wide_position<T>(),
+                                  route.runs.descending());
+        } else {
+            return Run<T, Items>::load(run<T>(operand, seat_.slot), steps_ - seat_.slot * Items,
+                                       route.runs.descending());
+        }
     }
 
     template <class T>
     OPS_DEVICE void store(int operand, const Array<accumulator_t<T>, Items>& values) const {
-        if (index_ < plan_.routes[operand].vector_tiles) {
-            Run<T, Items>::of(values, descends(operand)).store(own_run<T>(operand), own_count());
+        const RowRoute& route = plan_.routes[operand];
+        const bool in_vectors = index_ < route.vector_tiles;
+        const auto packed = Run<T, Items>::of(values, in_vectors && route.runs.descending());
+        if (!in_vectors) {
+            const int own = position<T>(seat_.line, seat_.slot * Items);
+            route.bundled ? Stage<T>::store(path<T, Bundle<T>>(operand), is_spare(), own, packed)
+                          : Stage<T>::store(path<T, Scalar<T>>(operand), is_spare(), own, packed);
+        } else if constexpr (is_wide<T>) {
+            Stage<T>::store(wide_path<T>(operand), is_spare(), wide_position<T>(), packed);
         } else {
-            Stage<T>::store(path<T>(operand), is_spare(), position<T>(seat_, Items),
-                            Run<T, Items>::of(values, false));
+            packed.store(run<T>(operand, seat_.slot), steps_ - seat_.slot * Items);
         }
     }
 
-    OPS_DEVICE static bool starts_line(int /*item*/) { return false; }
+    OPS_DEVICE static Starts starts() { return {}; }
     OPS_DEVICE const Seat& seat() const { return seat_; }
 
     template <class M, Direction D>
     OPS_DEVICE typename M::State scan(typename M::State total) const {
         const int reach = is_spare() ? 0 : passed<D>(seat_.slot, seat_.slots);
-        auto& alternating = shared<Array<WaveTotals<M, Threads>, 2>, M>();
+        auto& alternating = shared<Array<WaveTotals<M, Threads>, 2>, ScanTag<M, D>>();
         return scan_threads<M, D, Threads>(total, {reach, false, seat_.slots - 1},
                                            alternating[index_ & 1]);
     }
 
   private:
-    /// Whether the strides keep every line of an aligned operand aligned.
-    static bool fits_vectors(const Lines<N>& lines, int operand) {
-        const int width = vector_bytes / lines.element_size[operand];
-        for (int dim = 0; dim < lines.rank; ++dim) {
-            if (lines.batch[dim].stride[operand] % width != 0) return false;
-        }
-        return std::abs(lines.step.stride[operand]) == 1;
-    }
-
-    /// A thread stages every `slots`-th step of one line.
+    /// Runs so long that neighbouring threads would be on different cache lines. Even their
+    /// vectors are staged.
     template <class T>
-    struct Path {
-        Cursor<T> cursor;
-        std::int64_t stride;
-        int start, slots, count;
+    static constexpr bool is_wide = Items * sizeof(T) > 64;
 
-        OPS_DEVICE T* next() { return cursor.advance(stride); }
-        OPS_DEVICE int position(int i) const { return start + i * slots; }
+    // A vector of padding after each staged line, or each wide run, spreads them over the banks.
+    static constexpr int most_padded_lines = 64;
+    template <class T>
+    using Stage =
+        Staging<T, Items,
+                Threads * Items + (is_wide<T> ? Threads : most_padded_lines) * Vector<T>::size>;
+
+    /// A thread stages every `hop`-th step of one line, or of a bundle's lines.
+    template <class T, class U>
+    struct Path {
+        using Unit = U;
+        T* next;
+        std::int64_t stride;
+        int start, hop, count;
+        int line_spacing;
+
+        OPS_DEVICE T* address(int /*i*/) { return advance(next, stride); }
+        OPS_DEVICE int position(int i) const { return start + i * hop; }
         OPS_DEVICE bool present(int i) const { return i < count; }
     };
 
+    /// A thread stages every `slots`-th vector of its own line.
+    template <class T>
+    struct WidePath {
+        using Unit = Vector<T>;
+        static constexpr unsigned per_run = Items / Unit::size;
+        T* next;
+        int stride, start, slots, steps_left;
+        unsigned flip;  // turns the order of a run's vectors around
+
+        OPS_DEVICE T* address(int /*i*/) { return advance(next, stride); }
+        OPS_DEVICE bool present(int i) const { return i * slots * Unit::size < steps_left; }
+        OPS_DEVICE int position(int i) const {
+            const auto vector = static_cast<unsigned>(start + i * slots);
+            return static_cast<int>((vector ^ flip) + vector / per_run) * Unit::size;
+        }
+    };
+
     OPS_DEVICE Seat seat_at(int line, int slot) const {
-        return {
-            line, slot, plan_.slots.value(),
-            line < plan_.tiling.lines && first_line_ + line < static_cast<int>(plan_.lines.count)};
+        const bool taken =
+            line < plan_.tiling.lines && first_line_ + line < static_cast<int>(plan_.lines.count);
+        return {line, slot, plan_.slots.value(), taken};
     }
 
     /// Threads left over when the lines of a tile do not use the whole block.
     OPS_DEVICE bool is_spare() const { return seat_.line >= plan_.tiling.lines; }
 
-    OPS_DEVICE bool descends(int operand) const { return plan_.lines.step.stride[operand] < 0; }
     OPS_DEVICE int pitch() const { return seat_.slots * Items; }
 
     OPS_DEVICE int steps(const Seat& seat) const {
@@ -155,49 +140,66 @@ class RowTile {
         return index_ + 1 == static_cast<int>(plan_.tiling.depth) ? plan_.last_steps : pitch();
     }
 
-    OPS_DEVICE int own_count() const { return steps(seat_) - seat_.slot * Items; }
-
+    /// The lowest address of a run of this thread's line.
     template <class T>
-    OPS_DEVICE T* address(int operand, int line, std::int64_t along) const {
-        return plan_.lines.template at<T>(operand,
-                                          plan_.lines.offset(operand, first_line_ + line) + along);
+    OPS_DEVICE T* run(int operand, int slot) const {
+        return plan_.routes[operand].runs.template run<T>(
+            plan_.lines.offset(operand, first_line_ + seat_.line),
+            std::int64_t{index_} * seat_.slots + slot);
     }
 
+    /// Where a step of a line is staged.
     template <class T>
-    OPS_DEVICE T* own_run(int operand) const {
-        const std::int64_t step = std::int64_t{index_} * pitch() + seat_.slot * Items;
-        return address<T>(operand, seat_.line, descends(operand) ? -step : step);
-    }
-
-    /// Where step `seat.slot` × `spacing` of a seat's line is staged.
-    template <class T>
-    OPS_DEVICE int position(const Seat& seat, int spacing) const {
+    OPS_DEVICE int position(int line, int step) const {
         const int padding = plan_.tiling.lines <= most_padded_lines ? Vector<T>::size : 0;
-        return seat.line * (pitch() + padding) + seat.slot * spacing;
+        return line * (pitch() + padding) + step;
     }
 
     template <class T>
-    OPS_DEVICE Path<T> path(int operand) const {
-        Seat from = seat_;
-        if (const Route& route = plan_.routes[operand]; route.abreast.value() > 1) {
+    OPS_DEVICE static int wide_position() {
+        return thread_index() * (Items + Vector<T>::size);
+    }
+
+    template <class T, class Unit>
+    OPS_DEVICE Path<T, Unit> path(int operand) const {
+        const RowRoute& route = plan_.routes[operand];
+        Seat from = seat_;  // its slot is the first step that this thread stages
+        if (route.abreast.value() > 1) {
+            const Divisor& units = Unit::size > 1 ? route.bundles : route.abreast;
             const int team = route.team.divide(thread_index());
             const int member = thread_index() - team * route.team.value();
-            const int slot = route.abreast.divide(member);
-            from = seat_at(member + (team - slot) * route.abreast.value(), slot);
+            from = seat_at(team * route.abreast.value() + units.remainder(member) * Unit::size,
+                           units.divide(member));
         }
         const std::int64_t stride = plan_.lines.step.stride[operand];
-        T* first =
-            address<T>(operand, from.line, (std::int64_t{index_} * pitch() + from.slot) * stride);
-        return {{first},
-                from.slots * stride,
-                position<T>(from, 1),
-                from.slots,
-                plan_.slots.divide(steps(from) + from.slots - 1 - from.slot)};
+        const std::int64_t offset = plan_.lines.offset(operand, first_line_ + from.line) +
+                                    (std::int64_t{index_} * pitch() + from.slot) * stride;
+        const int hop = from.slots * Unit::size;
+        return {plan_.lines.template at<T>(operand, offset),
+                hop * stride,
+                position<T>(from.line, from.slot),
+                hop,
+                plan_.slots.divide(steps(from) + hop - 1 - from.slot) / Unit::size,
+                position<T>(1, 0)};
+    }
+
+    template <class T>
+    OPS_DEVICE WidePath<T> wide_path(int operand) const {
+        constexpr int width = Vector<T>::size;
+        const bool descending = plan_.routes[operand].runs.descending();
+        const int stride = descending ? -width : width;
+        return {run<T>(operand, 0) + (descending ? Items - width : 0) + seat_.slot * stride,
+                seat_.slots * stride,
+                seat_.line * seat_.slots * (Items / width) + seat_.slot,
+                seat_.slots,
+                steps_ - seat_.slot * width,
+                descending ? WidePath<T>::per_run - 1 : 0};
     }
 
     const Plan& plan_;
     int first_line_;
     Seat seat_;
+    int steps_;  // of this thread's line in this tile
     int index_ = 0;
 };
 

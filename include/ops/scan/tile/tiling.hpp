@@ -1,15 +1,20 @@
 // A tile is the part of the lines that a block holds at one time: each thread has a run of `items`
 // consecutive steps. The tile types differ in which thread gets which run, and share an interface:
 //
-//   plan(lines, limits)            on the host: a `Plan`, holding a `Tiling`, that the kernel gets
-//   Tile(plan, group).at(index)    the index-th tile along a group of lines
-//   load<T>(operand)               an object whose values() are the run; zeros past the line's end
+//   plan(lines, limits)             on the host: a `Plan`, holding a `Tiling`, for the kernel
+//   effort(plan)                    on the host: what the tile adds to the cost of a program
+//   Tile(plan, group)               the last tile along a group of lines
+//   load<T>(operand)                an object whose values() are the run; zeros past the line's end
 //   store<T>(operand, values)
-//   starts_line(i)                 whether item i > 0 begins a new line
-//   scan<Monoid, Direction>(total) the merged totals of the threads behind this one in its line and
-//                                  tile; it holds a barrier
+//   starts()                        where in the run new lines start
+//   scan<Monoid, Direction>(total)  the merged totals of the threads behind this one in its line
+//                                   and tile; it holds a barrier
 //
-// Tiles whose lines may go on into another tile also have `seat()`.
+// Tiles whose lines may go on into another tile also have
+//
+//   at(index)                       the index-th tile along the same lines
+//   seat()                          the thread's place
+//   reads_ahead                     whether it pays to load a tile while working on the one before
 #pragma once
 
 #include <cstdint>
@@ -23,7 +28,7 @@ namespace ops::detail {
 /// What a tile's shape must respect when a line does not fit in one tile.
 struct TileLimits {
     int abreast;    // lines to take side by side where memory runs across them
-    int min_steps;  // fewer steps in a tile would make the workspace too large
+    int min_steps;  // steps to keep in a tile, even if that leaves room for fewer lines
 };
 
 /// How tiles cover the lines.
@@ -32,7 +37,32 @@ struct Tiling {
     int lines = 1;            // in a tile
     std::int64_t groups = 1;  // tiles across the lines
     std::int64_t depth = 1;   // tiles along a line
-    double effort = 0;        // the time that one tile takes, in arbitrary units
+};
+
+/// How a tile moves one operand, if the operand's first element is aligned.
+struct Access {
+    int instructions;     // per element
+    std::int64_t stripe;  // elements that neighbouring threads find side by side in memory
+};
+
+/// Instructions that a thread spends on its tile, apart from the program's arithmetic.
+template <int N>
+struct Effort {
+    int per_item;  // of each scan
+    int per_scan;
+    Array<Access, N> access{};
+};
+
+/// Gives each scan of a kernel its own shared memory.
+template <class M, Direction D>
+struct ScanTag;
+
+/// The items of a run, other than the first, at which a new line starts.
+struct Starts {
+    std::uint32_t bits = 0;
+
+    OPS_DEVICE bool at(int item) const { return item < 32 && (bits >> item & 1U) != 0; }
+    OPS_DEVICE bool after(int item) const { return item < 32 && bits >> item > 1; }
 };
 
 /// A thread's place in a tile.
