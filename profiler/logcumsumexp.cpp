@@ -25,22 +25,6 @@ std::vector<std::unique_ptr<BaseOperator>> instances_of() {
     return {std::make_move_iterator(typed.begin()), std::make_move_iterator(typed.end())};
 }
 
-/// The flags that repeat a case on the profiler's command line.
-std::string flags(const ScanCase& scan) {
-    std::string text =
-        fmt::format("logcumsumexp --shape {} --dim {} --dtype {}", fmt::join(scan.shape, "x"),
-                    scan.options.dim, dtype_name(scan.dtype));
-    if (!scan.input_strides.empty())
-        text += fmt::format(" --strides {}", fmt::join(scan.input_strides, ","));
-    if (!scan.output_strides.empty()) {
-        text += fmt::format(" --output-strides {}", fmt::join(scan.output_strides, ","));
-    }
-    if (scan.misalign != 0) text += fmt::format(" --misalign {}", scan.misalign);
-    if (scan.options.exclusive) text += " --exclusive";
-    if (scan.options.reverse) text += " --reverse";
-    return scan.backward ? text + " --backward" : text;
-}
-
 class LogCumSumExp final : public Workload {
   public:
     explicit LogCumSumExp(const ScanCase& scan) : scan_(scan) {
@@ -50,7 +34,7 @@ class LogCumSumExp final : public Workload {
         };
         const Dims in = or_dense(scan.input_strides);
         const Dims out = or_dense(scan.output_strides);
-        title = flags(scan);
+        title = command_line(scan);
         error_bound = ops_reference_bound(scan.dtype);
         instances = logcumsumexp_instances(scan.dtype, scan.backward);
         with_element(scan.dtype, [&]<class T>(T /*element*/) {
@@ -152,6 +136,21 @@ class LogCumSumExp final : public Workload {
 };
 
 }  // namespace
+
+std::string command_line(const ScanCase& scan) {
+    std::string text =
+        fmt::format("logcumsumexp --shape {} --dim {} --dtype {}", fmt::join(scan.shape, "x"),
+                    scan.options.dim, dtype_name(scan.dtype));
+    if (!scan.input_strides.empty())
+        text += fmt::format(" --strides {}", fmt::join(scan.input_strides, ","));
+    if (!scan.output_strides.empty()) {
+        text += fmt::format(" --output-strides {}", fmt::join(scan.output_strides, ","));
+    }
+    if (scan.misalign != 0) text += fmt::format(" --misalign {}", scan.misalign);
+    if (scan.options.exclusive) text += " --exclusive";
+    if (scan.options.reverse) text += " --reverse";
+    return scan.backward ? text + " --backward" : text;
+}
 
 std::vector<std::unique_ptr<BaseOperator>> logcumsumexp_instances(ops_dtype dtype, bool backward) {
     return with_element(dtype, [&]<class T>(T /*element*/) {

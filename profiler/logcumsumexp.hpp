@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "ops/scan/problem.hpp"
@@ -19,6 +20,9 @@ struct ScanCase {
     ops_dtype dtype = OPS_F32;
     bool backward = false;
 };
+
+/// The arguments with which the profiler runs a case.
+std::string command_line(const ScanCase& scan);
 
 std::vector<std::unique_ptr<BaseOperator>> logcumsumexp_instances(ops_dtype dtype, bool backward);
 

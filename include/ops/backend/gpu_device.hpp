@@ -164,11 +164,10 @@ const void* entry_of() {
 #endif
 
 template <class Kernel>
-RuntimeError launch_grid(Kernel kernel, std::uint32_t blocks, std::uint32_t columns,
-                         std::uint32_t rows, Stream stream) {
-    void* arguments[] = {&kernel, &blocks};
-    return checked(OPS_GPU(LaunchKernel)(entry_of<Kernel>(), dim3(columns, rows),
-                                         dim3(Kernel::threads), arguments, 0, stream));
+RuntimeError launch_grid(Kernel kernel, Grid grid, Stream stream) {
+    void* arguments[] = {&kernel, &grid.blocks};
+    return checked(OPS_GPU(LaunchKernel)(entry_of<Kernel>(), dim3(grid.columns, grid.rows),
+                                         dim3(grid.threads), arguments, 0, stream));
 }
 
 }  // namespace detail

@@ -40,7 +40,7 @@ inline RuntimeError allocate(void** pointer, std::size_t bytes) {
 inline RuntimeError release(void* pointer) { return detail::checked(OPS_GPU(Free)(pointer)); }
 
 /// Copies between any two of host and device memory, and returns when the copy is done.
-inline RuntimeError copy(void* to, const void* from, std::size_t bytes) {
+inline RuntimeError copy_memory(void* to, const void* from, std::size_t bytes) {
     if (auto error = detail::checked(OPS_GPU(Memcpy)(to, from, bytes, OPS_GPU(MemcpyDefault)))) {
         return error;
     }

@@ -58,12 +58,11 @@ inline std::uint64_t load_atomic(const std::uint64_t* address) { return *address
 inline void back_off() { Scheduler::current().wait(Wait::other_block); }
 
 template <class Kernel>
-RuntimeError launch_grid(const Kernel& kernel, std::uint32_t blocks, std::uint32_t columns,
-                         std::uint32_t /*rows*/, Stream /*stream*/) {
-    if (std::uint64_t{columns} * Kernel::threads > UINT32_MAX) {
+RuntimeError launch_grid(const Kernel& kernel, Grid grid, Stream /*stream*/) {
+    if (std::uint64_t{grid.columns} * grid.threads > UINT32_MAX) {
         return {"grid × block reaches 2^32 in one dimension"};
     }
-    return Scheduler(Kernel::threads, [&] { kernel(); }).run(blocks);
+    return Scheduler(static_cast<int>(grid.threads), [&] { kernel(); }).run(grid.blocks);
 }
 
 }  // namespace detail

@@ -32,7 +32,7 @@ inline RuntimeError release(void* pointer) {
     return {};
 }
 
-inline RuntimeError copy(void* to, const void* from, std::size_t bytes) {
+inline RuntimeError copy_memory(void* to, const void* from, std::size_t bytes) {
     if (bytes > 0) std::memcpy(to, from, bytes);
     return {};
 }

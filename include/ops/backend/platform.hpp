@@ -1,6 +1,8 @@
 // Chooses the backend and defines the function qualifiers that differ between compilers.
 #pragma once
 
+#include <cstdint>
+
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "ops needs infinities and NaN: remove -ffinite-math-only (-ffast-math and -Ofast imply it)"
 #endif
@@ -67,4 +69,12 @@ struct [[nodiscard]] RuntimeError {
     explicit operator bool() const { return message != nullptr; }
 };
 
+namespace detail {
+
+/// A launch of `blocks` blocks, laid out as `columns` × `rows`, which may be a few more.
+struct Grid {
+    std::uint32_t blocks, columns, rows, threads;
+};
+
+}  // namespace detail
 }  // namespace ops

@@ -2,7 +2,7 @@
 //
 //   Stream                                        the platform's own stream type
 //   allocate(&pointer, bytes), release(pointer)   device memory
-//   copy(to, from, bytes)                         in any direction; returns when done
+//   copy_memory(to, from, bytes)                         in any direction; returns when done
 //   create_stream(&stream), destroy_stream(stream), synchronize(stream)
 //   detail::allocate_async, release_async, zero_async, device_name, time_on_device, Graph
 #pragma once

@@ -24,7 +24,7 @@ class DeviceBuffer {
 
     /// Allocates a copy of `values`.
     explicit DeviceBuffer(std::span<const T> values) : DeviceBuffer(values.size()) {
-        if (size_ > 0) throw_on_error(ops::copy(data(), values.data(), values.size_bytes()));
+        if (size_ > 0) throw_on_error(copy_memory(data(), values.data(), values.size_bytes()));
     }
 
     T* data() const { return data_.get(); }
@@ -33,7 +33,7 @@ class DeviceBuffer {
     /// Copies the elements back, after the work on the default stream.
     std::vector<T> to_host() const {
         std::vector<T> values(size_);
-        if (size_ > 0) throw_on_error(ops::copy(values.data(), data(), size_ * sizeof(T)));
+        if (size_ > 0) throw_on_error(copy_memory(values.data(), data(), size_ * sizeof(T)));
         return values;
     }
 

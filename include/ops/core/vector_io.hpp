@@ -10,12 +10,38 @@
 
 namespace ops::detail {
 
-/// A lone element as a register holds it.
+/// What a register holds: an element, or one or two 16-bit floats.
+template <class T>
+using Word = std::conditional_t<is_float16<T>, std::uint32_t, T>;
+
+/// The positions from `first` up to `last`. Either end may lie outside what they index.
+struct Range {
+    int first;
+    int last;
+
+    OPS_DEVICE bool holds(int i) const { return first <= i && i < last; }
+    OPS_DEVICE bool covers(int size) const { return first <= 0 && last >= size; }
+    OPS_DEVICE bool cuts(int size) const { return first < size && last > 0 && !covers(size); }
+    OPS_DEVICE bool is_ragged(int size) const { return ((first | last) & (size - 1)) != 0; }
+    OPS_DEVICE Range from(int origin) const { return {first - origin, last - origin}; }
+    OPS_DEVICE Range mirrored(int size) const { return {size - last, size - first}; }
+};
+
+/// Returns `address` and moves it on. The new value is hidden from the compiler, which would
+/// otherwise work each address of a series out afresh, at three times the cost.
+template <class T>
+OPS_DEVICE T* advance(T*& address, std::int64_t stride) {
+    T* current = address;
+    address = opaque(address + stride);
+    return current;
+}
+
+/// A lone element.
 template <class T>
 struct Scalar {
     static constexpr int size = 1;
 
-    std::conditional_t<is_float16<T>, std::uint32_t, T> word;
+    Word<T> word;
 
     OPS_DEVICE static Scalar load(const T* address) {
         if constexpr (is_float16<T>) {
@@ -43,18 +69,48 @@ struct Scalar {
     }
 };
 
-/// The elements of one load or store. 16-bit floats stay paired in words, as registers hold them.
+/// The elements of one load or store.
 template <class T>
 struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
     using Value = accumulator_t<T>;
     static constexpr int size = vector_bytes / static_cast<int>(sizeof(T));
+    static constexpr int word_count = vector_bytes / static_cast<int>(sizeof(Word<T>));
 
-    std::conditional_t<is_float16<T>, std::uint32_t, T> words[is_float16<T> ? size / 2 : size];
+    Word<T> words[word_count];
 
     OPS_DEVICE static Vector load(const T* address) {
         return *reinterpret_cast<const Vector*>(address);
     }
+
     OPS_DEVICE void store(T* address) const { *reinterpret_cast<Vector*>(address) = *this; }
+
+    /// Reads, one by one, the elements in `range`, which lie `spacing` apart. The rest are zero.
+    OPS_DEVICE static Vector gather(const T* address, int spacing = 1, Range range = {0, size}) {
+        Array<Scalar<T>, size> elements{};
+        OPS_UNROLL
+        for (int i = 0; i < size; ++i) {
+            if (range.holds(i)) elements[i] = Scalar<T>::load(address + i * spacing);
+        }
+        Vector vector;
+        OPS_UNROLL
+        for (int i = 0; i < word_count; ++i) {
+            if constexpr (is_float16<T>) {
+                vector.words[i] = elements[2 * i].word + (elements[2 * i + 1].word << 16);
+            } else {
+                vector.words[i] = elements[i].word;
+            }
+        }
+        return vector;
+    }
+
+    OPS_DEVICE void scatter(T* address, int spacing = 1, Range range = {0, size}) const {
+        OPS_UNROLL
+        for (int i = 0; i < size; ++i) {
+            Scalar<T> element{words[i * word_count / size]};
+            if constexpr (is_float16<T>) element.word >>= i % 2 * 16;
+            if (range.holds(i)) element.store(address + i * spacing);
+        }
+    }
 
     OPS_DEVICE Value get(int i) const {
         if constexpr (is_float16<T>) {
@@ -74,31 +130,13 @@ struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
         }
     }
 
-    OPS_DEVICE Scalar<T> element(int i) const {
-        if constexpr (is_float16<T>) {
-            return {words[i / 2] >> (i % 2 * 16)};
-        } else {
-            return {words[i]};
-        }
-    }
-
-    /// Puts a freshly loaded element in a place that is still zero.
-    OPS_DEVICE void insert(int i, Scalar<T> loaded) {
-        if constexpr (is_float16<T>) {
-            words[i / 2] += loaded.word << (i % 2 * 16);
-        } else {
-            words[i] = loaded.word;
-        }
-    }
-
     OPS_DEVICE Vector reversed() const {
-        constexpr int last = sizeof(words) / sizeof(words[0]) - 1;
         Vector result;
         OPS_UNROLL
-        for (int i = 0; i <= last; ++i) {
-            result.words[i] = words[last - i];
-            if constexpr (is_float16<T>)
-                result.words[i] = words[last - i] << 16 | words[last - i] >> 16;
+        for (int i = 0; i < word_count; ++i) {
+            Word<T> word = words[word_count - 1 - i];
+            if constexpr (is_float16<T>) word = word << 16 | word >> 16;
+            result.words[i] = word;
         }
         return result;
     }
@@ -110,29 +148,35 @@ template <class T, int K>
 struct Run {
     using Values = Array<accumulator_t<T>, K>;
     static constexpr int width = Vector<T>::size;
+    static constexpr int count = K / width;
     static_assert(K % width == 0, "a thread's items fill whole vectors");
 
-    Array<Vector<T>, K / width> vectors;
+    Array<Vector<T>, count> vectors;
     bool descending;  // the run goes down in memory, so `vectors` holds it back to front
 
-    /// Reads the first `count` elements, a whole number of vectors, of the run whose lowest address
-    /// is `lowest`. The rest are zero.
-    OPS_DEVICE static Run load(const void* lowest, int count, bool descending) {
+    /// Reads the `items` of the run whose lowest address, an aligned one, is `lowest`. The rest
+    /// are zero.
+    OPS_DEVICE static Run load(const T* lowest, bool descending, Range items = {0, K}) {
         Run run{{}, descending};
-        run.for_vectors(count,
-                        [&](int v) { run.vectors[v] = static_cast<const Vector<T>*>(lowest)[v]; });
+        run.visit(
+            items, [&](int v) { run.vectors[v] = Vector<T>::load(lowest + v * width); },
+            [&](int v, Range part) {
+                run.vectors[v] = Vector<T>::gather(lowest + v * width, 1, part);
+            });
         return run;
     }
 
-    OPS_DEVICE void store(void* lowest, int count) const {
-        for_vectors(count, [&](int v) { static_cast<Vector<T>*>(lowest)[v] = vectors[v]; });
+    OPS_DEVICE void store(T* lowest, Range items = {0, K}) const {
+        visit(
+            items, [&](int v) { vectors[v].store(lowest + v * width); },
+            [&](int v, Range part) { vectors[v].scatter(lowest + v * width, 1, part); });
     }
 
     OPS_DEVICE Values values() const {
         auto ordered = vectors;
         if (descending) {
             OPS_UNROLL
-            for (int v = 0; v <= last; ++v) ordered[v] = vectors[last - v].reversed();
+            for (int v = 0; v < count; ++v) ordered[v] = vectors[count - 1 - v].reversed();
         }
         Values values;
         OPS_UNROLL
@@ -158,18 +202,23 @@ struct Run {
     }
 
   private:
-    static constexpr int last = K / width - 1;
-
-    template <class Action>
-    OPS_DEVICE void for_vectors(int count, const Action& action) const {
-        if (count >= K) {
+    /// Visits the whole vectors among `items`, and then the partial ones, which are slow to read.
+    template <class Whole, class Partial>
+    OPS_DEVICE void visit(Range items, const Whole& whole, const Partial& partial) const {
+        if (items.covers(K)) {
             OPS_UNROLL
-            for (int v = 0; v <= last; ++v) action(v);
-        } else if (count > 0) {
-            OPS_UNROLL
-            for (int v = 0; v <= last; ++v) {
-                if ((descending ? last - v : v) * width < count) action(v);
-            }
+            for (int v = 0; v < count; ++v) whole(v);
+            return;
+        }
+        const Range in_memory = descending ? items.mirrored(K) : items;
+        OPS_UNROLL
+        for (int v = 0; v < count; ++v) {
+            if (in_memory.from(v * width).covers(width)) whole(v);
+        }
+        if (!items.is_ragged(width)) return;
+        OPS_UNROLL
+        for (int v = 0; v < count; ++v) {
+            if (const Range part = in_memory.from(v * width); part.cuts(width)) partial(v, part);
         }
     }
 };
@@ -191,17 +240,9 @@ struct RunLayout {
     template <class T, class Index>
     OPS_DEVICE T* run(std::int64_t offset, Index r) const {
         const std::int64_t bytes = offset * std::int64_t{sizeof(T)} + std::int64_t{r} * spacing;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): `lowest` may lie just outside the tensor.
         return opaque(reinterpret_cast<T*>(lowest + static_cast<std::uintptr_t>(bytes)));
     }
 };
-
-/// Returns `address` and moves it on. The new value is hidden from the compiler, which would
-/// otherwise work each address of a series out afresh, at three times the cost.
-template <class T>
-OPS_DEVICE T* advance(T*& address, std::int64_t stride) {
-    T* current = address;
-    address = opaque(address + stride);
-    return current;
-}
 
 }  // namespace ops::detail

@@ -43,7 +43,7 @@ double microseconds(const typename Tile::Plan& plan, const Overheads& overheads)
     const auto elements = static_cast<double>(plan.lines.count * plan.lines.step.length);
 
     // The largest of these limits sets the pace, and one that comes close to it slows it further.
-    const double issuing = tiles * Tile::threads * per_thread / instructions_per_us;
+    const double issuing = tiles * plan.tiling.threads * per_thread / instructions_per_us;
     const double moving = elements * bytes_per_element / bytes_per_us;
     const double waiting = overheads.serial_us + per_thread * 2e-3;
     const double pace =

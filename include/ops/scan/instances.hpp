@@ -28,20 +28,21 @@ constexpr ScanTunings one_way_tunings(std::size_t element_size) {
     if (element_size == 2) {
         return {.strided{.threads = 256, .items = 32},
                 .short_rows{.threads = 128, .items = 24, .registers = 48},
-                .medium_rows{.threads = 64, .items = 32},
-                .block_rows{.threads = 128, .items = 32},
+                .medium_rows{.threads = 128, .items = 32},
+                .block_rows{.threads = 256, .items = 32},
                 .long_rows{.threads = 128, .items = 32},
                 .split_rows{.threads = 128, .items = 64},
                 .short_columns{.threads = 256, .items = 8},
                 .long_columns{.threads = 128, .items = 32, .abreast = 128}};
     }
     const int run = element_size == 4 ? 8 : 4;
-    return {.strided{.threads = 256, .items = 4 * run},
+    const int registers = element_size == 4 ? 64 : 0;
+    return {.strided{.threads = 256, .items = 4 * run, .registers = registers},
             .short_rows{.threads = 128, .items = run},
-            .medium_rows{.threads = 128, .items = 8},
+            .medium_rows{.threads = 256, .items = 8},
             .block_rows{.threads = 128, .items = 4 * run},
             .long_rows{.threads = 128, .items = 8},
-            .split_rows{.threads = 256, .items = 4 * run},
+            .split_rows{.threads = 256, .items = 4 * run, .registers = registers},
             .short_columns{.threads = 256, .items = 4},
             .long_columns{.threads = 256, .items = 4 * run, .abreast = 64}};
 }
@@ -54,8 +55,8 @@ constexpr ScanTunings gradient_tunings(std::size_t element_size) {
             .short_rows{.threads = 128,
                         .items = element_size == 4 ? 8 : run,
                         .registers = element_size == 2 ? 64 : 0},
-            .medium_rows{.threads = 64, .items = run},
-            .block_rows{.threads = 256, .items = run, .registers = registers},
+            .medium_rows{.threads = 128, .items = run},
+            .block_rows{.threads = 512, .items = run, .registers = registers},
             .long_rows{.threads = 128, .items = run},
             .split_rows{.threads = 256, .items = run},
             .short_columns{.threads = 256, .items = element_size == 2 ? 8 : 4},

@@ -48,6 +48,18 @@ constexpr int steps_for_workspace(std::size_t bytes_per_carry) {
     return static_cast<int>(16 * bytes_per_carry / sizeof(typename Program::Element));
 }
 
+/// The values of a loaded run, with `nothing` in the places before the line's first step.
+template <class Tile, class Loaded, class Value>
+OPS_DEVICE auto values(const Tile& tile, const Loaded& run, Value nothing) {
+    auto items = run.values();
+    if (tile.lead() > 0) {
+        OPS_UNROLL
+        for (int i = 0; i < Tile::items && i < 7; ++i)
+            items[i] = i < tile.lead() ? nothing : items[i];
+    }
+    return items;
+}
+
 /// Operand 1 becomes the scan of operand 0.
 template <class T, class Functor>
 struct ScanProgram {
@@ -65,7 +77,7 @@ struct ScanProgram {
 
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        const auto x = inputs.values();
+        const auto x = values(tile, inputs, Functor::template GetIdentityValue<accumulator_t<T>>());
         const Starts starts = tile.starts();
         State total = Forward::lift(x[0]);
         OPS_UNROLL

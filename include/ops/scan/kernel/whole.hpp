@@ -36,7 +36,7 @@ struct WholeKernel {
 
     /// A tile gives up width before it gives up holding whole lines.
     static Plan make_plan(const typename Program::Problem& problem, int abreast) {
-        return Tile::plan(problem.lines, {abreast, threads * Tile::items});
+        return Tile::plan(problem.lines, {abreast, threads * Tile::items, true});
     }
 
     static Estimate estimate(const Plan& plan) {
@@ -47,7 +47,7 @@ struct WholeKernel {
     static RuntimeError run(const Program& program, const Plan& plan, void* /*workspace*/,
                             Stream stream) {
         return launch(WholeKernel{program, plan}, static_cast<std::uint32_t>(plan.tiling.groups),
-                      stream);
+                      stream, plan.tiling.threads);
     }
 };
 

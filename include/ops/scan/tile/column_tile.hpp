@@ -39,7 +39,7 @@ class ColumnTile {
     };
 
     static Plan plan(const Lines<N>& lines, TileLimits limits) {
-        Plan plan{lines};
+        Plan plan{lines, {.threads = Threads}};
         const std::int64_t runs = ceil_div<std::int64_t>(lines.step.length, Items);
         const int wanted =
             std::clamp(ceil_div(limits.min_steps, Items), Threads / limits.abreast, most_slots);
@@ -96,6 +96,7 @@ class ColumnTile {
         visit<T>(operand, [&](int i, T* address) { *address = convert<T>(values[i]); });
     }
 
+    OPS_DEVICE static int lead() { return 0; }
     OPS_DEVICE static Starts starts() { return {}; }
     OPS_DEVICE const Seat& seat() const { return seat_; }
 

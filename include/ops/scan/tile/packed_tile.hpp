@@ -45,7 +45,7 @@ class PackedTile {
     };
 
     static Plan plan(const Lines<N>& lines, TileLimits /*limits*/) {
-        Plan plan{lines};
+        Plan plan{lines, {.threads = Threads}};
         Tiling& tiling = plan.tiling;
         const Axis<N>& sheet = lines.batch[0];
         if (lines.count > INT32_MAX) tiling.refusal = "there are 2^31 lines or more";
@@ -122,7 +122,7 @@ class PackedTile {
         const Route& route = plan_.routes[operand];
         const bool descending = route.runs.descending();
         if (group_ < route.vector_groups) {
-            return Run<T, Items>::load(run<T>(operand, thread_index()), size_ - own(), descending);
+            return Run<T, Items>::load(run<T>(operand, thread_index()), descending, own_items());
         }
         if (!route.dense) return Stage<T>::load(strided_path<T>(operand), false, own());
         return Stage<T>::load(dense_path<T>(operand), false, own_in_memory(descending), descending);
@@ -134,7 +134,7 @@ class PackedTile {
         const bool descending = route.dense && route.runs.descending();
         const auto packed = Run<T, Items>::of(values, descending);
         if (group_ < route.vector_groups) {
-            packed.store(run<T>(operand, thread_index()), size_ - own());
+            packed.store(run<T>(operand, thread_index()), own_items());
         } else if (route.dense) {
             Stage<T>::store(dense_path<T>(operand), false, own_in_memory(descending), packed);
         } else {
@@ -142,6 +142,7 @@ class PackedTile {
         }
     }
 
+    OPS_DEVICE static int lead() { return 0; }
     OPS_DEVICE Starts starts() const { return {starts_}; }
 
     template <class M, Direction D>
@@ -164,8 +165,7 @@ class PackedTile {
     /// A thread stages every `Threads`-th element of a dense tile, which is staged as memory has
     /// it.
     template <class T>
-    struct DensePath {
-        using Unit = Scalar<T>;
+    struct DenseCourse {
         T* first;
         int from;  // this thread's first place, less the place of the tile's lowest element
         int size;
@@ -179,8 +179,7 @@ class PackedTile {
 
     /// A thread stages every `Threads`-th element of any other tile, in the order of the scan.
     template <class T>
-    struct StridedPath {
-        using Unit = Scalar<T>;
+    struct StridedCourse {
         T* first;
         int stride, skip, size;
         std::uint32_t reciprocal;
@@ -195,8 +194,8 @@ class PackedTile {
         OPS_DEVICE bool present(int i) const { return position(i) < size; }
     };
 
-    /// A dense operand moves in vectors if each sheet's first element is aligned, up to a last tile
-    /// that does not end on a vector.
+    /// A dense operand moves in vectors in the tiles whose first element is aligned. That may
+    /// leave out a sheet's last tile if it is mirrored.
     static int count_vector_groups(const Plan& plan, int operand) {
         const Lines<N>& lines = plan.lines;
         const Route& route = plan.routes[operand];
@@ -212,10 +211,13 @@ class PackedTile {
             (groups > 1 && !is_whole(plan.tiling.lines * lines.step.length))) {
             return 0;
         }
-        return is_whole(plan.last_lines * lines.step.length) ? groups : groups - 1;
+        return plan.mirrored == 0 || is_whole(plan.last_lines * lines.step.length) ? groups
+                                                                                   : groups - 1;
     }
 
     OPS_DEVICE static int own() { return thread_index() * Items; }
+
+    OPS_DEVICE Range own_items() const { return {0, size_ - own()}; }
 
     OPS_DEVICE static int own_in_memory(bool descending) {
         return descending ? capacity - Items - own() : own();
@@ -232,17 +234,17 @@ class PackedTile {
     }
 
     template <class T>
-    OPS_DEVICE DensePath<T> dense_path(int operand) const {
+    OPS_DEVICE PlainPath<T, Scalar<T>, DenseCourse<T>> dense_path(int operand) const {
         const bool descending = plan_.routes[operand].runs.descending();
-        return {run<T>(operand, descending ? Threads - 1 : 0) + thread_index(),
-                thread_index() - (descending ? capacity - size_ : 0), size_};
+        return {{run<T>(operand, descending ? Threads - 1 : 0) + thread_index(),
+                 thread_index() - (descending ? capacity - size_ : 0), size_}};
     }
 
     template <class T>
-    OPS_DEVICE StridedPath<T> strided_path(int operand) const {
+    OPS_DEVICE PlainPath<T, Scalar<T>, StridedCourse<T>> strided_path(int operand) const {
         const Route& route = plan_.routes[operand];
         T* first = plan_.lines.template at<T>(operand, plan_.lines.offset(operand, first_line_));
-        return {opaque(first), route.stride, route.skip, size_, plan_.reciprocal};
+        return {{opaque(first), route.stride, route.skip, size_, plan_.reciprocal}};
     }
 
     const Plan& plan_;

@@ -7,28 +7,35 @@
 
 #include "ops/core/vector_io.hpp"
 #include "ops/scan/block_scan.hpp"
+#include "ops/scan/tile/row_paths.hpp"
 #include "ops/scan/tile/tiling.hpp"
 
 namespace ops::detail {
 
 /// The fastest route is vectors along the lines. Where memory runs across the lines, threads form
 /// teams: a team stages `abreast` lines, taking consecutive lines first and then consecutive steps,
-/// in bundles (a vector of one step of neighbouring lines) if it can and in elements if not.
+/// in bundles (vectors of one step of neighbouring lines) if it can and in elements if not.
 struct RowRoute {
+    enum Unit { vectors, bundles, elements };
+
+    Unit unit = elements;
     RunLayout runs{};
-    int vector_tiles = 0;  // how many of a line's tiles move in vectors
-    Divisor abreast{};
-    Divisor team{};     // threads
-    Divisor bundles{};  // side by side in a team's lines
-    bool bundled = false;
+    int abreast = 1;
+    Divisor units_abreast{};
+    Divisor team{};  // threads
 };
 
+/// Lines of odd length start at every alignment. If all operands are out of line by the same
+/// amount, the tile starts each line a `lead` of unused places early, on a vector, and only the
+/// vectors at the two ends are partial.
 template <int N>
 struct RowPlan {
     Lines<N> lines;
     Tiling tiling{};
     Divisor slots{};
-    int last_steps = 0;  // in a line's last tile
+    int longest_lead = 0;  // that there is room for; it depends on the strides alone
+    int lead_mask = 0;     // the same, if the addresses let the leads be used
+    int phase = 0;         // of the first run, in elements
     Array<RowRoute, N> routes{};
 
     RowPlan(const Lines<N>& folded, TileLimits limits, int threads, int items) : lines(folded) {
@@ -36,7 +43,16 @@ struct RowPlan {
             tiling.refusal = "there are 2^31 lines or more";
             return;
         }
-        const std::int64_t runs = ceil_div<std::int64_t>(lines.step.length, items);
+        // A lead that costs a short line another thread costs more than staging does.
+        const auto runs_with = [&](int lead) {
+            return ceil_div<std::int64_t>(lines.step.length + lead, items);
+        };
+        const bool is_free =
+            runs_with(width(0) - 1) == runs_with(0) && !is_wide_run(items * lines.element_size[0]);
+        if (drifts_together() && (is_free || runs_with(0) > threads)) {
+            longest_lead = width(0) - 1;
+        }
+        const std::int64_t runs = runs_with(longest_lead);
         int abreast = 1;
         for (int k = 0; k < N; ++k) {
             if (lines.runs_across(k)) abreast = clamp_count(lines.batch[0].length, limits.abreast);
@@ -46,26 +62,46 @@ struct RowPlan {
         abreast = std::min(abreast, threads / fewest);
         slots = Divisor(clamp_count(runs, threads / abreast));
 
-        tiling.lines = threads / slots.value() / abreast * abreast;
+        const int team = abreast * slots.value();
+        tiling.threads = limits.any_block_size ? fullest_block(team, threads) : threads;
+        tiling.lines = tiling.threads / team * abreast;
         tiling.groups = ceil_div<std::int64_t>(lines.count, tiling.lines);
         tiling.depth = ceil_div<std::int64_t>(runs, slots.value());
-        last_steps =
-            static_cast<int>(lines.step.length - (tiling.depth - 1) * slots.value() * items);
+
         for (int k = 0; k < N; ++k) routes[k] = route(k, lines.runs_across(k) ? abreast : 1, items);
+        const auto misalignment = [](const RowRoute& each) {
+            return each.runs.lowest % vector_bytes;
+        };
+        if (longest_lead > 0 &&
+            std::ranges::count(routes.items, misalignment(routes[0]), misalignment) == N) {
+            lead_mask = longest_lead;
+            phase = static_cast<int>(misalignment(routes[0])) / lines.element_size[0];
+            for (RowRoute& each : routes.items) each.unit = RowRoute::vectors;
+        }
     }
 
-    Effort<N> effort() const {
+    OPS_DEVICE int lead(int line) const {
+        const auto start = static_cast<unsigned>(lines.offset(0, line) + phase);
+        return static_cast<int>(routes[0].runs.descending() ? -start : start) & lead_mask;
+    }
+
+    Effort<N> effort(int items) const {
         Effort<N> effort{0, block_scan_instructions(slots.value() - 1)};
         for (int k = 0; k < N; ++k) {
-            const int abreast = routes[k].abreast.value();
+            const int abreast = routes[k].abreast;
             const std::int64_t across = std::abs(lines.batch[0].stride[k]);
             const std::int64_t along = std::abs(lines.step.stride[k]);
-            const bool ragged = tiling.depth == 1 && last_steps % width(k) != 0;
-            if (fits_vectors(k) && !ragged) {
-                effort.access[k] = {1, INT32_MAX};
+            const bool wide = is_wide_run(items * lines.element_size[k]);
+            const bool ragged = longest_lead > 0 || lines.step.length % width(k) != 0;
+            if ((fits_vectors(k) || longest_lead > 0) && !(wide && ragged && tiling.depth <= 2)) {
+                const int ends =
+                    ragged && tiling.depth == 1 && slots.value() < 4 * min_wave_size ? 2 : 0;
+                effort.access[k] = {(wide ? 3 : 1) + ends,
+                                    wide ? slots.value() * width(k) : INT32_MAX};
             } else {
                 // A team whose lines fill each step goes on to the next without a gap.
-                const std::int64_t stripe = abreast * (along == abreast ? slots.value() : 1);
+                const std::int64_t stripe =
+                    std::int64_t{abreast} * (along == abreast ? slots.value() : 1);
                 const bool dense = (abreast > 1 ? across : along) <= 1;
                 effort.access[k] = {fits_bundles(k, abreast) ? 5 : 8, dense ? stripe : 1};
             }
@@ -74,6 +110,17 @@ struct RowPlan {
     }
 
   private:
+    /// The block size that leaves the fewest threads without a team. A larger block waits longer at
+    /// its barriers, so it has to earn its size.
+    static int fullest_block(int team, int most) {
+        const auto merit = [&](int size) { return 1000 * (size / team * team) / size - size / 3; };
+        int best = most;
+        for (int size = most; size >= team; size -= max_wave_size) {
+            if (merit(size) >= merit(best)) best = size;
+        }
+        return best;
+    }
+
     int width(int operand) const { return vector_bytes / lines.element_size[operand]; }
 
     bool fits_vectors(int operand) const {
@@ -87,19 +134,32 @@ struct RowPlan {
                lines.keeps_alignment(operand, 1);
     }
 
+    /// Whether the strides take lines off alignment, and equally in every operand.
+    bool drifts_together() const {
+        bool together = std::abs(lines.step.stride[0]) == 1 && !lines.keeps_alignment(0, 0);
+        for (int k = 1; k < N; ++k) {
+            together &= lines.element_size[k] == lines.element_size[0] &&
+                        lines.step.stride[k] == lines.step.stride[0];
+            for (int dim = 0; dim < lines.rank; ++dim) {
+                together &=
+                    (lines.batch[dim].stride[k] - lines.batch[dim].stride[0]) % width(0) == 0;
+            }
+        }
+        return together;
+    }
+
     RowRoute route(int operand, int abreast, int items) const {
         const void* first = lines.data[operand];
-        RowRoute route{
-            RunLayout(first, lines.element_size[operand], lines.step.stride[operand], items)};
-        if (fits_vectors(operand) && route.runs.lowest % vector_bytes == 0) {
-            route.vector_tiles =
-                static_cast<int>(tiling.depth) - (last_steps % width(operand) != 0 ? 1 : 0);
+        const RunLayout runs(first, lines.element_size[operand], lines.step.stride[operand], items);
+        RowRoute route{RowRoute::elements, runs, abreast, Divisor(abreast),
+                       Divisor(std::int64_t{abreast} * slots.value())};
+        if (fits_vectors(operand) && runs.lowest % vector_bytes == 0) {
+            route.unit = RowRoute::vectors;
+        } else if (fits_bundles(operand, abreast) &&
+                   reinterpret_cast<std::uintptr_t>(first) % vector_bytes == 0) {
+            route.unit = RowRoute::bundles;
+            route.units_abreast = Divisor(abreast / width(operand));
         }
-        route.abreast = Divisor(abreast);
-        route.team = Divisor(std::int64_t{abreast} * slots.value());
-        route.bundled = fits_bundles(operand, abreast) &&
-                        reinterpret_cast<std::uintptr_t>(first) % vector_bytes == 0;
-        if (route.bundled) route.bundles = Divisor(abreast / width(operand));
         return route;
     }
 };

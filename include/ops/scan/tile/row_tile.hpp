@@ -1,10 +1,10 @@
-// Each line has its own stretch of consecutive threads. An operand whose steps are contiguous and
-// aligned moves in vectors; any other is staged, in the order in which it lies in memory.
+// Each line has its own stretch of consecutive threads. An operand whose steps are contiguous moves
+// in vectors if it can; any other is staged, in the order in which it lies in memory.
 #pragma once
 
 #include <cstdint>
 
-#include "ops/core/staging.hpp"
+#include "ops/scan/tile/row_paths.hpp"
 #include "ops/scan/tile/row_plan.hpp"
 
 namespace ops::detail {
@@ -20,55 +20,62 @@ class RowTile {
     static Plan plan(const Lines<N>& lines, TileLimits limits) {
         return {lines, limits, Threads, Items};
     }
-    static Effort<N> effort(const Plan& plan) { return plan.effort(); }
+    static Effort<N> effort(const Plan& plan) { return plan.effort(Items); }
 
     OPS_DEVICE RowTile(const Plan& plan, int group)
         : plan_(plan), first_line_(group * plan.tiling.lines) {
         const int line = plan.slots.divide(thread_index());
         seat_ = seat_at(line, thread_index() - line * plan.slots.value());
-        steps_ = seat_.taken ? plan.last_steps : 0;
+        if (plan.lead_mask != 0) lead_ = plan.lead(first_line_ + line);
+        steps_ = {lead_, static_cast<int>(plan.lines.step.length + lead_)};
     }
 
     OPS_DEVICE RowTile at(int index) const {
         RowTile tile = *this;
+        const int pitch = seat_.slots * Items;
+        const std::int64_t left = plan_.lines.step.length - std::int64_t{index} * pitch;
         tile.index_ = index;
-        tile.steps_ = tile.steps(seat_);
+        tile.steps_ = {index == 0 ? lead_ : 0, clamp_count(left + lead_, pitch)};
         return tile;
     }
 
     template <class T>
     OPS_DEVICE Run<T, Items> load(int operand) const {
+        using Stage = typename Buffer<T>::Stage;
         const RowRoute& route = plan_.routes[operand];
-        if (index_ >= route.vector_tiles) {
-            const int own = position<T>(seat_.line, seat_.slot * Items);
-            return route.bundled ? Stage<T>::load(path<T, Bundle<T>>(operand), is_spare(), own)
-                                 : Stage<T>::load(path<T, Scalar<T>>(operand), is_spare(), own);
+        const bool descending = route.runs.descending();
+        if (moves_vectors<T>(route)) {
+            if constexpr (Buffer<T>::wide) {
+                return Stage::load(wide_path<T>(operand), is_spare(), own<T>(), descending);
+            } else {
+                return Run<T, Items>::load(run<T>(operand, seat_.slot), descending, own_items());
+            }
         }
-        if constexpr (is_wide<T>) {
-            return Stage<T>::load(wide_path<T>(operand), is_spare(), wide_position<T>(),
-                                  route.runs.descending());
-        } else {
-            return Run<T, Items>::load(run<T>(operand, seat_.slot), steps_ - seat_.slot * Items,
-                                       route.runs.descending());
-        }
+        return route.unit == RowRoute::bundles
+                   ? Stage::load(bundle_path<T>(operand), is_spare(), own<T>())
+                   : Stage::load(element_path<T>(operand), is_spare(), own<T>());
     }
 
     template <class T>
     OPS_DEVICE void store(int operand, const Array<accumulator_t<T>, Items>& values) const {
+        using Stage = typename Buffer<T>::Stage;
         const RowRoute& route = plan_.routes[operand];
-        const bool in_vectors = index_ < route.vector_tiles;
+        const bool in_vectors = moves_vectors<T>(route);
         const auto packed = Run<T, Items>::of(values, in_vectors && route.runs.descending());
-        if (!in_vectors) {
-            const int own = position<T>(seat_.line, seat_.slot * Items);
-            route.bundled ? Stage<T>::store(path<T, Bundle<T>>(operand), is_spare(), own, packed)
-                          : Stage<T>::store(path<T, Scalar<T>>(operand), is_spare(), own, packed);
-        } else if constexpr (is_wide<T>) {
-            Stage<T>::store(wide_path<T>(operand), is_spare(), wide_position<T>(), packed);
+        if (in_vectors) {
+            if constexpr (Buffer<T>::wide) {
+                Stage::store(wide_path<T>(operand), is_spare(), own<T>(), packed);
+            } else {
+                packed.store(run<T>(operand, seat_.slot), own_items());
+            }
+        } else if (route.unit == RowRoute::bundles) {
+            Stage::store(bundle_path<T>(operand), is_spare(), own<T>(), packed);
         } else {
-            packed.store(run<T>(operand, seat_.slot), steps_ - seat_.slot * Items);
+            Stage::store(element_path<T>(operand), is_spare(), own<T>(), packed);
         }
     }
 
+    OPS_DEVICE int lead() const { return seat_.slot == 0 ? steps_.first : 0; }
     OPS_DEVICE static Starts starts() { return {}; }
     OPS_DEVICE const Seat& seat() const { return seat_; }
 
@@ -81,48 +88,8 @@ class RowTile {
     }
 
   private:
-    /// Runs so long that neighbouring threads would be on different cache lines. Even their
-    /// vectors are staged.
     template <class T>
-    static constexpr bool is_wide = Items * sizeof(T) > 64;
-
-    // A vector of padding after each staged line, or each wide run, spreads them over the banks.
-    static constexpr int most_padded_lines = 64;
-    template <class T>
-    using Stage =
-        Staging<T, Items,
-                Threads * Items + (is_wide<T> ? Threads : most_padded_lines) * Vector<T>::size>;
-
-    /// A thread stages every `hop`-th step of one line, or of a bundle's lines.
-    template <class T, class U>
-    struct Path {
-        using Unit = U;
-        T* next;
-        std::int64_t stride;
-        int start, hop, count;
-        int line_spacing;
-
-        OPS_DEVICE T* address(int /*i*/) { return advance(next, stride); }
-        OPS_DEVICE int position(int i) const { return start + i * hop; }
-        OPS_DEVICE bool present(int i) const { return i < count; }
-    };
-
-    /// A thread stages every `slots`-th vector of its own line.
-    template <class T>
-    struct WidePath {
-        using Unit = Vector<T>;
-        static constexpr unsigned per_run = Items / Unit::size;
-        T* next;
-        int stride, start, slots, steps_left;
-        unsigned flip;  // turns the order of a run's vectors around
-
-        OPS_DEVICE T* address(int /*i*/) { return advance(next, stride); }
-        OPS_DEVICE bool present(int i) const { return i * slots * Unit::size < steps_left; }
-        OPS_DEVICE int position(int i) const {
-            const auto vector = static_cast<unsigned>(start + i * slots);
-            return static_cast<int>((vector ^ flip) + vector / per_run) * Unit::size;
-        }
-    };
+    using Buffer = RowBuffer<T, Threads, Items>;
 
     OPS_DEVICE Seat seat_at(int line, int slot) const {
         const bool taken =
@@ -130,76 +97,98 @@ class RowTile {
         return {line, slot, plan_.slots.value(), taken};
     }
 
+    /// Wide runs are staged as whole vectors or not at all. They have a lead only when a tile holds
+    /// one line, so the whole block agrees.
+    template <class T>
+    OPS_DEVICE bool moves_vectors(const RowRoute& route) const {
+        return route.unit == RowRoute::vectors &&
+               !(Buffer<T>::wide && steps_.is_ragged(Vector<T>::size));
+    }
+
     /// Threads left over when the lines of a tile do not use the whole block.
     OPS_DEVICE bool is_spare() const { return seat_.line >= plan_.tiling.lines; }
 
-    OPS_DEVICE int pitch() const { return seat_.slots * Items; }
-
-    OPS_DEVICE int steps(const Seat& seat) const {
-        if (!seat.taken) return 0;
-        return index_ + 1 == static_cast<int>(plan_.tiling.depth) ? plan_.last_steps : pitch();
+    OPS_DEVICE Range steps(const Seat& seat) const {
+        return {steps_.first, seat.taken ? steps_.last : 0};
     }
+    OPS_DEVICE Range own_items() const { return steps(seat_).from(seat_.slot * Items); }
 
     /// The lowest address of a run of this thread's line.
     template <class T>
     OPS_DEVICE T* run(int operand, int slot) const {
-        return plan_.routes[operand].runs.template run<T>(
-            plan_.lines.offset(operand, first_line_ + seat_.line),
-            std::int64_t{index_} * seat_.slots + slot);
-    }
-
-    /// Where a step of a line is staged.
-    template <class T>
-    OPS_DEVICE int position(int line, int step) const {
-        const int padding = plan_.tiling.lines <= most_padded_lines ? Vector<T>::size : 0;
-        return line * (pitch() + padding) + step;
+        const RunLayout& runs = plan_.routes[operand].runs;
+        return runs.run<T>(plan_.lines.offset(operand, first_line_ + seat_.line) +
+                               (runs.descending() ? lead_ : -lead_),
+                           std::int64_t{index_} * seat_.slots + slot);
     }
 
     template <class T>
-    OPS_DEVICE static int wide_position() {
-        return thread_index() * (Items + Vector<T>::size);
+    OPS_DEVICE int line_pitch() const {
+        return Buffer<T>::line_pitch(plan_.tiling.lines, seat_.slots);
     }
 
-    template <class T, class Unit>
-    OPS_DEVICE Path<T, Unit> path(int operand) const {
+    /// Where this thread's run is staged.
+    template <class T>
+    OPS_DEVICE int own() const {
+        return seat_.line * line_pitch<T>() + seat_.slot * Buffer<T>::run_pitch;
+    }
+
+    /// This thread's part in staging an operand in units of `Width` lines.
+    template <class T, int Width>
+    OPS_DEVICE LineCourse<T, Buffer<T>> course(int operand) const {
         const RowRoute& route = plan_.routes[operand];
         Seat from = seat_;  // its slot is the first step that this thread stages
-        if (route.abreast.value() > 1) {
-            const Divisor& units = Unit::size > 1 ? route.bundles : route.abreast;
+        if (route.abreast > 1) {
             const int team = route.team.divide(thread_index());
             const int member = thread_index() - team * route.team.value();
-            from = seat_at(team * route.abreast.value() + units.remainder(member) * Unit::size,
-                           units.divide(member));
+            from = seat_at(team * route.abreast + route.units_abreast.remainder(member) * Width,
+                           route.units_abreast.divide(member));
         }
         const std::int64_t stride = plan_.lines.step.stride[operand];
-        const std::int64_t offset = plan_.lines.offset(operand, first_line_ + from.line) +
-                                    (std::int64_t{index_} * pitch() + from.slot) * stride;
-        const int hop = from.slots * Unit::size;
+        const std::int64_t step = std::int64_t{index_} * from.slots * Items + from.slot - lead_;
+        const std::int64_t offset =
+            plan_.lines.offset(operand, first_line_ + from.line) + step * stride;
+        const int hop = from.slots * Width;
         return {plan_.lines.template at<T>(operand, offset),
                 hop * stride,
-                position<T>(from.line, from.slot),
+                from.line * line_pitch<T>(),
+                from.slot,
                 hop,
-                plan_.slots.divide(steps(from) + hop - 1 - from.slot) / Unit::size,
-                position<T>(1, 0)};
+                plan_.slots.divide(steps(from).last + hop - 1 - from.slot) / Width,
+                from.slot >= steps_.first};
     }
 
     template <class T>
-    OPS_DEVICE WidePath<T> wide_path(int operand) const {
+    OPS_DEVICE ElementPath<T, Buffer<T>> element_path(int operand) const {
+        return {course<T, 1>(operand)};
+    }
+
+    template <class T>
+    OPS_DEVICE BundlePath<T, Buffer<T>> bundle_path(int operand) const {
+        return {{course<T, Vector<T>::size>(operand)}, line_pitch<T>()};
+    }
+
+    template <class T>
+    OPS_DEVICE WidePath<T, Buffer<T>> wide_path(int operand) const {
         constexpr int width = Vector<T>::size;
         const bool descending = plan_.routes[operand].runs.descending();
-        const int stride = descending ? -width : width;
-        return {run<T>(operand, 0) + (descending ? Items - width : 0) + seat_.slot * stride,
-                seat_.slots * stride,
-                seat_.line * seat_.slots * (Items / width) + seat_.slot,
-                seat_.slots,
-                steps_ - seat_.slot * width,
-                descending ? WidePath<T>::per_run - 1 : 0};
+        const int step = seat_.slot * width;
+        const int hop = seat_.slots * width;
+        const LineCourse<T, Buffer<T>> along{
+            run<T>(operand, 0) + (descending ? Items - width - step : step),
+            descending ? -hop : hop,
+            seat_.line * line_pitch<T>(),
+            step,
+            hop,
+            plan_.slots.divide(steps(seat_).last / width + seat_.slots - 1 - seat_.slot)};
+        return {{along, descending ? Items - width : 0}};
     }
 
     const Plan& plan_;
     int first_line_;
     Seat seat_;
-    int steps_;  // of this thread's line in this tile
+    int lead_ = 0;
+    Range steps_;  // the places in this tile that this thread's line fills
     int index_ = 0;
 };
 

@@ -3,9 +3,10 @@
 //
 //   plan(lines, limits)             on the host: a `Plan`, holding a `Tiling`, for the kernel
 //   effort(plan)                    on the host: what the tile adds to the cost of a program
-//   Tile(plan, group)               the last tile along a group of lines
-//   load<T>(operand)                an object whose values() are the run; zeros past the line's end
+//   Tile(plan, group)               the tile of a group of lines that fit in one
+//   load<T>(operand)                an object whose values() are the run; zeros outside the line
 //   store<T>(operand, values)
+//   lead()                          how many items come before the line's first step: under 8
 //   starts()                        where in the run new lines start
 //   scan<Monoid, Direction>(total)  the merged totals of the threads behind this one in its line
 //                                   and tile; it holds a barrier
@@ -25,15 +26,17 @@
 
 namespace ops::detail {
 
-/// What a tile's shape must respect when a line does not fit in one tile.
+/// What a kernel asks of its tiles' shape.
 struct TileLimits {
     int abreast;    // lines to take side by side where memory runs across them
     int min_steps;  // steps to keep in a tile, even if that leaves room for fewer lines
+    bool any_block_size = false;  // the kernel can run with fewer threads than the most
 };
 
 /// How tiles cover the lines.
 struct Tiling {
     const char* refusal = nullptr;
+    int threads = 0;          // in a block
     int lines = 1;            // in a tile
     std::int64_t groups = 1;  // tiles across the lines
     std::int64_t depth = 1;   // tiles along a line

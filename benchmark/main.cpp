@@ -1,0 +1,137 @@
+// Measures the default picks against the speed targets, and verifies what it timed.
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdio>
+#include <exception>
+#include <iterator>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include "benchmark/targets.hpp"
+#include "profiler/dtypes.hpp"
+#include "profiler/report.hpp"
+#include "profiler/timing.hpp"
+
+namespace ops::benchmark {
+namespace {
+
+struct Options {
+    std::vector<std::string> groups;
+    bool print_cases = false;
+    bool skip_verification = false;
+};
+
+class Runner {
+  public:
+    explicit Runner(const Options& options) : options_(options) {}
+
+    /// One cell of the table: the mean, the worst case, and which of them miss their bounds.
+    std::string cell(const Target& target, ops_dtype dtype) {
+        std::vector<double> figures;
+        double log_sum = 0;
+        for (const Case& each : target.cases) {
+            log_sum += std::log(figures.emplace_back(figure(target, each, dtype)));
+        }
+        const bool is_time = target.figure == Figure::microseconds;
+        const auto against = [&](double value, Bounds bounds) {
+            const double bound = dtype == OPS_F32 ? bounds.f32 : bounds.sixteen_bit;
+            const std::string text = fmt::format("{:.1f}{}", value, is_time ? " us" : "%");
+            if (bound == 0) return text;
+            const bool met = is_time ? value <= bound : value >= bound;
+            return fmt::format("{} ({}{})", text, met ? "" : "misses ", bound);
+        };
+        std::string text =
+            against(std::exp(log_sum / static_cast<double>(figures.size())), target.mean);
+        if (figures.size() > 1)
+            text += ", worst " + against(std::ranges::min(figures), target.worst);
+        return text;
+    }
+
+  private:
+    double figure(const Target& target, const Case& each, ops_dtype dtype) {
+        const profiler::Measurement result = measure(each.scan, dtype, target.backward);
+        if (target.figure == Figure::microseconds) return 1e6 * result.seconds;
+        const double yardstick = target.figure == Figure::share_of_copy
+                                     ? profiler::copy_speed()
+                                     : measure(each.plain, dtype, target.backward).bytes_per_second;
+        return 100 * result.bytes_per_second / yardstick;
+    }
+
+    profiler::Measurement measure(profiler::ScanCase scan, ops_dtype dtype, bool backward) {
+        scan.dtype = dtype;
+        scan.backward = backward;
+        const std::string title = profiler::command_line(scan);
+        if (const auto known = measured_.find(title); known != measured_.end())
+            return known->second;
+
+        const std::int64_t sample = options_.skip_verification ? 0 : 1 << 18;
+        const profiler::Measurement result =
+            profiler::measure(*profiler::logcumsumexp_workload(scan),
+                              {.default_only = true, .verified_elements = sample})
+                .front();
+        if (result.wrong) throw std::runtime_error("verification failed: " + title);
+        if (options_.print_cases) {
+            fmt::print(stderr, "{:10.1f} us {:5.1f}% {:8.1e} {:<14}{}\n", 1e6 * result.seconds,
+                       100 * result.share_of_copy.value_or(NAN), result.error.value_or(NAN),
+                       result.instance, title);
+        }
+        return measured_[title] = result;
+    }
+
+    const Options& options_;
+    std::map<std::string, profiler::Measurement> measured_;
+};
+
+int run(int argc, char** argv) {
+    Options options;
+    CLI::App app("Measures the default picks against the speed targets.", "ops_benchmark");
+    app.add_option("--group", options.groups, "Run only these groups")
+        ->check(CLI::IsMember({"published", "options", "layouts", "long"}));
+    app.add_flag("--cases", options.print_cases, "Also print every case, on standard error");
+    app.add_flag("--no-verify", options.skip_verification, "Skip the check against the reference");
+    CLI11_PARSE(app, argc, argv);
+    if (backend == Backend::host) throw std::runtime_error("the targets are for a GPU build");
+
+    std::vector<ops_dtype> dtypes;
+    std::ranges::remove_copy(profiler::built_dtypes, std::back_inserter(dtypes), OPS_F64);
+    const std::string device = profiler::device_name();
+    fmt::print("{}: a copy runs at {:.0f} GB/s. Targets are in brackets.\n\n| Cases | Pass | Of |",
+               device, profiler::copy_speed() / 1e9);
+    for (const ops_dtype dtype : dtypes) fmt::print(" {} |", dtype_name(dtype));
+    fmt::print("\n|");
+    for (std::size_t column = 0; column < dtypes.size() + 3; ++column) fmt::print("---|");
+
+    Runner runner(options);
+    for (const Target& target : logcumsumexp_targets()) {
+        if (!options.groups.empty() && std::ranges::count(options.groups, target.group) == 0)
+            continue;
+        std::string row =
+            fmt::format("\n| {} | {} | {} |", target.name, target.backward ? "backward" : "forward",
+                        target.figure == Figure::share_of_copy    ? "copy"
+                        : target.figure == Figure::share_of_plain ? "plain"
+                                                                  : "time");
+        for (const ops_dtype dtype : dtypes) row += " " + runner.cell(target, dtype) + " |";
+        fmt::print("{}", row);
+        std::fflush(stdout);
+    }
+    fmt::print("\n");
+    return 0;
+}
+
+}  // namespace
+}  // namespace ops::benchmark
+
+int main(int argc, char** argv) {
+    try {
+        return ops::benchmark::run(argc, argv);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "\nops_benchmark: %s\n", error.what());
+        return 1;
+    }
+}

@@ -1,0 +1,41 @@
+// Speed targets: groups of cases, and the figures that each group is held to.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profiler/logcumsumexp.hpp"
+
+namespace ops::benchmark {
+
+/// What the cases of a target are measured in.
+enum class Figure {
+    share_of_copy,
+    share_of_plain,  // speed per byte, over that of the case's plain form
+    microseconds,
+};
+
+/// A bound for f32 and one for the 16-bit dtypes; 0 for none. Times are upper bounds.
+struct Bounds {
+    double f32 = 0;
+    double sixteen_bit = 0;
+};
+
+struct Case {
+    profiler::ScanCase scan;
+    profiler::ScanCase plain{};  // only for `share_of_plain`
+};
+
+struct Target {
+    std::string group;  // chosen with --group
+    std::string name;
+    bool backward;
+    Figure figure;
+    Bounds mean;  // geometric
+    Bounds worst;
+    std::vector<Case> cases;
+};
+
+std::vector<Target> logcumsumexp_targets();
+
+}  // namespace ops::benchmark

@@ -1,0 +1,85 @@
+find_package(GTest REQUIRED)
+find_package(Threads REQUIRED)
+
+if(NOT "f32" IN_LIST OPS_DTYPES)
+  message(FATAL_ERROR "the tests need f32 in OPS_DTYPES; add it or set OPS_BUILD_TESTS=OFF")
+endif()
+
+set(kernel_tests scan/block_scan_test.cpp scan/user_functor_test.cpp)
+ops_kernel_sources(${kernel_tests})
+add_executable(ops_tests
+  ${kernel_tests}
+  backend/float16_test.cpp
+  core/device_operation_test.cpp
+  core/integer_test.cpp
+  core/overlap_test.cpp
+  profiler/workload_test.cpp
+  reduce/functors_test.cpp
+  reference/logcumsumexp_test.cpp
+  scan/arguments_test.cpp
+  scan/huge_test.cpp
+  scan/instances_test.cpp
+  scan/long_lines_test.cpp
+  scan/property_test.cpp
+  scan/streams_test.cpp
+  scan/values_test.cpp
+  support/guarded_tensor.cpp
+  support/scan_trial.cpp)
+if(OPS_BACKEND STREQUAL "host")
+  target_sources(ops_tests PRIVATE backend/host_scheduler_test.cpp)
+endif()
+target_link_libraries(ops_tests PRIVATE ops_profiling ops_warnings GTest::gtest_main Threads::Threads)
+
+# A process for each shard rather than for each test: starting a GPU takes longer than most tests.
+foreach(shard RANGE 7)
+  add_test(NAME unit.${shard} COMMAND ops_tests --gtest_brief=1 --gtest_filter=-HugeTensor.*)
+  set_tests_properties(unit.${shard} PROPERTIES
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=8;GTEST_SHARD_INDEX=${shard}")
+endforeach()
+if(NOT OPS_BACKEND STREQUAL "host")
+  add_test(NAME huge_tensors COMMAND ops_tests --gtest_filter=HugeTensor.*)
+  set_tests_properties(huge_tensors PROPERTIES RUN_SERIAL ON)
+endif()
+
+add_test(NAME example.cox_regression COMMAND cox_regression)
+add_test(NAME profiler.command_line COMMAND ${CMAKE_COMMAND}
+  -DPROFILER=$<TARGET_FILE:ops_profiler> -DBACKEND=${OPS_BACKEND}
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/profiler/cli_test.cmake)
+
+set(language ${OPS_KERNEL_LANGUAGE})
+set(client_options
+  -DCMAKE_${language}_COMPILER=${CMAKE_${language}_COMPILER}
+  -DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE})
+add_test(NAME package COMMAND ${CMAKE_COMMAND}
+  -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR} "-DOPTIONS=${client_options}"
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/package/install_test.cmake)
+
+function(expect_compile_error name flag message)
+  add_test(NAME compile_error.${name} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only
+    -I${PROJECT_SOURCE_DIR}/include -DOPS_PRECOMPILED ${flag}
+    ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors.cpp)
+  set_tests_properties(compile_error.${name} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*${message}")
+endfunction()
+if(OPS_BACKEND STREQUAL "host")
+  expect_compile_error(finite_math -ffinite-math-only "ops needs infinities and NaN")
+  expect_compile_error(mixed_dtypes -DMIXED_DTYPES "must have one dtype")
+  expect_compile_error(const_output -DCONST_OUTPUT "cannot be const")
+  expect_compile_error(wrong_pairing -DWRONG_PAIRING "must be compatible with Set")
+endif()
+
+# The target `ops_headers` compiles each header that this backend uses, alone.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+  ${PROJECT_SOURCE_DIR}/include/*.h ${PROJECT_SOURCE_DIR}/include/*.hpp)
+if(OPS_BACKEND STREQUAL "host")
+  list(FILTER headers EXCLUDE REGEX "backend/gpu_")
+else()
+  list(FILTER headers EXCLUDE REGEX "backend/host_")
+endif()
+add_library(ops_headers OBJECT EXCLUDE_FROM_ALL)
+target_link_libraries(ops_headers PRIVATE ops::ops ops_warnings)
+foreach(header IN LISTS headers)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/headers/${header}.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT "#include <${header}>\n")
+  target_sources(ops_headers PRIVATE ${source})
+  ops_kernel_sources(${source})
+endforeach()

@@ -1,0 +1,177 @@
+// Values that implementations of logcumsumexp get wrong, through every instance.
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <numbers>
+
+#include "reference/error.h"
+#include "test/support/scan_trial.hpp"
+
+namespace ops::test {
+namespace {
+
+constexpr double inf = std::numeric_limits<double>::infinity();
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+constexpr double ln2 = std::numbers::ln2;
+
+Values reversed(Values values) {
+    std::ranges::reverse(values);
+    return values;
+}
+
+class Example : public testing::TestWithParam<Kernel> {
+  protected:
+    /// Expects `want` to the bound of its own size, and the mirror image with `reverse`.
+    static void expect(const Values& x, const Values& want, bool exclusive = false,
+                       Values dy = {}) {
+        dy.resize(x.size(), 1);
+        for (const bool reverse : {false, true}) {
+            const auto order = [&](const Values& values) {
+                return reverse ? reversed(values) : values;
+            };
+            const Trial trial{.lengths = {x.size()},
+                              .options = {0, exclusive, reverse},
+                              .x_values = order(x),
+                              .dy_values = order(dy)};
+            const Values got = order(run(GetParam(), trial).value_or(Values{}));
+            ASSERT_EQ(got.size(), want.size());
+            Values scale = want;
+            for (double& value : scale) value = std::abs(value);
+            EXPECT_LE(ops_reference_error(GetParam().dtype, std::ssize(x), got.data(), want.data(),
+                                          scale.data(), 1),
+                      ops_reference_bound(GetParam().dtype))
+                << testing::PrintToString(got) << (reverse ? " in reverse" : "");
+        }
+    }
+
+    /// Lines of random values with runs of `special` at their starts, in their middles and
+    /// throughout.
+    static void check_masked_lines(double special, double dy_there) {
+        for (const std::size_t length : {7U, 100U, 1001U, 20000U}) {
+            Trial trial{.lengths = {5, length},
+                        .x_values = random_values(5 * length, 3),
+                        .dy_values = random_values(5 * length, 4)};
+            std::fill_n(&trial.x_values[length], length * 2 / 3, special);
+            std::fill_n(&trial.dy_values[length], length * 2 / 3, dy_there);
+            std::fill_n(&trial.x_values[2 * length + length / 4], length / 2, special);
+            std::fill_n(&trial.x_values[3 * length], length, special);
+            for (const int options : {0, 1, 2, 3}) {
+                trial.options = {1, options % 2 == 1, options >= 2};
+                const bool taken = check(GetParam(), trial);
+                EXPECT_TRUE(taken || length > 100);
+            }
+        }
+    }
+};
+
+class Forward : public Example {};
+class Backward : public Example {};
+
+TEST_P(Forward, Zeros) {
+    expect({0, 0, 0}, {0, ln2, std::log(3)});
+    expect({0, 0, 0}, {-inf, 0, ln2}, true);
+}
+
+TEST_P(Forward, FarApartValuesDoNotOverflow) { expect({-1000, 0, 1000}, {-1000, 0, 1000}); }
+
+TEST_P(Forward, MinusInfinityAddsNothing) {
+    expect({3, -inf, -inf, 3}, {3, 3, 3, 3 + ln2});
+    expect({-inf, -inf, 0, 0}, {-inf, -inf, 0, ln2});
+    check_masked_lines(-inf, 1);
+}
+
+TEST_P(Forward, InfinityAndNanStick) {
+    expect({0, inf, inf, 1}, {0, inf, inf, inf});
+    expect({0, nan, inf, 1}, {0, nan, nan, nan});
+    check_masked_lines(inf, 1);
+    check_masked_lines(nan, 1);
+}
+
+TEST_P(Forward, SmallTailsSurvive) {
+    expect({0, -30}, {0, std::log1p(std::exp(-30))});
+    expect({-30, 0}, {-30, std::log1p(std::exp(-30))});
+    for (int gap = 1; gap < 40; ++gap) {
+        expect({0, -gap / 2.0}, {0, std::log1p(std::exp(-gap / 2.0))});
+    }
+    Values x(100, -30);
+    Values y(100, 0);
+    x[0] = 0;
+    for (std::size_t i = 1; i < y.size(); ++i)
+        y[i] = std::log1p(static_cast<double>(i) * std::exp(-30));
+    expect(x, y);
+}
+
+TEST_P(Forward, RunsInPlace) {
+    for (const Dims& lengths : {Dims{30, 100}, Dims{3, 1001}, Dims{2, 20001}, Dims{700, 40}}) {
+        for (const int dim : {0, 1}) {
+            const bool taken =
+                check(GetParam(),
+                      {.lengths = lengths, .options = {dim, true, dim == 0}, .in_place = true});
+            EXPECT_TRUE(taken || lengths[dim] > 100);
+        }
+    }
+}
+
+TEST_P(Backward, Zeros) {
+    expect({0, 0, 0}, {11.0 / 6, 5.0 / 6, 1.0 / 3});
+    expect({0, 0, 0}, {1.5, 0.5, 0}, true);
+}
+
+TEST_P(Backward, FarApartValuesDoNotOverflow) { expect({-1000, 0, 1000}, {1, 1, 1}); }
+
+TEST_P(Backward, PaddingGetsZero) {
+    expect({-inf, -inf, 0, 0}, {0, 0, 1.5, 0.5});
+    expect({-inf, -inf, 0, 0}, {0, 0, 1, 0}, true);
+    expect({-inf, 0, -inf, 0}, {0, nan, 0, nan}, false, {nan, 1, 1, nan});
+    check_masked_lines(-inf, nan);
+}
+
+TEST_P(Backward, AFiniteMaskIsAnOrdinaryValue) {
+    const ops_dtype dtype = GetParam().dtype;
+    const double lowest = dtype == OPS_F64   ? std::numeric_limits<double>::lowest()
+                          : dtype == OPS_F32 ? std::numeric_limits<float>::lowest()
+                                             : -0x1p15;
+    expect({lowest, lowest, 0}, {1.5, 0.5, 1});
+    check_masked_lines(lowest, 1);
+}
+
+TEST_P(Backward, LargeValuesKeepTheirDigits) {
+    const double large = GetParam().dtype == OPS_F16 ? 6e4 : 1e8;
+    expect({large, large, large, large}, {25.0 / 12, 13.0 / 12, 7.0 / 12, 0.25});
+}
+
+TEST_P(Backward, NanInDyReachesOnlyEarlierSteps) {
+    expect({0, 0, 0}, {nan, nan, 1.0 / 3}, false, {1, nan, 1});
+    check_masked_lines(0, nan);
+}
+
+TEST_P(Backward, ABadLineLeavesTheOthersAlone) {
+    constexpr std::size_t lines = 90;
+    for (const std::size_t length : {7U, 100U}) {
+        Trial trial{.lengths = {lines, length},
+                    .x_values = random_values(lines * length, 5),
+                    .dy_values = random_values(lines * length, 6)};
+        const Values clean = run(GetParam(), trial).value_or(Values{});
+        for (std::size_t line = 1; line < lines; line += 2) {
+            (line % 3 == 0 ? trial.dy_values : trial.x_values)[line * length + line % length] =
+                line % 3 == 1 ? nan : inf;
+        }
+        const Values got = run(GetParam(), trial).value_or(Values{});
+        ASSERT_EQ(got.size(), lines * length);
+        for (std::size_t i = 0; i < got.size(); ++i) {
+            if (i / length % 2 == 0) {
+                ASSERT_EQ(got[i], clean[i]) << i;
+            }
+        }
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Scan, Forward, testing::ValuesIn(all_kernels(false)),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Scan, Backward, testing::ValuesIn(all_kernels(true)),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace ops::test
