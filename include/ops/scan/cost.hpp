@@ -1,6 +1,7 @@
 // A rough model of the time that an instance takes, by which the default one is picked. Only the
-// order of the results matters. The rates are those of an H100; being constants, they make the
-// pick, and so the bits of the result, depend on nothing but the problem.
+// order of the results matters. Its weights, here and in the tiles and kernels, are fitted to H100
+// timings; being constants, they make the pick, and so the bits of the result, depend on nothing
+// but the problem.
 #pragma once
 
 #include <algorithm>
@@ -29,15 +30,15 @@ double microseconds(const typename Tile::Plan& plan, const Overheads& overheads)
     const bool records = unwinds && plan.tiling.depth > 1;
     const auto effort = Tile::effort(plan);
 
-    double per_item = (size == 8 ? 120 : 24) + scans * effort.per_item + (records ? 6 : 0);
+    double per_item = (size == 8 ? 120 : 24) + scans * effort.per_item + (records ? 7 : 0);
     double bytes_per_element = 0;
     for (int k = 0; k < Program::Problem::operands; ++k) {
         const int reads = k == 0 && records ? 2 : 1;
         const double stripe = size * static_cast<double>(effort.access[k].stripe);
         per_item += reads * effort.access[k].instructions;
-        bytes_per_element += reads * size * (1 + (8 + 64 / stripe) / stripe);
+        bytes_per_element += size * (1 + (8 + 64 / stripe) / stripe);
     }
-    const double per_thread = Tile::items * per_item + 30 * Program::Problem::operands +
+    const double per_thread = Tile::items * per_item + 22 * Program::Problem::operands +
                               (scans + (records ? 1 : 0)) * (effort.per_scan + overheads.per_scan);
     const auto tiles = static_cast<double>(plan.tiling.groups * plan.tiling.depth);
     const auto elements = static_cast<double>(plan.lines.count * plan.lines.step.length);
@@ -45,10 +46,13 @@ double microseconds(const typename Tile::Plan& plan, const Overheads& overheads)
     // The largest of these limits sets the pace, and one that comes close to it slows it further.
     const double issuing = tiles * plan.tiling.threads * per_thread / instructions_per_us;
     const double moving = elements * bytes_per_element / bytes_per_us;
-    const double waiting = overheads.serial_us + per_thread * 2e-3;
+    const double waiting = overheads.serial_us + per_thread * 1.6e-3;
     const double pace =
         std::pow(std::pow(issuing, 4) + std::pow(moving, 4) + std::pow(waiting, 4), 0.25);
-    return pace * overheads.slowdown + overheads.fixed_us;
+    // Large blocks, and large shares of shared memory, overlap each other less well.
+    const double crowding =
+        1 + 1e-4 * plan.tiling.threads + 1e-6 * Tile::threads * Tile::items * size;
+    return pace * crowding * overheads.slowdown + overheads.fixed_us;
 }
 
 }  // namespace ops::detail

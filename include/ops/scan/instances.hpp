@@ -27,7 +27,7 @@ struct ScanTunings {
 constexpr ScanTunings one_way_tunings(std::size_t element_size) {
     if (element_size == 2) {
         return {.strided{.threads = 256, .items = 32},
-                .short_rows{.threads = 128, .items = 24, .registers = 48},
+                .short_rows{.threads = 128, .items = 32, .registers = 56},
                 .medium_rows{.threads = 128, .items = 32},
                 .block_rows{.threads = 256, .items = 32},
                 .long_rows{.threads = 128, .items = 32},
@@ -37,7 +37,7 @@ constexpr ScanTunings one_way_tunings(std::size_t element_size) {
     }
     const int run = element_size == 4 ? 8 : 4;
     const int registers = element_size == 4 ? 64 : 0;
-    return {.strided{.threads = 256, .items = 4 * run, .registers = registers},
+    return {.strided{.threads = 256, .items = 4 * run},
             .short_rows{.threads = 128, .items = run},
             .medium_rows{.threads = 256, .items = 8},
             .block_rows{.threads = 128, .items = 4 * run},
@@ -58,7 +58,7 @@ constexpr ScanTunings gradient_tunings(std::size_t element_size) {
             .medium_rows{.threads = 128, .items = run},
             .block_rows{.threads = 512, .items = run, .registers = registers},
             .long_rows{.threads = 128, .items = run},
-            .split_rows{.threads = 256, .items = run},
+            .split_rows{.threads = 256, .items = run, .registers = element_size == 8 ? 0 : 80},
             .short_columns{.threads = 256, .items = element_size == 2 ? 8 : 4},
             .long_columns{.threads = 256, .items = run, .abreast = 64}};
 }

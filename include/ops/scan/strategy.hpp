@@ -35,9 +35,9 @@ struct Strategy {
 };
 
 template <class Program, template <class, class, int> class Kernel,
-          template <int, int, int> class Tile, ScanTuning Tuning>
+          template <class, int, int> class Tile, ScanTuning Tuning>
 constexpr Instance<typename Program::Problem> scan_instance(std::string_view name) {
-    using Tuned = Tile<Program::Problem::operands, Tuning.threads, Tuning.items>;
+    using Tuned = Tile<Program, Tuning.threads, Tuning.items>;
     using Chosen = Strategy<Kernel<Program, Tuned, Tuning.registers>, Program, Tuning.abreast>;
     return {name, &Chosen::estimate, &Chosen::run};
 }

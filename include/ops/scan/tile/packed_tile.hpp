@@ -14,8 +14,9 @@
 
 namespace ops::detail {
 
-template <int N, int Threads, int Items>
+template <class Program, int Threads, int Items>
 class PackedTile {
+    static constexpr int N = Program::Problem::operands;
     static constexpr int capacity = Threads * Items;
     static_assert(Items <= 32, "the starts of lines are bits of one word");
 
@@ -85,19 +86,19 @@ class PackedTile {
 
     static Effort<N> effort(const Plan& plan) {
         const int length = plan.length.value();
-        Effort<N> effort{6, 20 + block_scan_instructions(ceil_div(length - 1, Items))};
+        Effort<N> effort{3, 17 + block_scan_instructions(ceil_div(length - 1, Items))};
         for (int k = 0; k < N; ++k) {
             const Route& route = plan.routes[k];
             const bool whole =
                 plan.tiling.lines * length * plan.lines.element_size[k] % vector_bytes == 0;
             if (route.dense) {
-                effort.access[k] = {whole && plan.lines.keeps_alignment(k, 1) ? 1 : 5, INT32_MAX};
+                effort.access[k] = {whole && plan.lines.keeps_alignment(k, 1) ? 1 : 7, INT32_MAX};
             } else {
                 const bool across = std::abs(plan.lines.batch[0].stride[k]) == 1;
                 const int stripe = std::abs(route.stride) <= 1 ? length
                                    : across                    ? min_wave_size / length
                                                                : 1;
-                effort.access[k] = {12, std::max(stripe, 1)};
+                effort.access[k] = {9, std::max(stripe, 1)};
             }
         }
         return effort;

@@ -38,7 +38,8 @@ struct RowPlan {
     int phase = 0;         // of the first run, in elements
     Array<RowRoute, N> routes{};
 
-    RowPlan(const Lines<N>& folded, TileLimits limits, int threads, int items) : lines(folded) {
+    RowPlan(const Lines<N>& folded, TileLimits limits, int threads, int items, bool takes_leads)
+        : lines(folded) {
         if (lines.count > INT32_MAX - threads) {
             tiling.refusal = "there are 2^31 lines or more";
             return;
@@ -49,7 +50,7 @@ struct RowPlan {
         };
         const bool is_free =
             runs_with(width(0) - 1) == runs_with(0) && !is_wide_run(items * lines.element_size[0]);
-        if (drifts_together() && (is_free || runs_with(0) > threads)) {
+        if (takes_leads && drifts_together() && (is_free || runs_with(0) > threads)) {
             longest_lead = width(0) - 1;
         }
         const std::int64_t runs = runs_with(longest_lead);
@@ -95,15 +96,15 @@ struct RowPlan {
             const bool ragged = longest_lead > 0 || lines.step.length % width(k) != 0;
             if ((fits_vectors(k) || longest_lead > 0) && !(wide && ragged && tiling.depth <= 2)) {
                 const int ends =
-                    ragged && tiling.depth == 1 && slots.value() < 4 * min_wave_size ? 2 : 0;
-                effort.access[k] = {(wide ? 3 : 1) + ends,
+                    ragged && tiling.depth == 1 && slots.value() < 4 * min_wave_size ? 5 : 0;
+                effort.access[k] = {(wide ? 10 : 1) + ends,
                                     wide ? slots.value() * width(k) : INT32_MAX};
             } else {
                 // A team whose lines fill each step goes on to the next without a gap.
                 const std::int64_t stripe =
                     std::int64_t{abreast} * (along == abreast ? slots.value() : 1);
                 const bool dense = (abreast > 1 ? across : along) <= 1;
-                effort.access[k] = {fits_bundles(k, abreast) ? 5 : 8, dense ? stripe : 1};
+                effort.access[k] = {14, dense ? stripe : 1};
             }
         }
         return effort;
@@ -111,11 +112,12 @@ struct RowPlan {
 
   private:
     /// The block size that leaves the fewest threads without a team. A larger block waits longer at
-    /// its barriers, so it has to earn its size.
+    /// its barriers, so it has to earn its size; a much smaller one would run short of shared
+    /// memory.
     static int fullest_block(int team, int most) {
         const auto merit = [&](int size) { return 1000 * (size / team * team) / size - size / 3; };
         int best = most;
-        for (int size = most; size >= team; size -= max_wave_size) {
+        for (int size = most; size >= team && size > most / 4; size -= max_wave_size) {
             if (merit(size) >= merit(best)) best = size;
         }
         return best;

@@ -9,8 +9,15 @@
 
 namespace ops::detail {
 
-template <int N, int Threads, int Items>
+template <class Program, int Threads, int Items>
 class RowTile {
+    static constexpr int N = Program::Problem::operands;
+
+    // Wide runs of 4 bytes and up have time to stage odd lines, and no registers for a lead.
+    using Element = typename Program::Element;
+    static constexpr bool takes_leads =
+        is_float16<Element> || !is_wide_run(Items * sizeof(Element));
+
   public:
     using Plan = RowPlan<N>;
     static constexpr int threads = Threads;
@@ -18,7 +25,7 @@ class RowTile {
     static constexpr bool reads_ahead = false;  // a staged load waits for its data
 
     static Plan plan(const Lines<N>& lines, TileLimits limits) {
-        return {lines, limits, Threads, Items};
+        return {lines, limits, Threads, Items, takes_leads};
     }
     static Effort<N> effort(const Plan& plan) { return plan.effort(Items); }
 
@@ -26,7 +33,7 @@ class RowTile {
         : plan_(plan), first_line_(group * plan.tiling.lines) {
         const int line = plan.slots.divide(thread_index());
         seat_ = seat_at(line, thread_index() - line * plan.slots.value());
-        if (plan.lead_mask != 0) lead_ = plan.lead(first_line_ + line);
+        if (takes_leads && plan.lead_mask != 0) lead_ = plan.lead(first_line_ + line);
         steps_ = {lead_, static_cast<int>(plan.lines.step.length + lead_)};
     }
 

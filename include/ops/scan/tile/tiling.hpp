@@ -44,7 +44,7 @@ struct Tiling {
 
 /// How a tile moves one operand, if the operand's first element is aligned.
 struct Access {
-    int instructions;     // per element
+    int instructions;     // per element, with its waits counted in
     std::int64_t stripe;  // elements that neighbouring threads find side by side in memory
 };
 
