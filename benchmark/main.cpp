@@ -48,8 +48,9 @@ class Runner {
         };
         std::string text =
             against(std::exp(log_sum / static_cast<double>(figures.size())), target.mean);
-        if (figures.size() > 1)
+        if (figures.size() > 1) {
             text += ", worst " + against(std::ranges::min(figures), target.worst);
+        }
         return text;
     }
 
@@ -67,8 +68,9 @@ class Runner {
         scan.dtype = dtype;
         scan.backward = backward;
         const std::string title = profiler::command_line(scan);
-        if (const auto known = measured_.find(title); known != measured_.end())
+        if (const auto known = measured_.find(title); known != measured_.end()) {
             return known->second;
+        }
 
         const std::int64_t sample = options_.skip_verification ? 0 : 1 << 18;
         const profiler::Measurement result =
@@ -109,14 +111,17 @@ int run(int argc, char** argv) {
 
     Runner runner(options);
     for (const Target& target : logcumsumexp_targets()) {
-        if (!options.groups.empty() && std::ranges::count(options.groups, target.group) == 0)
+        if (!options.groups.empty() && std::ranges::count(options.groups, target.group) == 0) {
             continue;
+        }
         std::string row =
             fmt::format("\n| {} | {} | {} |", target.name, target.backward ? "backward" : "forward",
                         target.figure == Figure::share_of_copy    ? "copy"
                         : target.figure == Figure::share_of_plain ? "plain"
                                                                   : "time");
-        for (const ops_dtype dtype : dtypes) row += " " + runner.cell(target, dtype) + " |";
+        for (const ops_dtype dtype : dtypes) {
+            row += fmt::format(" {} |", runner.cell(target, dtype));
+        }
         fmt::print("{}", row);
         std::fflush(stdout);
     }

@@ -41,8 +41,9 @@ struct Randomize {
         std::uint64_t bits = static_cast<std::uint64_t>(i) + (seed << 40);
         for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 29) * 0x9e3779b97f4a7c15U;
         int sum = -2 * 0xffff;
-        for (int shift = 0; shift < 64; shift += 16)
+        for (int shift = 0; shift < 64; shift += 16) {
             sum += static_cast<int>(bits >> shift & 0xffff);
+        }
         data[i] = convert<T>(static_cast<float>(sum) / 37837.0F);
     }
 };

@@ -42,8 +42,9 @@ class LogCumSumExp final : public Workload {
             const TensorView<T> y{nullptr, lengths, out};
             throw_on_error(logcumsumexp_workspace_size(x, y, scan.options).status);
         });
-        if (detail::is_empty(lengths))
+        if (detail::is_empty(lengths)) {
             throw std::invalid_argument("the shape has no elements to time");
+        }
         elements_ =
             std::accumulate(lengths.begin(), lengths.end(), std::int64_t{1}, std::multiplies{});
 
@@ -141,8 +142,9 @@ std::string command_line(const ScanCase& scan) {
     std::string text =
         fmt::format("logcumsumexp --shape {} --dim {} --dtype {}", fmt::join(scan.shape, "x"),
                     scan.options.dim, dtype_name(scan.dtype));
-    if (!scan.input_strides.empty())
+    if (!scan.input_strides.empty()) {
         text += fmt::format(" --strides {}", fmt::join(scan.input_strides, ","));
+    }
     if (!scan.output_strides.empty()) {
         text += fmt::format(" --output-strides {}", fmt::join(scan.output_strides, ","));
     }

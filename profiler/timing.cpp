@@ -74,8 +74,9 @@ struct MedianReporter final : benchmark::BenchmarkReporter {
 
 double median_seconds(const Recording& recording) {
     const auto body = [&](benchmark::State& state) {
-        for ([[maybe_unused]] auto iteration : state)
+        for ([[maybe_unused]] auto iteration : state) {
             state.SetIterationTime(recording.seconds_per_call());
+        }
     };
     benchmark::ClearRegisteredBenchmarks();
     benchmark::RegisterBenchmark("call", body)

@@ -16,7 +16,7 @@ std::vector<const BaseOperator*> choose(const Workload& workload, const MeasureO
     std::vector<const BaseOperator*> chosen;
     std::string names;
     for (const auto& instance : workload.instances) {
-        names += " " + instance->GetTypeString();
+        names.append(" ").append(instance->GetTypeString());
         if (instance->GetTypeString() == options.instance) {
             throw_on_error(instance->CheckArgument(argument));
             return {instance.get()};
@@ -48,8 +48,9 @@ Measurement measure_one(const Workload& workload, const BaseOperator& instance,
         invoker->Run(workload.arguments[static_cast<std::size_t>(set)].get(), {.stream = stream});
     });
     result.bytes_per_second = workload.bytes / result.seconds;
-    if (is_memory_bound(workload.bytes))
+    if (is_memory_bound(workload.bytes)) {
         result.share_of_copy = result.bytes_per_second / copy_speed();
+    }
     if (verified_elements > 0) {
         result.error = workload.error(verified_elements);
         result.wrong = !(*result.error <= workload.error_bound);

@@ -114,8 +114,9 @@ TEST_F(HostBackend, ReportsBlocksThatRelyOnStartingInOrder) {
     std::vector<std::uint64_t> done(64);
     const auto chain = [&] {
         if (thread_index() > 0) return;
-        while (block_index() > 0 && detail::load_atomic(&done[block_index() - 1]) == 0)
+        while (block_index() > 0 && detail::load_atomic(&done[block_index() - 1]) == 0) {
             detail::back_off();
+        }
         detail::store_atomic(&done[block_index()], 1);
     };
     expect_error(run(chain, 64), "deadlock");

@@ -25,8 +25,9 @@ std::multiset<const std::byte*> bytes_of(const InputTensor& tensor) {
         }
     }
     std::multiset<const std::byte*> bytes;
-    for (const std::int64_t offset : offsets)
+    for (const std::int64_t offset : offsets) {
         bytes.insert(static_cast<const std::byte*>(tensor.data) + offset);
+    }
     return bytes;
 }
 
@@ -63,6 +64,10 @@ TEST(Overlap, DecidesLargeSlicesExactly) {
     EXPECT_FALSE(detail::overlap(left, {&memory[1024], OPS_F32, lengths, strides}));
     EXPECT_TRUE(detail::overlap(left, {&memory[1023], OPS_F32, lengths, strides}));
     EXPECT_TRUE(detail::overlap(left, {&memory[1025], OPS_F32, lengths, strides}));
+
+    // Columns 0 and 1 of every row, and columns 2 and 3 of every other row.
+    EXPECT_FALSE(detail::overlap({memory.data(), OPS_F32, {1 << 28, 2}, {4, 1}},
+                                 {&memory[2], OPS_F32, {1 << 28, 2}, {8, 1}}));
 }
 
 }  // namespace

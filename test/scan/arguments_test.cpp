@@ -2,12 +2,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <vector>
+#include <type_traits>
 
 #include "test/support/scan_trial.hpp"
 
 namespace ops::test {
 namespace {
+
+static_assert(!std::is_constructible_v<TensorView<float>, float*, int, int>);
+static_assert(
+    std::is_same_v<DeviceScan<long long, reduce::Add>, DeviceScan<std::int64_t, reduce::Add>>);
 
 class Arguments : public testing::Test {
   protected:
@@ -108,6 +112,7 @@ TEST_F(Arguments, BadWorkspaces) {
     expect(with(memory.data(), bytes - 1), "but the call needs " + std::to_string(bytes));
     expect(with(memory.data() + 4, bytes), "is not aligned to 16 bytes");
     expect(with(nullptr, bytes), "workspace has null data");
+    expect(with(out + 400, bytes), "overlaps y");
     EXPECT_TRUE(with(memory.data() + 16, bytes).ok());
 }
 

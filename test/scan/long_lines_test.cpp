@@ -23,8 +23,9 @@ class LongLine : public testing::TestWithParam<Kernel> {
     static bool check_ramp(std::size_t length, double start, double slope) {
         Trial trial{
             .lengths = {length}, .x_values = Values(length), .dy_values = Values(length, 1)};
-        for (std::size_t i = 0; i < length; ++i)
+        for (std::size_t i = 0; i < length; ++i) {
             trial.x_values[i] = start + slope * static_cast<double>(i);
+        }
         return check(GetParam(), trial);
     }
 };

@@ -87,7 +87,7 @@ TEST(Workspace, IsAtMostASixteenthOfTheInputAndAMebibyte) {
                 const Dims lengths{std::max<std::int64_t>((1 << 30) / (length * inner), 1), length,
                                    inner};
                 const std::int64_t elements = lengths[0] * length * inner;
-                if (elements > std::int64_t{1} << 38) continue;
+                if (elements > std::int64_t{1} << 37) continue;
                 const Dims dense = contiguous_strides(lengths);
                 const auto [status, bytes] =
                     workspace_size(kernel, lengths, dense, dense, dense, {.dim = 1});

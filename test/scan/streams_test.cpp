@@ -62,8 +62,9 @@ TEST_P(CapturedGraph, ReplaysWithNewInputsAndADirtyWorkspace) {
         job.draw_inputs(replay);
         // The second replay finds what the first left; the first finds garbage.
         const std::vector garbage(workspace.size(), std::byte{0x5b});
-        if (replay == 1)
+        if (replay == 1) {
             throw_on_error(copy_memory(workspace.data(), garbage.data(), garbage.size()));
+        }
         throw_on_error((replay <= 2 ? given : allocating).replay(job.stream));
         job.expect_finished();
     }

@@ -98,8 +98,9 @@ TEST_P(Forward, SmallTailsSurvive) {
     Values x(100, -30);
     Values y(100, 0);
     x[0] = 0;
-    for (std::size_t i = 1; i < y.size(); ++i)
+    for (std::size_t i = 1; i < y.size(); ++i) {
         y[i] = std::log1p(static_cast<double>(i) * std::exp(-30));
+    }
     expect(x, y);
 }
 

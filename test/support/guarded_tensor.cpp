@@ -24,8 +24,9 @@ GuardedTensor::GuardedTensor(ops_dtype dtype, const Dims& lengths, const Placeme
     for (int dim = 0; dim < lengths.size(); ++dim) {
         std::vector<std::int64_t> deeper;
         for (const std::int64_t offset : offsets) {
-            for (std::int64_t i = 0; i < lengths[dim]; ++i)
+            for (std::int64_t i = 0; i < lengths[dim]; ++i) {
                 deeper.push_back(offset + i * view_.strides[dim]);
+            }
         }
         offsets = std::move(deeper);
     }
@@ -66,8 +67,9 @@ std::vector<double> GuardedTensor::read() const {
 
 bool GuardedTensor::surroundings_intact() const {
     std::vector<std::byte> bytes = memory_.to_host();
-    for (const std::size_t offset : offsets_)
+    for (const std::size_t offset : offsets_) {
         std::fill_n(&bytes[offset], dtype_size(view_.dtype), poison);
+    }
     return is_poison(bytes);
 }
 

@@ -92,8 +92,9 @@ Status call(const Kernel& kernel, const GuardedTensor& x, const GuardedTensor& d
             const GuardedTensor& output, const ScanOptions& options, Execution execution) {
     execution.instance = kernel.instance;
     return profiler::with_element(kernel.dtype, [&]<class T>(T /*element*/) {
-        if (!kernel.backward)
+        if (!kernel.backward) {
             return logcumsumexp(x.as<const T>(), output.as<T>(), options, execution);
+        }
         return logcumsumexp_backward(x.as<const T>(), dy.as<T>(), output.as<T>(), options,
                                      execution);
     });

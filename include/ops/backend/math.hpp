@@ -54,7 +54,7 @@ OPS_HOST_DEVICE float fused(float a, float b, float c) {
 #endif
 }
 
-/// `x` limited to [0, 1]; NaN gives 0. On a GPU this is a free modifier of the step before.
+/// `x` limited to [0, 1]; NaN gives 0. On a GPU it is a modifier of an add or a multiply.
 template <class T>
 OPS_HOST_DEVICE T saturate(T x) {
 #if defined(__CUDA_ARCH__)

@@ -25,8 +25,6 @@
 #define OPS_COMPILES_KERNELS 1
 #define OPS_DEVICE __attribute__((device, always_inline)) inline
 #define OPS_HOST_DEVICE __attribute__((host, device, always_inline)) inline
-#define OPS_UNROLL _Pragma("unroll")
-#define OPS_NO_UNROLL _Pragma("unroll 1")
 #else
 #if defined(OPS_BACKEND_HOST)
 #define OPS_COMPILES_KERNELS 1
@@ -35,6 +33,12 @@
 #endif
 #define OPS_DEVICE inline
 #define OPS_HOST_DEVICE inline
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define OPS_UNROLL _Pragma("unroll")
+#define OPS_NO_UNROLL _Pragma("unroll 1")
+#else
 #define OPS_UNROLL
 #define OPS_NO_UNROLL
 #endif

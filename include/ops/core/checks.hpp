@@ -14,7 +14,7 @@
 namespace ops::detail {
 
 /// The most elements in a tensor. Every launch then stays below 2^31 blocks.
-inline constexpr std::int64_t max_elements = std::int64_t{1} << 38;
+inline constexpr std::int64_t max_elements = std::int64_t{1} << 37;
 
 /// The most elements between a tensor's ends. Sums of byte offsets then stay within 64 bits.
 inline constexpr std::int64_t max_span = std::int64_t{1} << 56;
@@ -22,7 +22,7 @@ inline constexpr std::int64_t max_span = std::int64_t{1} << 56;
 /// A tensor argument under the name that the caller knows it by.
 struct Operand {
     std::string_view name;
-    const InputTensor& tensor;
+    InputTensor tensor;
 };
 
 inline bool is_empty(const Dims& lengths) {
@@ -50,7 +50,7 @@ inline Status check_layout(const Operand& operand, ops_dtype dtype) {
     std::int64_t elements = 1;
     for (const std::int64_t length : lengths) {
         if (length > max_elements / elements) {
-            return invalid("the size of ", name, " overflows: ", lengths, " is over 2^38 elements");
+            return invalid("the size of ", name, " overflows: ", lengths, " is over 2^37 elements");
         }
         elements *= length;
     }

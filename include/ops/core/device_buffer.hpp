@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
@@ -17,6 +18,9 @@ class DeviceBuffer {
   public:
     /// Allocates `size` uninitialised elements.
     explicit DeviceBuffer(std::size_t size = 0) : size_(size) {
+        if (size > SIZE_MAX / sizeof(T)) {
+            throw Error(detail::invalid("the size ", size, " overflows"));
+        }
         void* pointer = nullptr;
         if (size > 0) throw_on_error(allocate(&pointer, size * sizeof(T)));
         data_.reset(static_cast<T*>(pointer));

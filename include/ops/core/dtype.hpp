@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
 #include "ops/backend/float16.hpp"
@@ -39,9 +40,10 @@ constexpr ops_dtype find_dtype() {
 }
 
 /// The type that kernels use for `T`: one per dtype, whatever the platform calls it.
-template <class T, class Plain = std::remove_cv_t<T>>
-using element_t = std::conditional_t<is_half<Plain>, half,
-                                     std::conditional_t<is_bfloat16<Plain>, bfloat16, Plain>>;
+template <class T>
+using element_t = std::tuple_element_t<
+    find_dtype<std::remove_cv_t<T>>(),
+    std::tuple<float, half, bfloat16, double, std::int8_t, std::int32_t, std::int64_t>>;
 
 // Variables, because device code may not call the functions of std::numeric_limits.
 template <class T>
@@ -68,7 +70,7 @@ using accumulator_t =
 /// The short name of a dtype, such as "bf16".
 constexpr std::string_view dtype_name(ops_dtype dtype) {
     constexpr std::string_view names[] = {"f32", "f16", "bf16", "f64", "i8", "i32", "i64"};
-    return names[dtype];
+    return dtype >= OPS_F32 && dtype <= OPS_I64 ? names[dtype] : "unknown";
 }
 
 /// The bytes in one element of a dtype.

@@ -12,8 +12,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ops/backend/runtime.hpp"
+#include "ops/core/checks.hpp"
 #include "ops/core/status.hpp"
 
 namespace ops {
@@ -21,8 +23,8 @@ namespace ops {
 /// The alignment that a workspace needs, in bytes.
 inline constexpr std::size_t workspace_alignment = 16;
 
-/// Scratch device memory for a call. Its contents do not matter and are not kept. Calls that may
-/// run at the same time need one each.
+/// Scratch device memory for a call, apart from its tensors. Its contents do not matter and are not
+/// kept. Calls that may run at the same time need one each.
 struct Workspace {
     void* data = nullptr;
     std::size_t bytes = 0;
@@ -54,6 +56,7 @@ struct Described {
     bool empty = false;      // there is nothing to write, and `problem` is not filled in
     bool repeatable = true;  // running twice gives the result of running once
     Problem problem{};
+    std::vector<Operand> tensors{};
 
     const Status& status() const { return layouts.ok() ? addresses : layouts; }
 };
@@ -129,7 +132,8 @@ Pick<Problem> pick(std::span<const Instance<Problem>> all, const Described<Probl
     return best;
 }
 
-inline Status check_workspace(const Workspace& workspace, std::size_t needed) {
+inline Status check_workspace(const Workspace& workspace, std::size_t needed,
+                              std::span<const Operand> tensors) {
     if (workspace.data == nullptr) {
         return invalid("workspace has null data but ", workspace.bytes, " bytes");
     }
@@ -139,6 +143,12 @@ inline Status check_workspace(const Workspace& workspace, std::size_t needed) {
     if (reinterpret_cast<std::uintptr_t>(workspace.data) % workspace_alignment != 0) {
         return invalid("workspace at ", workspace.data, " is not aligned to ", workspace_alignment,
                        " bytes");
+    }
+    for (const auto& [name, tensor] : tensors) {
+        if (overlap({workspace.data, OPS_I8, {needed}, {1}}, tensor)) {
+            return invalid("workspace at ", workspace.data, " overlaps ", name, " at ",
+                           tensor.data);
+        }
     }
     return {};
 }
@@ -151,7 +161,9 @@ Status run(const Pick<Problem>& picked, const Described<Problem>& described,
     const std::size_t needed = picked.estimate.workspace_bytes;
     if (needed == 0) return picked.instance->run(described.problem, nullptr, stream);
     if (workspace.data != nullptr || workspace.bytes > 0) {
-        if (Status status = check_workspace(workspace, needed); !status.ok()) return status;
+        if (Status status = check_workspace(workspace, needed, described.tensors); !status.ok()) {
+            return status;
+        }
         return picked.instance->run(described.problem, workspace.data, stream);
     }
     void* scratch = nullptr;

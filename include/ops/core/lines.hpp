@@ -64,8 +64,9 @@ struct Lines {
     /// Whether the batch dims from `first` on move an operand by whole vectors.
     bool keeps_alignment(int operand, int first) const {
         for (int dim = first; dim < rank; ++dim) {
-            if (batch[dim].stride[operand] * element_size[operand] % vector_bytes != 0)
+            if (batch[dim].stride[operand] * element_size[operand] % vector_bytes != 0) {
                 return false;
+            }
         }
         return true;
     }
@@ -140,8 +141,9 @@ void reverse_steps(Lines<N>& lines) {
     for (int k = 0; k < N; ++k) {
         std::int64_t& stride = lines.step.stride[k];
         const std::int64_t bytes = (lines.step.length - 1) * stride * lines.element_size[k];
-        if (lines.data[k] != nullptr)
+        if (lines.data[k] != nullptr) {
             lines.data[k] = static_cast<std::byte*>(lines.data[k]) + bytes;
+        }
         stride = -stride;
     }
 }

@@ -14,8 +14,8 @@
 namespace ops::detail {
 
 /// Asks whether Σ step_k · z_k can fall in a range, each z_k being an integer within its bounds.
-/// The search takes the largest step first, which leaves one or two choices per term in any layout
-/// made by slicing and permuting. If a stranger one exhausts the budget, the answer is yes.
+/// The search takes the largest step first, which leaves few choices per term in slices of one
+/// array. If a stranger layout exhausts the budget, the answer is yes.
 class OffsetSearch {
   public:
     void add(std::int64_t step, std::int64_t first, std::int64_t last) {
@@ -32,6 +32,7 @@ class OffsetSearch {
     }
 
     bool reaches(std::int64_t low, std::int64_t high) {
+        while (merge_once()) continue;
         return search(0, low - base_, high - base_);
     }
 
@@ -39,6 +40,23 @@ class OffsetSearch {
     struct Term {
         std::int64_t step, count;  // contributes 0, step, ..., count · step
     };
+
+    /// Folds a term into a smaller one that fills all the gaps between its multiples.
+    bool merge_once() {
+        for (std::size_t small = 1; small < size_; ++small) {
+            for (std::size_t large = 0; large < small; ++large) {
+                const std::int64_t ratio = terms_[large].step / terms_[small].step;
+                if (terms_[large].step % terms_[small].step != 0 ||
+                    terms_[small].count + 1 < ratio) {
+                    continue;
+                }
+                terms_[small].count += terms_[large].count * ratio;
+                for (--size_; large < size_; ++large) terms_[large] = terms_[large + 1];
+                return true;
+            }
+        }
+        return false;
+    }
 
     bool search(std::size_t at, std::int64_t low, std::int64_t high) {
         if (high < 0) return false;

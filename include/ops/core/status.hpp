@@ -11,7 +11,7 @@
 namespace ops {
 
 /// The outcome of a call: success, or a code and a message that names the argument at fault.
-class [[nodiscard]] Status {
+class Status {
   public:
     Status() = default;
     Status(ops_status code, std::string message) : code_(code), message_(std::move(message)) {}

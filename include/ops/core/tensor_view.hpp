@@ -79,6 +79,10 @@ struct TensorView {
     TensorView(T* first, const Dims& shape, const Dims& steps)
         : data(first), lengths(shape), strides(steps) {}
 
+    /// Lengths go in braces. Two bare integers would be taken for a length and a stride.
+    template <std::integral A, std::integral B>
+    TensorView(T*, A, B) = delete;
+
     template <class U>
         requires std::is_same_v<const U, T>
     TensorView(const TensorView<U>& other) : TensorView(other.data, other.lengths, other.strides) {}

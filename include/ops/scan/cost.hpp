@@ -4,7 +4,6 @@
 // but the problem.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 
 #include "ops/scan/program.hpp"
@@ -47,8 +46,8 @@ double microseconds(const typename Tile::Plan& plan, const Overheads& overheads)
     const double issuing = tiles * plan.tiling.threads * per_thread / instructions_per_us;
     const double moving = elements * bytes_per_element / bytes_per_us;
     const double waiting = overheads.serial_us + per_thread * 1.6e-3;
-    const double pace =
-        std::pow(std::pow(issuing, 4) + std::pow(moving, 4) + std::pow(waiting, 4), 0.25);
+    const auto fourth = [](double time) { return (time * time) * (time * time); };
+    const double pace = std::sqrt(std::sqrt(fourth(issuing) + fourth(moving) + fourth(waiting)));
     // Large blocks, and large shares of shared memory, overlap each other less well.
     const double crowding =
         1 + 1e-4 * plan.tiling.threads + 1e-6 * Tile::threads * Tile::items * size;

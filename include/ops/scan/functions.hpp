@@ -25,8 +25,8 @@ using common_element_t = decltype(common_element<Ts...>());
 /// y_j = x_0 ∘ x_1 ∘ … ∘ x_j along `options.dim`, where ∘ is any associative `reduce::Functor`.
 /// `y` has the shape and dtype of `x`, and may be `x` itself.
 template <class Functor, class X, class Y>
-Status scan(const TensorView<X>& x, const TensorView<Y>& y, const ScanOptions& options = {},
-            const Execution& execution = {}) {
+[[nodiscard]] Status scan(const TensorView<X>& x, const TensorView<Y>& y,
+                          const ScanOptions& options = {}, const Execution& execution = {}) {
     using Operation = detail::Scan<detail::common_element_t<X, Y>, Functor>;
     return detail::call<Operation>(execution, x, y, options);
 }
@@ -43,8 +43,9 @@ WorkspaceSize scan_workspace_size(const TensorView<X>& x, const TensorView<Y>& y
 /// y_j = ln Σ_{i≤j} exp(x_i) along `options.dim`, at any length and without overflow. `y` has the
 /// shape and floating-point dtype of `x`, and may be `x` itself.
 template <class X, class Y>
-Status logcumsumexp(const TensorView<X>& x, const TensorView<Y>& y, const ScanOptions& options = {},
-                    const Execution& execution = {}) {
+[[nodiscard]] Status logcumsumexp(const TensorView<X>& x, const TensorView<Y>& y,
+                                  const ScanOptions& options = {},
+                                  const Execution& execution = {}) {
     return ops::scan<reduce::LogAddExp>(x, y, options, execution);
 }
 
@@ -60,9 +61,10 @@ WorkspaceSize logcumsumexp_workspace_size(const TensorView<X>& x, const TensorVi
 /// options. It works from `x`, because a saved `y` has lost digits that it needs. `dx` is 0 where
 /// `x` is -inf, and may overlap neither input.
 template <class X, class Dy, class Dx>
-Status logcumsumexp_backward(const TensorView<X>& x, const TensorView<Dy>& dy,
-                             const TensorView<Dx>& dx, const ScanOptions& options = {},
-                             const Execution& execution = {}) {
+[[nodiscard]] Status logcumsumexp_backward(const TensorView<X>& x, const TensorView<Dy>& dy,
+                                           const TensorView<Dx>& dx,
+                                           const ScanOptions& options = {},
+                                           const Execution& execution = {}) {
     using Operation = detail::LogCumSumExpBackward<detail::common_element_t<X, Dy, Dx>>;
     return detail::call<Operation>(execution, x, dy, dx, options);
 }

@@ -1,4 +1,4 @@
-// The instance list of every scan. The tunings are measured on an H100.
+// The instance list of every scan. The tunings for 2- and 4-byte elements are measured on an H100.
 #pragma once
 
 #include <array>
@@ -21,9 +21,9 @@ struct ScanTunings {
     ScanTuning short_columns, long_columns;
 };
 
-// With 4-byte elements memory sets the pace, and a run of 32 bytes moves best. With 2-byte ones
-// arithmetic does, and longer runs spread the cost of the block scan. A split kernel wants its
-// tiles large, to have enough loads in flight while other blocks wait.
+// With 2-byte elements arithmetic sets the pace, and long runs spread the cost of the block scan.
+// With larger ones memory does, and a run of 32 bytes moves best. A split kernel wants its tiles
+// large, to have enough loads in flight while other blocks wait.
 constexpr ScanTunings one_way_tunings(std::size_t element_size) {
     if (element_size == 2) {
         return {.strided{.threads = 256, .items = 32},
@@ -35,32 +35,37 @@ constexpr ScanTunings one_way_tunings(std::size_t element_size) {
                 .short_columns{.threads = 256, .items = 8},
                 .long_columns{.threads = 128, .items = 32, .abreast = 128}};
     }
-    const int run = element_size == 4 ? 8 : 4;
-    const int registers = element_size == 4 ? 64 : 0;
-    return {.strided{.threads = 256, .items = 4 * run},
-            .short_rows{.threads = 128, .items = run},
+    const auto in_bytes = [=](std::size_t bytes) { return static_cast<int>(bytes / element_size); };
+    return {.strided{.threads = 256, .items = in_bytes(128)},
+            .short_rows{.threads = 128, .items = in_bytes(32)},
             .medium_rows{.threads = 256, .items = 8},
-            .block_rows{.threads = 128, .items = 4 * run},
+            .block_rows{.threads = 128, .items = in_bytes(128)},
             .long_rows{.threads = 128, .items = 8},
-            .split_rows{.threads = 256, .items = 4 * run, .registers = registers},
+            .split_rows{.threads = 256, .items = in_bytes(128)},
             .short_columns{.threads = 256, .items = 4},
-            .long_columns{.threads = 256, .items = 4 * run, .abreast = 64}};
+            .long_columns{.threads = 256, .items = in_bytes(128), .abreast = 64}};
 }
 
 // A gradient keeps three values for each item, so its runs are shorter.
 constexpr ScanTunings gradient_tunings(std::size_t element_size) {
     const int run = element_size == 8 ? 8 : 16;
-    const int registers = element_size == 8 ? 0 : 64;
-    return {.strided{.threads = 256, .items = run},
-            .short_rows{.threads = 128,
-                        .items = element_size == 4 ? 8 : run,
-                        .registers = element_size == 2 ? 64 : 0},
-            .medium_rows{.threads = 128, .items = run},
-            .block_rows{.threads = 512, .items = run, .registers = registers},
-            .long_rows{.threads = 128, .items = run},
-            .split_rows{.threads = 256, .items = run, .registers = element_size == 8 ? 0 : 80},
-            .short_columns{.threads = 256, .items = element_size == 2 ? 8 : 4},
-            .long_columns{.threads = 256, .items = run, .abreast = 64}};
+    ScanTunings tunings{.strided{.threads = 256, .items = run},
+                        .short_rows{.threads = 128, .items = 8},
+                        .medium_rows{.threads = 128, .items = run},
+                        .block_rows{.threads = 512, .items = run},
+                        .long_rows{.threads = 128, .items = run},
+                        .split_rows{.threads = 256, .items = run},
+                        .short_columns{.threads = 256, .items = 4},
+                        .long_columns{.threads = 256, .items = run, .abreast = 64}};
+    if (element_size < 8) {
+        tunings.block_rows.registers = 64;
+        tunings.split_rows.registers = 80;
+    }
+    if (element_size == 2) {
+        tunings.short_rows = {.threads = 128, .items = 16, .registers = 64};
+        tunings.short_columns.items = 8;
+    }
+    return tunings;
 }
 
 template <class P, ScanTunings Tuned>

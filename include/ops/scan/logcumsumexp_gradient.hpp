@@ -81,7 +81,7 @@ struct LogCumSumExpGradient {
 
         template <class Tile, class Inputs, class Rest>
         OPS_DEVICE void operator()(const Tile& tile, const Inputs& x, Rest& rest) const {
-            rest.before(tile, Forward::fold(tile, values(tile, x, lowest<Value>)));
+            rest.before(tile, Forward::fold(tile, values_or(tile, x, lowest<Value>)));
         }
     };
 
@@ -93,7 +93,7 @@ struct LogCumSumExpGradient {
 
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        const auto x = values(tile, inputs[0], lowest<Value>);
+        const auto x = values_or(tile, inputs[0], lowest<Value>);
         const std::uint32_t padding = find_padding(x);
         const auto entering = rest.before(tile, Forward::fold(tile, x));
 

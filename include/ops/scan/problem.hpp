@@ -34,6 +34,7 @@ Described<ScanProblem<N>> describe_scan(const Operand (&operands)[N], ops_dtype 
     if (!described.layouts.ok() || described.empty) return described;
 
     described.addresses = check_addresses(operands, may_run_in_place);
+    described.tensors.assign(operands, operands + N);
     described.repeatable = operands[0].tensor.data != operands[N - 1].tensor.data;
     described.problem = {fold_lines(operands, options.dim), options.exclusive};
     if (options.reverse) reverse_steps(described.problem.lines);

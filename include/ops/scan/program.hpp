@@ -30,7 +30,7 @@ inline constexpr Direction travel =
     Program::pass == Pass::unwind ? Direction::backward : Direction::forward;
 
 template <class Program>
-auto travelling_monoid() {
+OPS_HOST_DEVICE auto travelling_monoid() {
     if constexpr (Program::pass == Pass::unwind) {
         return typename Program::Backward{};
     } else {
@@ -50,12 +50,14 @@ constexpr int steps_for_workspace(std::size_t bytes_per_carry) {
 
 /// The values of a loaded run, with `nothing` in the places before the line's first step.
 template <class Tile, class Loaded, class Value>
-OPS_DEVICE auto values(const Tile& tile, const Loaded& run, Value nothing) {
+OPS_DEVICE auto values_or(const Tile& tile, const Loaded& run, Value nothing) {
+    constexpr int longest_lead = vector_bytes / 2 - 1;
     auto items = run.values();
     if (tile.lead() > 0) {
         OPS_UNROLL
-        for (int i = 0; i < Tile::items && i < 7; ++i)
+        for (int i = 0; i < Tile::items && i < longest_lead; ++i) {
             items[i] = i < tile.lead() ? nothing : items[i];
+        }
     }
     return items;
 }
@@ -77,12 +79,14 @@ struct ScanProgram {
 
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        const auto x = values(tile, inputs, Functor::template GetIdentityValue<accumulator_t<T>>());
+        const auto x =
+            values_or(tile, inputs, Functor::template GetIdentityValue<accumulator_t<T>>());
         const Starts starts = tile.starts();
         State total = Forward::lift(x[0]);
         OPS_UNROLL
-        for (int i = 1; i < Tile::items; ++i)
+        for (int i = 1; i < Tile::items; ++i) {
             total = Forward::append(restart(total, starts, i), x[i]);
+        }
 
         const State entering = rest.before(tile, total);
         tile.template store<T>(1, exclusive ? outputs<true>(starts, x, entering)

@@ -104,8 +104,9 @@ struct WalkKernel {
             }
             if (!Tile::reads_ahead) next = Program::load(strip.at(here));
             const auto inputs = next;
-            if (Tile::reads_ahead && visit + 1 < tiles)
+            if (Tile::reads_ahead && visit + 1 < tiles) {
                 next = Program::load(strip.at(index(visit + 1)));
+            }
             program(strip.at(here), inputs, rest);
         }
     }
@@ -137,8 +138,9 @@ struct WalkKernel {
         auto* recorded = static_cast<State*>(workspace);
         if constexpr (unwinds) {
             const WalkKernel<typename Program::Recorder, Tile, 0> recorder{{}, plan, recorded};
-            if (auto error = launch(recorder, plan.tiling.depth > 1 ? blocks : 0, stream))
+            if (auto error = launch(recorder, plan.tiling.depth > 1 ? blocks : 0, stream)) {
                 return error;
+            }
         }
         return launch(WalkKernel{program, plan, recorded}, blocks, stream);
     }
