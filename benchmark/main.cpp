@@ -79,7 +79,7 @@ class Runner {
                 .front();
         if (result.wrong) throw std::runtime_error("verification failed: " + title);
         if (options_.print_cases) {
-            fmt::print(stderr, "{:10.1f} us {:5.1f}% {:8.1e} {:<14}{}\n", 1e6 * result.seconds,
+            fmt::print(stderr, "{:10.1f} us {:5.1f}% {:8.1e} {:<14} {}\n", 1e6 * result.seconds,
                        100 * result.share_of_copy.value_or(NAN), result.error.value_or(NAN),
                        result.instance, title);
         }

@@ -106,7 +106,9 @@ double time_call(double bytes, const Enqueue& enqueue) {
     // A graph of a millisecond or more makes the cost of starting it negligible.
     const double rounds = std::ceil(1e-3 / (single.seconds_per_call() * sets));
     const Recording timed(sets * static_cast<int>(rounds), sets, enqueue);
-    timed.seconds_per_call();
+
+    // Warm up until the driver has done its own work, such as clearing memory just freed.
+    for (double warm = 0; warm < 0.03;) warm += timed.seconds_per_call() * sets * rounds;
     return median_seconds(timed);
 }
 

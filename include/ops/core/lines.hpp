@@ -117,9 +117,8 @@ Lines<N> fold_lines(const Operand (&operands)[N], int dim) {
         for (int k = 0; k < N; ++k) axis.stride[k] = operands[k].tensor.strides[each];
     }
     const std::span<Axis<N>> batch(lines.batch.items, others);
-    std::stable_sort(batch.begin(), batch.end(), [](const Axis<N>& a, const Axis<N>& b) {
-        return tightness(a) < tightness(b);
-    });
+    std::sort(batch.begin(), batch.end(),
+              [](const Axis<N>& a, const Axis<N>& b) { return tightness(a) < tightness(b); });
     for (const Axis<N> axis : batch) {
         lines.count *= axis.length;
         if (lines.rank > 0 && continues(lines.batch[lines.rank - 1], axis)) {

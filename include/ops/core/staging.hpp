@@ -78,13 +78,16 @@ struct PlainPath : Course {
         }
     }
 
-    OPS_DEVICE void put(int i, const Unit& unit, T* buffer) const {
+    OPS_DEVICE void put(int i, const Unit& unit, T* buffer) {
         unit.store(buffer + Course::position(i));
     }
 
-    OPS_DEVICE Unit take(int i, const T* buffer) const {
+    OPS_DEVICE Unit take(int i, const T* buffer) {
         return Unit::load(buffer + Course::position(i));
     }
 };
+
+template <class T, class Course>
+using ScalarPath = PlainPath<T, Scalar<T>, Course>;
 
 }  // namespace ops::detail

@@ -4,10 +4,12 @@
 
 #include "ops/scan/device_scan.hpp"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a keyword and a type.
 #define OPS_SCAN_INSTANCES(linkage, T)                     \
     linkage template Instances<Scan<T, reduce::LogAddExp>> \
     instances<Scan<T, reduce::LogAddExp>>();               \
     linkage template Instances<LogCumSumExpBackward<T>> instances<LogCumSumExpBackward<T>>()
+// NOLINTEND(bugprone-macro-parentheses)
 
 #if defined(OPS_PRECOMPILED)
 namespace ops::detail {

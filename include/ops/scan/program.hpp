@@ -51,11 +51,11 @@ constexpr int steps_for_workspace(std::size_t bytes_per_carry) {
 /// The values of a loaded run, with `nothing` in the places before the line's first step.
 template <class Tile, class Loaded, class Value>
 OPS_DEVICE auto values_or(const Tile& tile, const Loaded& run, Value nothing) {
-    constexpr int longest_lead = vector_bytes / 2 - 1;
+    constexpr int most = Tile::items < 8 ? Tile::items : 7;  // a lead is less than a vector
     auto items = run.values();
     if (tile.lead() > 0) {
         OPS_UNROLL
-        for (int i = 0; i < Tile::items && i < longest_lead; ++i) {
+        for (int i = 0; i < most; ++i) {
             items[i] = i < tile.lead() ? nothing : items[i];
         }
     }
@@ -82,13 +82,7 @@ struct ScanProgram {
         const auto x =
             values_or(tile, inputs, Functor::template GetIdentityValue<accumulator_t<T>>());
         const Starts starts = tile.starts();
-        State total = Forward::lift(x[0]);
-        OPS_UNROLL
-        for (int i = 1; i < Tile::items; ++i) {
-            total = Forward::append(restart(total, starts, i), x[i]);
-        }
-
-        const State entering = rest.before(tile, total);
+        const State entering = rest.before(tile, total(starts, x));
         tile.template store<T>(1, exclusive ? outputs<true>(starts, x, entering)
                                             : outputs<false>(starts, x, entering));
     }
@@ -98,6 +92,23 @@ struct ScanProgram {
 
     OPS_DEVICE static State restart(State state, Starts starts, int item) {
         return item > 0 && starts.at(item) ? Forward::identity() : state;
+    }
+
+    /// The state of the run's last line. If lines are short, it lies in the last few items.
+    template <class Values>
+    OPS_DEVICE static State total(Starts starts, const Values& x) {
+        constexpr int chunk = Values::size < 8 ? Values::size : 8;
+        State state = Forward::identity();
+        OPS_UNROLL
+        for (int first = 0; first < Values::size; first += chunk) {
+            if (Values::size - (first + chunk) >= starts.longest) continue;
+            OPS_UNROLL
+            for (int i = first; i < first + chunk; ++i) {
+                state =
+                    i == 0 ? Forward::lift(x[0]) : Forward::append(restart(state, starts, i), x[i]);
+            }
+        }
+        return state;
     }
 
     template <bool Exclusive, class Values>

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "ops/core/staging.hpp"
 #include "ops/scan/block_scan.hpp"
+#include "ops/scan/tile/packed_paths.hpp"
 #include "ops/scan/tile/tiling.hpp"
 
 namespace ops::detail {
@@ -29,6 +29,7 @@ class PackedTile {
         int stride;
         int skip;
         bool dense;
+        bool across;  // neighbouring lines are closer than neighbouring steps
         RunLayout runs;
         int vector_groups;  // how many of a sheet's tiles move in vectors
     };
@@ -38,6 +39,7 @@ class PackedTile {
         Tiling tiling{};
         Divisor length{};
         Divisor groups_per_sheet{};    // a sheet is the lines of the fastest batch dim
+        Array<Divisor, 2> held{};      // lines in a tile, and in a sheet's last tile
         int last_lines = 0;            // in a sheet's last tile
         std::uint32_t starts = 0;      // the bits at multiples of the length
         std::uint32_t reciprocal = 0;  // ⌈2^32 / length⌉, which divides any place in a tile exactly
@@ -66,6 +68,7 @@ class PackedTile {
         plan.reciprocal = UINT32_MAX / static_cast<std::uint32_t>(length) + 1;
         plan.groups_per_sheet = Divisor(groups_per_sheet);
         plan.last_lines = static_cast<int>(sheet.length - (groups_per_sheet - 1) * tiling.lines);
+        plan.held = {{Divisor(tiling.lines), Divisor(plan.last_lines)}};
         for (int i = 0; i < Items; i += length) plan.starts |= 1U << i;
         plan.mirrored = (lines.step.stride[0] < 0) != (sheet.stride[0] < 0);
         for (int k = 0; k < N; ++k) {
@@ -76,9 +79,12 @@ class PackedTile {
                 return plan;
             }
             const std::int64_t skip = sheet.length > 1 ? across - along * length : 0;
-            plan.routes[k] = {static_cast<int>(along), static_cast<int>(skip),
+            plan.routes[k] = {static_cast<int>(along),
+                              static_cast<int>(skip),
                               std::abs(along) == 1 && skip == 0,
-                              RunLayout(lines.data[k], lines.element_size[k], along, Items), 0};
+                              lines.runs_across(k),
+                              RunLayout(lines.data[k], lines.element_size[k], along, Items),
+                              0};
             plan.routes[k].vector_groups = count_vector_groups(plan, k);
         }
         return plan;
@@ -94,11 +100,12 @@ class PackedTile {
             if (route.dense) {
                 effort.access[k] = {whole && plan.lines.keeps_alignment(k, 1) ? 1 : 7, INT32_MAX};
             } else {
-                const bool across = std::abs(plan.lines.batch[0].stride[k]) == 1;
-                const int stripe = std::abs(route.stride) <= 1 ? length
-                                   : across                    ? min_wave_size / length
-                                                               : 1;
-                effort.access[k] = {9, std::max(stripe, 1)};
+                const bool adjacent =
+                    std::abs(route.across ? plan.lines.batch[0].stride[k] : route.stride) <= 1;
+                const int stripe = route.across
+                                       ? clamp_count(plan.lines.batch[0].length, plan.tiling.lines)
+                                       : length;
+                effort.access[k] = {route.across ? 14 : 9, adjacent ? stripe : 1};
             }
         }
         return effort;
@@ -125,8 +132,12 @@ class PackedTile {
         if (group_ < route.vector_groups) {
             return Run<T, Items>::load(run<T>(operand, thread_index()), descending, own_items());
         }
-        if (!route.dense) return Stage<T>::load(strided_path<T>(operand), false, own());
-        return Stage<T>::load(dense_path<T>(operand), false, own_in_memory(descending), descending);
+        if (route.dense) {
+            return Stage<T>::load(dense_path<T>(operand), false, own_in_memory(descending),
+                                  descending);
+        }
+        return route.across ? Stage<T>::load(across_path<T>(operand), false, own())
+                            : Stage<T>::load(strided_path<T>(operand), false, own());
     }
 
     template <class T>
@@ -138,13 +149,15 @@ class PackedTile {
             packed.store(run<T>(operand, thread_index()), own_items());
         } else if (route.dense) {
             Stage<T>::store(dense_path<T>(operand), false, own_in_memory(descending), packed);
+        } else if (route.across) {
+            Stage<T>::store(across_path<T>(operand), false, own(), packed);
         } else {
             Stage<T>::store(strided_path<T>(operand), false, own(), packed);
         }
     }
 
     OPS_DEVICE static int lead() { return 0; }
-    OPS_DEVICE Starts starts() const { return {starts_}; }
+    OPS_DEVICE Starts starts() const { return {starts_, plan_.length.value()}; }
 
     template <class M, Direction D>
     OPS_DEVICE typename M::State scan(typename M::State total) const {
@@ -162,38 +175,6 @@ class PackedTile {
   private:
     template <class T>
     using Stage = Staging<T, Items, capacity>;
-
-    /// A thread stages every `Threads`-th element of a dense tile, which is staged as memory has
-    /// it.
-    template <class T>
-    struct DenseCourse {
-        T* first;
-        int from;  // this thread's first place, less the place of the tile's lowest element
-        int size;
-
-        OPS_DEVICE T* address(int i) const { return first + i * Threads; }
-        OPS_DEVICE static int position(int i) { return i * Threads + thread_index(); }
-        OPS_DEVICE bool present(int i) const {
-            return static_cast<unsigned>(from + i * Threads) < static_cast<unsigned>(size);
-        }
-    };
-
-    /// A thread stages every `Threads`-th element of any other tile, in the order of the scan.
-    template <class T>
-    struct StridedCourse {
-        T* first;
-        int stride, skip, size;
-        std::uint32_t reciprocal;
-
-        OPS_DEVICE T* address(int i) const {
-            const int p = position(i);
-            const auto line =
-                static_cast<int>(multiply_high(static_cast<std::uint32_t>(p), reciprocal));
-            return first + (p * stride + line * skip);
-        }
-        OPS_DEVICE static int position(int i) { return i * Threads + thread_index(); }
-        OPS_DEVICE bool present(int i) const { return position(i) < size; }
-    };
 
     /// A dense operand moves in vectors in the tiles whose first element is aligned. That may
     /// leave out a sheet's last tile if it is mirrored.
@@ -235,17 +216,34 @@ class PackedTile {
     }
 
     template <class T>
-    OPS_DEVICE PlainPath<T, Scalar<T>, DenseCourse<T>> dense_path(int operand) const {
+    OPS_DEVICE ScalarPath<T, DenseCourse<T, Threads>> dense_path(int operand) const {
         const bool descending = plan_.routes[operand].runs.descending();
         return {{run<T>(operand, descending ? Threads - 1 : 0) + thread_index(),
                  thread_index() - (descending ? capacity - size_ : 0), size_}};
     }
 
     template <class T>
-    OPS_DEVICE PlainPath<T, Scalar<T>, StridedCourse<T>> strided_path(int operand) const {
+    OPS_DEVICE ScalarPath<T, StridedCourse<T, Threads>> strided_path(int operand) const {
         const Route& route = plan_.routes[operand];
-        T* first = plan_.lines.template at<T>(operand, plan_.lines.offset(operand, first_line_));
-        return {{opaque(first), route.stride, route.skip, size_, plan_.reciprocal}};
+        return {{origin<T>(operand), route.stride, route.skip, size_, plan_.reciprocal}};
+    }
+
+    template <class T>
+    OPS_DEVICE ScalarPath<T, AcrossCourse<T, Threads>> across_path(int operand) const {
+        const Route& route = plan_.routes[operand];
+        const int length = plan_.length.value();
+        const bool is_last = group_ + 1 == plan_.groups_per_sheet.value();
+        const Divisor held = is_last ? plan_.held[1] : plan_.held[0];
+        return {{origin<T>(operand),
+                 size_,
+                 {held, route.stride, route.stride * length + route.skip},
+                 {held, 1, length}}};
+    }
+
+    template <class T>
+    OPS_DEVICE T* origin(int operand) const {
+        return opaque(
+            plan_.lines.template at<T>(operand, plan_.lines.offset(operand, first_line_)));
     }
 
     const Plan& plan_;

@@ -50,7 +50,25 @@ struct LineCourse {
 };
 
 template <class T, class Buffer>
-using ElementPath = PlainPath<T, Scalar<T>, LineCourse<T, Buffer>>;
+using ElementPath = ScalarPath<T, LineCourse<T, Buffer>>;
+
+/// Threads in a line that share one stretch of it, when its steps are contiguous.
+inline constexpr int squad = 16;
+
+/// Every `squad`-th step of a stretch. All its offsets are constants, which halves the
+/// instructions.
+template <class T, class Buffer>
+struct StretchCourse {
+    T* first;
+    int start;
+    Range steps;  // that exist, counted from this thread's first
+
+    OPS_DEVICE T* address(int i) const { return first + i * squad; }
+    OPS_DEVICE int position(int i) const { return start + Buffer::place(i * squad); }
+    OPS_DEVICE bool present(int i) const {
+        return i == 0 ? steps.holds(0) : i * squad < steps.last;
+    }
+};
 
 /// Vectors that each hold one step of neighbouring lines.
 template <class T, class Buffer>

@@ -22,7 +22,8 @@ struct RowRoute {
     RunLayout runs{};
     int abreast = 1;
     Divisor units_abreast{};
-    Divisor team{};  // threads
+    Divisor team{};             // threads
+    bool in_stretches = false;  // if it moves in elements
 };
 
 /// Lines of odd length start at every alignment. If all operands are out of line by the same
@@ -94,11 +95,16 @@ struct RowPlan {
             const std::int64_t along = std::abs(lines.step.stride[k]);
             const bool wide = is_wide_run(items * lines.element_size[k]);
             const bool ragged = longest_lead > 0 || lines.step.length % width(k) != 0;
-            if ((fits_vectors(k) || longest_lead > 0) && !(wide && ragged && tiling.depth <= 2)) {
+            const bool mostly_ends = wide && ragged && tiling.depth <= 2;
+            if ((fits_vectors(k) || longest_lead > 0) && !mostly_ends) {
                 const int ends =
                     ragged && tiling.depth == 1 && slots.value() < 4 * min_wave_size ? 5 : 0;
-                effort.access[k] = {(wide ? 10 : 1) + ends,
-                                    wide ? slots.value() * width(k) : INT32_MAX};
+                effort.access[k] = {
+                    (wide ? 10 : 1) + ends,
+                    wide ? slots.value() * width(k)
+                         : ceil_div<std::int64_t>(lines.step.length, ragged ? 4 : 1)};
+            } else if (fits_stretches(k)) {
+                effort.access[k] = {7, lines.step.length};
             } else {
                 // A team whose lines fill each step goes on to the next without a gap.
                 const std::int64_t stripe =
@@ -129,6 +135,12 @@ struct RowPlan {
         return std::abs(lines.step.stride[operand]) == 1 && lines.keeps_alignment(operand, 0);
     }
 
+    /// Only 2-byte elements are short enough of instructions to need this.
+    bool fits_stretches(int operand) const {
+        return lines.element_size[operand] == 2 && lines.step.stride[operand] == 1 &&
+               slots.value() % squad == 0;
+    }
+
     bool fits_bundles(int operand, int abreast) const {
         const auto is_whole = [&](std::int64_t elements) { return elements % width(operand) == 0; };
         return lines.batch[0].stride[operand] == 1 && is_whole(abreast) &&
@@ -155,6 +167,7 @@ struct RowPlan {
         const RunLayout runs(first, lines.element_size[operand], lines.step.stride[operand], items);
         RowRoute route{RowRoute::elements, runs, abreast, Divisor(abreast),
                        Divisor(std::int64_t{abreast} * slots.value())};
+        route.in_stretches = fits_stretches(operand);
         if (fits_vectors(operand) && runs.lowest % vector_bytes == 0) {
             route.unit = RowRoute::vectors;
         } else if (fits_bundles(operand, abreast) &&

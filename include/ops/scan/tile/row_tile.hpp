@@ -58,6 +58,9 @@ class RowTile {
                 return Run<T, Items>::load(run<T>(operand, seat_.slot), descending, own_items());
             }
         }
+        if (is_float16<T> && route.in_stretches) {
+            return Stage::load(stretch_path<T>(operand), is_spare(), own<T>());
+        }
         return route.unit == RowRoute::bundles
                    ? Stage::load(bundle_path<T>(operand), is_spare(), own<T>())
                    : Stage::load(element_path<T>(operand), is_spare(), own<T>());
@@ -75,6 +78,8 @@ class RowTile {
             } else {
                 packed.store(run<T>(operand, seat_.slot), own_items());
             }
+        } else if (is_float16<T> && route.in_stretches) {
+            Stage::store(stretch_path<T>(operand), is_spare(), own<T>(), packed);
         } else if (route.unit == RowRoute::bundles) {
             Stage::store(bundle_path<T>(operand), is_spare(), own<T>(), packed);
         } else {
@@ -168,6 +173,14 @@ class RowTile {
     template <class T>
     OPS_DEVICE ElementPath<T, Buffer<T>> element_path(int operand) const {
         return {course<T, 1>(operand)};
+    }
+
+    template <class T>
+    OPS_DEVICE ScalarPath<T, StretchCourse<T, Buffer<T>>> stretch_path(int operand) const {
+        const int member = seat_.slot & (squad - 1);
+        const int step = (seat_.slot - member) * Items + member;
+        return {{run<T>(operand, 0) + step, seat_.line * line_pitch<T>() + Buffer<T>::place(step),
+                 steps(seat_).from(step)}};
     }
 
     template <class T>

@@ -63,6 +63,7 @@ struct ScanTag;
 /// The items of a run, other than the first, at which a new line starts.
 struct Starts {
     std::uint32_t bits = 0;
+    int longest = INT32_MAX;  // no line is longer, in any thread
 
     OPS_DEVICE bool at(int item) const { return item < 32 && (bits >> item & 1U) != 0; }
     OPS_DEVICE bool after(int item) const { return item < 32 && bits >> item > 1; }
