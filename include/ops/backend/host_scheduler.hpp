@@ -22,6 +22,10 @@
 
 #include "ops/backend/platform.hpp"
 
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#endif
+
 #if !defined(OPS_HOST_WAVE_SIZE)
 #define OPS_HOST_WAVE_SIZE 32
 #endif
@@ -45,6 +49,19 @@ namespace detail {
 
 /// What a GPU thread is waiting for.
 enum class Wait { turn, other_block, shuffle, barrier, finished };
+
+/// A pool of fiber stacks. A failed launch unwinds its fibers, which leaves ASan's marks behind.
+struct Stacks : boost::context::pooled_fixedsize_stack {
+    Stacks() : basic_pooled_fixedsize_stack(std::size_t{64} << 10, 64, 64) {}
+
+    boost::context::stack_context allocate() {
+        const auto stack = basic_pooled_fixedsize_stack::allocate();
+#if defined(__SANITIZE_ADDRESS__)
+        ASAN_UNPOISON_MEMORY_REGION(static_cast<char*>(stack.sp) - stack.size, stack.size);
+#endif
+        return stack;
+    }
+};
 
 class Scheduler {
   public:
@@ -111,7 +128,6 @@ class Scheduler {
   private:
     static constexpr std::size_t live_blocks = 4;
     static constexpr std::size_t max_shared_bytes = std::size_t{48} << 10;
-    static constexpr std::size_t stack_bytes = std::size_t{64} << 10;
     static constexpr int max_idle_turns = 10000;
 
     using Parcel = std::array<std::byte, 64>;
@@ -139,7 +155,7 @@ class Scheduler {
     static bool runnable(const Thread& thread) { return thread.wait <= Wait::other_block; }
 
     std::unique_ptr<Block> start(std::uint32_t index) {
-        static thread_local boost::context::pooled_fixedsize_stack stacks(stack_bytes, 64, 64);
+        static thread_local Stacks stacks;
         auto block = std::make_unique<Block>();
         block->index = index;
         block->threads.resize(static_cast<std::size_t>(threads_));

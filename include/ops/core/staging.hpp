@@ -53,7 +53,7 @@ struct Staging {
 
 /// A path of whole units, made from a `Course` that gives, for each i in turn, the `address(i)` in
 /// memory, the `position(i)` in the buffer, and whether it is `present(i)`. A unit that is not
-/// reads as zero.
+/// reads as zero, unless the course is `always_readable`.
 template <class T, class U, class Course>
 struct PlainPath : Course {
     using Unit = U;
@@ -64,7 +64,8 @@ struct PlainPath : Course {
         OPS_UNROLL
         for (int i = 0; i < N; ++i) {
             const T* address = Course::address(i);
-            if (Course::present(i)) units[i] = Unit::load(address);
+            if (requires { Course::always_readable; } || Course::present(i))
+                units[i] = Unit::load(address);
         }
         return units;
     }
@@ -74,15 +75,16 @@ struct PlainPath : Course {
         OPS_UNROLL
         for (int i = 0; i < N; ++i) {
             T* address = Course::address(i);
-            if (Course::present(i)) units[i].store(address);
+            if (requires { Course::always_readable; } || Course::present(i))
+                units[i].store(address);
         }
     }
 
-    OPS_DEVICE void put(int i, const Unit& unit, T* buffer) {
+    OPS_DEVICE void put(int i, const Unit& unit, T* buffer) const {
         unit.store(buffer + Course::position(i));
     }
 
-    OPS_DEVICE Unit take(int i, const T* buffer) {
+    OPS_DEVICE Unit take(int i, const T* buffer) const {
         return Unit::load(buffer + Course::position(i));
     }
 };

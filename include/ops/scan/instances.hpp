@@ -27,10 +27,10 @@ struct ScanTunings {
 constexpr ScanTunings one_way_tunings(std::size_t element_size) {
     if (element_size == 2) {
         return {.strided{.threads = 256, .items = 32},
-                .short_rows{.threads = 128, .items = 32, .registers = 56},
+                .short_rows{.threads = 64, .items = 32, .registers = 56},
                 .medium_rows{.threads = 128, .items = 32},
                 .block_rows{.threads = 256, .items = 32},
-                .long_rows{.threads = 128, .items = 32},
+                .long_rows{.threads = 128, .items = 32, .registers = 64},
                 .split_rows{.threads = 128, .items = 64},
                 .short_columns{.threads = 256, .items = 8},
                 .long_columns{.threads = 128, .items = 32, .abreast = 128}};
@@ -59,7 +59,7 @@ constexpr ScanTunings gradient_tunings(std::size_t element_size) {
                         .long_columns{.threads = 256, .items = run, .abreast = 64}};
     if (element_size < 8) {
         tunings.block_rows.registers = 64;
-        tunings.split_rows.registers = 80;
+        tunings.long_rows.registers = tunings.split_rows.registers = 80;
     }
     if (element_size == 2) {
         tunings.short_rows = {.threads = 128, .items = 16, .registers = 64};

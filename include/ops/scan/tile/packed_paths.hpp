@@ -4,7 +4,6 @@
 
 #include <cstdint>
 
-#include "ops/core/integer.hpp"
 #include "ops/core/staging.hpp"
 
 namespace ops::detail {
@@ -23,15 +22,17 @@ struct DenseCourse {
     }
 };
 
-/// In the order of the scan.
+/// In the order of the scan. Places past the tile's end read its last element, which saves a test.
 template <class T, int Threads>
 struct StridedCourse {
+    static constexpr bool always_readable = true;
+
     T* first;
     int stride, skip, size;
     std::uint32_t reciprocal;  // of the length
 
     OPS_DEVICE T* address(int i) const {
-        const int p = position(i);
+        const int p = position(i) < size - 1 ? position(i) : size - 1;
         const auto line =
             static_cast<int>(multiply_high(static_cast<std::uint32_t>(p), reciprocal));
         return first + (p * stride + line * skip);
@@ -40,48 +41,27 @@ struct StridedCourse {
     OPS_DEVICE bool present(int i) const { return position(i) < size; }
 };
 
-/// step · `per_step` + line · `per_line` for each of a thread's elements in turn, when they count
-/// the first step of all `lines` lines, then the second, and so on.
-template <int Threads>
-class Odometer {
-  public:
-    OPS_DEVICE Odometer(const Divisor& lines, int per_step, int per_line)
-        : line_(lines.remainder(thread_index())),
-          value_(lines.divide(thread_index()) * per_step + line_ * per_line),
-          lines_(lines.value()),
-          lines_ahead_(lines.remainder(Threads)),
-          increment_(lines.divide(Threads) * per_step + lines_ahead_ * per_line),
-          carry_(per_step - lines_ * per_line) {}
-
-    OPS_DEVICE int next() {
-        const int current = value_;
-        line_ += lines_ahead_;
-        value_ += increment_;
-        if (line_ >= lines_) {
-            line_ -= lines_;
-            value_ += carry_;
-        }
-        return current;
-    }
-
-  private:
-    int line_, value_;
-    int lines_, lines_ahead_, increment_, carry_;
-};
-
-/// In that order, for an operand that runs across the lines.
+/// The first step of every line, then the second, and so on. The tile has 2^`log2_lines` places for
+/// lines, of which `lines` are taken.
 template <class T, int Threads>
 struct AcrossCourse {
     T* first;
-    int size;
-    Odometer<Threads> offsets, positions;
+    int step_stride, line_stride;
+    int length, lines, log2_lines;
 
-    OPS_DEVICE T* address(int /*i*/) { return first + offsets.next(); }
-    OPS_DEVICE bool present(int i) const { return i * Threads + thread_index() < size; }
-    OPS_DEVICE int position(int i) {
-        const int place = positions.next();
-        return present(i) ? place : i * Threads + thread_index();
+    OPS_DEVICE T* address(int i) const {
+        const int last_step = length - 1;
+        return first +
+               ((step(i) < last_step ? step(i) : last_step) * step_stride + line(i) * line_stride);
     }
+    OPS_DEVICE int position(int i) const {
+        return step(i) < length ? line(i) * length + step(i) : order(i);
+    }
+    OPS_DEVICE bool present(int i) const { return step(i) < length && line(i) < lines; }
+
+    OPS_DEVICE static int order(int i) { return i * Threads + thread_index(); }
+    OPS_DEVICE int step(int i) const { return order(i) >> log2_lines; }
+    OPS_DEVICE int line(int i) const { return order(i) & ((1 << log2_lines) - 1); }
 };
 
 }  // namespace ops::detail

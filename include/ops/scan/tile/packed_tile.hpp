@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <numeric>
@@ -39,7 +40,7 @@ class PackedTile {
         Tiling tiling{};
         Divisor length{};
         Divisor groups_per_sheet{};    // a sheet is the lines of the fastest batch dim
-        Array<Divisor, 2> held{};      // lines in a tile, and in a sheet's last tile
+        int log2_lines = 0;            // in a tile, if an operand runs across them
         int last_lines = 0;            // in a sheet's last tile
         std::uint32_t starts = 0;      // the bits at multiples of the length
         std::uint32_t reciprocal = 0;  // ⌈2^32 / length⌉, which divides any place in a tile exactly
@@ -56,11 +57,13 @@ class PackedTile {
         if (tiling.refusal != nullptr) return plan;
         const int length = static_cast<int>(lines.step.length);
 
-        // Tiles of whole vectors keep the next tile aligned.
-        const int width = vector_bytes / lines.element_size[0];
-        const int unit = width / std::gcd(width, length);
-        tiling.lines = capacity / length;
-        if (tiling.lines >= unit) tiling.lines -= tiling.lines % unit;
+        const auto is_across = [&](int k) { return length > 1 && lines.runs_across(k); };
+        tiling.lines = lines_in_tile(length, lines.element_size[0]);
+        plan.log2_lines =
+            static_cast<int>(std::bit_width(static_cast<unsigned>(capacity / length))) - 1;
+        for (int k = 0; k < N; ++k) {
+            if (is_across(k)) tiling.lines = 1 << plan.log2_lines;
+        }
         const std::int64_t groups_per_sheet = ceil_div<std::int64_t>(sheet.length, tiling.lines);
         tiling.groups = groups_per_sheet * (lines.count / sheet.length);
 
@@ -68,13 +71,16 @@ class PackedTile {
         plan.reciprocal = UINT32_MAX / static_cast<std::uint32_t>(length) + 1;
         plan.groups_per_sheet = Divisor(groups_per_sheet);
         plan.last_lines = static_cast<int>(sheet.length - (groups_per_sheet - 1) * tiling.lines);
-        plan.held = {{Divisor(tiling.lines), Divisor(plan.last_lines)}};
         for (int i = 0; i < Items; i += length) plan.starts |= 1U << i;
         plan.mirrored = (lines.step.stride[0] < 0) != (sheet.stride[0] < 0);
         for (int k = 0; k < N; ++k) {
             const std::int64_t across = plan.mirrored ? -sheet.stride[k] : sheet.stride[k];
             const std::int64_t along = length > 1 ? lines.step.stride[k] : across;
-            if (std::max(std::abs(along), std::abs(across)) > INT32_MAX / (4 * capacity)) {
+            // Offsets within a tile are ints. A course across the lines uses none past a line's
+            // end.
+            const std::int64_t steps = is_across(k) ? length : capacity;
+            if (std::abs(along) > INT32_MAX / (4 * steps) ||
+                std::abs(across) > INT32_MAX / (4 * capacity)) {
                 tiling.refusal = "the strides are too large";
                 return plan;
             }
@@ -82,7 +88,7 @@ class PackedTile {
             plan.routes[k] = {static_cast<int>(along),
                               static_cast<int>(skip),
                               std::abs(along) == 1 && skip == 0,
-                              lines.runs_across(k),
+                              is_across(k),
                               RunLayout(lines.data[k], lines.element_size[k], along, Items),
                               0};
             plan.routes[k].vector_groups = count_vector_groups(plan, k);
@@ -176,6 +182,19 @@ class PackedTile {
     template <class T>
     using Stage = Staging<T, Items, capacity>;
 
+    /// A tile of whole vectors keeps the next one aligned. Whole memory sectors are better still,
+    /// if they cost only a few lines.
+    static int lines_in_tile(int length, int element_size) {
+        const int most = capacity / length;
+        const auto filling = [&](int bytes) {
+            return most - most % (bytes / std::gcd(bytes, length * element_size));
+        };
+        for (const int bytes : {64, 32}) {
+            if (32 * filling(bytes) >= 31 * most) return filling(bytes);
+        }
+        return filling(vector_bytes) > 0 ? filling(vector_bytes) : most;
+    }
+
     /// A dense operand moves in vectors in the tiles whose first element is aligned. That may
     /// leave out a sheet's last tile if it is mirrored.
     static int count_vector_groups(const Plan& plan, int operand) {
@@ -232,12 +251,8 @@ class PackedTile {
     OPS_DEVICE ScalarPath<T, AcrossCourse<T, Threads>> across_path(int operand) const {
         const Route& route = plan_.routes[operand];
         const int length = plan_.length.value();
-        const bool is_last = group_ + 1 == plan_.groups_per_sheet.value();
-        const Divisor held = is_last ? plan_.held[1] : plan_.held[0];
-        return {{origin<T>(operand),
-                 size_,
-                 {held, route.stride, route.stride * length + route.skip},
-                 {held, 1, length}}};
+        return {{origin<T>(operand), route.stride, route.stride * length + route.skip, length,
+                 plan_.length.divide(size_), plan_.log2_lines}};
     }
 
     template <class T>

@@ -4,7 +4,8 @@
 //   plan(lines, limits)             on the host: a `Plan`, holding a `Tiling`, for the kernel
 //   effort(plan)                    on the host: what the tile adds to the cost of a program
 //   Tile(plan, group)               the tile of a group of lines that fit in one
-//   load<T>(operand)                an object whose values() are the run; zeros outside the line
+//   load<T>(operand)                an object whose values() are the run; zeros outside the line,
+//                                   unless those places start lines of their own
 //   store<T>(operand, values)
 //   lead()                          how many items come before the line's first step: under 8
 //   starts()                        where in the run new lines start
