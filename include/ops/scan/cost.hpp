@@ -29,7 +29,7 @@ double microseconds(const typename Tile::Plan& plan, const Overheads& overheads)
     const bool records = unwinds && plan.tiling.depth > 1;
     const auto effort = Tile::effort(plan);
 
-    double per_item = (size == 8 ? 120 : 24) + scans * effort.per_item + (records ? 7 : 0);
+    double per_item = (size == 8 ? 120 : 25) + scans * effort.per_item + (records ? 11 : 0);
     double bytes_per_element = 0;
     for (int k = 0; k < Program::Problem::operands; ++k) {
         const int reads = k == 0 && records ? 2 : 1;
@@ -45,12 +45,12 @@ double microseconds(const typename Tile::Plan& plan, const Overheads& overheads)
     // The largest of these limits sets the pace, and one that comes close to it slows it further.
     const double issuing = tiles * plan.tiling.threads * per_thread / instructions_per_us;
     const double moving = elements * bytes_per_element / bytes_per_us;
-    const double waiting = overheads.serial_us + per_thread * 1.6e-3;
+    const double waiting = overheads.serial_us + per_thread * 1.4e-3;
     const auto fourth = [](double time) { return (time * time) * (time * time); };
     const double pace = std::sqrt(std::sqrt(fourth(issuing) + fourth(moving) + fourth(waiting)));
     // Large blocks, and large shares of shared memory, overlap each other less well.
     const double crowding =
-        1 + 1e-4 * plan.tiling.threads + 1e-6 * Tile::threads * Tile::items * size;
+        1 + 1e-4 * plan.tiling.threads + 1.3e-6 * Tile::threads * Tile::items * size;
     return pace * crowding * overheads.slowdown + overheads.fixed_us;
 }
 

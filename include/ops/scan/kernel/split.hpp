@@ -168,8 +168,8 @@ struct SplitKernel {
     }
 
     static Estimate estimate(const Plan& plan) {
-        const Overheads split{.fixed_us = unwinds ? 13.0 : 7.0, .per_scan = 110, .slowdown = 1.09};
-        const Overheads whole{.per_scan = 35};
+        const Overheads split{.fixed_us = unwinds ? 11.0 : 6.0, .per_scan = 150, .slowdown = 1.03};
+        const Overheads whole{.per_scan = 44};
         return {nullptr, workspace_bytes(plan),
                 microseconds<Program, Tile>(plan, plan.tiling.depth > 1 ? split : whole)};
     }

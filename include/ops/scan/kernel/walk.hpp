@@ -123,10 +123,10 @@ struct WalkKernel {
     static Estimate estimate(const Plan& plan) {
         const std::int64_t depth = plan.tiling.depth;
         if (depth > Walker::period * Walker::period) return {"a line is longer than 1,024 tiles"};
-        const double step_us = (unwinds ? 1.4 : 1.0) * (1.3 + 0.027 * Tile::items);
+        const double step_us = (unwinds ? 1.5 : 1.0) * (1.2 + 0.027 * Tile::items);
         const Overheads overheads{.serial_us = step_us * static_cast<double>(depth),
                                   .fixed_us = unwinds && depth > 1 ? 2.0 : 0.0,
-                                  .per_scan = 40,
+                                  .per_scan = 55,
                                   .slowdown = 1.02};
         return {nullptr, static_cast<std::size_t>((depth - 1) * plan.lines.count) * bytes_per_carry,
                 microseconds<Program, Tile>(plan, overheads)};

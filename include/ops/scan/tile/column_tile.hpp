@@ -57,7 +57,7 @@ class ColumnTile {
 
     static Effort<N> effort(const Plan& plan) {
         const Axis<N>& sheet = plan.lines.batch[0];
-        Effort<N> effort{0, 20 + 12 * (Threads / plan.tiling.lines)};
+        Effort<N> effort{0, 18 + 12 * (Threads / plan.tiling.lines)};
         for (int k = 0; k < N; ++k) {
             const int stripe = clamp_count(sheet.length, plan.tiling.lines);
             effort.access[k] = {4, std::abs(sheet.stride[k]) <= 1 ? stripe : 1};

@@ -98,20 +98,20 @@ class PackedTile {
 
     static Effort<N> effort(const Plan& plan) {
         const int length = plan.length.value();
-        Effort<N> effort{3, 17 + block_scan_instructions(ceil_div(length - 1, Items))};
+        Effort<N> effort{4, 20 + block_scan_instructions(ceil_div(length - 1, Items))};
         for (int k = 0; k < N; ++k) {
             const Route& route = plan.routes[k];
             const bool whole =
                 plan.tiling.lines * length * plan.lines.element_size[k] % vector_bytes == 0;
             if (route.dense) {
-                effort.access[k] = {whole && plan.lines.keeps_alignment(k, 1) ? 1 : 7, INT32_MAX};
+                effort.access[k] = {whole && plan.lines.keeps_alignment(k, 1) ? 1 : 3, INT32_MAX};
             } else {
                 const bool adjacent =
                     std::abs(route.across ? plan.lines.batch[0].stride[k] : route.stride) <= 1;
                 const int stripe = route.across
                                        ? clamp_count(plan.lines.batch[0].length, plan.tiling.lines)
                                        : length;
-                effort.access[k] = {route.across ? 14 : 9, adjacent ? stripe : 1};
+                effort.access[k] = {route.across ? 28 : 9, adjacent ? stripe : 1};
             }
         }
         return effort;

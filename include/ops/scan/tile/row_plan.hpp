@@ -98,19 +98,19 @@ struct RowPlan {
             const bool mostly_ends = wide && ragged && tiling.depth <= 2;
             if ((fits_vectors(k) || longest_lead > 0) && !mostly_ends) {
                 const int ends =
-                    ragged && tiling.depth == 1 && slots.value() < 4 * min_wave_size ? 5 : 0;
+                    ragged && tiling.depth == 1 && slots.value() < 4 * min_wave_size ? 6 : 0;
                 effort.access[k] = {
-                    (wide ? 10 : 1) + ends,
+                    (wide ? 13 : 1) + ends,
                     wide ? slots.value() * width(k)
-                         : ceil_div<std::int64_t>(lines.step.length, ragged ? 4 : 1)};
+                         : ceil_div<std::int64_t>(lines.step.length, ragged ? 5 : 1)};
             } else if (fits_stretches(k)) {
-                effort.access[k] = {7, lines.step.length};
+                effort.access[k] = {6, lines.step.length};
             } else {
                 // A team whose lines fill each step goes on to the next without a gap.
                 const std::int64_t stripe =
                     std::int64_t{abreast} * (along == abreast ? slots.value() : 1);
                 const bool dense = (abreast > 1 ? across : along) <= 1;
-                effort.access[k] = {14, dense ? stripe : 1};
+                effort.access[k] = {15, dense ? stripe : 1};
             }
         }
         return effort;
