@@ -60,12 +60,12 @@ struct PlainPath : Course {
 
     template <int N>
     OPS_DEVICE Array<Unit, N> read() {
-        constexpr bool always_readable = requires { Course::always_readable; };
+        constexpr bool unguarded = requires { Course::always_readable; };
         Array<Unit, N> units{};
         OPS_UNROLL
         for (int i = 0; i < N; ++i) {
             const T* address = Course::address(i);
-            if (always_readable || Course::present(i)) units[i] = Unit::load(address);
+            if (unguarded || Course::present(i)) units[i] = Unit::load(address);
         }
         return units;
     }
