@@ -40,7 +40,7 @@ constexpr ScanTunings one_way_tunings(std::size_t element_size) {
             .short_rows{.threads = 128, .items = in_bytes(32)},
             .medium_rows{.threads = 256, .items = 8},
             .block_rows{.threads = 128, .items = in_bytes(128)},
-            .long_rows{.threads = 128, .items = 8},
+            .long_rows{.threads = 128, .items = in_bytes(128)},
             .split_rows{.threads = 256, .items = in_bytes(128)},
             .short_columns{.threads = 256, .items = 4},
             .long_columns{.threads = 256, .items = in_bytes(128), .abreast = 64}};

@@ -57,6 +57,7 @@ inline constexpr int squad = 16;
 
 /// Every `squad`-th step of a stretch. All its offsets are constants, which halves the
 /// instructions.
+/// It is only for reading: its short pieces would make too many partial writes.
 template <class T, class Buffer>
 struct StretchCourse {
     T* first;

@@ -23,7 +23,7 @@ struct RowRoute {
     int abreast = 1;
     Divisor units_abreast{};
     Divisor team{};             // threads
-    bool in_stretches = false;  // if it moves in elements
+    bool in_stretches = false;  // if it is read in elements
 };
 
 /// Lines of odd length start at every alignment. If all operands are out of line by the same
@@ -103,8 +103,8 @@ struct RowPlan {
                     (wide ? 13 : 1) + ends,
                     wide ? slots.value() * width(k)
                          : ceil_div<std::int64_t>(lines.step.length, ragged ? 5 : 1)};
-            } else if (fits_stretches(k)) {
-                effort.access[k] = {6, lines.step.length};
+            } else if (k < N - 1 && fits_stretches(k)) {
+                effort.access[k] = {wide ? 13 : 6, lines.step.length};
             } else {
                 // A team whose lines fill each step goes on to the next without a gap.
                 const std::int64_t stripe =

@@ -78,8 +78,6 @@ class RowTile {
             } else {
                 packed.store(run<T>(operand, seat_.slot), own_items());
             }
-        } else if (is_float16<T> && route.in_stretches) {
-            Stage::store(stretch_path<T>(operand), is_spare(), own<T>(), packed);
         } else if (route.unit == RowRoute::bundles) {
             Stage::store(bundle_path<T>(operand), is_spare(), own<T>(), packed);
         } else {
