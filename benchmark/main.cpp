@@ -41,10 +41,10 @@ class Runner {
         const bool is_time = target.figure == Figure::microseconds;
         const auto against = [&](double value, Bounds bounds) {
             const double bound = dtype == OPS_F32 ? bounds.f32 : bounds.sixteen_bit;
-            const std::string text = fmt::format("{:.1f}{}", value, is_time ? " us" : "%");
-            if (bound == 0) return text;
+            std::string shown = fmt::format("{:.1f}{}", value, is_time ? " us" : "%");
+            if (bound == 0) return shown;
             const bool met = is_time ? value <= bound : value >= bound;
-            return fmt::format("{} ({}{})", text, met ? "" : "misses ", bound);
+            return fmt::format("{} ({}{})", shown, met ? "" : "misses ", bound);
         };
         std::string text =
             against(std::exp(log_sum / static_cast<double>(figures.size())), target.mean);

@@ -155,9 +155,10 @@ void expect_right(const Kernel& kernel, const Dims& lengths, const ScanOptions& 
 bool check(const Kernel& kernel, const Trial& trial) {
     SCOPED_TRACE(describe(kernel, trial));
     const auto outcome = perform(kernel, trial);
-    if (outcome)
+    if (outcome) {
         expect_right(kernel, trial.lengths, trial.options, outcome->x, outcome->dy,
                      outcome->output);
+    }
     return outcome.has_value();
 }
 
