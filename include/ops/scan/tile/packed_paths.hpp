@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "ops/backend/math.hpp"
 #include "ops/core/staging.hpp"
 
 namespace ops::detail {
