@@ -1,6 +1,11 @@
-// The reduction functors and their contract.
+// Reductions: the functors, one-call functions, device ops, and wave and block reductions for your
+// own kernels.
 #pragma once
 
-#include "ops/reduce/functors.hpp"
-#include "ops/reduce/log_add_exp.hpp"
-#include "ops/reduce/monoid.hpp"
+#include "ops/reduce/functions.hpp"
+#include "ops/reduce/precompiled.hpp"
+
+#if OPS_COMPILES_KERNELS
+#include "ops/reduce/block_reduce.hpp"
+#include "ops/reduce/instances.hpp"
+#endif

@@ -82,6 +82,18 @@ OPS_DEVICE T shuffle_down(T value, int distance) {
     });
 }
 
+/// The value of lane `source`. Every lane of the wave must make the call.
+template <class T>
+OPS_DEVICE T shuffle_from(T value, int source) {
+    return detail::shuffle_words(value, [=](int word) {
+#if defined(OPS_BACKEND_HIP)
+        return __shfl(word, source);
+#else
+        return __shfl_sync(~0U, word, source);
+#endif
+    });
+}
+
 namespace detail {
 
 /// A pointer to device memory whose origin the compiler cannot trace.
@@ -104,6 +116,17 @@ OPS_DEVICE std::uint32_t opaque(std::uint32_t word) {
 
 /// Adds one to a counter in device memory and returns its old value.
 OPS_DEVICE std::uint32_t take_ticket(std::uint32_t* counter) { return atomicAdd(counter, 1U); }
+
+/// Adds to a 32- or 64-bit number in device memory. Integers wrap.
+template <class T>
+OPS_DEVICE void add_atomic(T* address, T value) {
+    if constexpr (std::is_integral_v<T>) {
+        using Bits = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
+        atomicAdd(reinterpret_cast<Bits*>(address), static_cast<Bits>(value));
+    } else {
+        atomicAdd(address, value);
+    }
+}
 
 /// A device-scope atomic store. It orders nothing else, so the word must be the whole message.
 OPS_DEVICE void store_atomic(std::uint64_t* address, std::uint64_t word) {

@@ -35,6 +35,12 @@ T shuffle_down(T value, int distance, std::source_location site = std::source_lo
     return detail::Scheduler::current().shuffle(value, distance, site.line());
 }
 
+template <class T>
+T shuffle_from(T value, int source, std::source_location site = std::source_location::current()) {
+    const int offset = source - thread_index() % wave_size();
+    return detail::Scheduler::current().shuffle(value, offset, site.line());
+}
+
 namespace detail {
 
 template <class T>
@@ -47,6 +53,16 @@ T opaque(T value) {
 inline std::uint32_t take_ticket(std::uint32_t* counter) {
     Scheduler::current().wait(Wait::turn);
     return (*counter)++;
+}
+
+template <class T>
+void add_atomic(T* address, T value) {
+    Scheduler::current().wait(Wait::turn);
+    if constexpr (std::is_integral_v<T>) {
+        __builtin_add_overflow(*address, value, address);
+    } else {
+        *address += value;
+    }
 }
 
 inline void store_atomic(std::uint64_t* address, std::uint64_t word) {

@@ -74,10 +74,22 @@ OPS_HOST_DEVICE T max_or_nan(T a, T b) {
     return a > b || is_nan(a) ? a : b;
 }
 
+/// The smaller value, or NaN if either is NaN.
+template <class T>
+OPS_HOST_DEVICE T min_or_nan(T a, T b) {
+    return a < b || is_nan(a) ? a : b;
+}
+
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 template <>
 OPS_HOST_DEVICE float max_or_nan(float a, float b) {
     asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+template <>
+OPS_HOST_DEVICE float min_or_nan(float a, float b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 }
 #endif

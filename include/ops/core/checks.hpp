@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <span>
@@ -19,10 +20,19 @@ inline constexpr std::int64_t max_elements = std::int64_t{1} << 37;
 /// The most elements between a tensor's ends. Sums of byte offsets then stay within 64 bits.
 inline constexpr std::int64_t max_span = std::int64_t{1} << 56;
 
+/// What a call does with a tensor. Every role but the first is an output.
+enum class Role {
+    input,
+    output,
+    in_place,  // an output that may also be exactly an input
+    indices,   // an output of i64
+};
+
 /// A tensor argument under the name that the caller knows it by.
 struct Operand {
     std::string_view name;
     InputTensor tensor;
+    Role role = Role::input;
 };
 
 inline bool is_empty(const Dims& lengths) {
@@ -31,7 +41,7 @@ inline bool is_empty(const Dims& lengths) {
 
 /// Checks everything about one tensor but its address.
 inline Status check_layout(const Operand& operand, ops_dtype dtype) {
-    const auto& [name, tensor] = operand;
+    const auto& [name, tensor, role] = operand;
     const Dims& lengths = tensor.lengths;
     if (tensor.dtype != dtype) {
         return invalid(name, " has dtype ", dtype_name(tensor.dtype), ", expected ",
@@ -67,11 +77,12 @@ inline Status check_layout(const Operand& operand, ops_dtype dtype) {
     return {};
 }
 
-/// Checks tensors that must have one shape and one dtype.
+/// Checks tensors that must have one shape. Those that hold no indices must have `dtype`.
 inline Status check_alike(std::span<const Operand> operands, ops_dtype dtype) {
     const Operand& first = operands.front();
     for (const Operand& operand : operands) {
-        if (Status status = check_layout(operand, dtype); !status.ok()) return status;
+        const ops_dtype expected = operand.role == Role::indices ? OPS_I64 : dtype;
+        if (Status status = check_layout(operand, expected); !status.ok()) return status;
         if (operand.tensor.lengths != first.tensor.lengths) {
             return invalid(operand.name, " has shape ", operand.tensor.lengths, " but ", first.name,
                            " has shape ", first.tensor.lengths);
@@ -81,7 +92,8 @@ inline Status check_alike(std::span<const Operand> operands, ops_dtype dtype) {
 }
 
 /// Checks `dim` and wraps a negative one. A scalar counts as a vector of one element.
-inline Status wrap_dim(int& dim, const Operand& operand) {
+template <class Integer>
+Status wrap_dim(Integer& dim, const Operand& operand) {
     const int rank = std::max(operand.tensor.lengths.size(), 1);
     if (dim < -rank || dim >= rank) {
         return invalid("dim ", dim, " is out of range for ", operand.name, " of shape ",
@@ -91,10 +103,9 @@ inline Status wrap_dim(int& dim, const Operand& operand) {
     return {};
 }
 
-/// Checks the addresses of non-empty tensors whose layouts are checked. The last is the output,
-/// which `may_coincide` with an input exactly if the operation runs in place.
-inline Status check_addresses(std::span<const Operand> operands, bool may_coincide) {
-    for (const auto& [name, tensor] : operands) {
+/// Checks the addresses of non-empty tensors whose layouts are checked. The inputs come first.
+inline Status check_addresses(std::span<const Operand> operands) {
+    for (const auto& [name, tensor, role] : operands) {
         if (tensor.data == nullptr) {
             return invalid(name, " has null data but shape ", tensor.lengths);
         }
@@ -104,15 +115,22 @@ inline Status check_addresses(std::span<const Operand> operands, bool may_coinci
                            "-byte elements");
         }
     }
-    const auto& [name, output] = operands.back();
-    if (overlaps_itself(output)) {
-        return invalid(name, " overlaps itself: lengths ", output.lengths, " with strides ",
-                       output.strides);
-    }
-    for (const auto& [input_name, input] : operands.first(operands.size() - 1)) {
-        if (!(may_coincide && coincide(input, output)) && overlap(input, output)) {
-            return invalid(name, " at ", output.data, " overlaps ", input_name, " at ", input.data,
-                           may_coincide ? " without having the same address and strides" : "");
+    std::size_t earlier = 0;
+    for (const auto& [name, output, role] : operands) {
+        const auto others = operands.first(earlier++);
+        if (role == Role::input) continue;
+        if (overlaps_itself(output)) {
+            return invalid(name, " overlaps itself: lengths ", output.lengths, " with strides ",
+                           output.strides);
+        }
+        const bool may_coincide = role == Role::in_place;
+        for (const Operand& other : others) {
+            if (may_coincide && coincide(other.tensor, output)) continue;
+            if (overlap(other.tensor, output)) {
+                return invalid(name, " at ", output.data, " overlaps ", other.name, " at ",
+                               other.tensor.data,
+                               may_coincide ? " without having the same address and strides" : "");
+            }
         }
     }
     return {};

@@ -14,7 +14,7 @@ namespace ops {
 
 /// How an invoker runs. With `time_kernel` it runs `cold_niters` times to warm up, times `nrepeat`
 /// more runs and waits for them. An argument that a second run would change, such as a scan in
-/// place, is run and timed once.
+/// place or a reduction with a `beta`, is run and timed once.
 struct StreamConfig {
     Stream stream{};
     bool time_kernel = false;
@@ -30,6 +30,9 @@ class BaseArgument {
 
     /// Where the call finds its workspace; see `BaseOperator::SetWorkSpacePointer`.
     Workspace workspace;
+
+    /// Admits instances whose bits may differ between runs. Without it they refuse the argument.
+    bool allow_nondeterministic = false;
 };
 
 /// Runs one instance.
@@ -99,16 +102,17 @@ class DeviceOperation<Operation, void(Arguments...)> final : public BaseOperator
     std::string GetTypeString() const override { return std::string(instance_.name); }
 
     Status CheckArgument(const BaseArgument* argument) const override {
-        const Described<Problem>& described = open(argument);
-        return described.status().ok() ? consider(instance_, described).status : described.status();
+        const Status& status = open(argument).status();
+        return status.ok() ? offer(instance_, argument).status : status;
     }
 
     bool IsDefaultPick(const BaseArgument* argument) const override {
-        return pick(all(), open(argument), {}).instance == &instance_;
+        const Execution execution{.allow_nondeterministic = is_lenient(argument)};
+        return pick(all(), open(argument), execution).instance == &instance_;
     }
 
     std::size_t GetWorkSpaceSize(const BaseArgument* argument) const override {
-        return consider(instance_, open(argument)).estimate.workspace_bytes;
+        return offer(instance_, argument).estimate.workspace_bytes;
     }
 
     std::unique_ptr<BaseInvoker> MakeInvokerPointer() const override {
@@ -127,7 +131,7 @@ class DeviceOperation<Operation, void(Arguments...)> final : public BaseOperator
         float Run(const BaseArgument* argument, const StreamConfig& config) override {
             const Described<Problem>& described = open(argument);
             throw_on_error(described.status());
-            const Pick<Problem> picked = consider(instance_, described);
+            const Pick<Problem> picked = offer(instance_, argument);
             const auto repeat = [&](int runs) {
                 for (int i = 0; i < runs; ++i) {
                     throw_on_error(run(picked, described, argument->workspace, config.stream));
@@ -153,6 +157,14 @@ class DeviceOperation<Operation, void(Arguments...)> final : public BaseOperator
             invalid("the argument is null or was made by another device op")};
         const auto* own = dynamic_cast<const Argument*>(argument);
         return own != nullptr ? own->described : foreign;
+    }
+
+    static bool is_lenient(const BaseArgument* argument) {
+        return argument != nullptr && argument->allow_nondeterministic;
+    }
+
+    static Pick<Problem> offer(const Instance<Problem>& instance, const BaseArgument* argument) {
+        return consider(instance, open(argument), is_lenient(argument));
     }
 
     const Instance<Problem>& instance_;

@@ -73,6 +73,7 @@ struct Instance {
     std::string_view name;
     Estimate (*estimate)(const Problem&);
     RuntimeError (*run)(const Problem&, void* workspace, Stream);
+    bool deterministic = true;
 };
 
 template <class Operation>
@@ -93,6 +94,9 @@ Instances<Operation> instances()
     ;
 #endif
 
+/// The explicit instantiation of an operation's instances. `linkage` is `extern` or nothing.
+#define OPS_INSTANCES(linkage, ...) linkage template Instances<__VA_ARGS__> instances<__VA_ARGS__>()
+
 template <class Problem>
 struct Pick {
     Status status{};
@@ -101,30 +105,41 @@ struct Pick {
 };
 
 template <class Problem>
-Pick<Problem> consider(const Instance<Problem>& instance, const Described<Problem>& described) {
+Estimate estimate_of(const Instance<Problem>& instance, const Described<Problem>& described,
+                     bool allow_nondeterministic) {
+    if (!instance.deterministic && !allow_nondeterministic) {
+        return {"its bits may differ between runs, and allow_nondeterministic is not set"};
+    }
+    return described.empty ? Estimate{} : instance.estimate(described.problem);
+}
+
+template <class Problem>
+Pick<Problem> consider(const Instance<Problem>& instance, const Described<Problem>& described,
+                       bool allow_nondeterministic) {
     if (!described.layouts.ok()) return {described.layouts};
-    const Estimate estimate = described.empty ? Estimate{} : instance.estimate(described.problem);
+    const Estimate estimate = estimate_of(instance, described, allow_nondeterministic);
     if (estimate.refusal == nullptr) return {{}, &instance, estimate};
     return {{OPS_UNSUPPORTED, "instance " + std::string(instance.name) +
                                   " does not take this problem: " + estimate.refusal}};
 }
 
-/// The instance called `name`, or the cheapest if the name is empty.
+/// The instance that `execution` names, or else the cheapest that it allows.
 template <class Problem>
 Pick<Problem> pick(std::span<const Instance<Problem>> all, const Described<Problem>& described,
-                   std::string_view name) {
-    if (!name.empty()) {
+                   const Execution& execution) {
+    const bool allowed = execution.allow_nondeterministic;
+    if (const std::string_view name = execution.instance; !name.empty()) {
         for (const Instance<Problem>& instance : all) {
-            if (instance.name == name) return consider(instance, described);
+            if (instance.name == name) return consider(instance, described, allowed);
         }
         std::string known;
         for (const Instance<Problem>& instance : all) known.append(" ").append(instance.name);
         return {invalid("no instance is called '", name, "'; there are:", known)};
     }
-    Pick<Problem> best = consider(all.front(), described);
+    Pick<Problem> best = consider(all.front(), described, allowed);
     if (!best.status.ok() || described.empty) return best;
     for (const Instance<Problem>& instance : all.subspan(1)) {
-        const Estimate estimate = instance.estimate(described.problem);
+        const Estimate estimate = estimate_of(instance, described, allowed);
         if (estimate.refusal == nullptr && estimate.cost < best.estimate.cost) {
             best = {{}, &instance, estimate};
         }
@@ -144,7 +159,7 @@ inline Status check_workspace(const Workspace& workspace, std::size_t needed,
         return invalid("workspace at ", workspace.data, " is not aligned to ", workspace_alignment,
                        " bytes");
     }
-    for (const auto& [name, tensor] : tensors) {
+    for (const auto& [name, tensor, role] : tensors) {
         if (overlap({workspace.data, OPS_I8, {needed}, {1}}, tensor)) {
             return invalid("workspace at ", workspace.data, " overlaps ", name, " at ",
                            tensor.data);
@@ -174,20 +189,24 @@ Status run(const Pick<Problem>& picked, const Described<Problem>& described,
 }
 
 /// The body of every one-call function.
-template <class Operation, class... Arguments>
-Status call(const Execution& execution, const Arguments&... arguments) {
-    const auto described = Operation::describe(arguments...);
-    return run(pick(instances<Operation>(), described, execution.instance), described,
-               execution.workspace, execution.stream);
-}
+struct Call {
+    template <class Operation, class... Arguments>
+    static Status of(const Execution& execution, const Arguments&... arguments) {
+        const auto described = Operation::describe(arguments...);
+        return run(pick(instances<Operation>(), described, execution), described,
+                   execution.workspace, execution.stream);
+    }
+};
 
 /// The body of every workspace query.
-template <class Operation, class... Arguments>
-WorkspaceSize query_workspace(const Execution& execution, const Arguments&... arguments) {
-    const auto picked =
-        pick(instances<Operation>(), Operation::describe(arguments...), execution.instance);
-    return {picked.status, picked.estimate.workspace_bytes};
-}
+struct Query {
+    template <class Operation, class... Arguments>
+    static WorkspaceSize of(const Execution& execution, const Arguments&... arguments) {
+        const auto picked =
+            pick(instances<Operation>(), Operation::describe(arguments...), execution);
+        return {picked.status, picked.estimate.workspace_bytes};
+    }
+};
 
 }  // namespace detail
 }  // namespace ops

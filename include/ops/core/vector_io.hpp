@@ -10,9 +10,9 @@
 
 namespace ops::detail {
 
-/// What a register holds: an element, or one or two 16-bit floats.
+/// What a register holds: an element, or as many narrow ones as fit.
 template <class T>
-using Word = std::conditional_t<is_float16<T>, std::uint32_t, T>;
+using Word = std::conditional_t<sizeof(T) < 4, std::uint32_t, T>;
 
 /// The positions from `first` up to `last`. Either end may lie outside what they index.
 struct Range {
@@ -48,7 +48,7 @@ struct Scalar {
             // Opaque, or the compiler widens it in a later step, which waits for the load.
             return {opaque(std::uint32_t{address->bits})};
         } else {
-            return {*address};
+            return {static_cast<Word<T>>(*address)};
         }
     }
 
@@ -60,16 +60,18 @@ struct Scalar {
         }
     }
 
+    OPS_DEVICE accumulator_t<T> get(int /*i*/) const { return value(); }
+
     OPS_DEVICE accumulator_t<T> value() const {
         if constexpr (is_float16<T>) {
             return unpack<T>(word, 0);
         } else {
-            return word;
+            return static_cast<accumulator_t<T>>(word);
         }
     }
 };
 
-/// The elements of one load or store.
+/// The elements of one load or store. Of i8 it is only loaded, stored and read whole.
 template <class T>
 struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
     using Value = accumulator_t<T>;
@@ -115,6 +117,8 @@ struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
     OPS_DEVICE Value get(int i) const {
         if constexpr (is_float16<T>) {
             return unpack<T>(words[i / 2], i % 2);
+        } else if constexpr (sizeof(T) == 1) {
+            return static_cast<T>(words[i / 4] >> i % 4 * 8);
         } else {
             return words[i];
         }

@@ -1,27 +1,11 @@
 // Sums, products and extremes. NaN propagates, integers wrap, and identities are true identities.
 #pragma once
 
-#include <type_traits>
-
 #include "ops/backend/math.hpp"
 #include "ops/reduce/in_memory_operation.hpp"
+#include "ops/reduce/maps.hpp"
 
 namespace ops::detail {
-
-/// `value` in a type whose arithmetic wraps.
-template <class T>
-OPS_HOST_DEVICE constexpr auto wrapping(T value) {
-    if constexpr (std::is_integral_v<T>) {
-        return static_cast<std::make_unsigned_t<decltype(+value)>>(value);
-    } else {
-        return value;
-    }
-}
-
-template <class T>
-OPS_HOST_DEVICE constexpr T magnitude(T value) {
-    return value <= T{0} ? static_cast<T>(wrapping(T{0}) - wrapping(value)) : value;
-}
 
 struct SetOnly {
     OPS_HOST_DEVICE static constexpr bool IsCompatibleInMemoryDataOperation(
@@ -30,13 +14,13 @@ struct SetOnly {
     }
 };
 
-/// Keeps `a` unless `Order::beats(b, a)`, so the first tie stays, and so does the first NaN.
+/// Keeps `a` if it is NaN or `Order::holds(a, b)`, so the first tie stays, and the first NaN.
 template <class Order>
 struct Extreme : SetOnly {
     template <class T>
     OPS_HOST_DEVICE void operator()(T& a, T b, bool& changed) const {
         b = Order::key(b);
-        if (Order::beats(b, a) || (is_nan(b) && !is_nan(a))) {
+        if (!Order::holds(a, b) && !is_nan(a)) {
             a = b;
             changed = true;
         }
@@ -44,8 +28,7 @@ struct Extreme : SetOnly {
 
     template <class T>
     OPS_HOST_DEVICE void operator()(T& a, T b) const {
-        bool changed = false;
-        (*this)(a, b, changed);
+        a = Order::best(a, Order::key(b));
     }
 };
 
@@ -57,8 +40,13 @@ struct Order {
     }
 
     template <class T>
-    OPS_HOST_DEVICE static bool beats(T b, T a) {
-        return Largest ? b > a : b < a;
+    OPS_HOST_DEVICE static bool holds(T a, T b) {
+        return Largest ? a >= b : a <= b;
+    }
+
+    template <class T>
+    OPS_HOST_DEVICE static T best(T a, T b) {
+        return Largest ? max_or_nan(a, b) : min_or_nan(a, b);
     }
 };
 
@@ -98,15 +86,19 @@ struct Mul : detail::SetOnly {
     }
 };
 
-/// a + b². A value is squared once, when it is lifted; partial sums merge by adding.
-struct SquaredAdd : Add {
+}  // namespace ops::reduce
+
+namespace ops::detail {
+
+/// A sum of terms. A value becomes a term once, when it is lifted; partial sums merge by adding.
+template <class Term>
+struct SumOf : reduce::Add {
     template <class T>
     using State = T;
 
     template <class T>
     OPS_HOST_DEVICE static T Lift(T value) {
-        Mul{}(value, value);
-        return value;
+        return Term{}(value);
     }
 
     template <class T>
@@ -116,8 +108,8 @@ struct SquaredAdd : Add {
     }
 
     template <class T>
-    OPS_HOST_DEVICE static T Lower(T sum) {
-        return sum;
+    OPS_HOST_DEVICE static T Lower(T total) {
+        return total;
     }
 
     template <class T>
@@ -125,6 +117,16 @@ struct SquaredAdd : Add {
         a = Merge(a, Lift(b));
     }
 };
+
+}  // namespace ops::detail
+
+namespace ops::reduce {
+
+/// a + b².
+struct SquaredAdd : detail::SumOf<map::Square> {};
+
+/// a + |b|, which makes the 1-norm.
+struct AbsAdd : detail::SumOf<map::Abs> {};
 
 /// The larger of a and b. Its identity is -inf, or the lowest integer.
 struct Max : detail::Extreme<detail::Order<true>> {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "ops/core/array.hpp"
+#include "ops/reduce/block_reduce.hpp"
 #include "ops/scan/wave_scan.hpp"
 
 namespace ops {
@@ -17,9 +17,6 @@ struct Segment {
     bool cut;     // that segment ends inside this thread, whose total belongs to a later one
     int longest;  // the largest reach in the block
 };
-
-template <class M, int Threads>
-using WaveTotals = Array<typename M::State, Threads / min_wave_size>;
 
 /// About how many instructions `scan_threads` takes when `segment.longest` is `longest`.
 inline int block_scan_instructions(int longest) {

@@ -4,8 +4,7 @@
 // but the problem.
 #pragma once
 
-#include <cmath>
-
+#include "ops/core/pace.hpp"
 #include "ops/scan/program.hpp"
 #include "ops/scan/tile/tiling.hpp"
 
@@ -21,37 +20,32 @@ struct Overheads {
 
 template <class Program, class Tile>
 double microseconds(const typename Tile::Plan& plan, const Overheads& overheads) {
-    constexpr double instructions_per_us = 26e6;
-    constexpr double bytes_per_us = 3e6;
     constexpr double size = sizeof(typename Program::Element);
     constexpr bool unwinds = Program::pass == Pass::unwind;
     constexpr int scans = unwinds ? 2 : 1;
     const bool records = unwinds && plan.tiling.depth > 1;
     const auto effort = Tile::effort(plan);
 
-    double per_item = (size == 8 ? 120 : 25) + scans * effort.per_item + (records ? 11 : 0);
+    double per_item = Program::instructions + scans * effort.per_item + (records ? 11 : 0);
     double bytes_per_element = 0;
     for (int k = 0; k < Program::Problem::operands; ++k) {
         const int reads = k == 0 && records ? 2 : 1;
-        const double stripe = size * static_cast<double>(effort.access[k].stripe);
+        const double bytes = plan.lines.element_size[k];
+        const double stripe = bytes * static_cast<double>(effort.access[k].stripe);
         per_item += reads * effort.access[k].instructions;
-        bytes_per_element += size * (1 + (8 + 64 / stripe) / stripe);
+        bytes_per_element += bytes * (1 + (8 + 64 / stripe) / stripe);
     }
     const double per_thread = Tile::items * per_item + 22 * Program::Problem::operands +
                               (scans + (records ? 1 : 0)) * (effort.per_scan + overheads.per_scan);
     const auto tiles = static_cast<double>(plan.tiling.groups * plan.tiling.depth);
     const auto elements = static_cast<double>(plan.lines.count * plan.lines.step.length);
 
-    // The largest of these limits sets the pace, and one that comes close to it slows it further.
-    const double issuing = tiles * plan.tiling.threads * per_thread / instructions_per_us;
-    const double moving = elements * bytes_per_element / bytes_per_us;
-    const double waiting = overheads.serial_us + per_thread * 1.4e-3;
-    const auto fourth = [](double time) { return (time * time) * (time * time); };
-    const double pace = std::sqrt(std::sqrt(fourth(issuing) + fourth(moving) + fourth(waiting)));
+    const double time = pace(tiles * plan.tiling.threads * per_thread, elements * bytes_per_element,
+                             overheads.serial_us + per_thread * 1.4e-3);
     // Large blocks, and large shares of shared memory, overlap each other less well.
     const double crowding =
         1 + 1e-4 * plan.tiling.threads + 1.3e-6 * Tile::threads * Tile::items * size;
-    return pace * crowding * overheads.slowdown + overheads.fixed_us;
+    return time * crowding * overheads.slowdown + overheads.fixed_us;
 }
 
 }  // namespace ops::detail

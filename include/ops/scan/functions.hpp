@@ -20,6 +20,29 @@ constexpr auto common_element() {
 template <class... Ts>
 using common_element_t = decltype(common_element<Ts...>());
 
+// `Way` is `Call` or `Query`.
+template <class Way, class Functor>
+struct ScanFunction {
+    template <class X, class Y>
+    [[nodiscard]] auto operator()(const TensorView<X>& x, const TensorView<Y>& y,
+                                  const ScanOptions& options = {},
+                                  const Execution& execution = {}) const {
+        return Way::template of<Scan<common_element_t<X, Y>, Functor>>(execution, x, y, options);
+    }
+};
+
+template <class Way, class Functor>
+struct ScanWithIndexFunction {
+    template <class X, class Y, class Index>
+    [[nodiscard]] auto operator()(const TensorView<X>& x, const TensorView<Y>& values,
+                                  const TensorView<Index>& indices, const ScanOptions& options = {},
+                                  const Execution& execution = {}) const {
+        static_assert(dtype_of<Index> == OPS_I64, "indices are 64-bit integers");
+        using Operation = ScanWithIndex<common_element_t<X, Y>, Functor>;
+        return Way::template of<Operation>(execution, x, values, indices, options);
+    }
+};
+
 }  // namespace detail
 
 /// y_j = x_0 ∘ x_1 ∘ … ∘ x_j along `options.dim`, where ∘ is any associative `reduce::Functor`.
@@ -27,8 +50,7 @@ using common_element_t = decltype(common_element<Ts...>());
 template <class Functor, class X, class Y>
 [[nodiscard]] Status scan(const TensorView<X>& x, const TensorView<Y>& y,
                           const ScanOptions& options = {}, const Execution& execution = {}) {
-    using Operation = detail::Scan<detail::common_element_t<X, Y>, Functor>;
-    return detail::call<Operation>(execution, x, y, options);
+    return detail::ScanFunction<detail::Call, Functor>{}(x, y, options, execution);
 }
 
 /// The workspace that `scan` needs for the same arguments. The data pointers may be null.
@@ -36,9 +58,33 @@ template <class Functor, class X, class Y>
 WorkspaceSize scan_workspace_size(const TensorView<X>& x, const TensorView<Y>& y,
                                   const ScanOptions& options = {},
                                   const Execution& execution = {}) {
-    using Operation = detail::Scan<detail::common_element_t<X, Y>, Functor>;
-    return detail::query_workspace<Operation>(execution, x, y, options);
+    return detail::ScanFunction<detail::Query, Functor>{}(x, y, options, execution);
 }
+
+/// `cumsum(x, y, options, execution)` is `scan<reduce::Add>`. Integers wrap.
+inline constexpr detail::ScanFunction<detail::Call, reduce::Add> cumsum{};
+inline constexpr detail::ScanFunction<detail::Query, reduce::Add> cumsum_workspace_size{};
+
+/// `cumprod(x, y, options, execution)` is `scan<reduce::Mul>`. Integers wrap.
+inline constexpr detail::ScanFunction<detail::Call, reduce::Mul> cumprod{};
+inline constexpr detail::ScanFunction<detail::Query, reduce::Mul> cumprod_workspace_size{};
+
+/// `scan_with_index<Functor>(x, values, indices, options, execution)` writes the running extreme
+/// and its position along `options.dim`: that of the last NaN visited, or else of the last tie.
+/// `values` may be `x` itself. It is an error to set `options.exclusive`.
+template <class Functor>
+inline constexpr detail::ScanWithIndexFunction<detail::Call, Functor> scan_with_index{};
+template <class Functor>
+inline constexpr detail::ScanWithIndexFunction<detail::Query, Functor>
+    scan_with_index_workspace_size{};
+
+/// `cummax(x, values, indices, options, execution)` is `scan_with_index<reduce::Max>`.
+inline constexpr detail::ScanWithIndexFunction<detail::Call, reduce::Max> cummax{};
+inline constexpr detail::ScanWithIndexFunction<detail::Query, reduce::Max> cummax_workspace_size{};
+
+/// `cummin(x, values, indices, options, execution)` is `scan_with_index<reduce::Min>`.
+inline constexpr detail::ScanWithIndexFunction<detail::Call, reduce::Min> cummin{};
+inline constexpr detail::ScanWithIndexFunction<detail::Query, reduce::Min> cummin_workspace_size{};
 
 /// y_j = ln Σ_{i≤j} exp(x_i) along `options.dim`, at any length and without overflow. `y` has the
 /// shape and floating-point dtype of `x`, and may be `x` itself.
@@ -66,7 +112,7 @@ template <class X, class Dy, class Dx>
                                            const ScanOptions& options = {},
                                            const Execution& execution = {}) {
     using Operation = detail::LogCumSumExpBackward<detail::common_element_t<X, Dy, Dx>>;
-    return detail::call<Operation>(execution, x, dy, dx, options);
+    return detail::Call::of<Operation>(execution, x, dy, dx, options);
 }
 
 /// The workspace that `logcumsumexp_backward` needs for the same arguments. The data pointers may
@@ -77,7 +123,7 @@ WorkspaceSize logcumsumexp_backward_workspace_size(const TensorView<X>& x, const
                                                    const ScanOptions& options = {},
                                                    const Execution& execution = {}) {
     using Operation = detail::LogCumSumExpBackward<detail::common_element_t<X, Dy, Dx>>;
-    return detail::query_workspace<Operation>(execution, x, dy, dx, options);
+    return detail::Query::of<Operation>(execution, x, dy, dx, options);
 }
 
 }  // namespace ops

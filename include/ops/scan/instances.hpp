@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "ops/scan/device_scan.hpp"
+#include "ops/scan/indexed_program.hpp"
 #include "ops/scan/kernel/split.hpp"
 #include "ops/scan/kernel/walk.hpp"
 #include "ops/scan/kernel/whole.hpp"
@@ -85,6 +86,20 @@ struct ScanInstances {
 template <class T, class Functor>
 struct InstanceList<Scan<T, Functor>>
     : ScanInstances<ScanProgram<T, Functor>, one_way_tunings(sizeof(T))> {};
+
+// The 8-byte indices are most of the traffic, so they set the length of a run.
+template <class T, class Functor>
+struct InstanceList<ScanWithIndex<T, Functor>> {
+    using P = IndexedScanProgram<T, Functor>;
+    static constexpr int run = sizeof(T) == 2 ? 8 : 4;
+    static constexpr std::array all{
+        scan_instance<P, SplitKernel, ColumnTile, ScanTuning{256, 16}>("strided"),
+        scan_instance<P, WholeKernel, PackedTile, ScanTuning{256, run}>("short_rows"),
+        scan_instance<P, WalkKernel, RowTile, ScanTuning{256, run}>("long_rows"),
+        scan_instance<P, SplitKernel, RowTile, ScanTuning{128, 16}>("split_rows"),
+        scan_instance<P, WalkKernel, ColumnTile, ScanTuning{256, 8, 64}>("long_columns"),
+    };
+};
 
 template <class T>
 struct InstanceList<LogCumSumExpBackward<T>>

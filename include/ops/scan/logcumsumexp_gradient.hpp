@@ -67,8 +67,11 @@ struct LogCumSumExpGradient {
     using Forward = ScaledSum<Value>;
     using Backward = ScaledSum<Value>;
     static constexpr Pass pass = Pass::unwind;
+    static constexpr int instructions = ScanProgram<T, reduce::LogAddExp>::instructions;
 
     bool exclusive;
+
+    static LogCumSumExpGradient of(const Problem& problem) { return {problem.exclusive}; }
 
     struct Recorder {
         using Forward = ScaledSum<Value>;

@@ -2,22 +2,39 @@
 // compiled in every file that uses them.
 #pragma once
 
+#include <cstdint>
+
 #include "ops/scan/device_scan.hpp"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a keyword and a type.
-#define OPS_SCAN_INSTANCES(linkage, T)                     \
-    linkage template Instances<Scan<T, reduce::LogAddExp>> \
-    instances<Scan<T, reduce::LogAddExp>>();               \
-    linkage template Instances<LogCumSumExpBackward<T>> instances<LogCumSumExpBackward<T>>()
+#define OPS_SCAN_ANY(linkage, T)                           \
+    OPS_INSTANCES(linkage, Scan<T, reduce::Add>);          \
+    OPS_INSTANCES(linkage, Scan<T, reduce::Mul>);          \
+    OPS_INSTANCES(linkage, ScanWithIndex<T, reduce::Max>); \
+    OPS_INSTANCES(linkage, ScanWithIndex<T, reduce::Min>)
+
+#define OPS_SCAN_FLOAT(linkage, T)                      \
+    OPS_SCAN_ANY(linkage, T);                           \
+    OPS_INSTANCES(linkage, Scan<T, reduce::LogAddExp>); \
+    OPS_INSTANCES(linkage, LogCumSumExpBackward<T>)
+
+#define OPS_SCAN_F32(linkage) OPS_SCAN_FLOAT(linkage, float)
+#define OPS_SCAN_F16(linkage) OPS_SCAN_FLOAT(linkage, half)
+#define OPS_SCAN_BF16(linkage) OPS_SCAN_FLOAT(linkage, bfloat16)
+#define OPS_SCAN_F64(linkage) OPS_SCAN_FLOAT(linkage, double)
+#define OPS_SCAN_I32(linkage) OPS_SCAN_ANY(linkage, std::int32_t)
+#define OPS_SCAN_I64(linkage) OPS_SCAN_ANY(linkage, std::int64_t)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #if defined(OPS_PRECOMPILED)
 namespace ops::detail {
 
-OPS_SCAN_INSTANCES(extern, float);
-OPS_SCAN_INSTANCES(extern, half);
-OPS_SCAN_INSTANCES(extern, bfloat16);
-OPS_SCAN_INSTANCES(extern, double);
+OPS_SCAN_F32(extern);
+OPS_SCAN_F16(extern);
+OPS_SCAN_BF16(extern);
+OPS_SCAN_F64(extern);
+OPS_SCAN_I32(extern);
+OPS_SCAN_I64(extern);
 
 }  // namespace ops::detail
 #endif

@@ -16,27 +16,29 @@ struct ScanOptions {
 
 namespace detail {
 
-/// A scan over `N` tensors. The engine never sees `reverse`: it is a negative stride.
+/// A scan over `N` tensors. To the engine, `reverse` is only a negative stride.
 template <int N>
 struct ScanProblem {
     static constexpr int operands = N;
     Lines<N> lines;
     bool exclusive;
+    bool reverse;
 };
 
-/// Checks and folds the tensors of a scan, of which the last is the output.
+/// Checks and folds the tensors of a scan, of which the first is an input.
 template <int N>
 Described<ScanProblem<N>> describe_scan(const Operand (&operands)[N], ops_dtype dtype,
-                                        ScanOptions options, bool may_run_in_place) {
+                                        ScanOptions options) {
     Described<ScanProblem<N>> described{check_alike(operands, dtype)};
     if (described.layouts.ok()) described.layouts = wrap_dim(options.dim, operands[0]);
     described.empty = is_empty(operands[0].tensor.lengths);
     if (!described.layouts.ok() || described.empty) return described;
 
-    described.addresses = check_addresses(operands, may_run_in_place);
+    described.addresses = check_addresses(operands);
     described.tensors.assign(operands, operands + N);
-    described.repeatable = operands[0].tensor.data != operands[N - 1].tensor.data;
-    described.problem = {fold_lines(operands, options.dim), options.exclusive};
+    described.repeatable = 
+        operands[1].role != Role::in_place || operands[1].tensor.data != operands[0].tensor.data;
+    described.problem = {fold_lines(operands, options.dim), options.exclusive, options.reverse};
     if (options.reverse) reverse_steps(described.problem.lines);
     return described;
 }

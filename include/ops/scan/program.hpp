@@ -1,11 +1,13 @@
 // A program is what each thread does with its run. It knows nothing of layouts or of blocks:
 //
+//   of(problem)                 makes one
 //   load(tile)                  starts reading the inputs
 //   program(tile, inputs, rest) computes and stores the outputs. `rest.before(tile, total)` trades
 //                               the run's total for the state of all earlier steps of its line, and
 //                               `rest.after(tile, total)` for that of all later ones.
 //
-// `Forward` and `Backward` name the monoids of those two trades.
+// `Forward` and `Backward` name the monoids of those two trades. `instructions` is about how many
+// an item takes.
 #pragma once
 
 #include <cstddef>
@@ -62,50 +64,22 @@ OPS_DEVICE auto values_or(const Tile& tile, const Loaded& run, Value nothing) {
     return items;
 }
 
-/// Operand 1 becomes the scan of operand 0.
-template <class T, class Functor>
-struct ScanProgram {
-    using Element = T;
-    using Problem = ScanProblem<2>;
-    using Forward = reduce::Monoid<Functor, accumulator_t<T>>;
-    static constexpr Pass pass = Pass::scan;
-
-    bool exclusive;
-
-    template <class Tile>
-    OPS_DEVICE static auto load(const Tile& tile) {
-        return tile.template load<T>(0);
-    }
-
-    template <class Tile, class Inputs, class Rest>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        const auto x =
-            values_or(tile, inputs, Functor::template GetIdentityValue<accumulator_t<T>>());
-        const Starts starts = tile.starts();
-        const State entering = rest.before(tile, total(starts, x));
-        tile.template store<T>(1, exclusive ? outputs<true>(starts, x, entering)
-                                            : outputs<false>(starts, x, entering));
-    }
-
-  private:
-    using State = typename Forward::State;
-
-    OPS_DEVICE static State restart(State state, Starts starts, int item) {
-        return item > 0 && starts.at(item) ? Forward::identity() : state;
-    }
+/// The two passes of a thread over its run, with the monoid `M`.
+template <class M>
+struct RunScan {
+    using State = typename M::State;
 
     /// The state of the run's last line. If lines are short, it lies in the last few items.
     template <class Values>
     OPS_DEVICE static State total(Starts starts, const Values& x) {
         constexpr int chunk = Values::size < 8 ? Values::size : 8;
-        State state = Forward::identity();
+        State state = M::identity();
         OPS_UNROLL
         for (int first = 0; first < Values::size; first += chunk) {
             if (Values::size - (first + chunk) >= starts.longest) continue;
             OPS_UNROLL
             for (int i = first; i < first + chunk; ++i) {
-                state =
-                    i == 0 ? Forward::lift(x[0]) : Forward::append(restart(state, starts, i), x[i]);
+                state = i == 0 ? M::lift(x[0]) : M::append(restart(state, starts, i), x[i]);
             }
         }
         return state;
@@ -117,10 +91,46 @@ struct ScanProgram {
         OPS_UNROLL
         for (int i = 0; i < Values::size; ++i) {
             const State earlier = restart(state, starts, i);
-            state = Forward::append(earlier, x[i]);
-            y[i] = Forward::lower(Exclusive ? earlier : state);
+            state = M::append(earlier, x[i]);
+            y[i] = M::lower(Exclusive ? earlier : state);
         }
         return y;
+    }
+
+  private:
+    OPS_DEVICE static State restart(State state, Starts starts, int item) {
+        return item > 0 && starts.at(item) ? M::identity() : state;
+    }
+};
+
+/// Operand 1 becomes the scan of operand 0.
+template <class T, class Functor>
+struct ScanProgram {
+    using Element = T;
+    using Problem = ScanProblem<2>;
+    using Forward = reduce::Monoid<Functor, accumulator_t<T>>;
+    static constexpr Pass pass = Pass::scan;
+    static constexpr bool is_light = sizeof(typename Forward::State) <= sizeof(accumulator_t<T>);
+    static constexpr int instructions = is_light ? 4 : sizeof(T) == 8 ? 120 : 25;
+
+    bool exclusive;
+
+    static ScanProgram of(const Problem& problem) { return {problem.exclusive}; }
+
+    template <class Tile>
+    OPS_DEVICE static auto load(const Tile& tile) {
+        return tile.template load<T>(0);
+    }
+
+    template <class Tile, class Inputs, class Rest>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
+        using Scan = RunScan<Forward>;
+        const auto x =
+            values_or(tile, inputs, Functor::template GetIdentityValue<accumulator_t<T>>());
+        const Starts starts = tile.starts();
+        const auto entering = rest.before(tile, Scan::total(starts, x));
+        tile.template store<T>(1, exclusive ? Scan::template outputs<true>(starts, x, entering)
+                                            : Scan::template outputs<false>(starts, x, entering));
     }
 };
 

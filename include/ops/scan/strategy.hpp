@@ -29,7 +29,7 @@ struct Strategy {
     }
 
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
-        return Kernel::run(Program{problem.exclusive}, Kernel::make_plan(problem, Abreast),
+        return Kernel::run(Program::of(problem), Kernel::make_plan(problem, Abreast),
                            workspace, stream);
     }
 };

@@ -99,6 +99,9 @@ class ColumnTile {
     }
 
     OPS_DEVICE static int lead() { return 0; }
+    OPS_DEVICE std::int64_t first_step() const {
+        return (std::int64_t{index_} * seat_.slots + seat_.slot) * Items;
+    }
     OPS_DEVICE static Starts starts() { return {}; }
     OPS_DEVICE const Seat& seat() const { return seat_; }
 

@@ -163,6 +163,7 @@ class PackedTile {
     }
 
     OPS_DEVICE static int lead() { return 0; }
+    OPS_DEVICE std::int64_t first_step() const { return step_; }
     OPS_DEVICE Starts starts() const { return {starts_, plan_.length.value()}; }
 
     template <class M, Direction D>

@@ -86,6 +86,9 @@ class RowTile {
     }
 
     OPS_DEVICE int lead() const { return seat_.slot == 0 ? steps_.first : 0; }
+    OPS_DEVICE std::int64_t first_step() const {
+        return (std::int64_t{index_} * seat_.slots + seat_.slot) * Items - lead_;
+    }
     OPS_DEVICE static Starts starts() { return {}; }
     OPS_DEVICE const Seat& seat() const { return seat_; }
 

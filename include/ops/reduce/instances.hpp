@@ -1,0 +1,82 @@
+// The instance list of every reduction.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "ops/reduce/device_reduce.hpp"
+#include "ops/reduce/strategy.hpp"
+
+namespace ops::detail {
+
+template <int MostLanes, bool Splits>
+ReducePlan in_rows(const ReduceLayout& layout, const Footprint& footprint) {
+    return plan_rows(layout, footprint, MostLanes, Splits);
+}
+
+template <bool Splits>
+ReducePlan in_columns(const ReduceLayout& layout, const Footprint& footprint) {
+    return plan_columns(layout, footprint, Splits);
+}
+
+/// The cheapest first pass that may cut its lines.
+inline ReducePlan in_any_parts(const ReduceLayout& layout, const Footprint& footprint) {
+    ReducePlan best = plan_elements(layout, footprint);
+    for (const Planner planner : {in_rows<block_threads, true>, in_columns<true>}) {
+        const ReducePlan plan = planner(layout, footprint);
+        if (plan.refusal == nullptr &&
+            microseconds(layout, plan, footprint) < microseconds(layout, best, footprint)) {
+            best = plan;
+        }
+    }
+    return best;
+}
+
+template <class Program, Planner Plan>
+constexpr Instance<typename Program::Problem> reduce_instance(std::string_view name) {
+    using Strategy = ReduceStrategy<Program>;
+    return {name, &Strategy::template estimate<Plan>, &Strategy::template run<Plan>};
+}
+
+template <class Program, class... Extra>
+constexpr auto reduce_instances(Extra... extra) {
+    return std::array{
+        reduce_instance<Program, plan_elements>("strided"),
+        reduce_instance<Program, plan_packed>("short_rows"),
+        reduce_instance<Program, in_rows<min_wave_size, false>>("wave_rows"),
+        reduce_instance<Program, in_rows<block_threads, false>>("block_rows"),
+        reduce_instance<Program, in_rows<block_threads, true>>("split_rows"),
+        reduce_instance<Program, in_columns<false>>("columns"),
+        reduce_instance<Program, in_columns<true>>("split_columns"),
+        extra...,
+    };
+}
+
+template <class Program>
+struct ReduceInstances {
+    static constexpr auto all = reduce_instances<Program>();
+};
+
+template <class Program>
+    requires Program::adds_atomically
+struct ReduceInstances<Program> {
+    using Strategy = ReduceStrategy<Program>;
+    static constexpr auto all = reduce_instances<Program>(Instance<typename Program::Problem>{
+        "atomic", &Strategy::template estimate_adding<in_any_parts>,
+        &Strategy::template run_adding<in_any_parts>, false});
+};
+
+// A mean is a sum whose problem says to divide, so the two share their kernels.
+template <class X, class Value, class Functor, bool Averages>
+struct InstanceList<Reduce<X, Value, Functor, Averages>>
+    : ReduceInstances<ReduceProgram<X, Value, Functor, Maps<>, false>> {};
+
+template <class X, class Value, class Functor, class M>
+struct InstanceList<MapReduce<X, Value, Functor, M>>
+    : ReduceInstances<ReduceProgram<X, Value, Functor, M, false>> {};
+
+template <class X, class Functor>
+struct InstanceList<ReduceWithIndex<X, Functor>>
+    : ReduceInstances<ReduceProgram<X, accumulator_t<X>, Functor, Maps<>, true>> {};
+
+}  // namespace ops::detail

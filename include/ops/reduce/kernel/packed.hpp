@@ -1,0 +1,95 @@
+// Short lines, laid end to end. A block copies a stretch of them to shared memory in vectors,
+// whatever their length and alignment, and then a thread or a few reduce each.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/reduce/kernel/rows.hpp"
+
+namespace ops::detail {
+
+template <class Program>
+struct PackedKernel {
+    using Element = typename Program::Element;
+    using Local = typename Program::Local;
+    using State = typename Local::State;
+    using Unit = Vector<Element>;
+    static constexpr int threads = block_threads;
+    static constexpr int depth = depth_of(Reading::packed);
+
+    Program program;
+    const Element* x;
+    int lines, length, pitch;
+    int held;  // lines in a block
+    int log2_lanes;
+    int share;  // consecutive steps that a lane takes
+
+    OPS_DEVICE void operator()() const {
+        const int first = static_cast<int>(block_index()) * held;
+        const int count = clamp_count(lines - first, held);
+        const Element* staged = stage(x + std::int64_t{first} * pitch, (count - 1) * pitch + length);
+
+        const int lanes = 1 << log2_lanes;
+        const int lane = thread_index() & (lanes - 1);
+        const int from = lane * share;
+        const int steps = clamp_count(length - from, share);
+        OPS_NO_UNROLL
+        for (int round = 0; round < count; round += threads >> log2_lanes) {
+            const int line = round + (thread_index() >> log2_lanes);
+            State state = Local::identity();
+            if (line < count) state = gather(staged + (line * pitch + from), from, steps);
+            state = reduce_lanes<Local>(state, lanes);
+            if (line < count && lane == 0) {
+                program.finish(first + line, Program::close(state, [](int step) { return step; }));
+            }
+        }
+    }
+
+  private:
+    static constexpr int chunk = 8;
+
+    /// The slack lets `gather` read a whole chunk at the end.
+    struct alignas(vector_bytes) Buffer {
+        Element elements[threads * depth * Unit::size + chunk];
+    };
+
+    /// The copy is as far off alignment as the original, so vectors stay vectors.
+    OPS_DEVICE static const Element* stage(const Element* origin, int size) {
+        const Stretch<Element> tile(origin, size);
+        Element* copy = shared<Buffer>().elements + tile.phase;
+        const int own = thread_index() * Unit::size;
+        const auto each_vector = [&](const auto& action) {
+            OPS_UNROLL
+            for (int u = 0; u < depth; ++u) {
+                const int place = u * threads * Unit::size;
+                if (own + place < tile.body) action(u, place);
+            }
+        };
+        Array<Unit, depth> units{};
+        const Element* source = origin + (tile.head + own);
+        each_vector([&](int u, int place) { units[u] = Unit::load(source + place); });
+        if (thread_index() < tile.ends) {
+            copy[tile.end(thread_index())] = origin[tile.end(thread_index())];
+        }
+        Element* target = copy + (tile.head + own);
+        each_vector([&](int u, int place) { units[u].store(target + place); });
+        sync_block();
+        return copy;
+    }
+
+    OPS_DEVICE State gather(const Element* elements, int first_step, int steps) const {
+        State state = Local::identity();
+        OPS_NO_UNROLL
+        for (int done = 0; done < steps; done += chunk) {
+            OPS_UNROLL
+            for (int i = 0; i < chunk; ++i) {
+                const auto value = convert<accumulator_t<Element>>(elements[done + i]);
+                const State next = program.add(state, value, first_step + done + i);
+                if (i == 0 || i < steps - done) state = next;
+            }
+        }
+        return state;
+    }
+};
+
+}  // namespace ops::detail

@@ -1,0 +1,100 @@
+// What the kernels share: a thread's walk over its steps, and the delivery of a task's result.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/core/vector_io.hpp"
+#include "ops/reduce/plan.hpp"
+#include "ops/reduce/program.hpp"
+
+namespace ops::detail {
+
+/// Where the result of a task goes: to `states` if there are any, and else to the outputs. It is
+/// set there, unless it is `added` to what the other parts of its line bring.
+template <class State>
+struct Destination {
+    State* states = nullptr;
+    bool added = false;
+    Divisor lines{};
+};
+
+template <class Program>
+struct ReducePass {
+    using Element = typename Program::Element;
+    using Local = typename Program::Local;
+    using State = typename Local::State;
+
+    Program program;
+    const Element* x;
+    Tasks tasks;
+    Destination<typename Program::Whole::State> to;
+
+    OPS_DEVICE const Element* start(std::int64_t task) const {
+        return x + tasks.starts.offset(0, task);
+    }
+
+    /// Takes in the units at steps `first`, `first` + `hop` and so on, up to `end`. A unit holds
+    /// one step of each of `Width` lines, or else consecutive steps of one.
+    template <class Unit, int Width, int Depth>
+    OPS_DEVICE Array<State, Width> walk(const Element* origin, int first, int hop, int end) const {
+        Array<State, Width> totals;
+        OPS_UNROLL
+        for (State& total : totals.items) total = Local::identity();
+        OPS_NO_UNROLL
+        for (; first < end; first += Depth * hop) {
+            Array<int, Depth> steps;
+            OPS_UNROLL
+            for (int u = 0; u < Depth; ++u) steps[u] = first + u * hop;
+            const auto offsets = tasks.walk.offsets(0, steps);
+            Array<Unit, Depth> units{};
+            OPS_UNROLL
+            for (int u = 0; u < Depth; ++u) {
+                if (steps[u] < end) units[u] = Unit::load(origin + offsets[u]);
+            }
+            if constexpr (Width == 1) {
+                // Summing each batch apart keeps the chain of roundings short.
+                Array<State, 1> batch{{Local::identity()}};
+                take(batch, units, steps, end);
+                totals[0] = Local::merge(totals[0], batch[0]);
+            } else {
+                take(totals, units, steps, end);
+            }
+        }
+        return totals;
+    }
+
+    OPS_DEVICE void deliver(std::int64_t task, State state) const {
+        const auto whole = Program::close(state, [&](int step) { return tasks.index(task, step); });
+        if constexpr (Program::adds_atomically) {
+            if (to.added) {
+                const int line = to.lines.remainder(static_cast<int>(task));
+                const bool in_place = to.states == nullptr;
+                add_atomic(in_place ? program.output(line) : to.states + line,
+                           in_place ? program.scaled(whole) : whole);
+                return;
+            }
+        }
+        if (to.states != nullptr) {
+            to.states[task] = whole;
+        } else {
+            program.finish(task, whole);
+        }
+    }
+
+  private:
+    template <int Width, class Unit, int Depth>
+    OPS_DEVICE void take(Array<State, Width>& totals, const Array<Unit, Depth>& units,
+                         const Array<int, Depth>& steps, int end) const {
+        OPS_UNROLL
+        for (int u = 0; u < Depth; ++u) {
+            if (u > 0 && steps[u] >= end) break;
+            OPS_UNROLL
+            for (int i = 0; i < Unit::size; ++i) {
+                State& total = totals[i % Width];
+                total = program.add(total, units[u].get(i), steps[u] + i / Width);
+            }
+        }
+    }
+};
+
+}  // namespace ops::detail

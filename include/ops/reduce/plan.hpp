@@ -1,0 +1,185 @@
+// How the threads of a launch share a reduction. A plan depends on shapes and strides alone.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "ops/reduce/tasks.hpp"
+
+namespace ops::detail {
+
+/// How a kernel reads.
+enum class Reading {
+    elements,  // one by one, at any strides
+    packed,    // whole short lines through shared memory
+    rows,      // vectors along a line
+    columns,   // vectors across neighbouring lines
+};
+
+inline constexpr int block_threads = 256;
+
+/// What plans and costs need to know of a program.
+struct Footprint {
+    int element_bytes;
+    int state_bytes;
+    int instructions;  // to take in one element
+
+    constexpr int width() const { return vector_bytes / element_bytes; }
+
+    /// A thread that reads columns puts a state for each in shared memory.
+    constexpr int column_threads() const {
+        return width() * state_bytes > 128 ? block_threads / 2 : block_threads;
+    }
+};
+
+/// The loads that a thread has in flight.
+constexpr int depth_of(Reading reading) { return reading == Reading::elements ? 8 : 4; }
+
+struct ReducePlan {
+    const char* refusal = nullptr;
+    Reading reading = Reading::elements;
+    Tasks tasks{};
+    int lanes = 1;        // in a team
+    int teams = 1;        // in a block. One that reads columns takes a vector's worth of tasks
+    int held = 1;         // tasks in a block
+    bool across = false;  // consecutive threads are in consecutive teams, not in the same one
+
+    std::int64_t blocks() const { return ceil_div<std::int64_t>(tasks.starts.count, held); }
+};
+
+inline int power_of_two_for(std::int64_t count, int most) {
+    return static_cast<int>(std::bit_ceil(static_cast<unsigned>(clamp_count(count, most))));
+}
+
+/// The most loads that a thread makes. That keeps its serial additions, and so its rounding errors,
+/// under a hundred: but for columns, each batch of loads is summed apart.
+constexpr int most_loads(Reading reading) {
+    return reading == Reading::columns ? 96 : reading == Reading::rows ? 64 : 256;
+}
+
+/// The loads for a thread to make if lines may be cut, when there are `loads` in all: enough blocks
+/// to fill a GPU several times over, and beyond that as few parts as can be.
+inline int loads_when_split(Reading reading, std::int64_t loads) {
+    const int depth = depth_of(reading);
+    const int batches = clamp_count(loads / (depth * block_threads * 2048), most_loads(reading) / depth);
+    return std::max(batches, 2) * depth;
+}
+
+inline ReducePlan unsplit(ReducePlan plan) {
+    if (plan.refusal == nullptr && plan.tasks.parts > 1) {
+        plan.refusal = "a line is too long or too scattered for one team of threads";
+    }
+    return plan;
+}
+
+/// Teams side by side in memory, of which `wanted` share a block, each reading `width` lines.
+inline ReducePlan plan_across(const ReduceLayout& layout, Reading reading, int threads, int width,
+                              int wanted, bool splits) {
+    const std::int64_t steps = layout.steps.count;
+    const std::int64_t bundles = layout.lines.count / width;
+    const int depth = depth_of(reading);
+    int lanes = threads / clamp_count(bundles, wanted);
+    // With lines to spare, a thread takes up to two batches before it shares a line.
+    lanes = std::max(clamp_count(ceil_div<std::int64_t>(steps, 2 * depth), lanes), 1);
+    const int loads = splits && steps > lanes * 4 * depth ? loads_when_split(reading, bundles * steps)
+                                                          : most_loads(reading);
+    const int teams = threads / lanes;
+    return {nullptr, reading, cut_lines(layout, lanes * loads, layout.ordered),
+            lanes,   teams,   teams * width,
+            true};
+}
+
+/// Teams of a power of two consecutive threads, each thread reading `width` steps at a time.
+inline ReducePlan plan_along(const ReduceLayout& layout, Reading reading, int width,
+                             int most_lanes, int dims, bool splits) {
+    std::int64_t steps = 1;
+    for (int dim = 0; dim < dims; ++dim) steps *= layout.steps.batch[dim].length;
+    const std::int64_t units = steps / width;
+    const int depth = depth_of(reading);
+    // Under four lanes, a team would read less than a memory sector or two at a time.
+    const int lanes = std::max(power_of_two_for(ceil_div<std::int64_t>(units, depth), most_lanes),
+                               power_of_two_for(units / 2, 4));
+    const int loads = splits && units > lanes * 4 * depth
+                          ? loads_when_split(reading, layout.lines.count * layout.steps.count / width)
+                          : most_loads(reading);
+    const int teams = block_threads / lanes;
+    return {nullptr, reading, cut_lines(layout, lanes * loads * width, dims), lanes, teams, teams};
+}
+
+/// Takes every layout.
+inline ReducePlan plan_elements(const ReduceLayout& layout, const Footprint& footprint) {
+    constexpr Reading reading = Reading::elements;
+    if (!layout.runs_across()) {
+        return plan_along(layout, reading, 1, block_threads, layout.ordered, true);
+    }
+    return plan_across(layout, reading, block_threads, 1, std::max(256 / footprint.element_bytes, 32),
+                       true);
+}
+
+/// Whether vectors along the first dim of the steps stay aligned through the other dims.
+inline bool steps_keep_alignment(const ReduceLayout& layout, int width) {
+    return layout.steps.batch[0].length % width == 0 && layout.steps.moves_by(width, 0, 1) &&
+           layout.lines.moves_by(width, 0);
+}
+
+inline ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footprint, int most_lanes,
+                            bool splits) {
+    if (layout.along() != 1) return {"the reduced elements are not contiguous"};
+    const int width = footprint.width();
+    const int dims = steps_keep_alignment(layout, width) ? layout.ordered : 1;
+    if (dims < layout.steps.rank && layout.steps.batch[0].length < 32) {
+        return {"the reduced elements lie in short pieces that are not whole vectors"};
+    }
+    const ReducePlan plan = plan_along(layout, Reading::rows,
+                                       width, most_lanes, dims, splits);
+    return splits ? plan : unsplit(plan);
+}
+
+inline ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& footprint,
+                               bool splits) {
+    const int width = footprint.width();
+    if (layout.across() != 1 || layout.lines.batch[0].length % width != 0 ||
+        !layout.lines.moves_by(width, 0, 1) || !layout.steps.moves_by(width, 0)) {
+        return {"neighbouring lines do not make whole vectors"};
+    }
+    // If lines stay whole, blocks narrow until there are enough of them to fill a GPU.
+    int wanted = 32;
+    while (!splits && wanted > 4 && layout.lines.count < 512 * wanted * width) wanted /= 2;
+    const ReducePlan plan = plan_across(layout, Reading::columns,
+                                        footprint.column_threads(), width, wanted, splits);
+    return splits ? plan : unsplit(plan);
+}
+
+inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footprint) {
+    constexpr Reading reading = Reading::packed;
+    constexpr int threads = block_threads;
+    const std::int64_t length = layout.steps.count;
+    const std::int64_t pitch = layout.lines.count > 1 ? layout.across() : length;
+    if (layout.along() != 1 || layout.steps.rank > 1 || layout.lines.rank > 1 || pitch < length) {
+        return {"the lines are not contiguous and evenly spaced"};
+    }
+    if (layout.lines.count > INT32_MAX / 2) return {"there are 2^30 lines or more"};
+    // A tile starts up to a vector into its buffer.
+    const auto room = static_cast<int>((threads * depth_of(reading) - 1) * footprint.width() / pitch);
+    if (room * min_wave_size < threads) return {"a line is too long to pack"};
+    const int lanes = power_of_two_for(ceil_div(threads, room), min_wave_size);
+    const int teams = threads / lanes;
+    return {nullptr, reading, cut_lines(layout, length, 1), lanes, teams, room / teams * teams};
+}
+
+/// The states that a pass leaves, as the input of the next.
+inline ReduceLayout layout_of_parts(const void* states, std::int64_t lines, std::int64_t parts) {
+    const Axis<1> across{lines, {{1}}};
+    const Axis<2> along{parts, {{lines, 0}}};
+    return {states, Batch<1>::of({&across, 1}), Batch<2>::of({&along, 1}), 1};
+}
+
+/// A later pass has little to read, so its blocks are narrow and its lines stay whole if they can.
+inline ReducePlan plan_parts(const ReduceLayout& layout) {
+    constexpr Reading reading = Reading::elements;
+    const int wanted = layout.lines.count < 8192 ? 8 : 32;
+    return plan_across(layout, reading, block_threads, 1, wanted, false);
+}
+
+}  // namespace ops::detail

@@ -1,0 +1,147 @@
+// A program is the arithmetic of a reduction. It knows nothing of layouts or of blocks:
+//
+//   Element                     what it reads
+//   Local                       the monoid in which a block gathers its steps
+//   add(state, value, step)     takes in one more; steps count from the start of the part
+//   Whole                       the monoid of `close(state, index_of)`, which outlives the block
+//   finish(line, whole)         writes the outputs of a line
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ops/backend/device.hpp"
+#include "ops/reduce/functors.hpp"
+#include "ops/reduce/indexed.hpp"
+#include "ops/reduce/problem.hpp"
+
+namespace ops::detail {
+
+/// Reduces elements of `X` in the type `Value`, with their index if `WithIndex`.
+template <class X, class Value, class Functor, class Maps, bool WithIndex>
+class ReduceProgram {
+    using Plain = reduce::Monoid<Functor, Value>;
+
+    template <class Index>
+    using MonoidWith = std::conditional_t<WithIndex, FirstExtreme<Functor, Value, Index>, Plain>;
+
+  public:
+    using Element = X;
+    using Problem = MappedProblem<Maps>;
+    using Local = MonoidWith<int>;
+    using Whole = MonoidWith<std::int64_t>;
+
+    /// Whether the states of a line's parts may be added up in memory.
+    static constexpr bool adds_atomically =
+        reduce::WritableWith<Functor, InMemoryDataOperationEnum::AtomicAdd, Value> &&
+        std::is_same_v<typename Whole::State, Value>;
+
+    /// About how many it takes to add an element.
+    static constexpr int instructions = sizeof(typename Local::State) > sizeof(Value) ? 8 : 2;
+
+    explicit ReduceProgram(const Problem& problem)
+        : outputs_(problem.outputs),
+          maps_(problem.maps),
+          alpha_(factor(problem.alpha)),
+          beta_(factor(problem.beta)),
+          count_(static_cast<Value>(problem.layout.steps.count)),
+          averages_(problem.averages),
+          wide_(problem.wide) {}
+
+    template <class T>
+    OPS_DEVICE typename Local::State add(typename Local::State state, T element, int step) const {
+        const Value value = maps_.before(static_cast<Value>(element));
+        if constexpr (WithIndex) {
+            return Local::append(state, value, step);
+        } else {
+            return Local::append(state, value);
+        }
+    }
+
+    template <class IndexOf>
+    OPS_DEVICE static typename Whole::State close(typename Local::State state,
+                                                  const IndexOf& index_of) {
+        if constexpr (WithIndex) {
+            return {state.value, state.index == Local::none ? Whole::none : index_of(state.index)};
+        } else {
+            return state;
+        }
+    }
+
+    template <class Line>
+    OPS_DEVICE void finish(Line line, typename Whole::State state) const {
+        if constexpr (WithIndex) {
+            *at<std::int64_t>(outputs_.indices, 1, line) =
+                state.index == Whole::none ? 0 : state.index;
+            if (outputs_.values == nullptr) return;
+        }
+        if (std::is_same_v<X, Value> || wide_) {
+            blend(at<Value>(outputs_.values, 0, line), scaled(state));
+        } else {
+            blend(at<X>(outputs_.values, 0, line), scaled(state));
+        }
+    }
+
+    /// Whether the output itself can gather the parts, because each adds a share of its own to it.
+    static bool adds_in_place(const Problem& problem) {
+        return problem.wide && std::is_same_v<decltype(Maps::after), map::PassThrough>;
+    }
+
+    /// Where a part's `scaled` state is then added.
+    OPS_DEVICE Value* output(int line) const { return at<Value>(outputs_.values, 0, line); }
+
+    OPS_DEVICE Value scaled(typename Whole::State state) const {
+        Value result = Whole::lower(state);
+        if constexpr (std::is_floating_point_v<Value> && std::is_same_v<Functor, reduce::Add>) {
+            if (averages_) result /= count_;
+        }
+        result = maps_.after(result);
+        reduce::Mul{}(result, alpha_);
+        return result;
+    }
+
+  private:
+    static Value factor(double given) {
+        using Exact = std::conditional_t<std::is_integral_v<Value>, std::int64_t, double>;
+        return static_cast<Value>(static_cast<Exact>(given));
+    }
+
+    template <class T, class Line>
+    OPS_DEVICE T* at(void* tensor, int operand, Line line) const {
+        return static_cast<T*>(tensor) + outputs_.places.offset(operand, line);
+    }
+
+    template <class T>
+    OPS_DEVICE void blend(T* output, Value result) const {
+        if (beta_ != 0) {
+            auto prior = convert<Value>(*output);
+            reduce::Mul{}(prior, beta_);
+            reduce::Add{}(result, prior);
+        }
+        *output = convert<T>(result);
+    }
+
+    ReduceOutputs outputs_;
+    Maps maps_;
+    Value alpha_, beta_, count_;
+    bool averages_, wide_;
+};
+
+/// The program of the later passes, whose elements are the states that an earlier one left.
+template <class Program>
+struct Combining : Program {
+    using Local = typename Program::Whole;
+    using Element = typename Local::State;
+    static constexpr bool adds_atomically = false;
+
+    OPS_DEVICE static Element add(Element state, Element part, int /*step*/) {
+        return Local::merge(state, part);
+    }
+
+    template <class IndexOf>
+    OPS_DEVICE static Element close(Element state, const IndexOf& /*index_of*/) {
+        return state;
+    }
+};
+
+}  // namespace ops::detail

@@ -1,0 +1,64 @@
+// A line that is too long for one team of threads is cut into parts. A task is one part of one
+// line, and has a team to itself.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ops/core/integer.hpp"
+#include "ops/reduce/layout.hpp"
+
+namespace ops::detail {
+
+struct Tasks {
+    Batch<3> starts;  // the offset in x, the index, and the steps before it in `stretch`
+    Batch<2> walk;    // the steps of a part: the offset and the index, from its start
+    std::int64_t stretch;  // steps in the dims of `walk`, before they were cut
+    std::int64_t parts;    // in a line. Task t is part t / lines of line t % lines
+
+    /// The most steps in a part.
+    OPS_HOST_DEVICE int longest() const { return static_cast<int>(walk.count); }
+
+    OPS_DEVICE int steps(std::int64_t task) const {
+        if (stretch == walk.count) return longest();
+        return clamp_count(stretch - starts.offset(2, task), longest());
+    }
+
+    OPS_DEVICE std::int64_t index(std::int64_t task, int step) const {
+        return starts.offset(1, task) + walk.offset(1, step);
+    }
+};
+
+/// Cuts lines into parts of at most `most` steps, within the first `dims` dims of the steps. A part
+/// is some dims whole and a piece of the next.
+inline Tasks cut_lines(const ReduceLayout& layout, std::int64_t most, int dims) {
+    const Batch<2>& steps = layout.steps;
+    AxisList<2> walk;
+    std::int64_t inner = 1;
+    int dim = 0;
+    for (; dim < dims - 1 && inner * steps.batch[dim].length <= most; ++dim) {
+        walk.add(steps.batch[dim]);
+        inner *= steps.batch[dim].length;
+    }
+    const auto [length, stride] = steps.batch[dim];
+    const std::int64_t piece = std::min(length, most / inner);
+    walk.add({piece, stride});
+
+    AxisList<3> starts;
+    for (int each = 0; each < layout.lines.rank; ++each) {
+        const Axis<1>& axis = layout.lines.batch[each];
+        starts.add({axis.length, {{axis.stride[0], 0, 0}}});
+    }
+    if (piece < length) {
+        starts.add(
+            {ceil_div(length, piece), {{piece * stride[0], piece * stride[1], piece * inner}}});
+    }
+    while (++dim < steps.rank) {
+        const Axis<2>& axis = steps.batch[dim];
+        starts.add({axis.length, {{axis.stride[0], axis.stride[1], 0}}});
+    }
+    const Batch<3> all = starts.fold<3>();
+    return {all, walk.fold<2>(), inner * length, all.count / layout.lines.count};
+}
+
+}  // namespace ops::detail

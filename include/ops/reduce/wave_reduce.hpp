@@ -1,0 +1,34 @@
+// Reductions across the lanes of a wave.
+#pragma once
+
+#include "ops/backend/device.hpp"
+#include "ops/reduce/monoid.hpp"
+
+namespace ops {
+
+namespace detail {
+
+/// Gives the first of each `lanes` consecutive lanes their merged states. `lanes` is a power of two
+/// and the same on every lane; more than a wave counts as a wave.
+template <class M>
+OPS_DEVICE typename M::State reduce_lanes(typename M::State state, int lanes) {
+    OPS_NO_UNROLL
+    for (int distance = 1; distance < lanes && distance < wave_size(); distance *= 2) {
+        state = M::merge(state, shuffle_down(state, distance));
+    }
+    return state;
+}
+
+}  // namespace detail
+
+/// Reduces one value per lane with `Functor`, in lane order, and gives every lane the same result.
+/// `T` is an accumulator type, and every lane of the wave must make the call.
+template <class Functor, class T>
+struct WaveReduce {
+    OPS_DEVICE static T reduce(T value) {
+        using M = reduce::Monoid<Functor, T>;
+        return shuffle_from(M::lower(detail::reduce_lanes<M>(M::lift(value), max_wave_size)), 0);
+    }
+};
+
+}  // namespace ops
