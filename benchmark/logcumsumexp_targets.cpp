@@ -6,7 +6,7 @@
 namespace ops::benchmark {
 namespace {
 
-using profiler::ScanCase;
+using ScanCase = profiler::Case;
 using Shape = std::vector<std::int64_t>;
 
 /// The shapes with which this operation was proposed for MIOpen, scanned on the last dim.
@@ -20,7 +20,7 @@ std::vector<Case> published(bool exclusive, bool reverse) {
         {1024, 7, 7, 512},   {1024, 100, 512},   {1024, 7, 7, 1024}, {1024, 100, 1024}};
     std::vector<Case> cases;
     cases.reserve(shapes.size());
-    for (const Shape& shape : shapes) cases.push_back({{shape, {-1, exclusive, reverse}}, {shape}});
+    for (const Shape& shape : shapes) cases.push_back({{"", shape, {-1, exclusive, reverse}}, {"", shape}});
     return cases;
 }
 
@@ -29,8 +29,8 @@ std::vector<Case> rough(void (*roughen)(ScanCase&, std::int64_t rows, std::int64
     std::vector<Case> cases;
     for (const std::int64_t length : {28, 100, 512, 1024, 4096, 32768, 1048576}) {
         const std::int64_t rows = (std::int64_t{1} << 20) / length * 64;
-        Case& added = cases.emplace_back(Case{{{rows, length}}, {{rows, length}}});
-        roughen(added.scan, rows, length);
+        Case& added = cases.emplace_back(Case{{"", {rows, length}}, {"", {rows, length}}});
+        roughen(added.call, rows, length);
     }
     return cases;
 }
@@ -54,7 +54,7 @@ void transpose_all(ScanCase& scan, std::int64_t rows, std::int64_t /*length*/) {
     scan.input_strides = scan.output_strides = {1, rows};
 }
 
-std::vector<Case> only(const Shape& shape, int dim) { return {{{shape, {.dim = dim}}}}; }
+std::vector<Case> only(const Shape& shape, int dim) { return {{{"", shape, {.dim = dim}}}}; }
 
 }  // namespace
 
@@ -64,8 +64,8 @@ std::vector<Target> logcumsumexp_targets() {
     std::vector<Target> targets;
     const auto add = [&](const char* group, const char* name, Figure figure, Bounds mean,
                          Bounds worst, const std::vector<Case>& cases) {
-        for (const bool backward : {false, true}) {
-            targets.push_back({group, name, backward, figure, mean, worst, cases});
+        for (const char* function : {"logcumsumexp", "logcumsumexp_backward"}) {
+            targets.push_back({group, name, function, figure, mean, worst, cases});
         }
     };
     add("published", "24 published shapes", of_copy, {93, 85}, {75, 75}, published(false, false));
@@ -80,8 +80,8 @@ std::vector<Target> logcumsumexp_targets() {
 
     const auto add_long = [&](const char* name, Figure figure, Bounds forward, Bounds backward,
                               const std::vector<Case>& cases) {
-        targets.push_back({"long", name, false, figure, forward, {}, cases});
-        targets.push_back({"long", name, true, figure, backward, {}, cases});
+        targets.push_back({"long", name, "logcumsumexp", figure, forward, {}, cases});
+        targets.push_back({"long", name, "logcumsumexp_backward", figure, backward, {}, cases});
     };
     add_long("64x4096x768, dim 1", of_copy, {90, 75}, {65, 55}, only({64, 4096, 768}, 1));
     add_long("2^28", of_copy, {65, 50}, {}, only({1 << 28}, 0));

@@ -14,6 +14,8 @@
 #include <CLI/CLI.hpp>
 
 #include "benchmark/targets.hpp"
+#include "profiler/binding.hpp"
+#include "profiler/case_workload.hpp"
 #include "profiler/dtypes.hpp"
 #include "profiler/report.hpp"
 #include "profiler/timing.hpp"
@@ -56,25 +58,25 @@ class Runner {
 
   private:
     double figure(const Target& target, const Case& each, ops_dtype dtype) {
-        const profiler::Measurement result = measure(each.scan, dtype, target.backward);
+        const profiler::Measurement result = measure(each.call, dtype, target.function);
         if (target.figure == Figure::microseconds) return 1e6 * result.seconds;
         const double yardstick = target.figure == Figure::share_of_copy
                                      ? profiler::copy_speed()
-                                     : measure(each.plain, dtype, target.backward).bytes_per_second;
+                                     : measure(each.plain, dtype, target.function).bytes_per_second;
         return 100 * result.bytes_per_second / yardstick;
     }
 
-    profiler::Measurement measure(profiler::ScanCase scan, ops_dtype dtype, bool backward) {
-        scan.dtype = dtype;
-        scan.backward = backward;
-        const std::string title = profiler::command_line(scan);
+    profiler::Measurement measure(profiler::Case call, ops_dtype dtype, const std::string& function) {
+        call.name = function;
+        call.dtype = dtype;
+        const std::string title = profiler::command_line(call);
         if (const auto known = measured_.find(title); known != measured_.end()) {
             return known->second;
         }
 
         const std::int64_t sample = options_.skip_verification ? 0 : 1 << 18;
         const profiler::Measurement result =
-            profiler::measure(*profiler::logcumsumexp_workload(scan),
+            profiler::measure(*profiler::make_workload(call),
                               {.default_only = true, .verified_elements = sample})
                 .front();
         if (result.wrong) throw std::runtime_error("verification failed: " + title);
@@ -90,32 +92,42 @@ class Runner {
     std::map<std::string, profiler::Measurement> measured_;
 };
 
+std::vector<Target> built_targets() {
+    std::vector<Target> targets;
+    for (const auto& some : {reduce_targets(), cumsum_targets(), logcumsumexp_targets()}) {
+        std::ranges::copy_if(some, std::back_inserter(targets), [](const Target& target) {
+            return std::ranges::count(profiler::bindings(), target.function, &profiler::Binding::name) > 0;
+        });
+    }
+    return targets;
+}
+
 int run(int argc, char** argv) {
     Options options;
     CLI::App app("Measures the default picks against the speed targets.", "ops_benchmark");
     app.add_option("--group", options.groups, "Run only these groups")
-        ->check(CLI::IsMember({"published", "options", "layouts", "long"}));
+        ->check(CLI::IsMember({"reduce", "cumsum", "published", "options", "layouts", "long"}));
     app.add_flag("--cases", options.print_cases, "Also print every case, on standard error");
     app.add_flag("--no-verify", options.skip_verification, "Skip the check against the reference");
     CLI11_PARSE(app, argc, argv);
     if (backend == Backend::host) throw std::runtime_error("the targets are for a GPU build");
 
-    std::vector<ops_dtype> dtypes;
-    std::ranges::remove_copy(profiler::built_dtypes, std::back_inserter(dtypes), OPS_F64);
+    std::vector<ops_dtype> dtypes = profiler::built_floats();
+    std::erase(dtypes, OPS_F64);
     const std::string device = profiler::device_name();
-    fmt::print("{}: a copy runs at {:.0f} GB/s. Targets are in brackets.\n\n| Cases | Pass | Of |",
+    fmt::print("{}: a copy runs at {:.0f} GB/s. Targets are in brackets.\n\n| Function | Cases | Of |",
                device, profiler::copy_speed() / 1e9);
     for (const ops_dtype dtype : dtypes) fmt::print(" {} |", dtype_name(dtype));
     fmt::print("\n|");
     for (std::size_t column = 0; column < dtypes.size() + 3; ++column) fmt::print("---|");
 
     Runner runner(options);
-    for (const Target& target : logcumsumexp_targets()) {
+    for (const Target& target : built_targets()) {
         if (!options.groups.empty() && std::ranges::count(options.groups, target.group) == 0) {
             continue;
         }
         std::string row =
-            fmt::format("\n| {} | {} | {} |", target.name, target.backward ? "backward" : "forward",
+            fmt::format("\n| {} | {} | {} |", target.function, target.name,
                         target.figure == Figure::share_of_copy    ? "copy"
                         : target.figure == Figure::share_of_plain ? "plain"
                                                                   : "time");

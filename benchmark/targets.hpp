@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/logcumsumexp.hpp"
+#include "profiler/case.hpp"
 
 namespace ops::benchmark {
 
@@ -21,15 +21,16 @@ struct Bounds {
     double sixteen_bit = 0;
 };
 
+/// The function and the dtype are filled in when it runs.
 struct Case {
-    profiler::ScanCase scan;
-    profiler::ScanCase plain{};  // only for `share_of_plain`
+    profiler::Case call;
+    profiler::Case plain{};  // only for `share_of_plain`
 };
 
 struct Target {
     std::string group;  // chosen with --group
     std::string name;
-    bool backward;
+    std::string function;
     Figure figure;
     Bounds mean;  // geometric
     Bounds worst;
@@ -37,5 +38,7 @@ struct Target {
 };
 
 std::vector<Target> logcumsumexp_targets();
+std::vector<Target> cumsum_targets();
+std::vector<Target> reduce_targets();
 
 }  // namespace ops::benchmark

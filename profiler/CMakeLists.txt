@@ -5,7 +5,11 @@ find_package(nlohmann_json REQUIRED)
 
 # Everything but the command line; the benchmark and the tests use it too.
 add_library(ops_profiling STATIC
-  device_tensor.cpp logcumsumexp.cpp report.cpp timing.cpp workload.cpp)
+  binding.cpp case.cpp case_workload.cpp device_tensor.cpp report.cpp timing.cpp verify.cpp
+  workload.cpp)
+foreach(family IN LISTS OPS_FAMILIES)
+  target_sources(ops_profiling PRIVATE ${family}_bindings.cpp)
+endforeach()
 ops_kernel_sources(device_tensor.cpp)
 target_link_libraries(ops_profiling
   PUBLIC ops_instances ops_reference fmt::fmt-header-only

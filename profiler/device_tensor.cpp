@@ -1,10 +1,10 @@
 #include "profiler/device_tensor.hpp"
 
-#include <algorithm>
 #include <cstdlib>
+#include <type_traits>
 
 #include "ops/backend/device.hpp"
-#include "ops/core/lines.hpp"
+#include "ops/core/batch.hpp"
 #include "ops/core/vector_io.hpp"
 #include "profiler/dtypes.hpp"
 
@@ -35,40 +35,48 @@ template <class T>
 struct Randomize {
     T* data;
     std::uint64_t seed;
+    std::int64_t factors;
 
-    /// Hashes the index, and adds up four 16-bit uniform values.
     OPS_DEVICE void operator()(std::int64_t i) const {
         std::uint64_t bits = static_cast<std::uint64_t>(i) + (seed << 40);
         for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 29) * 0x9e3779b97f4a7c15U;
-        int sum = -2 * 0xffff;
-        for (int shift = 0; shift < 64; shift += 16) {
-            sum += static_cast<int>(bits >> shift & 0xffff);
+        if constexpr (std::is_integral_v<T>) {
+            data[i] = static_cast<T>(bits >> (64 - 8 * sizeof(T)) | (factors > 0 ? 1U : 0U));
+        } else {
+            data[i] = convert<T>(factors > 0 ? factor(bits) : normal(bits));
         }
-        data[i] = convert<T>(static_cast<float>(sum) / 37837.0F);
+    }
+
+    /// The sum of four 16-bit uniform values.
+    OPS_DEVICE static float normal(std::uint64_t bits) {
+        int total = -2 * 0xffff;
+        for (int shift = 0; shift < 64; shift += 16) {
+            total += static_cast<int>(bits >> shift & 0xffff);
+        }
+        return static_cast<float>(total) / 37837.0F;
+    }
+
+    /// All but about eight factors are 1 or -1.
+    OPS_DEVICE float factor(std::uint64_t bits) const {
+        const bool stands_out = static_cast<std::int64_t>(bits >> 8) % factors < 8;
+        return (bits >> 63 == 0 ? 1.0F : -1.0F) * (stands_out ? 1 + normal(bits) / 4 : 1.0F);
     }
 };
 
 struct Poison {
-    std::uint16_t* data;
-    OPS_DEVICE void operator()(std::int64_t i) const { data[i] = 0xffff; }
+    std::byte* data;
+    OPS_DEVICE void operator()(std::int64_t i) const { data[i] = std::byte{0xff}; }
 };
 
-template <class T>
+template <class T, class Value>
 struct Gather {
     const T* data;
-    double* lines;
+    Value* lines;
     std::int64_t first;  // element, counted with the steps fastest
-    int rank;
-    detail::Array<detail::Axis<1>, OPS_MAX_RANK> axes;
+    detail::Batch<1> elements;
 
     OPS_DEVICE void operator()(std::int64_t i) const {
-        std::int64_t rest = first + i;
-        std::int64_t offset = 0;
-        for (int dim = 0; dim < rank; ++dim) {
-            offset += rest % axes[dim].length * axes[dim].stride[0];
-            rest /= axes[dim].length;
-        }
-        lines[i] = convert<double>(data[offset]);
+        lines[i] = convert<Value>(data[elements.offset(0, first + i)]);
     }
 };
 
@@ -93,33 +101,43 @@ DeviceTensor::DeviceTensor(ops_dtype dtype, const Dims& lengths, const Dims& str
     view_.data = memory_.data() + below * dtype_size(dtype);
 }
 
-void DeviceTensor::randomize(std::uint32_t seed) const {
+void DeviceTensor::randomize(std::uint32_t seed, std::int64_t factors) const {
     with_element(view_.dtype, [&]<class T>(T /*element*/) {
-        const Randomize<T> action{reinterpret_cast<T*>(memory_.data()), seed};
+        const Randomize<T> action{reinterpret_cast<T*>(memory_.data()), seed, factors};
         throw_on_error(for_each<16>(static_cast<std::int64_t>(memory_.size() / sizeof(T)), action));
     });
 }
 
 void DeviceTensor::poison() const {
-    const Poison action{reinterpret_cast<std::uint16_t*>(memory_.data())};
-    throw_on_error(for_each<16>(static_cast<std::int64_t>(memory_.size() / 2), action));
+    throw_on_error(for_each<16>(static_cast<std::int64_t>(memory_.size()), Poison{memory_.data()}));
 }
 
-std::vector<double> DeviceTensor::read_lines(int dim, std::int64_t first,
-                                             std::int64_t count) const {
-    const std::int64_t length = view_.lengths[dim];
-    const DeviceBuffer<double> lines(static_cast<std::size_t>(count * length));
-    with_element(view_.dtype, [&]<class T>(T /*element*/) {
-        Gather<T> action{static_cast<const T*>(view_.data), lines.data(), first * length, 1, {}};
-        action.axes[0] = {length, {{view_.strides[dim]}}};
-        for (int other = view_.lengths.size() - 1; other >= 0; --other) {
-            if (other == dim) continue;
-            action.axes[action.rank++] = {view_.lengths[other], {{view_.strides[other]}}};
+template <class Value>
+std::vector<Value> read_lines(const InputTensor& tensor, std::bitset<OPS_MAX_RANK> steps,
+                              std::int64_t first, std::int64_t count) {
+    std::vector<detail::Axis<1>> axes;
+    std::int64_t length = 1;
+    for (const bool is_step : {true, false}) {
+        for (int dim = tensor.lengths.size() - 1; dim >= 0; --dim) {
+            if (steps[static_cast<std::size_t>(dim)] != is_step) continue;
+            axes.push_back({tensor.lengths[dim], {{tensor.strides[dim]}}});
+            if (is_step) length *= tensor.lengths[dim];
         }
+    }
+    if (length == 0) return {};
+    const DeviceBuffer<Value> lines(static_cast<std::size_t>(count * length));
+    with_element(tensor.dtype, [&]<class T>(T /*element*/) {
+        const Gather<T, Value> action{static_cast<const T*>(tensor.data), lines.data(),
+                                      first * length, detail::Batch<1>::of(axes)};
         throw_on_error(for_each<16>(count * length, action));
     });
     return lines.to_host();
 }
+
+template std::vector<double> read_lines(const InputTensor&, std::bitset<OPS_MAX_RANK>, std::int64_t,
+                                        std::int64_t);
+template std::vector<std::int64_t> read_lines(const InputTensor&, std::bitset<OPS_MAX_RANK>,
+                                              std::int64_t, std::int64_t);
 
 RuntimeError copy_vectors(void* to, const void* from, std::size_t bytes, Stream stream) {
     using Vector = detail::Vector<float>;

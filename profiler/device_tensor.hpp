@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -17,19 +18,23 @@ class DeviceTensor {
 
     const OutputTensor& view() const { return view_; }
 
-    /// Fills the memory with roughly standard normal values.
-    void randomize(std::uint32_t seed) const;
+    /// Fills the memory with roughly standard normal values, or with integers of any size. Given a
+    /// number of `factors`, it makes values of which so many have a modest product that is not 0.
+    void randomize(std::uint32_t seed, std::int64_t factors = 0) const;
 
-    /// Fills the memory with NaN.
+    /// Sets every bit, which makes NaN or -1.
     void poison() const;
-
-    /// Copies out `count` lines along `dim`, one after another. Lines count in row-major order.
-    std::vector<double> read_lines(int dim, std::int64_t first, std::int64_t count) const;
 
   private:
     DeviceBuffer<std::byte> memory_;
     OutputTensor view_;
 };
+
+/// Copies out `count` lines, one after another, as `double` or `std::int64_t`. A line runs through
+/// the dims in `steps`. Both lines and steps count in row-major order.
+template <class Value>
+std::vector<Value> read_lines(const InputTensor& tensor, std::bitset<OPS_MAX_RANK> steps,
+                              std::int64_t first, std::int64_t count);
 
 /// Puts a copy of `bytes` bytes, a multiple of 16, on the stream: the yardstick for every kernel.
 RuntimeError copy_vectors(void* to, const void* from, std::size_t bytes, Stream stream);

@@ -6,30 +6,35 @@
 #include <exception>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
+#include "profiler/binding.hpp"
+#include "profiler/case_workload.hpp"
 #include "profiler/dtypes.hpp"
-#include "profiler/logcumsumexp.hpp"
 #include "profiler/report.hpp"
 
 namespace ops::profiler {
 namespace {
 
 /// Adds an option that takes integers joined by 'x' or ','.
-CLI::Option* add_integers(CLI::App& app, const std::string& flag, std::vector<std::int64_t>& values,
+template <class List>
+CLI::Option* add_integers(CLI::App& app, const std::string& flag, List& values,
                           const std::string& help) {
     const auto parse = [flag, &values](const std::string& text) {
         const char* const end = text.data() + text.size();
         for (const char* next = text.data();; ++next) {
-            const auto [stop, error] = std::from_chars(next, end, values.emplace_back());
+            std::int64_t value = 0;
+            const auto [stop, error] = std::from_chars(next, end, value);
             if (error != std::errc{} || (stop != end && *stop != 'x' && *stop != ',')) {
                 throw CLI::ValidationError(
                     flag, "'" + text + "' is not a list of 64-bit integers like 64x4096 or 4096,1");
             }
+            values.push_back(value);
             if (stop == end) return;
             next = stop;
         }
@@ -37,14 +42,12 @@ CLI::Option* add_integers(CLI::App& app, const std::string& flag, std::vector<st
     return app.add_option_function<std::string>(flag, parse, help)->type_name("LIST");
 }
 
-void add_dtype(CLI::App& app, ops_dtype& dtype) {
+template <class Target>
+void add_dtype(CLI::App& app, const std::string& flag, Target& dtype, const std::string& help) {
     std::map<std::string, ops_dtype> dtypes;
-    for (const ops_dtype each : {OPS_F32, OPS_F16, OPS_BF16, OPS_F64, OPS_I8, OPS_I32, OPS_I64}) {
-        dtypes.emplace(dtype_name(each), each);
-    }
+    for (const ops_dtype each : all_dtypes) dtypes.emplace(dtype_name(each), each);
     const auto choose = [dtypes, &dtype](const std::string& name) { dtype = dtypes.at(name); };
-    app.add_option_function<std::string>("--dtype", choose, "Element type (default: f32)")
-        ->check(CLI::IsMember(dtypes));
+    app.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(dtypes));
 }
 
 /// The flags that every operation has.
@@ -68,27 +71,69 @@ struct RunFlags {
     }
 };
 
-void add_scan_flags(CLI::App& app, ScanCase& scan) {
-    add_integers(app, "--shape", scan.shape, "Lengths, such as 64x4096x768")->required();
-    add_dtype(app, scan.dtype);
-    add_integers(app, "--strides", scan.input_strides,
+void add_tensor_flags(CLI::App& app, Case& which) {
+    add_integers(app, "--shape", which.shape, "Lengths, such as 64x4096x768")->required();
+    add_dtype(app, "--dtype", which.dtype, "Element type (default: f32)");
+    add_integers(app, "--strides", which.input_strides,
                  "Of the inputs, in elements (default: dense)");
-    add_integers(app, "--output-strides", scan.output_strides, "Of the output (default: dense)");
-    app.add_option("--misalign", scan.misalign,
+    add_integers(app, "--output-strides", which.output_strides, "Of the outputs (default: dense)");
+    app.add_option("--misalign", which.misalign,
                    "Start each tensor this many elements off alignment")
         ->check(CLI::Range(0, 4096));
-    app.add_option("--dim", scan.options.dim, "The axis to scan (default: the last)");
-    app.add_flag("--exclusive", scan.options.exclusive, "Leave each input out of its own output");
-    app.add_flag("--reverse", scan.options.reverse, "Scan from the last element to the first");
-    app.add_flag("--backward", scan.backward, "Run the gradient");
+    app.add_flag("--allow-nondeterministic", which.allow_nondeterministic,
+                 "Admit instances whose bits may differ between runs");
 }
 
-void list_instances() {
-    for (const bool backward : {false, true}) {
-        for (const ops_dtype dtype : built_dtypes) {
-            fmt::print("logcumsumexp {:<8} {:<4}", backward ? "backward" : "forward",
-                       dtype_name(dtype));
-            for (const auto& instance : logcumsumexp_instances(dtype, backward)) {
+void add_scan_flags(CLI::App& app, const Function& function, Case& which) {
+    app.add_option("--dim", which.scan.dim, "The axis to scan (default: the last)");
+    app.add_flag("--reverse", which.scan.reverse, "Scan from the last element to the first");
+    if (function.indexed) return;
+    app.add_flag("--exclusive", which.scan.exclusive, "Leave each input out of its own output");
+}
+
+void add_reduce_flags(CLI::App& app, const Function& function, Case& which) {
+    add_integers(app, "--dim", which.reduce.dims, "The axes to reduce, such as 0,2 (default: all)");
+    if (function.indexed) return;
+    add_dtype(app, "--output-dtype", which.output_dtype, "A wider element type for the output");
+    app.add_option("--alpha", which.reduce.alpha, "The factor of the result (default: 1)");
+    app.add_option("--beta", which.reduce.beta, "The factor of what the output held (default: 0)");
+}
+
+/// A command for each operation. It runs the first of its functions, unless a flag picks another.
+void add_commands(CLI::App& app, Case& which, RunFlags& flags) {
+    for (const Function& function : functions) {
+        if (function.help == nullptr) continue;
+        CLI::App& command = *app.add_subcommand(std::string(function.command), function.help);
+        command.preparse_callback([&](std::size_t /*arguments*/) { which.name = function.name; });
+        add_tensor_flags(command, which);
+        (function.family == Family::scan ? add_scan_flags : add_reduce_flags)(command, function, which);
+        flags.add_to(command);
+    }
+    app.get_subcommand("logcumsumexp")
+        ->add_flag_callback(
+            "--backward", [&] { which.name = "logcumsumexp_backward"; }, "Run the gradient");
+    const std::map<std::string, std::string> norms{
+        {"1", "norm1"}, {"2", "norm2"}, {"inf", "abs_max"}};
+    app.get_subcommand("vector_norm")
+        ->add_option_function<std::string>(
+            "--ord", [norms, &which](const std::string& ord) { which.name = norms.at(ord); },
+            "Which norm (default: 2)")
+        ->check(CLI::IsMember(norms));
+}
+
+/// Lists one command's instances, or those of all if it is empty.
+void list_instances(const std::string& command) {
+    for (const Function& function : functions) {
+        if (!command.empty() && function.command != command) continue;
+        for (const Binding& binding : bindings()) {
+            if (binding.name != function.name) continue;
+            std::string dtypes(dtype_name(binding.dtype));
+            if (dtype_size(binding.accumulator) == 8 && dtype_size(binding.dtype) < 8) {
+                dtypes += fmt::format(">{}", dtype_name(binding.accumulator));
+            }
+            fmt::print("{:<12} {:<8} {:<7}", function.command,
+                       function.variant.empty() ? "forward" : function.variant, dtypes);
+            for (const auto& instance : binding.instances()) {
                 fmt::print(" {}", instance->GetTypeString());
             }
             fmt::print("\n");
@@ -113,21 +158,21 @@ int run(int argc, char** argv) {
 
     CLI::App& list =
         *app.add_subcommand("list", "List the instances of every operation, or of one");
-    list.add_option("OP", "An operation")->check(CLI::IsMember({"logcumsumexp"}));
+    std::set<std::string> commands;
+    for (const Function& function : functions) commands.emplace(function.command);
+    std::string listed;
+    list.add_option("OP", listed, "An operation")->check(CLI::IsMember(commands));
 
-    ScanCase scan;
+    Case which;
     RunFlags flags;
-    CLI::App& logcumsumexp =
-        *app.add_subcommand("logcumsumexp", "y_j = log of the sum of exp(x_i) for i <= j");
-    add_scan_flags(logcumsumexp, scan);
-    flags.add_to(logcumsumexp);
+    add_commands(app, which, flags);
 
     CLI11_PARSE(app, argc, argv);
-    if (logcumsumexp) return profile(*logcumsumexp_workload(scan), flags);
     if (list) {
-        list_instances();
+        list_instances(listed);
         return 0;
     }
+    if (!which.name.empty()) return profile(*make_workload(which), flags);
     fmt::print(stderr, "{}", app.help());
     return 1;
 }

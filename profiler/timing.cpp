@@ -9,7 +9,6 @@
 #include <benchmark/benchmark.h>
 
 #include "profiler/device_tensor.hpp"
-#include "profiler/dtypes.hpp"
 
 namespace ops::profiler {
 namespace {
@@ -115,9 +114,7 @@ double time_call(double bytes, const Enqueue& enqueue) {
 double copy_speed() {
     static const double fastest = [] {
         constexpr std::size_t largest = std::size_t{1} << 30;
-        const ops_dtype dtype = built_dtypes[0];
-        const DeviceTensor from(dtype, {largest / static_cast<std::size_t>(dtype_size(dtype))},
-                                {1});
+        const DeviceTensor from(OPS_F32, {largest / sizeof(float)}, {1});
         const DeviceBuffer<std::byte> to(largest);
         from.randomize(1);
         double best = 0;

@@ -41,8 +41,8 @@ Measurement measure_one(const Workload& workload, const BaseOperator& instance,
         instance.SetWorkSpacePointer(argument.get(), workspace.data(), workspace.size());
     }
 
-    // What is verified is what the timed runs wrote.
-    if (verified_elements > 0) workload.poison();
+    // What is verified is what the timed runs wrote, unless they built on each other.
+    if (verified_elements > 0) workload.reset();
     const auto invoker = instance.MakeInvokerPointer();
     result.seconds = time_call(workload.bytes, [&](int set, Stream stream) {
         invoker->Run(workload.arguments[static_cast<std::size_t>(set)].get(), {.stream = stream});
@@ -52,6 +52,10 @@ Measurement measure_one(const Workload& workload, const BaseOperator& instance,
         result.share_of_copy = result.bytes_per_second / copy_speed();
     }
     if (verified_elements > 0) {
+        if (workload.reads_output) {
+            workload.reset();
+            invoker->Run(first);
+        }
         result.error = workload.error(verified_elements);
         result.wrong = !(*result.error <= workload.error_bound);
     }

@@ -16,8 +16,8 @@ class Workload {
   public:
     virtual ~Workload() = default;
 
-    /// Fills the outputs of the first argument with NaN.
-    virtual void poison() const = 0;
+    /// Fills the outputs of the first argument with NaN, or with what a call should find there.
+    virtual void reset() const = 0;
 
     /// The largest error in those outputs. Only about `elements` of them need to be looked at.
     virtual double error(std::int64_t elements) const = 0;
@@ -28,6 +28,7 @@ class Workload {
     std::string title;
     double bytes = 0;  // each input read once and each output written once
     double error_bound = 0;
+    bool reads_output = false;  // so each run builds on the last
     std::vector<std::unique_ptr<BaseOperator>> instances;
     std::vector<std::unique_ptr<BaseArgument>> arguments;  // one for each set of buffers
 };

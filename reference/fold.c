@@ -8,7 +8,8 @@ typedef struct running {
     ops_fold fold;
     bool last_tie;
     int64_t terms;
-    long double total, dropped, magnitude;
+    long double total, dropped;
+    long double magnitude; /* for a product, how many factors can round it */
     double extreme; /* for logsumexp, the peak by whose exponential `total` is divided */
     int64_t index;
 } running;
@@ -52,6 +53,7 @@ static void take(running* state, double x, int64_t index) {
             break;
         case OPS_FOLD_PROD:
             state->total *= x;
+            if (fabs(x) != 1) ++state->magnitude;
             break;
         default:
             compare(state, state->fold == OPS_FOLD_ABS_MAX ? fabs(x) : x, index);
@@ -71,7 +73,7 @@ static ops_folded result(const running* state) {
         case OPS_FOLD_NORM2:
             return (ops_folded){(double)sqrtl(total), (double)sqrtl(total), 0};
         case OPS_FOLD_PROD:
-            return (ops_folded){(double)total, (double)(fabsl(total) * terms), 0};
+            return (ops_folded){(double)total, (double)(fabsl(total) * state->magnitude), 0};
         case OPS_FOLD_LOGSUMEXP: {
             const double y = state->extreme + (isfinite(state->extreme) ? (double)logl(total) : 0);
             return (ops_folded){y, fmax(1, fabs(y)), 0};

@@ -34,6 +34,7 @@ struct RowsKernel {
     using Local = typename Program::Local;
     static constexpr int threads = block_threads;
     static constexpr int width = Vector<Element>::size;
+    static constexpr int depth = depth_of(Reading::rows);
 
     ReducePass<Program> pass;
     int log2_lanes;
@@ -59,7 +60,7 @@ struct RowsKernel {
     OPS_DEVICE typename Local::State gather(std::int64_t task, int lane, int lanes) const {
         const Element* origin = pass.start(task);
         const Stretch<Element> row(origin, pass.tasks.steps(task));
-        const auto body = pass.template walk<Vector<Element>, 1, depth_of(Reading::rows)>(
+        const auto body = pass.template walk<Vector<Element>, 1, depth>(
             origin, row.head + lane * width, lanes * width, row.head + row.body)[0];
         if (row.ends == 0) return body;
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ops/reduce/problem.hpp"
+#include "ops/scan/problem.hpp"
+#include "profiler/functions.hpp"
+
+namespace ops::profiler {
+
+/// One call of one function: what a command line says. Empty strides mean dense and row-major.
+struct Case {
+    std::string name;  // of the function
+    std::vector<std::int64_t> shape{};
+    ScanOptions scan{.dim = -1};
+    ReduceOptions reduce{};
+    std::vector<std::int64_t> input_strides{};
+    std::vector<std::int64_t> output_strides{};
+    int misalign = 0;  // elements by which every tensor is off alignment
+    ops_dtype dtype = OPS_F32;
+    std::optional<ops_dtype> output_dtype{};  // of the values, if not `dtype`
+    bool allow_nondeterministic = false;
+
+    const Function& function() const;
+
+    /// The dims that a line runs through.
+    detail::DimSet steps() const;
+
+    /// The shape of each output. A reduction's leaves the reduced dims out.
+    Dims output_shape() const;
+};
+
+/// The arguments with which the profiler runs a case.
+std::string command_line(const Case& which);
+
+/// C++ that makes the call with the named instance.
+std::string cpp_call(const Case& which, const std::string& instance);
+
+}  // namespace ops::profiler

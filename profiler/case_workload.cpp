@@ -1,0 +1,119 @@
+#include "profiler/case_workload.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <vector>
+
+#include "profiler/device_tensor.hpp"
+#include "profiler/timing.hpp"
+#include "profiler/verify.hpp"
+
+namespace ops::profiler {
+namespace {
+
+std::size_t input_count(const Case& which) { return which.function().is_gradient() ? 2 : 1; }
+
+/// The tensors of a case, with no data.
+std::vector<OutputTensor> layouts_of(const Case& which) {
+    const auto layout = [](ops_dtype dtype, const Dims& lengths, const Dims& strides) {
+        return OutputTensor{nullptr, dtype, lengths,
+                            strides.size() == 0 ? contiguous_strides(lengths) : strides};
+    };
+    std::vector tensors(input_count(which), layout(which.dtype, which.shape, which.input_strides));
+    const auto add_output = [&](ops_dtype dtype) {
+        tensors.push_back(layout(dtype, which.output_shape(), which.output_strides));
+    };
+    if (which.function().has_values()) add_output(which.output_dtype.value_or(which.dtype));
+    if (which.function().indexed) add_output(OPS_I64);
+    return tensors;
+}
+
+/// A broadcast input is read once, however often it is used.
+double distinct_bytes(const InputTensor& tensor) {
+    double bytes = dtype_size(tensor.dtype);
+    for (int dim = 0; dim < tensor.lengths.size(); ++dim) {
+        if (tensor.strides[dim] != 0) bytes *= static_cast<double>(tensor.lengths[dim]);
+    }
+    return bytes;
+}
+
+std::vector<OutputTensor> views_of(const std::vector<DeviceTensor>& tensors) {
+    std::vector<OutputTensor> views;
+    views.reserve(tensors.size());
+    for (const DeviceTensor& tensor : tensors) views.push_back(tensor.view());
+    return views;
+}
+
+class CaseWorkload final : public Workload {
+  public:
+    explicit CaseWorkload(const Case& which) : case_(which) {
+        const Binding& binding = binding_of(which);
+        const std::vector<OutputTensor> layouts = layouts_of(which);
+        throw_on_error(binding.check_layouts(layouts, which));
+        if (detail::is_empty(which.shape)) {
+            throw std::invalid_argument("the shape has no elements to time");
+        }
+        title = command_line(which);
+        error_bound = profiler::error_bound(which);
+        instances = binding.instances();
+        reads_output = which.reduce.beta != 0;
+        for (const OutputTensor& layout : layouts) bytes += distinct_bytes(layout);
+        if (reads_output) {
+            bytes += distinct_bytes(layouts[1]);
+            prior_.emplace(allocate(layouts[1])).randomize(0);
+        }
+
+        sets_.resize(static_cast<std::size_t>(buffer_sets(bytes)));
+        std::uint32_t seed = 0;
+        for (std::vector<DeviceTensor>& set : sets_) {
+            for (const OutputTensor& layout : layouts) set.push_back(allocate(layout));
+            for (std::size_t i = 0; i < input_count(which); ++i) set[i].randomize(++seed, factors());
+            if (reads_output) set[1].randomize(0);
+            arguments.push_back(binding.make_argument(views_of(set), which));
+            arguments.back()->allow_nondeterministic = which.allow_nondeterministic;
+        }
+    }
+
+    void reset() const override {
+        const std::vector<DeviceTensor>& set = sets_.front();
+        for (std::size_t i = input_count(case_); i < set.size(); ++i) set[i].poison();
+        if (reads_output) set[1].randomize(0);
+    }
+
+    double error(std::int64_t elements) const override {
+        return largest_error(case_, views_of(sets_.front()), prior_ ? &prior_->view() : nullptr,
+                             elements);
+    }
+
+    std::string cpp_call(const std::string& instance) const override {
+        return profiler::cpp_call(case_, instance);
+    }
+
+  private:
+    DeviceTensor allocate(const OutputTensor& layout) const {
+        return {layout.dtype, layout.lengths, layout.strides, case_.misalign};
+    }
+
+    /// How many inputs are multiplied together, if any are.
+    std::int64_t factors() const {
+        std::int64_t count = case_.function().fold == OPS_FOLD_PROD ? 1 : 0;
+        for (std::size_t dim = 0; dim < case_.shape.size(); ++dim) {
+            if (case_.steps()[dim]) count *= case_.shape[dim];
+        }
+        return count;
+    }
+
+    Case case_;
+    std::vector<std::vector<DeviceTensor>> sets_;  // each holds the inputs, then the outputs
+    std::optional<DeviceTensor> prior_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_workload(const Case& which) {
+    return std::make_unique<CaseWorkload>(which);
+}
+
+}  // namespace ops::profiler

@@ -1,0 +1,48 @@
+// The library's one-call functions, as the profiler, the benchmark and the tests know them.
+#pragma once
+
+#include <string_view>
+
+#include "reference/fold.h"
+
+namespace ops::profiler {
+
+enum class Family { reduce, scan };
+
+struct Function {
+    std::string_view name;     // in C++
+    std::string_view command;  // of the profiler
+    std::string_view variant;  // the flag, without its dashes, that picks it within the command
+    Family family;
+    ops_fold fold;
+    bool indexed;  // its last output holds indices
+    const char* help;
+
+    bool is_gradient() const { return variant == "backward"; }
+    bool has_values() const { return family == Family::scan || !indexed; }
+};
+
+inline constexpr Function functions[] = {
+    {"sum", "sum", "", Family::reduce, OPS_FOLD_SUM, false, "The sum of x"},
+    {"prod", "prod", "", Family::reduce, OPS_FOLD_PROD, false, "The product of x"},
+    {"mean", "mean", "", Family::reduce, OPS_FOLD_MEAN, false, "The mean of x"},
+    {"amax", "amax", "", Family::reduce, OPS_FOLD_MAX, false, "The largest x"},
+    {"amin", "amin", "", Family::reduce, OPS_FOLD_MIN, false, "The smallest x"},
+    {"argmax", "argmax", "", Family::reduce, OPS_FOLD_MAX, true, "The index of the largest x"},
+    {"argmin", "argmin", "", Family::reduce, OPS_FOLD_MIN, true, "The index of the smallest x"},
+    {"norm2", "vector_norm", "ord=2", Family::reduce, OPS_FOLD_NORM2, false, "A norm of x"},
+    {"norm1", "vector_norm", "ord=1", Family::reduce, OPS_FOLD_NORM1, false, nullptr},
+    {"abs_max", "vector_norm", "ord=inf", Family::reduce, OPS_FOLD_ABS_MAX, false, nullptr},
+    {"logsumexp", "logsumexp", "", Family::reduce, OPS_FOLD_LOGSUMEXP, false,
+     "The log of the sum of exp(x)"},
+    {"cumsum", "cumsum", "", Family::scan, OPS_FOLD_SUM, false, "Running sums"},
+    {"cumprod", "cumprod", "", Family::scan, OPS_FOLD_PROD, false, "Running products"},
+    {"cummax", "cummax", "", Family::scan, OPS_FOLD_MAX, true, "Running maxima, with indices"},
+    {"cummin", "cummin", "", Family::scan, OPS_FOLD_MIN, true, "Running minima, with indices"},
+    {"logcumsumexp", "logcumsumexp", "", Family::scan, OPS_FOLD_LOGSUMEXP, false,
+     "y_j = log of the sum of exp(x_i) for i <= j"},
+    {"logcumsumexp_backward", "logcumsumexp", "backward", Family::scan, OPS_FOLD_LOGSUMEXP, false,
+     nullptr},
+};
+
+}  // namespace ops::profiler
