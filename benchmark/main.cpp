@@ -66,7 +66,8 @@ class Runner {
         return 100 * result.bytes_per_second / yardstick;
     }
 
-    profiler::Measurement measure(profiler::Case call, ops_dtype dtype, const std::string& function) {
+    profiler::Measurement measure(profiler::Case call, ops_dtype dtype,
+                                  const std::string& function) {
         call.name = function;
         call.dtype = dtype;
         const std::string title = profiler::command_line(call);
@@ -96,7 +97,8 @@ std::vector<Target> built_targets() {
     std::vector<Target> targets;
     for (const auto& some : {reduce_targets(), cumsum_targets(), logcumsumexp_targets()}) {
         std::ranges::copy_if(some, std::back_inserter(targets), [](const Target& target) {
-            return std::ranges::count(profiler::bindings(), target.function, &profiler::Binding::name) > 0;
+            return std::ranges::count(profiler::bindings(), target.function,
+                                      &profiler::Binding::name) > 0;
         });
     }
     return targets;
@@ -115,8 +117,9 @@ int run(int argc, char** argv) {
     std::vector<ops_dtype> dtypes = profiler::built_floats();
     std::erase(dtypes, OPS_F64);
     const std::string device = profiler::device_name();
-    fmt::print("{}: a copy runs at {:.0f} GB/s. Targets are in brackets.\n\n| Function | Cases | Of |",
-               device, profiler::copy_speed() / 1e9);
+    fmt::print(
+        "{}: a copy runs at {:.0f} GB/s. Targets are in brackets.\n\n| Function | Cases | Of |",
+        device, profiler::copy_speed() / 1e9);
     for (const ops_dtype dtype : dtypes) fmt::print(" {} |", dtype_name(dtype));
     fmt::print("\n|");
     for (std::size_t column = 0; column < dtypes.size() + 3; ++column) fmt::print("---|");
@@ -126,11 +129,10 @@ int run(int argc, char** argv) {
         if (!options.groups.empty() && std::ranges::count(options.groups, target.group) == 0) {
             continue;
         }
-        std::string row =
-            fmt::format("\n| {} | {} | {} |", target.function, target.name,
-                        target.figure == Figure::share_of_copy    ? "copy"
-                        : target.figure == Figure::share_of_plain ? "plain"
-                                                                  : "time");
+        std::string row = fmt::format("\n| {} | {} | {} |", target.function, target.name,
+                                      target.figure == Figure::share_of_copy    ? "copy"
+                                      : target.figure == Figure::share_of_plain ? "plain"
+                                                                                : "time");
         for (const ops_dtype dtype : dtypes) {
             row += fmt::format(" {} |", runner.cell(target, dtype));
         }

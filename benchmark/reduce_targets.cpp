@@ -20,7 +20,8 @@ std::vector<Target> reduce_targets() {
     std::vector<Target> targets;
     for (const auto& [function, bounds] : functions) {
         for (const auto& [name, call] : cases) {
-            targets.push_back({"reduce", name, function, Figure::share_of_copy, bounds, {}, {{call}}});
+            targets.push_back(
+                {"reduce", name, function, Figure::share_of_copy, bounds, {}, {{call}}});
         }
     }
     return targets;

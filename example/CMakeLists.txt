@@ -1,4 +1,10 @@
-if("f32" IN_LIST OPS_DTYPES)
-  add_executable(cox_regression cox_regression.cpp)
-  target_link_libraries(cox_regression PRIVATE ops_instances ops_warnings)
-endif()
+function(ops_example name family)
+  if("f32" IN_LIST OPS_DTYPES AND family IN_LIST OPS_FAMILIES)
+    add_executable(${name} ${name}.cpp)
+    target_link_libraries(${name} PRIVATE ops_instances ops_warnings)
+  endif()
+endfunction()
+
+ops_example(cox_regression scan)
+ops_example(classifier_metrics reduce)
+ops_kernel_sources(classifier_metrics.cpp)  # its map makes kernels of its own

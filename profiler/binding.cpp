@@ -39,8 +39,9 @@ const Binding& binding_of(const Case& which) {
     }
     if (inputs.empty()) throw std::invalid_argument("this build has no instances of " + which.name);
     if (std::ranges::count(inputs, outputs.front()) == 0) {
-        throw std::invalid_argument(fmt::format("{} has no instances for dtype {}; this build has: {}",
-                                                which.name, outputs.front(), fmt::join(inputs, " ")));
+        throw std::invalid_argument(
+            fmt::format("{} has no instances for dtype {}; this build has: {}", which.name,
+                        outputs.front(), fmt::join(inputs, " ")));
     }
     throw std::invalid_argument(
         fmt::format("{} of {} has no instances for output dtype {}; this build has: {}", which.name,

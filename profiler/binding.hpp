@@ -60,7 +60,11 @@ struct Binder<detail::DeviceOperation<Operation>, Pass> {
 template <class DeviceOp, class Pass, class T, class Accumulator = accumulator_t<T>>
 Binding make_binding(std::string_view name) {
     using Bound = Binder<DeviceOp, Pass>;
-    return {name, dtype_of<T>, dtype_of<Accumulator>, Bound::instances, Bound::make_argument,
+    return {name,
+            dtype_of<T>,
+            dtype_of<Accumulator>,
+            Bound::instances,
+            Bound::make_argument,
             Bound::check_layouts};
 }
 

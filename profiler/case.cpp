@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <stdexcept>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -41,10 +42,10 @@ std::string command_line(const Case& which) {
     const Function& function = which.function();
     const Dims dims = function.family == Family::scan ? Dims{which.scan.dim} : which.reduce.dims;
     std::string text = fmt::format("{} --shape {}", function.command, fmt::join(which.shape, "x"));
-    const auto add = [&](bool given, std::string_view flag, const auto&... values) {
+    const auto add = [&](bool given, std::string_view flag, auto&&... values) {
         if (!given) return;
         text += fmt::format(" --{}", flag);
-        ((text += fmt::format(" {}", values)), ...);
+        ((text += fmt::format(" {}", std::forward<decltype(values)>(values))), ...);
     };
     add(dims.size() > 0, "dim", fmt::join(dims, ","));
     add(true, "dtype", dtype_name(which.dtype));
@@ -64,8 +65,8 @@ std::string command_line(const Case& which) {
 
 std::string cpp_call(const Case& which, const std::string& instance) {
     const Function& function = which.function();
-    const char* tensors = function.is_gradient() ? "x, dy, dx"
-                          : !function.indexed    ? "x, y"
+    const char* tensors = function.is_gradient()  ? "x, dy, dx"
+                          : !function.indexed     ? "x, y"
                           : function.has_values() ? "x, values, indices"
                                                   : "x, indices";
     std::string options = function.family == Family::scan
@@ -76,7 +77,8 @@ std::string cpp_call(const Case& which, const std::string& instance) {
     if (which.reduce.alpha != 1) options += fmt::format(", .alpha = {}", which.reduce.alpha);
     if (which.reduce.beta != 0) options += fmt::format(", .beta = {}", which.reduce.beta);
     return fmt::format(
-        "ops::Status status = ops::{}({}, {{{}}},\n    {{.stream = stream, {}.instance = \"{}\"}});",
+        "ops::Status status = ops::{}({}, {{{}}},\n    {{.stream = stream, {}.instance = "
+        "\"{}\"}});",
         function.name, tensors, options,
         which.allow_nondeterministic ? ".allow_nondeterministic = true, " : "", instance);
 }

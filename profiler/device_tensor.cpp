@@ -5,6 +5,7 @@
 
 #include "ops/backend/device.hpp"
 #include "ops/core/batch.hpp"
+#include "ops/core/checks.hpp"
 #include "ops/core/vector_io.hpp"
 #include "profiler/dtypes.hpp"
 

@@ -106,7 +106,8 @@ void add_commands(CLI::App& app, Case& which, RunFlags& flags) {
         CLI::App& command = *app.add_subcommand(std::string(function.command), function.help);
         command.preparse_callback([&](std::size_t /*arguments*/) { which.name = function.name; });
         add_tensor_flags(command, which);
-        (function.family == Family::scan ? add_scan_flags : add_reduce_flags)(command, function, which);
+        (function.family == Family::scan ? add_scan_flags : add_reduce_flags)(command, function,
+                                                                              which);
         flags.add_to(command);
     }
     app.get_subcommand("logcumsumexp")

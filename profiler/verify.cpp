@@ -47,12 +47,14 @@ class Sample {
 
     const InputTensor& values() const { return tensors_[function_.is_gradient() ? 2 : 1]; }
     bool has_values() const { return !function_.indexed || tensors_.size() == 3; }
-    std::size_t outputs() const { return static_cast<std::size_t>(count_ * (scans_ ? length_ : 1)); }
+    std::size_t outputs() const {
+        return static_cast<std::size_t>(count_ * (scans_ ? length_ : 1));
+    }
 
     template <class Folded>
     bool indices_agree(const std::vector<Folded>& want) const {
-        return !function_.indexed ||
-               std::ranges::equal(output<std::int64_t>(tensors_.back()), want, {}, {}, &Folded::index);
+        return !function_.indexed || std::ranges::equal(output<std::int64_t>(tensors_.back()), want,
+                                                        {}, {}, &Folded::index);
     }
 
     double of_integers() const {
@@ -81,7 +83,8 @@ class Sample {
         for (std::size_t i = 0; i < got.size(); ++i) {
             const std::uint64_t blended =
                 times(case_.reduce.alpha, want[i].value) + times(case_.reduce.beta, before[i]);
-            if (got[i] != ops_reference_wrap(blended, 8 * dtype_size(values().dtype))) return INFINITY;
+            if (got[i] != ops_reference_wrap(blended, 8 * dtype_size(values().dtype)))
+                return INFINITY;
         }
         return 0;
     }
@@ -100,8 +103,9 @@ class Sample {
             std::ranges::transform(folded, scale.begin(), &ops_folded::scale);
         }
         if (case_.reduce.alpha != 1 || case_.reduce.beta != 0) blend(want, scale);
-        return ops_reference_error(values().dtype, std::ssize(want), output<double>(values()).data(),
-                                   want.data(), scale.data(), length_);
+        return ops_reference_error(values().dtype, std::ssize(want),
+                                   output<double>(values()).data(), want.data(), scale.data(),
+                                   length_);
     }
 
     std::vector<ops_folded> fold(const std::vector<double>& x) const {

@@ -10,7 +10,7 @@ typedef struct running {
     int64_t terms;
     long double total, dropped;
     long double magnitude; /* for a product, how many factors can round it */
-    double extreme; /* for logsumexp, the peak by whose exponential `total` is divided */
+    double extreme;        /* for logsumexp, the peak by whose exponential `total` is divided */
     int64_t index;
 } running;
 
@@ -90,7 +90,8 @@ static ops_folded fold_line(running state, int64_t n, const double* x) {
 
 ops_folded ops_reference_reduce(ops_fold fold, int64_t n, const double* x) {
     running state = start(fold, false);
-    if (fold == OPS_FOLD_LOGSUMEXP) state.extreme = fold_line(start(OPS_FOLD_MAX, false), n, x).value;
+    if (fold == OPS_FOLD_LOGSUMEXP)
+        state.extreme = fold_line(start(OPS_FOLD_MAX, false), n, x).value;
     return fold_line(state, n, x);
 }
 

@@ -27,7 +27,8 @@ typedef enum ops_fold {
 
 /** A result, the `scale` that its error is measured against, and where an extreme lies. The scale
  *  of a sum is the sum of its terms' magnitudes, that of a product its magnitude times its number
- *  of factors other than 1 and -1, that of a logsumexp max(1, |value|), and that of an extreme 0. */
+ *  of factors other than 1 and -1, that of a logsumexp max(1, |value|), and that of an extreme 0.
+ */
 typedef struct ops_folded {
     double value;
     double scale;

@@ -5,24 +5,39 @@ if(NOT "f32" IN_LIST OPS_DTYPES)
   message(FATAL_ERROR "the tests need f32 in OPS_DTYPES; add it or set OPS_BUILD_TESTS=OFF")
 endif()
 
-set(kernel_tests scan/block_scan_test.cpp scan/user_functor_test.cpp)
+if(NOT "reduce" IN_LIST OPS_FAMILIES OR NOT "scan" IN_LIST OPS_FAMILIES)
+  message(FATAL_ERROR "the tests need every family in OPS_FAMILIES; add them or set OPS_BUILD_TESTS=OFF")
+endif()
+
+set(kernel_tests
+  reduce/block_reduce_test.cpp
+  reduce/user_functor_test.cpp
+  scan/block_scan_test.cpp
+  scan/user_functor_test.cpp)
 ops_kernel_sources(${kernel_tests})
 add_executable(ops_tests
   ${kernel_tests}
   backend/float16_test.cpp
   core/device_operation_test.cpp
+  core/huge_test.cpp
   core/integer_test.cpp
   core/overlap_test.cpp
   profiler/workload_test.cpp
+  reduce/arguments_test.cpp
   reduce/functors_test.cpp
+  reduce/instances_test.cpp
+  reduce/values_test.cpp
+  reference/fold_test.cpp
   reference/logcumsumexp_test.cpp
   scan/arguments_test.cpp
-  scan/huge_test.cpp
+  scan/cumulative_test.cpp
   scan/instances_test.cpp
   scan/long_lines_test.cpp
   scan/property_test.cpp
   scan/streams_test.cpp
   scan/values_test.cpp
+  support/fold_trial.cpp
+  support/generator.cpp
   support/guarded_tensor.cpp
   support/scan_trial.cpp)
 if(OPS_BACKEND STREQUAL "host")
@@ -42,6 +57,7 @@ if(NOT OPS_BACKEND STREQUAL "host")
 endif()
 
 add_test(NAME example.cox_regression COMMAND cox_regression)
+add_test(NAME example.classifier_metrics COMMAND classifier_metrics)
 add_test(NAME profiler.command_line COMMAND ${CMAKE_COMMAND}
   -DPROFILER=$<TARGET_FILE:ops_profiler> -DBACKEND=${OPS_BACKEND}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/profiler/cli_test.cmake)
@@ -65,6 +81,9 @@ if(OPS_BACKEND STREQUAL "host")
   expect_compile_error(mixed_dtypes -DMIXED_DTYPES "must have one dtype")
   expect_compile_error(const_output -DCONST_OUTPUT "cannot be const")
   expect_compile_error(wrong_pairing -DWRONG_PAIRING "must be compatible with Set")
+  expect_compile_error(integer_mean -DINTEGER_MEAN "integers have no mean")
+  expect_compile_error(narrower_output -DNARROWER_OUTPUT "or a wider one of its kind")
+  expect_compile_error(index_of_a_sum -DINDEX_OF_A_SUM "picks one of its operands")
 endif()
 
 # The target `ops_headers` compiles each header that this backend uses, alone.

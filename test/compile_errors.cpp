@@ -1,5 +1,5 @@
 // Mistakes that must not compile. The tests define each macro in turn and look for the message.
-#include "ops/scan.hpp"
+#include "ops/ops.hpp"
 
 struct AtomicOnly : ops::reduce::Add {
     static constexpr bool IsCompatibleInMemoryDataOperation(
@@ -15,6 +15,12 @@ ops::Status mistake(const ops::TensorView<float>& x) {
     return ops::logcumsumexp(x, ops::TensorView<const float>(x));
 #elif defined(WRONG_PAIRING)
     return ops::scan<AtomicOnly>(x, x);
+#elif defined(INTEGER_MEAN)
+    return ops::mean(ops::TensorView<int>{nullptr, {}}, ops::TensorView<int>{nullptr, {}});
+#elif defined(NARROWER_OUTPUT)
+    return ops::sum(x, ops::TensorView<ops::half>{nullptr, {}});
+#elif defined(INDEX_OF_A_SUM)
+    return ops::reduce_with_index<ops::reduce::Add>(x, x, ops::TensorView<long>{nullptr, {}});
 #else
     return ops::logcumsumexp(x, x);
 #endif

@@ -21,6 +21,23 @@ if(BACKEND STREQUAL "host")
   expect(success "not GPU times" ${small})
 endif()
 
+expect(success "vector_norm +ord=inf +f32 +strided" list vector_norm)
+expect(success "sum +forward +f32>f64 [a-z_ ]+ atomic" list sum)
+foreach(command IN ITEMS sum prod mean amax amin argmax argmin logsumexp cumsum cumprod cummax cummin)
+  expect(success "ops::${command}\\(x, " ${command} --shape 6x50 --dim 1 --verify)
+endforeach()
+expect(success "ops::norm2\\(x, y, {.dims = {}}" vector_norm --shape 6x50 --verify)
+expect(success "ops::abs_max\\(x, y, {.dims = {0, -1}}" vector_norm --shape 6x5x4 --dim 0,-1 --ord inf --verify)
+expect(success "alpha = 2, .beta = -0.5.*allow_nondeterministic = true.*\"atomic\""
+  sum --shape 3x5000 --dim 1 --alpha 2 --beta=-0.5 --output-dtype f64 --allow-nondeterministic
+  --instance atomic --verify)
+expect(failure "allow_nondeterministic is not set" sum --shape 6x50 --instance atomic)
+expect(failure "names dim 1 of x twice" sum --shape 6x50 --dim 1,-1)
+expect(failure "no instances for output dtype f16" sum --shape 6x50 --output-dtype f16)
+expect(failure "--ord" vector_norm --shape 6x50 --ord 3)
+expect(failure "--exclusive" cummax --shape 6x50 --exclusive)
+expect(failure "rank 9" sum --shape 1x1x1x1x1x1x1x1x1)
+
 file(REMOVE report.json)
 expect(failure "dim 2 is out of range" ${small} --dim 2 --json report.json)
 if(EXISTS ${CMAKE_CURRENT_BINARY_DIR}/report.json)

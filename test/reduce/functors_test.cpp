@@ -44,7 +44,7 @@ T fold(std::initializer_list<T> values) {
 template <class F>
 class EveryFunctor : public testing::Test {};
 
-using Functors = testing::Types<Add, SquaredAdd, Mul, Max, Min, AMax, LogAddExp>;
+using Functors = testing::Types<Add, SquaredAdd, AbsAdd, Mul, Max, Min, AMax, Hypot, LogAddExp>;
 TYPED_TEST_SUITE(EveryFunctor, Functors);
 
 TYPED_TEST(EveryFunctor, MergingStatesAgreesWithFolding) {
@@ -73,6 +73,8 @@ TYPED_TEST(EveryFunctor, NanPropagates) {
 TEST(Functors, Results) {
     EXPECT_EQ(fold<Add>({2, -3, 4}), 3);
     EXPECT_EQ(fold<SquaredAdd>({2, -3, 4}), 29);
+    EXPECT_EQ(fold<AbsAdd>({2, -3, 4}), 9);
+    EXPECT_DOUBLE_EQ(fold<Hypot>({3e200, -4e200}), 5e200);
     EXPECT_EQ(fold<Mul>({2, -3, 4}), -24);
     EXPECT_EQ(fold<Max>({-2, -3}), -2);
     EXPECT_EQ(fold<Min>({2, 3}), 2);

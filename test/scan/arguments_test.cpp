@@ -4,6 +4,7 @@
 #include <string>
 #include <type_traits>
 
+#include "test/support/arguments.hpp"
 #include "test/support/scan_trial.hpp"
 
 namespace ops::test {
@@ -13,20 +14,8 @@ static_assert(!std::is_constructible_v<TensorView<float>, float*, int, int>);
 static_assert(
     std::is_same_v<DeviceScan<long long, reduce::Add>, DeviceScan<std::int64_t, reduce::Add>>);
 
-class Arguments : public testing::Test {
+class Arguments : public ArgumentsTest {
   protected:
-    /// Expects the error, and that nothing was written.
-    void expect(const Status& status, const std::string& words,
-                ops_status code = OPS_INVALID_ARGUMENT) const {
-        EXPECT_EQ(status.code(), code);
-        EXPECT_PRED_FORMAT2(testing::IsSubstring, words, status.message());
-        EXPECT_TRUE(output.untouched());
-    }
-
-    const GuardedTensor input{OPS_F32, {40'000}};
-    const GuardedTensor output{OPS_F32, {40'000}};
-    float* const in = input.as<float>().data;
-    float* const out = output.as<float>().data;
     const TensorView<float> x{in, {4, 6}};
     const TensorView<float> y{out, {4, 6}};
 };

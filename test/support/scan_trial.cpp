@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <iterator>
-#include <random>
+#include <stdexcept>
+#include <type_traits>
 
+#include "profiler/binding.hpp"
 #include "profiler/dtypes.hpp"
-#include "profiler/logcumsumexp.hpp"
 #include "reference/error.h"
 #include "reference/logcumsumexp.h"
 
@@ -21,6 +22,19 @@ std::string describe(const Kernel& kernel, const Trial& trial) {
         text << ", strides " << each->strides << " + " << each->misalign;
     }
     return text.GetString();
+}
+
+/// Calls `action` with a value of the element type of a floating-point dtype of this build.
+template <class Result, class Action>
+Result with_built_float(ops_dtype dtype, const Action& action) {
+    std::optional<Result> result;
+    profiler::for_each_built_element([&]<class T>(T element) {
+        if constexpr (!std::is_integral_v<T>) {
+            if (dtype_of<T> == dtype) result.emplace(action(element));
+        }
+    });
+    if (!result) throw std::invalid_argument("this build lacks the dtype");
+    return *result;
 }
 
 struct Outcome {
@@ -64,8 +78,10 @@ std::ostream& operator<<(std::ostream& out, const Kernel& kernel) {
 
 std::vector<Kernel> all_kernels(bool backward) {
     std::vector<Kernel> kernels;
-    for (const ops_dtype dtype : profiler::built_dtypes) {
-        for (const auto& instance : profiler::logcumsumexp_instances(dtype, backward)) {
+    for (const ops_dtype dtype : profiler::built_floats()) {
+        const char* name = backward ? "logcumsumexp_backward" : "logcumsumexp";
+        for (const auto& instance :
+             profiler::binding_of({.name = name, .dtype = dtype}).instances()) {
             kernels.push_back({dtype, backward, instance->GetTypeString()});
         }
     }
@@ -78,20 +94,10 @@ std::vector<Kernel> all_kernels() {
     return kernels;
 }
 
-bool is_built(ops_dtype dtype) { return std::ranges::count(profiler::built_dtypes, dtype) > 0; }
-
-Values random_values(std::size_t count, std::uint32_t seed, double deviation) {
-    std::minstd_rand random(seed);
-    std::normal_distribution<double> normal(0, deviation);
-    Values values(count);
-    for (double& value : values) value = normal(random);
-    return values;
-}
-
 Status call(const Kernel& kernel, const GuardedTensor& x, const GuardedTensor& dy,
             const GuardedTensor& output, const ScanOptions& options, Execution execution) {
     execution.instance = kernel.instance;
-    return profiler::with_element(kernel.dtype, [&]<class T>(T /*element*/) {
+    return with_built_float<Status>(kernel.dtype, [&]<class T>(T /*element*/) {
         if (!kernel.backward) {
             return logcumsumexp(x.as<const T>(), output.as<T>(), options, execution);
         }
@@ -103,7 +109,7 @@ Status call(const Kernel& kernel, const GuardedTensor& x, const GuardedTensor& d
 WorkspaceSize workspace_size(const Kernel& kernel, const Dims& lengths, const Dims& x_strides,
                              const Dims& dy_strides, const Dims& output_strides,
                              const ScanOptions& options) {
-    return profiler::with_element(kernel.dtype, [&]<class T>(T /*element*/) {
+    return with_built_float<WorkspaceSize>(kernel.dtype, [&]<class T>(T /*element*/) {
         const TensorView<T> x{nullptr, lengths, x_strides};
         const TensorView<T> dy{nullptr, lengths, dy_strides};
         const TensorView<T> output{nullptr, lengths, output_strides};

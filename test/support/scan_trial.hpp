@@ -9,11 +9,9 @@
 #include <gtest/gtest.h>
 
 #include "ops/scan.hpp"
-#include "test/support/guarded_tensor.hpp"
+#include "test/support/generator.hpp"
 
 namespace ops::test {
-
-using Values = std::vector<double>;
 
 /// Which kernel runs. An empty `instance` is the default pick.
 struct Kernel {
@@ -30,8 +28,6 @@ std::vector<Kernel> all_kernels(bool backward);
 /// The same in both directions.
 std::vector<Kernel> all_kernels();
 
-bool is_built(ops_dtype dtype);
-
 struct Trial {
     Dims lengths;
     ScanOptions options{.dim = -1};
@@ -42,8 +38,6 @@ struct Trial {
     Values dy_values{};
     bool in_place = false;
 };
-
-Values random_values(std::size_t count, std::uint32_t seed, double deviation = 3);
 
 /// Makes the call through the one-call function. `dy` is ignored in a forward pass.
 Status call(const Kernel& kernel, const GuardedTensor& x, const GuardedTensor& dy,

@@ -101,8 +101,9 @@ using DeviceMean = detail::DeviceOperation<
 
 /// `ops::map_reduce` as a device op: `MakeArgumentPointer(x, y, maps, options)`.
 template <class X, class Y, class Functor, class Before, class After = map::PassThrough>
-using DeviceMapReduce = detail::DeviceOperation<detail::MapReduce<
-    detail::element_t<X>, detail::reducing_t<X, Y>, Functor, Maps<Before, After>>>;
+using DeviceMapReduce =
+    detail::DeviceOperation<detail::MapReduce<detail::element_t<X>, detail::reducing_t<X, Y>,
+                                              Functor, Maps<Before, After>>>;
 
 /// `ops::reduce_with_index` as a device op: `MakeArgumentPointer(x, values, indices, options)`.
 /// With `std::nullopt` for `values` it writes the indices alone.

@@ -62,7 +62,8 @@ constexpr int most_loads(Reading reading) {
 /// to fill a GPU several times over, and beyond that as few parts as can be.
 inline int loads_when_split(Reading reading, std::int64_t loads) {
     const int depth = depth_of(reading);
-    const int batches = clamp_count(loads / (depth * block_threads * 2048), most_loads(reading) / depth);
+    const int batches =
+        clamp_count(loads / (depth * block_threads * 2048), most_loads(reading) / depth);
     return std::max(batches, 2) * depth;
 }
 
@@ -82,17 +83,17 @@ inline ReducePlan plan_across(const ReduceLayout& layout, Reading reading, int t
     int lanes = threads / clamp_count(bundles, wanted);
     // With lines to spare, a thread takes up to two batches before it shares a line.
     lanes = std::max(clamp_count(ceil_div<std::int64_t>(steps, 2 * depth), lanes), 1);
-    const int loads = splits && steps > lanes * 4 * depth ? loads_when_split(reading, bundles * steps)
-                                                          : most_loads(reading);
+    const int loads = splits && steps > lanes * 4 * depth
+                          ? loads_when_split(reading, bundles * steps)
+                          : most_loads(reading);
     const int teams = threads / lanes;
-    return {nullptr, reading, cut_lines(layout, lanes * loads, layout.ordered),
-            lanes,   teams,   teams * width,
-            true};
+    return {nullptr,       reading, cut_lines(layout, lanes * loads, layout.ordered), lanes, teams,
+            teams * width, true};
 }
 
 /// Teams of a power of two consecutive threads, each thread reading `width` steps at a time.
-inline ReducePlan plan_along(const ReduceLayout& layout, Reading reading, int width,
-                             int most_lanes, int dims, bool splits) {
+inline ReducePlan plan_along(const ReduceLayout& layout, Reading reading, int width, int most_lanes,
+                             int dims, bool splits) {
     std::int64_t steps = 1;
     for (int dim = 0; dim < dims; ++dim) steps *= layout.steps.batch[dim].length;
     const std::int64_t units = steps / width;
@@ -100,9 +101,10 @@ inline ReducePlan plan_along(const ReduceLayout& layout, Reading reading, int wi
     // Under four lanes, a team would read less than a memory sector or two at a time.
     const int lanes = std::max(power_of_two_for(ceil_div<std::int64_t>(units, depth), most_lanes),
                                power_of_two_for(units / 2, 4));
-    const int loads = splits && units > lanes * 4 * depth
-                          ? loads_when_split(reading, layout.lines.count * layout.steps.count / width)
-                          : most_loads(reading);
+    const int loads =
+        splits && units > lanes * 4 * depth
+            ? loads_when_split(reading, layout.lines.count * layout.steps.count / width)
+            : most_loads(reading);
     const int teams = block_threads / lanes;
     return {nullptr, reading, cut_lines(layout, lanes * loads * width, dims), lanes, teams, teams};
 }
@@ -113,8 +115,8 @@ inline ReducePlan plan_elements(const ReduceLayout& layout, const Footprint& foo
     if (!layout.runs_across()) {
         return plan_along(layout, reading, 1, block_threads, layout.ordered, true);
     }
-    return plan_across(layout, reading, block_threads, 1, std::max(256 / footprint.element_bytes, 32),
-                       true);
+    return plan_across(layout, reading, block_threads, 1,
+                       std::max(256 / footprint.element_bytes, 32), true);
 }
 
 /// Whether vectors along the first dim of the steps stay aligned through the other dims.
@@ -131,8 +133,7 @@ inline ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footpri
     if (dims < layout.steps.rank && layout.steps.batch[0].length < 32) {
         return {"the reduced elements lie in short pieces that are not whole vectors"};
     }
-    const ReducePlan plan = plan_along(layout, Reading::rows,
-                                       width, most_lanes, dims, splits);
+    const ReducePlan plan = plan_along(layout, Reading::rows, width, most_lanes, dims, splits);
     return splits ? plan : unsplit(plan);
 }
 
@@ -146,8 +147,8 @@ inline ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& foot
     // If lines stay whole, blocks narrow until there are enough of them to fill a GPU.
     int wanted = 32;
     while (!splits && wanted > 4 && layout.lines.count < 512 * wanted * width) wanted /= 2;
-    const ReducePlan plan = plan_across(layout, Reading::columns,
-                                        footprint.column_threads(), width, wanted, splits);
+    const ReducePlan plan =
+        plan_across(layout, Reading::columns, footprint.column_threads(), width, wanted, splits);
     return splits ? plan : unsplit(plan);
 }
 
@@ -161,7 +162,8 @@ inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footp
     }
     if (layout.lines.count > INT32_MAX / 2) return {"there are 2^30 lines or more"};
     // A tile starts up to a vector into its buffer.
-    const auto room = static_cast<int>((threads * depth_of(reading) - 1) * footprint.width() / pitch);
+    const auto room =
+        static_cast<int>((threads * depth_of(reading) - 1) * footprint.width() / pitch);
     if (room * min_wave_size < threads) return {"a line is too long to pack"};
     const int lanes = power_of_two_for(ceil_div(threads, room), min_wave_size);
     const int teams = threads / lanes;

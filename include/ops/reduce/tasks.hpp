@@ -11,8 +11,8 @@
 namespace ops::detail {
 
 struct Tasks {
-    Batch<3> starts;  // the offset in x, the index, and the steps before it in `stretch`
-    Batch<2> walk;    // the steps of a part: the offset and the index, from its start
+    Batch<3> starts;       // the offset in x, the index, and the steps before it in `stretch`
+    Batch<2> walk;         // the steps of a part: the offset and the index, from its start
     std::int64_t stretch;  // steps in the dims of `walk`, before they were cut
     std::int64_t parts;    // in a line. Task t is part t / lines of line t % lines
 

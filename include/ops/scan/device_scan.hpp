@@ -54,7 +54,8 @@ struct LogCumSumExpBackward {
 
     static Described<Problem> describe(const InputTensor& x, const InputTensor& dy,
                                        const OutputTensor& dx, const ScanOptions& options) {
-        return describe_scan<3>({{"x", x}, {"dy", dy}, {"dx", dx, Role::output}}, dtype_of<T>, options);
+        return describe_scan<3>({{"x", x}, {"dy", dy}, {"dx", dx, Role::output}}, dtype_of<T>,
+                                options);
     }
 };
 

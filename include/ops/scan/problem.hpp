@@ -36,7 +36,7 @@ Described<ScanProblem<N>> describe_scan(const Operand (&operands)[N], ops_dtype 
 
     described.addresses = check_addresses(operands);
     described.tensors.assign(operands, operands + N);
-    described.repeatable = 
+    described.repeatable =
         operands[1].role != Role::in_place || operands[1].tensor.data != operands[0].tensor.data;
     described.problem = {fold_lines(operands, options.dim), options.exclusive, options.reverse};
     if (options.reverse) reverse_steps(described.problem.lines);

@@ -29,8 +29,8 @@ struct Strategy {
     }
 
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
-        return Kernel::run(Program::of(problem), Kernel::make_plan(problem, Abreast),
-                           workspace, stream);
+        return Kernel::run(Program::of(problem), Kernel::make_plan(problem, Abreast), workspace,
+                           stream);
     }
 };
 

@@ -27,7 +27,8 @@ struct PackedKernel {
     OPS_DEVICE void operator()() const {
         const int first = static_cast<int>(block_index()) * held;
         const int count = clamp_count(lines - first, held);
-        const Element* staged = stage(x + std::int64_t{first} * pitch, (count - 1) * pitch + length);
+        const Element* staged =
+            stage(x + std::int64_t{first} * pitch, (count - 1) * pitch + length);
 
         const int lanes = 1 << log2_lanes;
         const int lane = thread_index() & (lanes - 1);

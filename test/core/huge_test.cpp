@@ -1,0 +1,99 @@
+// Tensors past 2^32 elements. They need a GPU with 28 GB free.
+#include <cmath>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "ops/ops.hpp"
+#include "profiler/case_workload.hpp"
+#include "reference/error.h"
+#include "test/support/generator.hpp"
+
+namespace ops::test {
+namespace {
+
+constexpr std::int64_t past = (std::int64_t{1} << 32) + (1 << 20);
+
+class HugeTensor : public testing::Test {
+  protected:
+    void SetUp() override {
+        if (backend == Backend::host || !is_built(OPS_BF16)) GTEST_SKIP() << "needs bf16 on a GPU";
+        void* room = nullptr;
+        if (allocate(&room, 28'000'000'000)) GTEST_SKIP() << "needs 28 GB of device memory";
+        throw_on_error(release(room));
+    }
+};
+
+using Cases = std::vector<std::pair<profiler::Case, std::vector<const char*>>>;
+
+void expect_right(const char* function, const Cases& cases) {
+    for (auto [call, instances] : cases) {
+        call.name = function;
+        call.dtype = OPS_BF16;
+        const auto workload = profiler::make_workload(call);
+        for (const char* instance : instances) {
+            const auto results =
+                profiler::measure(*workload, {.instance = instance, .verified_elements = 1 << 19});
+            EXPECT_LE(results.at(0).error, workload->error_bound)
+                << workload->title << " " << instance;
+        }
+    }
+}
+
+TEST_F(HugeTensor, ScansOfManyLines) {
+    const Cases cases{
+        {{"", {past / 7, 7}}, {"short_rows"}},
+        {{"", {past / 1001, 1001}, {.dim = 1, .reverse = true}}, {"medium_rows", "block_rows"}},
+        {{"", {past / 50'001, 50'001}}, {"long_rows", "split_rows"}},
+        {{"", {1000, past / 1000}, {.dim = 0}}, {"strided", "long_columns"}},
+        {{"", {past, 1}}, {"short_columns"}}};
+    expect_right("logcumsumexp", cases);
+    expect_right("logcumsumexp_backward", cases);
+}
+
+TEST_F(HugeTensor, ReductionsOfManyLines) {
+    const Cases cases{{{"", {past / 7, 7}, {}, {{1}}}, {"short_rows", "strided"}},
+                      {{"", {past / 1001, 1001}, {}, {{1}}}, {"wave_rows", "block_rows"}},
+                      {{"", {past / 500'001, 500'001}, {}, {{1}}}, {"split_rows"}},
+                      {{"", {512, past / 512}, {}, {{0}}}, {"columns", "split_columns"}}};
+    expect_right("sum", cases);
+    expect_right("argmax", cases);
+    expect_right("sum", {{{"", {past, 1}, {}, {{1}}}, {"strided"}}});
+}
+
+#if defined(OPS_WITH_BF16)
+TEST_F(HugeTensor, ReductionsOfOneLine) {
+    const DeviceBuffer<bfloat16> input(past);
+    throw_on_error(zero_async(input.data(), input.size() * sizeof(bfloat16), {}));
+    const auto three = convert<bfloat16>(3.0F);
+    for (const std::int64_t at : {past - 1, past - 77'777}) {
+        throw_on_error(copy_memory(input.data() + at, &three, sizeof three));
+    }
+    const TensorView x{input.data(), {past}};
+    const DeviceBuffer<float> total(1);
+    const DeviceBuffer<std::int64_t> index(1);
+    throw_on_error(sum(x, TensorView{total.data(), {}}));
+    throw_on_error(argmax(x, TensorView{index.data(), {}}));
+    EXPECT_EQ(total.to_host()[0], 6);
+    EXPECT_EQ(index.to_host()[0], past - 77'777);
+}
+#endif
+
+// x is one broadcast value, so y_j = x + ln(j + 1), and f32 shows whether the carries drift.
+TEST_F(HugeTensor, ScanOfOneLine) {
+    if (!is_built(OPS_F32)) GTEST_SKIP() << "needs f32";
+    const DeviceBuffer<float> x(std::vector{-22.0F});
+    const DeviceBuffer<float> y(past);
+    throw_on_error(logcumsumexp(TensorView{x.data(), {past}, {0}}, TensorView{y.data(), {past}}));
+    for (std::int64_t j = past - 1; j > 0; j = j * 63 / 64) {
+        float got = 0;
+        throw_on_error(copy_memory(&got, y.data() + j, sizeof got));
+        const double want = -22 + std::log(static_cast<double>(j + 1));
+        ASSERT_NEAR(got, want, ops_reference_bound(OPS_F32) * std::fmax(1, std::abs(want))) << j;
+    }
+}
+
+}  // namespace
+}  // namespace ops::test

@@ -1,0 +1,90 @@
+// The reduce engine with a user's functor, and with maps.
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "ops/reduce.hpp"
+
+namespace ops::test {
+namespace {
+
+/// A functor with only Composable Kernel's three members.
+struct Xor {
+    template <class T>
+    OPS_HOST_DEVICE static constexpr T GetIdentityValue() {
+        return 0;
+    }
+
+    OPS_HOST_DEVICE static constexpr bool IsCompatibleInMemoryDataOperation(
+        InMemoryDataOperationEnum operation) {
+        return operation == InMemoryDataOperationEnum::Set;
+    }
+
+    OPS_HOST_DEVICE void operator()(std::int32_t& a, std::int32_t b) const { a ^= b; }
+};
+
+struct SquaredDistance {
+    float from;
+
+    OPS_HOST_DEVICE float operator()(float x) const { return (x - from) * (x - from); }
+};
+
+/// Calls `run(strides, execution)` for each instance, with the strides of 16 lines of 100 along
+/// rows and along columns. `run` returns 1 if the instance took the problem.
+template <class DeviceOp, class Run>
+void for_each_instance(const Run& run) {
+    for (const auto& instance : DeviceOperationInstanceFactory<DeviceOp>::GetInstances()) {
+        const std::string name = instance->GetTypeString();
+        SCOPED_TRACE(name);
+        int taken = 0;
+        for (const Dims& strides : {Dims{100, 1}, Dims{1, 16}}) {
+            taken += run(strides, Execution{.allow_nondeterministic = true, .instance = name});
+        }
+        EXPECT_GT(taken, 0);
+    }
+}
+
+TEST(UserReduction, AFunctorWithThreeMembers) {
+    std::vector<std::int32_t> values(1600);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<int>(i * i);
+    const DeviceBuffer<std::int32_t> x(values);
+    for_each_instance<DeviceReduce<int, int, Xor>>(
+        [&](const Dims& strides, const Execution& execution) {
+            const DeviceBuffer<std::int32_t> y(std::vector(16, -1));
+            if (!reduction<Xor>(TensorView{x.data(), {16, 100}, strides},
+                                TensorView{y.data(), {16}}, {{1}}, execution)
+                     .ok()) {
+                return 0;
+            }
+            std::vector<std::int32_t> want(16);
+            for (int i = 0; i < 1600; ++i) {
+                want[static_cast<std::size_t>(i / 100)] ^=
+                    values[static_cast<std::size_t>(i / 100 * strides[0] + i % 100 * strides[1])];
+            }
+            EXPECT_EQ(y.to_host(), want);
+            return 1;
+        });
+}
+
+// The padding of a tile must not pass through `before`, which makes 4 of a 0.
+TEST(UserReduction, MapsComeBeforeAndAfterAndAheadOfAlphaAndBeta) {
+    const DeviceBuffer<float> x(std::vector(1600, 5.0F));
+    using DeviceOp = DeviceMapReduce<float, float, reduce::Add, SquaredDistance, map::Sqrt>;
+    for_each_instance<DeviceOp>([&](const Dims& strides, const Execution& execution) {
+        const DeviceBuffer<float> y(std::vector(16, 7.0F));
+        if (!map_reduce<reduce::Add>(TensorView{x.data(), {16, 100}, strides},
+                                     TensorView{y.data(), {16}},
+                                     Maps{SquaredDistance{2}, map::Sqrt{}}, {{1}, 2, -1}, execution)
+                 .ok()) {
+            return 0;
+        }
+        EXPECT_EQ(y.to_host(), std::vector(16, 2 * 30.0F - 7));
+        return 1;
+    });
+}
+
+}  // namespace
+}  // namespace ops::test

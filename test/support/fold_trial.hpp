@@ -1,0 +1,49 @@
+// Runs a reduction or a plain scan through its device op, and holds it against the reference.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "profiler/binding.hpp"
+#include "test/support/generator.hpp"
+
+namespace ops::profiler {
+
+std::ostream& operator<<(std::ostream& out, const Binding& binding);
+
+}  // namespace ops::profiler
+
+namespace ops::test {
+
+/// Every function and dtype of a family in this build, but for logcumsumexp, which has its own
+/// trials.
+std::vector<profiler::Binding> folds_of(profiler::Family family);
+
+/// A call with the binding's function and dtypes. Its output has the dtype of the accumulator if
+/// `wide`, or if that is the only one that leads to this binding.
+profiler::Case case_of(const profiler::Binding& binding, const Dims& shape, bool wide = false);
+
+struct FoldTrial {
+    profiler::Case call;  // its strides are not used
+    Placement x{};
+    Placement output{};
+    Values x_values{};  // if empty: random, with ties
+};
+
+struct FoldOutcome {
+    Values values, indices;
+};
+
+/// Runs every instance that takes the problem, atomic ones too, with a dirty workspace of exactly
+/// the size asked for. Expects that each writes the reference's result and nothing else.
+std::map<std::string, FoldOutcome> check_instances(const FoldTrial& trial);
+
+/// The same for the default pick alone.
+FoldOutcome check_default(const FoldTrial& trial);
+
+}  // namespace ops::test

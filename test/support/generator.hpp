@@ -1,0 +1,37 @@
+// Seeded random values, shapes and layouts.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "test/support/guarded_tensor.hpp"
+
+namespace ops::test {
+
+using Values = std::vector<double>;
+
+/// Whether this build holds instances for the dtype.
+bool is_built(ops_dtype dtype);
+
+Values random_values(std::size_t count, std::uint32_t seed, double deviation = 3);
+
+class Generator {
+  public:
+    explicit Generator(std::uint32_t seed) : random_(seed) {}
+
+    int below(int limit) { return static_cast<int>(random_() % static_cast<unsigned>(limit)); }
+    bool one_in(int odds) { return below(odds) == 0; }
+
+    /// A shape of any rank with at most `room` elements.
+    Dims lengths(int room = 12000);
+
+    /// A dense tensor, then permuted, padded, sliced, flipped or broadcast.
+    Placement placement(const Dims& lengths, bool may_broadcast);
+
+  private:
+    std::mt19937 random_;
+};
+
+}  // namespace ops::test
