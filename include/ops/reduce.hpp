@@ -6,6 +6,7 @@
 #include "ops/reduce/precompiled.hpp"
 
 #if OPS_COMPILES_KERNELS
+#include "ops/core/device_buffer.hpp"
 #include "ops/reduce/block_reduce.hpp"
 #include "ops/reduce/instances.hpp"
 #endif

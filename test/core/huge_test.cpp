@@ -66,7 +66,7 @@ TEST_F(HugeTensor, ReductionsOfManyLines) {
 #if defined(OPS_WITH_BF16)
 TEST_F(HugeTensor, ReductionsOfOneLine) {
     const DeviceBuffer<bfloat16> input(past);
-    throw_on_error(zero_async(input.data(), input.size() * sizeof(bfloat16), {}));
+    throw_on_error(detail::zero_async(input.data(), input.size() * sizeof(bfloat16), {}));
     const auto three = convert<bfloat16>(3.0F);
     for (const std::int64_t at : {past - 1, past - 77'777}) {
         throw_on_error(copy_memory(input.data() + at, &three, sizeof three));

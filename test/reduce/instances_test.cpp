@@ -29,9 +29,10 @@ class EveryReduction : public testing::TestWithParam<Binding> {
 
 TEST_P(EveryReduction, OnShapesThatReachEveryInstance) {
     const std::vector<std::pair<Dims, Dims>> problems{
-        {{1300, 7}, {1}}, {{70, 1}, {1}},     {{40, 100}, {1}},      {{9, 1024}, {1}},
-        {{3, 4099}, {1}}, {{70'001}, {}},     {{5, 528}, {0}},       {{2100, 32}, {0}},
-        {{700, 3}, {0}},  {{3, 90, 48}, {1}}, {{20, 3, 64}, {0, 2}}, {{4, 5, 6, 7}, {3, 1}}};
+        {{1300, 7}, {1}},      {{70, 1}, {1}},   {{40, 100}, {1}},   {{300, 30}, {1}},
+        {{9, 1024}, {1}},      {{3, 4099}, {1}}, {{70'001}, {}},     {{5, 528}, {0}},
+        {{2100, 32}, {0}},     {{700, 3}, {0}},  {{3, 90, 48}, {1}}, {{20, 3, 64}, {0, 2}},
+        {{4, 5, 6, 7}, {3, 1}}};
     std::map<std::string, int> taken;
     for (const auto& [shape, dims] : problems) {
         for (const auto& [name, outcome] : check_instances(trial(shape, dims))) ++taken[name];
