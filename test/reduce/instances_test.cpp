@@ -29,10 +29,10 @@ class EveryReduction : public testing::TestWithParam<Binding> {
 
 TEST_P(EveryReduction, OnShapesThatReachEveryInstance) {
     const std::vector<std::pair<Dims, Dims>> problems{
-        {{1300, 7}, {1}},      {{70, 1}, {1}},   {{40, 100}, {1}},   {{300, 30}, {1}},
-        {{9, 1024}, {1}},      {{3, 4099}, {1}}, {{70'001}, {}},     {{5, 528}, {0}},
-        {{2100, 32}, {0}},     {{700, 3}, {0}},  {{3, 90, 48}, {1}}, {{20, 3, 64}, {0, 2}},
-        {{4, 5, 6, 7}, {3, 1}}};
+        {{1300, 7}, {1}},   {{70, 1}, {1}},        {{40, 100}, {1}},      {{300, 30}, {1}},
+        {{9, 1024}, {1}},   {{3, 4099}, {1}},      {{70'001}, {}},        {{5, 528}, {0}},
+        {{2100, 32}, {0}},  {{701, 3}, {0}},       {{4000, 7}, {0}},      {{48, 101}, {0}},
+        {{3, 90, 48}, {1}}, {{20, 3, 64}, {0, 2}}, {{4, 5, 6, 7}, {3, 1}}};
     std::map<std::string, int> taken;
     for (const auto& [shape, dims] : problems) {
         for (const auto& [name, outcome] : check_instances(trial(shape, dims))) ++taken[name];
@@ -46,6 +46,7 @@ TEST_P(EveryReduction, OffAlignment) {
     check_instances(trial({500, 9}, {1}, {.misalign = 3, .guard = 0}));
     check_instances(trial({2, 2048}, {1}, {.misalign = 1, .guard = 0}));
     check_instances(trial({200, 32}, {0}, {.misalign = 1, .guard = 0}));
+    check_instances(trial({320, 5}, {0}, {.misalign = 1, .guard = 0}));
     check_instances(trial({6, 2, 64}, {0, 2}, {.misalign = 1, .guard = 0}));
 }
 

@@ -9,7 +9,6 @@
 #include "ops/reduce.hpp"
 
 namespace ops::test {
-namespace {
 
 /// A functor with only Composable Kernel's three members.
 struct Xor {
@@ -25,6 +24,8 @@ struct Xor {
 
     OPS_HOST_DEVICE void operator()(std::int32_t& a, std::int32_t b) const { a ^= b; }
 };
+
+namespace {
 
 struct SquaredDistance {
     float from;

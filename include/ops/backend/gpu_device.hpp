@@ -148,6 +148,14 @@ OPS_DEVICE std::uint64_t load_atomic(const std::uint64_t* address) {
 #endif
 }
 
+/// Starts bringing the line at an address of device memory into the shared cache, if the platform
+/// can do that without a register to wait on.
+OPS_DEVICE void prefetch([[maybe_unused]] const void* address) {
+#if defined(__CUDA_ARCH__)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 /// Lets other waves run while this one waits for another block.
 OPS_DEVICE void back_off() {
 #if defined(OPS_BACKEND_HIP)

@@ -71,6 +71,9 @@ inline void store_atomic(std::uint64_t* address, std::uint64_t word) {
 }
 
 inline std::uint64_t load_atomic(const std::uint64_t* address) { return *address; }
+inline void prefetch(const void* address) {
+    static_cast<void>(*static_cast<const volatile char*>(address));
+}
 inline void back_off() { Scheduler::current().wait(Wait::other_block); }
 
 template <class Kernel>

@@ -70,8 +70,10 @@ Lines<N> fold_lines(const Operand (&operands)[N], int dim) {
         for (int k = 0; k < N; ++k) axis.stride[k] = operands[k].tensor.strides[each];
     }
     const std::span<Axis<N>> batch(axes.items, others);
-    std::sort(batch.begin(), batch.end(),
-              [](const Axis<N>& a, const Axis<N>& b) { return tightness(a) < tightness(b); });
+    // A full sort; GCC warns of code in std::sort that so short an array never reaches.
+    std::partial_sort(
+        batch.begin(), batch.end(), batch.end(),
+        [](const Axis<N>& a, const Axis<N>& b) { return tightness(a) < tightness(b); });
     static_cast<Batch<N>&>(lines) = Batch<N>::of(batch);
     return lines;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <numeric>
 
 #include "ops/reduce/tasks.hpp"
 
@@ -62,8 +63,10 @@ constexpr int most_loads(Reading reading) {
 /// to fill a GPU several times over, and beyond that as few parts as can be.
 inline int loads_when_split(Reading reading, std::int64_t loads) {
     const int depth = depth_of(reading);
+    const int blocks = reading == Reading::rows ? 4096 : 2048;
+    const int most = reading == Reading::columns ? 64 : most_loads(reading);
     const int batches =
-        clamp_count(loads / (depth * block_threads * 2048), most_loads(reading) / depth);
+        clamp_count(loads / (std::int64_t{depth} * block_threads * blocks), most / depth);
     return std::max(batches, 2) * depth;
 }
 
@@ -76,9 +79,9 @@ inline ReducePlan unsplit(ReducePlan plan) {
 
 /// Teams side by side in memory, of which `wanted` share a block, each reading `width` lines.
 inline ReducePlan plan_across(const ReduceLayout& layout, Reading reading, int threads, int width,
-                              int wanted, bool splits) {
-    const std::int64_t steps = layout.steps.count;
-    const std::int64_t bundles = layout.lines.count / width;
+                              int wanted, bool splits, int weave = 1) {
+    const std::int64_t steps = layout.steps.count / weave;
+    const std::int64_t bundles = layout.lines.count * weave / width;
     const int depth = depth_of(reading);
     int lanes = threads / clamp_count(bundles, wanted);
     // With lines to spare, a thread takes up to two batches before it shares a line.
@@ -87,8 +90,9 @@ inline ReducePlan plan_across(const ReduceLayout& layout, Reading reading, int t
                           ? loads_when_split(reading, bundles * steps)
                           : most_loads(reading);
     const int teams = threads / lanes;
-    return {nullptr,       reading, cut_lines(layout, lanes * loads, layout.ordered), lanes, teams,
-            teams * width, true};
+    return {nullptr, reading, cut_lines(layout, lanes * loads, layout.ordered, weave),
+            lanes,   teams,   teams * width,
+            true};
 }
 
 /// Teams of a power of two consecutive threads, each thread reading `width` steps at a time.
@@ -137,18 +141,27 @@ inline ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footpri
     return splits ? plan : unsplit(plan);
 }
 
+/// How many steps of all lines make whole vectors, if they follow each other without a gap and the
+/// lines have a whole number of such groups. Else 1.
+inline int weave_of(const ReduceLayout& layout, int width) {
+    const auto weave = static_cast<int>(width / std::gcd<std::int64_t>(layout.lines.count, width));
+    const bool is_matrix = layout.lines.rank == 1 && layout.steps.rank == 1;
+    const bool is_dense = layout.across() == 1 && layout.along() == layout.lines.count;
+    return is_matrix && is_dense && layout.steps.count % weave == 0 ? weave : 1;
+}
+
 inline ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& footprint,
                                bool splits) {
     const int width = footprint.width();
-    if (layout.across() != 1 || layout.lines.batch[0].length % width != 0 ||
-        !layout.lines.moves_by(width, 0, 1) || !layout.steps.moves_by(width, 0)) {
-        return {"neighbouring lines do not make whole vectors"};
-    }
+    const int weave = splits ? weave_of(layout, width) : 1;
+    const bool is_whole = layout.across() == 1 && layout.lines.batch[0].length % width == 0 &&
+                          layout.lines.moves_by(width, 0, 1) && layout.steps.moves_by(width, 0);
+    if (!is_whole && weave == 1) return {"neighbouring lines do not make whole vectors"};
     // If lines stay whole, blocks narrow until there are enough of them to fill a GPU.
-    int wanted = 32;
+    int wanted = layout.steps.count < 512 ? 32 : 16;
     while (!splits && wanted > 4 && layout.lines.count < 512 * wanted * width) wanted /= 2;
-    const ReducePlan plan =
-        plan_across(layout, Reading::columns, footprint.column_threads(), width, wanted, splits);
+    const ReducePlan plan = plan_across(layout, Reading::columns, footprint.column_threads(), width,
+                                        wanted, splits, weave);
     return splits ? plan : unsplit(plan);
 }
 

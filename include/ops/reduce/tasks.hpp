@@ -30,8 +30,9 @@ struct Tasks {
 };
 
 /// Cuts lines into parts of at most `most` steps, within the first `dims` dims of the steps. A part
-/// is some dims whole and a piece of the next.
-inline Tasks cut_lines(const ReduceLayout& layout, std::int64_t most, int dims) {
+/// is some dims whole and a piece of the next. With a `weave`, which divides the length of that
+/// dim, so many parts take its steps in turn.
+inline Tasks cut_lines(const ReduceLayout& layout, std::int64_t most, int dims, int weave = 1) {
     const Batch<2>& steps = layout.steps;
     AxisList<2> walk;
     std::int64_t inner = 1;
@@ -40,7 +41,9 @@ inline Tasks cut_lines(const ReduceLayout& layout, std::int64_t most, int dims) 
         walk.add(steps.batch[dim]);
         inner *= steps.batch[dim].length;
     }
-    const auto [length, stride] = steps.batch[dim];
+    const Axis<2>& cut = steps.batch[dim];
+    const std::int64_t length = cut.length / weave;
+    const Array<std::int64_t, 2> stride{{cut.stride[0] * weave, cut.stride[1] * weave}};
     const std::int64_t piece = std::min(length, most / inner);
     walk.add({piece, stride});
 
@@ -49,6 +52,7 @@ inline Tasks cut_lines(const ReduceLayout& layout, std::int64_t most, int dims) 
         const Axis<1>& axis = layout.lines.batch[each];
         starts.add({axis.length, {{axis.stride[0], 0, 0}}});
     }
+    starts.add({weave, {{cut.stride[0], cut.stride[1], 0}}});
     if (piece < length) {
         starts.add(
             {ceil_div(length, piece), {{piece * stride[0], piece * stride[1], piece * inner}}});

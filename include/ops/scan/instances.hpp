@@ -83,6 +83,34 @@ struct ScanInstances {
     };
 };
 
+// A sum or a product leaves memory to set the pace in any dtype, so its runs are 32 bytes. A walk
+// is then as fast as the largest whole tile, and there is no `block_rows`.
+constexpr ScanTunings light_tunings(std::size_t element_size) {
+    ScanTunings tunings = one_way_tunings(element_size);
+    if (element_size == 2) {
+        tunings.short_rows = {.threads = 128, .items = 16};
+        tunings.medium_rows = tunings.long_rows = {.threads = 256, .items = 16};
+        tunings.split_rows = {.threads = 256, .items = 64};
+    }
+    return tunings;
+}
+
+template <class T, class Functor>
+    requires ScanProgram<T, Functor>::is_light
+struct InstanceList<Scan<T, Functor>> {
+    using P = ScanProgram<T, Functor>;
+    static constexpr ScanTunings tuned = light_tunings(sizeof(T));
+    static constexpr std::array all{
+        scan_instance<P, SplitKernel, ColumnTile, tuned.strided>("strided"),
+        scan_instance<P, WholeKernel, PackedTile, tuned.short_rows>("short_rows"),
+        scan_instance<P, WholeKernel, RowTile, tuned.medium_rows>("medium_rows"),
+        scan_instance<P, WalkKernel, RowTile, tuned.long_rows>("long_rows"),
+        scan_instance<P, SplitKernel, RowTile, tuned.split_rows>("split_rows"),
+        scan_instance<P, WholeKernel, ColumnTile, tuned.short_columns>("short_columns"),
+        scan_instance<P, WalkKernel, ColumnTile, tuned.long_columns>("long_columns"),
+    };
+};
+
 template <class T, class Functor>
 struct InstanceList<Scan<T, Functor>>
     : ScanInstances<ScanProgram<T, Functor>, one_way_tunings(sizeof(T))> {};
@@ -95,7 +123,6 @@ struct InstanceList<ScanWithIndex<T, Functor>> {
     static constexpr std::array all{
         scan_instance<P, SplitKernel, ColumnTile, ScanTuning{256, 16}>("strided"),
         scan_instance<P, WholeKernel, PackedTile, ScanTuning{256, run}>("short_rows"),
-        scan_instance<P, WalkKernel, RowTile, ScanTuning{256, run}>("long_rows"),
         scan_instance<P, SplitKernel, RowTile, ScanTuning{128, 16}>("split_rows"),
         scan_instance<P, WalkKernel, ColumnTile, ScanTuning{256, 8, 64}>("long_columns"),
     };

@@ -9,6 +9,7 @@
 
 #include "ops/scan/cost.hpp"
 #include "ops/scan/kernel/carry_tree.hpp"
+#include "ops/scan/kernel/lookahead.hpp"
 #include "ops/scan/program.hpp"
 
 namespace ops::detail {
@@ -48,6 +49,7 @@ struct SplitKernel {
     Program program;
     Plan plan;
     Divisor groups;
+    int ahead = 0;  // tickets
     Crews crews{};
     std::uint32_t* tickets = nullptr;
     CarryTree<Travel> tree{};       // built by this pass, in its order of travel
@@ -150,12 +152,14 @@ struct SplitKernel {
             sync_block();
             ticket = taken;
         }
-        // Consecutive tickets go to different lines, which gives earlier tiles a head start.
-        const int turn = groups.divide(ticket);
-        const int group = ticket - turn * groups.value();
-        const Tile tile = Tile(plan, group).at(passed<travel<Program>>(turn, depth));
-        const Rest rest(*this, group, turn);
-        program(tile, Program::load(tile), rest);
+        const Tile tile = tile_of(ticket);
+        const auto inputs = Program::load(tile);
+        if (depth > 1 && ticket < depth * groups.value() - ahead) {
+            const int later = ticket + ahead;
+            Program::load(Lookahead<Tile>(plan, groups.remainder(later), tile_of(later)));
+        }
+        const Rest rest(*this, groups.remainder(ticket), groups.divide(ticket));
+        program(tile, inputs, rest);
     }
 
     static constexpr std::size_t bytes_per_carry =
@@ -185,6 +189,7 @@ struct SplitKernel {
 
         // The workspace: a ticket counter for each pass, this pass's tree, the recorder's.
         if (auto error = zero_async(workspace, workspace_bytes(plan), stream)) return error;
+        kernel.ahead = Lookahead<Tile>::distance(plan);
         kernel.crews = Crews(tiling, threads);
         kernel.tickets = static_cast<std::uint32_t*>(workspace);
         auto* nodes = reinterpret_cast<Node<typename Travel::State>*>(
@@ -194,8 +199,13 @@ struct SplitKernel {
             kernel.recorded = {
                 reinterpret_cast<Node<typename Forward::State>*>(nodes + carries(plan)),
                 plan.lines.count, kernel.crews.log2_radix};
-            const SplitKernel<typename Program::Recorder, Tile, 0> recorder{
-                {}, plan, kernel.groups, kernel.crews, kernel.tickets + 1, kernel.recorded};
+            const SplitKernel<typename Program::Recorder, Tile, 0> recorder{{},
+                                                                            plan,
+                                                                            kernel.groups,
+                                                                            kernel.ahead,
+                                                                            kernel.crews,
+                                                                            kernel.tickets + 1,
+                                                                            kernel.recorded};
             if (auto error = launch(recorder, blocks(tiling.depth - 1), stream)) return error;
         }
         return launch(kernel, blocks(tiling.depth), stream);
@@ -203,6 +213,13 @@ struct SplitKernel {
 
   private:
     static constexpr std::size_t ticket_bytes = 256;
+
+    /// Consecutive tickets go to different lines, which gives earlier tiles a head start.
+    OPS_DEVICE Tile tile_of(int ticket) const {
+        const int depth = static_cast<int>(plan.tiling.depth);
+        return Tile(plan, groups.remainder(ticket))
+            .at(passed<travel<Program>>(groups.divide(ticket), depth));
+    }
 
     static std::size_t carries(const Plan& plan) {
         return static_cast<std::size_t>((plan.tiling.depth - 1) * plan.lines.count);
