@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <numeric>
 
@@ -10,6 +11,13 @@
 #include "ops/reduce/plan.hpp"
 
 namespace ops::detail {
+
+/// What a launch after the first adds, in microseconds.
+inline constexpr double later_launch = 0.2;
+
+inline int doublings(int count) {
+    return std::countr_zero(std::bit_ceil(static_cast<unsigned>(count)));
+}
 
 /// The bytes that neighbouring threads find side by side in one load.
 inline double stripe_bytes(const ReduceLayout& layout, const ReducePlan& plan, int element_bytes) {
@@ -23,6 +31,11 @@ inline double stripe_bytes(const ReduceLayout& layout, const ReducePlan& plan, i
     return static_cast<double>((near == 1 ? std::min(covered, length) : 1) * element_bytes);
 }
 
+/// What reading costs, in bytes of memory traffic. A small input is likely to be in the cache.
+inline double traffic(std::int64_t bytes) {
+    return static_cast<double>(bytes) * (bytes < 32'000'000 ? 0.56 : 1);
+}
+
 inline double packed_microseconds(const ReduceLayout& layout, const ReducePlan& plan,
                                   const Footprint& footprint) {
     const int length = plan.tasks.longest();
@@ -31,37 +44,43 @@ inline double packed_microseconds(const ReduceLayout& layout, const ReducePlan& 
     // Lines an even number of words apart meet in the banks of shared memory.
     const auto conflicts =
         static_cast<int>(std::gcd(pitch * footprint.element_bytes, 128) / 4 / plan.lanes);
-    const int per_line = 40 + steps * (3 + footprint.instructions + 2 * conflicts) +
-                         (plan.lanes > 1 ? 30 + 3 * footprint.state_bytes : 0);
-    const int per_thread = 70 + plan.held / plan.teams * per_line;
+    const double per_line = 38 + steps * (2.3 + footprint.instructions + 2.4 * conflicts) +
+                            (plan.lanes > 1 ? 26 + 1.2 * footprint.state_bytes : 0);
+    const int rounds = plan.held / plan.teams;
+    const double per_thread = 24 + rounds * per_line;
     return pace(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread,
-                1.03 * static_cast<double>(layout.lines.count * pitch * footprint.element_bytes),
-                0.9 + per_thread * 2e-3);
+                1.02 * traffic(layout.lines.count * pitch * footprint.element_bytes), 0) +
+           1.3 + per_thread * 0.0016;
 }
 
 inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
                            const Footprint& footprint) {
     if (plan.reading == Reading::packed) return packed_microseconds(layout, plan, footprint);
+    const bool in_rows = plan.reading == Reading::rows;
     const int width = plan.reading == Reading::elements ? 1 : footprint.width();
     const int states = plan.reading == Reading::columns ? width : 1;
     const int loads = ceil_div(plan.tasks.longest(), plan.lanes * width / states);
     const int depth = depth_of(plan.reading);
     const int batches = ceil_div(loads, depth);
-    const bool ragged = plan.reading == Reading::rows && !steps_keep_alignment(layout, width);
+    const bool ragged = in_rows && !steps_keep_alignment(layout, width);
 
-    const int per_batch = 12 + depth * (2 + 8 * plan.tasks.walk.rank);
-    const int merging = plan.reading == Reading::rows ? 50 : 60 + 30 * states;
-    const int per_thread = 70 + batches * per_batch + loads * width * footprint.instructions +
-                           merging + (ragged ? 40 * ceil_div(2 * width, plan.lanes) : 0);
+    const double per_batch = 23 + depth * (3.6 + 13 * plan.tasks.walk.rank);
+    const int folds = doublings(plan.lanes);
+    const double merging = in_rows ? 20 + folds * 0.7 * footprint.instructions
+                                   : 54 + states * (41 + folds * 2 * footprint.instructions);
+    const double per_thread = 66 + batches * per_batch + loads * width * footprint.instructions +
+                              merging + (ragged ? 2.4 * ceil_div(2 * width, plan.lanes) : 0);
+    // Memory is fastest when the threads in flight read one small window of it.
     const double stripe = stripe_bytes(layout, plan, footprint.element_bytes);
     const double bytes =
-        static_cast<double>(layout.lines.count * layout.steps.count * footprint.element_bytes) *
-        (1 + (2 + 256 / stripe) / stripe) * (width == 1 ? 1.1 : 1);
+        traffic(layout.lines.count * layout.steps.count * footprint.element_bytes) *
+        (0.99 + (1.6 + 16 / stripe) / stripe + 0.0084 * doublings(batches)) *
+        (width == 1 ? 1.03 : 1);
     // One block pulls only so much, and the last blocks of a launch run on an emptying GPU.
-    const double waiting = 0.5 + 0.45 * (batches + (ragged ? 1 : 0)) + per_thread * 1e-3;
+    const double waiting = 0.21 * (batches + (ragged ? 1 : 0)) + per_thread * 0.00092;
     return pace(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread, bytes,
                 waiting) +
-           0.25 * waiting;
+           0.38 * waiting + (in_rows ? 1.2 : 1.5);
 }
 
 }  // namespace ops::detail

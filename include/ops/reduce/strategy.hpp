@@ -25,8 +25,8 @@ inline Estimate estimate_in_order(const ReduceLayout& layout, const ReducePlan& 
         const ReducePlan next = plan_parts(states);
         const std::int64_t bytes = layout.lines.count * parts * footprint.state_bytes;
         estimate.workspace_bytes += static_cast<std::size_t>(bytes);
-        estimate.cost +=
-            1 + pace(0, static_cast<double>(bytes), 0) + microseconds(states, next, of_states);
+        estimate.cost += later_launch + pace(0, static_cast<double>(bytes), 0) +
+                         microseconds(states, next, of_states);
         parts = next.tasks.parts;
     }
     return estimate;

@@ -83,13 +83,14 @@ struct ScanInstances {
     };
 };
 
-// A sum or a product leaves memory to set the pace in any dtype, so its runs are 32 bytes. A walk
-// is then as fast as the largest whole tile, and there is no `block_rows`.
+// A sum or a product leaves memory to set the pace in any dtype, so 2-byte runs are shorter. A walk
+// is as fast as the largest whole tile, and there is no `block_rows`.
 constexpr ScanTunings light_tunings(std::size_t element_size) {
     ScanTunings tunings = one_way_tunings(element_size);
     if (element_size == 2) {
-        tunings.short_rows = {.threads = 128, .items = 16};
-        tunings.medium_rows = tunings.long_rows = {.threads = 256, .items = 16};
+        tunings.short_rows = {.threads = 64, .items = 16};
+        tunings.medium_rows = {.threads = 256, .items = 16};
+        tunings.long_rows = {.threads = 128, .items = 16};
         tunings.split_rows = {.threads = 256, .items = 64};
     }
     return tunings;

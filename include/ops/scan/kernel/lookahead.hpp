@@ -4,47 +4,31 @@
 
 #include <cstdint>
 
-#include "ops/scan/tile/tiling.hpp"
+#include "ops/backend/platform.hpp"
 
 namespace ops::detail {
 
-/// Stands in for a tile in `Program::load`, and turns each load into one prefetch per thread.
+/// Stands in for a tile in `Program::load`, and turns each load into a prefetch.
 template <class Tile>
-class Lookahead {
-    using Plan = typename Tile::Plan;
+struct Lookahead {
+    Tile tile;
 
-  public:
-    /// How many tiles to look ahead. Much further, and they leave the cache before they are used.
-    static int distance(const Plan& plan) {
-        constexpr int traffic = 13 << 20;
-        int tile_bytes = 0;
+    /// How many tiles along its line a block looks ahead, or 0. Much further, and they would leave
+    /// the cache unused. With many lines, the tile before has a head start and is not waited for.
+    static int distance(const typename Tile::Plan& plan) {
+        std::int64_t traffic = 0;  // of one tile of every line
         for (const int size : plan.lines.element_size.items) {
-            tile_bytes += Tile::threads * Tile::items * size;
+            traffic += plan.tiling.groups * Tile::threads * Tile::items * size;
         }
-        return traffic / tile_bytes;
+        const auto tiles = static_cast<int>((15 << 20) / traffic);
+        return tiles < 8 ? 0 : tiles;
     }
-
-    // Neighbouring lines may share their memory, so each asks for a different item of its run.
-    OPS_DEVICE Lookahead(const Plan& plan, int group, const Tile& tile)
-        : plan_(plan),
-          line_(std::int64_t{group} * plan.tiling.lines + tile.seat().line),
-          step_(tile.first_step() + tile.seat().line * Tile::items / plan.tiling.lines),
-          exists_(tile.seat().taken && step_ >= 0 && step_ < plan.lines.step.length) {}
 
     template <class T>
     OPS_DEVICE bool load(int operand) const {
-        const auto& lines = plan_.lines;
-        if (exists_) {
-            prefetch(lines.template at<T>(
-                operand, lines.offset(operand, line_) + step_ * lines.step.stride[operand]));
-        }
-        return exists_;
+        tile.template prefetch<T>(operand);
+        return true;
     }
-
-  private:
-    const Plan& plan_;
-    std::int64_t line_, step_;
-    bool exists_;
 };
 
 }  // namespace ops::detail

@@ -49,7 +49,7 @@ struct SplitKernel {
     Program program;
     Plan plan;
     Divisor groups;
-    int ahead = 0;  // tickets
+    int ahead = 0;  // turns
     Crews crews{};
     std::uint32_t* tickets = nullptr;
     CarryTree<Travel> tree{};       // built by this pass, in its order of travel
@@ -152,13 +152,18 @@ struct SplitKernel {
             sync_block();
             ticket = taken;
         }
-        const Tile tile = tile_of(ticket);
+        // Consecutive tickets go to different lines, which gives earlier tiles a head start.
+        const int turn = groups.divide(ticket);
+        const int group = ticket - turn * groups.value();
+        const Tile tile = Tile(plan, group).at(passed<travel<Program>>(turn, depth));
+        const Rest rest(*this, group, turn);
         const auto inputs = Program::load(tile);
-        if (depth > 1 && ticket < depth * groups.value() - ahead) {
-            const int later = ticket + ahead;
-            Program::load(Lookahead<Tile>(plan, groups.remainder(later), tile_of(later)));
+        if constexpr (!Tile::reads_ahead) {
+            if (ahead > 0 && turn < depth - ahead) {
+                Program::load(
+                    Lookahead<Tile>{tile.at(passed<travel<Program>>(turn + ahead, depth))});
+            }
         }
-        const Rest rest(*this, groups.remainder(ticket), groups.divide(ticket));
         program(tile, inputs, rest);
     }
 
@@ -213,13 +218,6 @@ struct SplitKernel {
 
   private:
     static constexpr std::size_t ticket_bytes = 256;
-
-    /// Consecutive tickets go to different lines, which gives earlier tiles a head start.
-    OPS_DEVICE Tile tile_of(int ticket) const {
-        const int depth = static_cast<int>(plan.tiling.depth);
-        return Tile(plan, groups.remainder(ticket))
-            .at(passed<travel<Program>>(groups.divide(ticket), depth));
-    }
 
     static std::size_t carries(const Plan& plan) {
         return static_cast<std::size_t>((plan.tiling.depth - 1) * plan.lines.count);

@@ -124,8 +124,13 @@ struct WalkKernel {
         const std::int64_t depth = plan.tiling.depth;
         if (depth > Walker::period * Walker::period) return {"a line is longer than 1,024 tiles"};
         const double step_us = (unwinds ? 1.5 : 1.0) * (1.2 + 0.027 * Tile::items);
+        // The last blocks finish on an emptying GPU, which costs most without reading ahead.
+        const double tail_us =
+            Tile::reads_ahead ? 0 : 0.7 * step_us * static_cast<double>(depth - 1);
         const Overheads overheads{.serial_us = step_us * static_cast<double>(depth),
-                                  .fixed_us = unwinds && depth > 1 ? 2.0 : 0.0,
+                                  .fixed_us = !unwinds    ? tail_us
+                                              : depth > 1 ? 2.0
+                                                          : 0.0,
                                   .per_scan = 55,
                                   .slowdown = 1.02};
         return {nullptr, static_cast<std::size_t>((depth - 1) * plan.lines.count) * bytes_per_carry,

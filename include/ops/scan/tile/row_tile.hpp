@@ -85,6 +85,14 @@ class RowTile {
         }
     }
 
+    template <class T>
+    OPS_DEVICE void prefetch(int operand) const {
+        const std::int64_t stride = plan_.lines.step.stride[operand];
+        if ((stride == 1 || stride == -1) && own_items().covers(Items)) {
+            detail::prefetch(run<T>(operand, seat_.slot));
+        }
+    }
+
     OPS_DEVICE int lead() const { return seat_.slot == 0 ? steps_.first : 0; }
     OPS_DEVICE std::int64_t first_step() const {
         return (std::int64_t{index_} * seat_.slots + seat_.slot) * Items - lead_;

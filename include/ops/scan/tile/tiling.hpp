@@ -18,6 +18,7 @@
 //   at(index)                       the index-th tile along the same lines
 //   seat()                          the thread's place
 //   reads_ahead                     whether it pays to load a tile while working on the one before
+//   prefetch<T>(operand)            if it does not: starts bringing contiguous runs into the cache
 #pragma once
 
 #include <cstdint>
