@@ -20,8 +20,9 @@ std::vector<Case> published(bool exclusive, bool reverse) {
         {1024, 7, 7, 512},   {1024, 100, 512},   {1024, 7, 7, 1024}, {1024, 100, 1024}};
     std::vector<Case> cases;
     cases.reserve(shapes.size());
-    for (const Shape& shape : shapes)
+    for (const Shape& shape : shapes) {
         cases.push_back({{"", shape, {-1, exclusive, reverse}}, {"", shape}});
+    }
     return cases;
 }
 

@@ -69,8 +69,9 @@ class CaseWorkload final : public Workload {
         std::uint32_t seed = 0;
         for (std::vector<DeviceTensor>& set : sets_) {
             for (const OutputTensor& layout : layouts) set.push_back(allocate(layout));
-            for (std::size_t i = 0; i < input_count(which); ++i)
+            for (std::size_t i = 0; i < input_count(which); ++i) {
                 set[i].randomize(++seed, factors());
+            }
             if (reads_output) set[1].randomize(0);
             arguments.push_back(binding.make_argument(views_of(set), which));
             arguments.back()->allow_nondeterministic = which.allow_nondeterministic;

@@ -83,8 +83,9 @@ class Sample {
         for (std::size_t i = 0; i < got.size(); ++i) {
             const std::uint64_t blended =
                 times(case_.reduce.alpha, want[i].value) + times(case_.reduce.beta, before[i]);
-            if (got[i] != ops_reference_wrap(blended, 8 * dtype_size(values().dtype)))
+            if (got[i] != ops_reference_wrap(blended, 8 * dtype_size(values().dtype))) {
                 return INFINITY;
+            }
         }
         return 0;
     }

@@ -90,8 +90,9 @@ static ops_folded fold_line(running state, int64_t n, const double* x) {
 
 ops_folded ops_reference_reduce(ops_fold fold, int64_t n, const double* x) {
     running state = start(fold, false);
-    if (fold == OPS_FOLD_LOGSUMEXP)
+    if (fold == OPS_FOLD_LOGSUMEXP) {
         state.extreme = fold_line(start(OPS_FOLD_MAX, false), n, x).value;
+    }
     return fold_line(state, n, x);
 }
 

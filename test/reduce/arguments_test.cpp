@@ -1,4 +1,5 @@
 // What a reduction accepts, what it says of the rest, and how it is run.
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -94,6 +95,12 @@ TEST_F(SumOfOnes, ATimedRunGivesTheResultOfOneRun) {
             EXPECT_EQ(total.to_host()[0], 2 * length + beta * before) << instance->GetTypeString();
         }
     }
+}
+
+TEST_F(SumOfOnes, AnInfiniteAlphaIsAppliedOnce) {
+    throw_on_error(
+        sum(x, y, {.alpha = INFINITY}, {.allow_nondeterministic = true, .instance = "atomic"}));
+    EXPECT_EQ(total.to_host()[0], INFINITY);
 }
 
 TEST_F(SumOfOnes, ReplaysInAGraph) {

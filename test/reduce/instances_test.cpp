@@ -31,7 +31,7 @@ TEST_P(EveryReduction, OnShapesThatReachEveryInstance) {
     const std::vector<std::pair<Dims, Dims>> problems{
         {{1300, 7}, {1}},   {{70, 1}, {1}},        {{40, 100}, {1}},      {{300, 30}, {1}},
         {{9, 1024}, {1}},   {{3, 4099}, {1}},      {{70'001}, {}},        {{5, 528}, {0}},
-        {{2100, 32}, {0}},  {{701, 3}, {0}},       {{4000, 7}, {0}},      {{48, 101}, {0}},
+        {{2100, 32}, {0}},  {{701, 3}, {0}},       {{4000, 7}, {0}},      {{520, 21}, {0}},
         {{3, 90, 48}, {1}}, {{20, 3, 64}, {0, 2}}, {{4, 5, 6, 7}, {3, 1}}};
     std::map<std::string, int> taken;
     for (const auto& [shape, dims] : problems) {
@@ -46,14 +46,15 @@ TEST_P(EveryReduction, OffAlignment) {
     check_instances(trial({500, 9}, {1}, {.misalign = 3, .guard = 0}));
     check_instances(trial({2, 2048}, {1}, {.misalign = 1, .guard = 0}));
     check_instances(trial({200, 32}, {0}, {.misalign = 1, .guard = 0}));
-    check_instances(trial({320, 5}, {0}, {.misalign = 1, .guard = 0}));
+    check_instances(trial({640, 5}, {0}, {.misalign = 1, .guard = 0}));
     check_instances(trial({6, 2, 64}, {0, 2}, {.misalign = 1, .guard = 0}));
 }
 
 // Line i holds the special value at step 3i and at the end.
 TEST_P(EveryReduction, WithInfinitiesAndNan) {
     if (profiler::is_integer(GetParam().dtype)) GTEST_SKIP() << "integers have none";
-    const Values specials{NAN, INFINITY, -INFINITY, 0};
+    constexpr double inf = INFINITY;
+    const Values specials{NAN, inf, -inf, 0};
     for (const std::size_t length : {15U, 4100U}) {
         for (const bool across : {false, true}) {
             FoldTrial made = trial({8, length}, {1}, {across ? Dims{1, 8} : Dims{}});
@@ -76,8 +77,9 @@ TEST_P(EveryReduction, OnRandomProblems) {
         FoldTrial made{case_of(GetParam(), shape, random.one_in(2)), random.placement(shape, true)};
         ReduceOptions& options = made.call.reduce;
         for (int dim = shape.size() - 1; dim >= 0; --dim) {
-            if (random.one_in(2))
+            if (random.one_in(2)) {
                 options.dims.push_back(random.one_in(2) ? dim : dim - shape.size());
+            }
         }
         if (random.one_in(3)) options.alpha = -3;
         if (random.one_in(3)) options.beta = 2;

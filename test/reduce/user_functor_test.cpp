@@ -25,9 +25,26 @@ struct Xor {
     OPS_HOST_DEVICE void operator()(std::int32_t& a, std::int32_t b) const { a ^= b; }
 };
 
+/// Its parts may be added atomically, but not its results.
+struct RootOfSquares : reduce::SquaredAdd {
+    OPS_HOST_DEVICE static float Lower(float total) { return map::Sqrt{}(total); }
+};
+
 namespace {
 
+/// Notes any value but 1.
+struct ExpectsOne {
+    int* surprises;
+
+    OPS_HOST_DEVICE float operator()(float x) const {
+        if (x != 1) *surprises = 1;
+        return x;
+    }
+};
+
 struct SquaredDistance {
+    explicit SquaredDistance(float origin) : from(origin) {}
+
     float from;
 
     OPS_HOST_DEVICE float operator()(float x) const { return (x - from) * (x - from); }
@@ -85,6 +102,44 @@ TEST(UserReduction, MapsComeBeforeAndAfterAndAheadOfAlphaAndBeta) {
         EXPECT_EQ(y.to_host(), std::vector(16, 2 * 30.0F - 7));
         return 1;
     });
+}
+
+TEST(UserReduction, AMapSeesOnlyElementsOfTheTensor) {
+    const DeviceBuffer<float> x(std::vector(1600, 1.0F));
+    const DeviceBuffer<int> surprises(std::vector{0});
+    using DeviceOp = DeviceMapReduce<float, float, reduce::Add, ExpectsOne, map::Divide>;
+    for_each_instance<DeviceOp>([&](const Dims& strides, const Execution& execution) {
+        const DeviceBuffer<float> y(16);
+        if (!map_reduce<reduce::Add>(
+                 TensorView{x.data(), {16, 100}, strides}, TensorView{y.data(), {16}},
+                 Maps{ExpectsOne{surprises.data()}, map::Divide{50}}, {{1}}, execution)
+                 .ok()) {
+            return 0;
+        }
+        EXPECT_EQ(surprises.to_host()[0], 0);
+        EXPECT_EQ(y.to_host(), std::vector(16, 2.0F));
+        return 1;
+    });
+}
+
+TEST(UserReduction, AnIndexIsThatOfTheMappedExtreme) {
+    const DeviceBuffer<float> x(std::vector<float>{9, -1, 4, 0, 7});
+    const DeviceBuffer<float> distance(1);
+    const DeviceBuffer<std::int64_t> index(1);
+    throw_on_error(map_reduce_with_index<reduce::Min>(
+        TensorView{x.data(), {5}}, TensorView{distance.data(), {}}, TensorView{index.data(), {}},
+        Maps{SquaredDistance{6.5F}, map::Sqrt{}}));
+    EXPECT_EQ(index.to_host()[0], 4);
+    EXPECT_EQ(distance.to_host()[0], 0.5);
+}
+
+TEST(UserReduction, AnAtomicSumIsLoweredOnce) {
+    const DeviceBuffer<float> x(std::vector(90'000, 1.0F));
+    const DeviceBuffer<float> y(1);
+    throw_on_error(
+        reduction<RootOfSquares>(TensorView{x.data(), {x.size()}}, TensorView{y.data(), {}}, {},
+                                 {.allow_nondeterministic = true, .instance = "atomic"}));
+    EXPECT_EQ(y.to_host()[0], 300);
 }
 
 }  // namespace

@@ -116,11 +116,13 @@ TEST(ReduceValues, SixteenBitDataAddsInF32) {
     if (!is_built(OPS_BF16)) GTEST_SKIP() << "needs bf16";
     FoldTrial trial{.call = {.name = "sum", .shape = {70'001}, .dtype = OPS_BF16},
                     .x_values = Values(70'001, 1)};
-    for (const auto& [name, outcome] : check_instances(trial))
+    for (const auto& [name, outcome] : check_instances(trial)) {
         EXPECT_EQ(outcome.values.at(0), 70'144) << name;
+    }
     trial.call.output_dtype = OPS_F32;
-    for (const auto& [name, outcome] : check_instances(trial))
+    for (const auto& [name, outcome] : check_instances(trial)) {
         EXPECT_EQ(outcome.values.at(0), 70'001) << name;
+    }
 }
 
 TEST(ReduceValues, IntegersWrapInTheDtypeOfTheOutput) {

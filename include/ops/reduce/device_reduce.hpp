@@ -46,8 +46,8 @@ struct Reduce {
 
     static Described<Problem> describe(const InputTensor& x, const OutputTensor& y,
                                        const ReduceOptions& options) {
-        return describe_reduction<Problem>(x, {{"y", y, Role::output}}, options,
-                                           rules_of<X, Value, Functor>(Averages));
+        return describe_reduction(x, {{"y", y, Role::output}}, Maps<>{}, options,
+                                  rules_of<X, Value, Functor>(Averages));
     }
 };
 
@@ -59,18 +59,34 @@ struct MapReduce {
 
     static Described<Problem> describe(const InputTensor& x, const OutputTensor& y, const M& maps,
                                        const ReduceOptions& options) {
-        auto described = describe_reduction<Problem>(x, {{"y", y, Role::output}}, options,
-                                                     rules_of<X, Value, Functor>());
-        described.problem.maps = maps;
-        return described;
+        return describe_reduction(x, {{"y", y, Role::output}}, maps, options,
+                                  rules_of<X, Value, Functor>());
+    }
+};
+
+template <class X, class Functor, class M>
+struct MapReduceWithIndex {
+    static_assert(reduce::ExtremeFunctor<Functor, accumulator_t<X>>,
+                  "an index needs a functor that picks one of its operands");
+
+    using Problem = MappedProblem<M>;
+    using Signature = void(const InputTensor& x, const std::optional<OutputTensor>& values,
+                           const OutputTensor& indices, const M& maps, const ReduceOptions&);
+
+    static Described<Problem> describe(const InputTensor& x,
+                                       const std::optional<OutputTensor>& values,
+                                       const OutputTensor& indices, const M& maps,
+                                       const ReduceOptions& options) {
+        std::vector<Operand> outputs;
+        if (values) outputs.push_back({"values", *values, Role::output});
+        outputs.push_back({"indices", indices, Role::indices});
+        return describe_reduction(x, std::move(outputs), maps, options,
+                                  rules_of<X, accumulator_t<X>, Functor>());
     }
 };
 
 template <class X, class Functor>
 struct ReduceWithIndex {
-    static_assert(reduce::ExtremeFunctor<Functor, accumulator_t<X>>,
-                  "an index needs a functor that picks one of its operands");
-
     using Problem = MappedProblem<Maps<>>;
     using Signature = void(const InputTensor& x, const std::optional<OutputTensor>& values,
                            const OutputTensor& indices, const ReduceOptions&);
@@ -78,11 +94,7 @@ struct ReduceWithIndex {
     static Described<Problem> describe(const InputTensor& x,
                                        const std::optional<OutputTensor>& values,
                                        const OutputTensor& indices, const ReduceOptions& options) {
-        std::vector<Operand> outputs;
-        if (values) outputs.push_back({"values", *values, Role::output});
-        outputs.push_back({"indices", indices, Role::indices});
-        return describe_reduction<Problem>(x, std::move(outputs), options,
-                                           rules_of<X, accumulator_t<X>, Functor>());
+        return MapReduceWithIndex<X, Functor, Maps<>>::describe(x, values, indices, {}, options);
     }
 };
 
@@ -110,5 +122,11 @@ using DeviceMapReduce =
 template <class X, class Functor>
 using DeviceReduceWithIndex =
     detail::DeviceOperation<detail::ReduceWithIndex<detail::element_t<X>, Functor>>;
+
+/// `ops::map_reduce_with_index` as a device op: `MakeArgumentPointer(x, values, indices, maps,
+/// options)`.
+template <class X, class Functor, class Before, class After = map::PassThrough>
+using DeviceMapReduceWithIndex = detail::DeviceOperation<
+    detail::MapReduceWithIndex<detail::element_t<X>, Functor, Maps<Before, After>>>;
 
 }  // namespace ops

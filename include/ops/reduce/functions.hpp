@@ -50,6 +50,14 @@ struct IndexFunction {
     }
 };
 
+template <class X, class Y, class Index>
+constexpr auto indexed_element() {
+    static_assert(dtype_of<Index> == OPS_I64, "indices are 64-bit integers");
+    static_assert(dtype_of<Y> == dtype_of<X> || dtype_of<Y> == dtype_of<accumulator_t<X>>,
+                  "the values have the dtype of the input or of its accumulator");
+    return element_t<X>{};
+}
+
 template <class Way, class Functor>
 struct WithIndexFunction {
     template <class X, class Y, class Index>
@@ -57,11 +65,21 @@ struct WithIndexFunction {
                                   const TensorView<Index>& indices,
                                   const ReduceOptions& options = {},
                                   const Execution& execution = {}) const {
-        static_assert(dtype_of<Index> == OPS_I64, "indices are 64-bit integers");
-        static_assert(dtype_of<Y> == dtype_of<X> || dtype_of<Y> == dtype_of<accumulator_t<X>>,
-                      "the values have the dtype of the input or of its accumulator");
-        using Operation = ReduceWithIndex<element_t<X>, Functor>;
+        using Operation = ReduceWithIndex<decltype(indexed_element<X, Y, Index>()), Functor>;
         return Way::template of<Operation>(execution, x, values, indices, options);
+    }
+};
+
+template <class Way, class Functor>
+struct MapWithIndexFunction {
+    template <class X, class Y, class Index, class Before, class After>
+    [[nodiscard]] auto operator()(const TensorView<X>& x, const TensorView<Y>& values,
+                                  const TensorView<Index>& indices, const Maps<Before, After>& maps,
+                                  const ReduceOptions& options = {},
+                                  const Execution& execution = {}) const {
+        using Element = decltype(indexed_element<X, Y, Index>());
+        using Operation = MapReduceWithIndex<Element, Functor, Maps<Before, After>>;
+        return Way::template of<Operation>(execution, x, values, indices, maps, options);
     }
 };
 
@@ -89,6 +107,14 @@ inline constexpr detail::WithIndexFunction<detail::Call, Functor> reduce_with_in
 template <class Functor>
 inline constexpr detail::WithIndexFunction<detail::Query, Functor>
     reduce_with_index_workspace_size{};
+
+/// `map_reduce_with_index<Functor>(x, values, indices, maps, options, execution)` finds the
+/// extremes of `before(x)`, and applies `after` to the values.
+template <class Functor>
+inline constexpr detail::MapWithIndexFunction<detail::Call, Functor> map_reduce_with_index{};
+template <class Functor>
+inline constexpr detail::MapWithIndexFunction<detail::Query, Functor>
+    map_reduce_with_index_workspace_size{};
 
 /// `argmax(x, indices, options, execution)` writes the indices of `reduce_with_index<reduce::Max>`.
 inline constexpr detail::IndexFunction<detail::Call, reduce::Max> argmax{};

@@ -79,4 +79,8 @@ template <class X, class Functor>
 struct InstanceList<ReduceWithIndex<X, Functor>>
     : ReduceInstances<ReduceProgram<X, accumulator_t<X>, Functor, Maps<>, true>> {};
 
+template <class X, class Functor, class M>
+struct InstanceList<MapReduceWithIndex<X, Functor, M>>
+    : ReduceInstances<ReduceProgram<X, accumulator_t<X>, Functor, M, true>> {};
+
 }  // namespace ops::detail

@@ -66,6 +66,17 @@ struct Sqrt {
     }
 };
 
+/// x / `divisor`. After a sum it makes a mean.
+struct Divide {
+    double divisor = 1;
+
+    template <class T>
+    OPS_HOST_DEVICE T operator()(T x) const {
+        static_assert(std::is_floating_point_v<T>, "Divide needs a floating-point type");
+        return x / static_cast<T>(divisor);
+    }
+};
+
 }  // namespace map
 
 /// The maps of a reduction: `before` is applied to each element, and `after` to each result. Both

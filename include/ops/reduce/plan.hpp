@@ -142,12 +142,13 @@ inline ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footpri
 }
 
 /// How many steps of all lines make whole vectors, if they follow each other without a gap and the
-/// lines have a whole number of such groups. Else 1.
+/// lines have a whole number of such groups, and enough to be worth a state each. Else 1.
 inline int weave_of(const ReduceLayout& layout, int width) {
     const auto weave = static_cast<int>(width / std::gcd<std::int64_t>(layout.lines.count, width));
     const bool is_matrix = layout.lines.rank == 1 && layout.steps.rank == 1;
     const bool is_dense = layout.across() == 1 && layout.along() == layout.lines.count;
-    return is_matrix && is_dense && layout.steps.count % weave == 0 ? weave : 1;
+    const bool has_groups = layout.steps.count % weave == 0 && layout.steps.count / weave >= 64;
+    return is_matrix && is_dense && has_groups ? weave : 1;
 }
 
 inline ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& footprint,

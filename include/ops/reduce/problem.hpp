@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -43,7 +44,7 @@ struct ReduceProblem {
 
 template <class Maps>
 struct MappedProblem : ReduceProblem {
-    Maps maps;
+    std::optional<Maps> maps;  // always set; a map need have no default constructor
 };
 
 inline Status check_dims(const Operand& x, const Dims& dims, DimSet& reduced) {
@@ -114,15 +115,19 @@ inline Status check_reduction(const Operand& x, std::span<const Operand> outputs
 }
 
 /// Checks and folds a reduction. `outputs` are its values, its indices, or both in that order.
-template <class Problem>
-Described<Problem> describe_reduction(const InputTensor& x, std::vector<Operand> outputs,
-                                      const ReduceOptions& options, const ReduceRules& rules) {
+template <class Maps>
+Described<MappedProblem<Maps>> describe_reduction(const InputTensor& x,
+                                                  std::vector<Operand> outputs, const Maps& maps,
+                                                  const ReduceOptions& options,
+                                                  const ReduceRules& rules) {
     DimSet reduced;
-    Described<Problem> described{check_reduction({"x", x}, outputs, options, rules, reduced)};
+    Described<MappedProblem<Maps>> described{
+        check_reduction({"x", x}, outputs, options, rules, reduced)};
     described.empty = is_empty(outputs.front().tensor.lengths);
     if (!described.layouts.ok() || described.empty) return described;
 
-    ReduceProblem& problem = described.problem;
+    MappedProblem<Maps>& problem = described.problem;
+    problem.maps = maps;
     const Operand& values = outputs.front();
     const Operand& indices = outputs.back();
     fold_reduction(x, values.tensor, indices.tensor, reduced, indices.role == Role::indices,

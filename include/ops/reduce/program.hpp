@@ -7,6 +7,7 @@
 //   finish(line, whole)         writes the outputs of a line
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -41,7 +42,7 @@ class ReduceProgram {
 
     explicit ReduceProgram(const Problem& problem)
         : outputs_(problem.outputs),
-          maps_(problem.maps),
+          maps_(*problem.maps),  // NOLINT(bugprone-unchecked-optional-access)
           alpha_(factor(problem.alpha)),
           beta_(factor(problem.beta)),
           count_(static_cast<Value>(problem.layout.steps.count)),
@@ -84,7 +85,10 @@ class ReduceProgram {
 
     /// Whether the output itself can gather the parts, because each adds a share of its own to it.
     static bool adds_in_place(const Problem& problem) {
-        return problem.wide && std::is_same_v<decltype(Maps::after), map::PassThrough>;
+        constexpr bool is_linear = std::is_same_v<decltype(Maps::after), map::PassThrough> &&
+                                   (!reduce::StatefulFunctor<Functor, Value> ||
+                                    is_any_of<Functor, reduce::AbsAdd, reduce::SquaredAdd>);
+        return is_linear && problem.wide && std::isfinite(factor(problem.alpha));
     }
 
     /// Where a part's `scaled` state is then added.

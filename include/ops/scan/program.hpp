@@ -129,8 +129,10 @@ struct ScanProgram {
             values_or(tile, inputs, Functor::template GetIdentityValue<accumulator_t<T>>());
         const Starts starts = tile.starts();
         const auto entering = rest.before(tile, Scan::total(starts, x));
+        // NOLINTBEGIN(misc-redundant-expression): it overlooks the template arguments.
         tile.template store<T>(1, exclusive ? Scan::template outputs<true>(starts, x, entering)
                                             : Scan::template outputs<false>(starts, x, entering));
+        // NOLINTEND(misc-redundant-expression)
     }
 };
 

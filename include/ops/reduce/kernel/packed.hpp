@@ -82,11 +82,14 @@ struct PackedKernel {
         State state = Local::identity();
         OPS_NO_UNROLL
         for (int done = 0; done < steps; done += chunk) {
+            Array<Scalar<Element>, chunk> read;
+            OPS_UNROLL
+            for (int i = 0; i < chunk; ++i) read[i] = Scalar<Element>::load(elements + done + i);
             OPS_UNROLL
             for (int i = 0; i < chunk; ++i) {
-                const auto value = convert<accumulator_t<Element>>(elements[done + i]);
-                const State next = program.add(state, value, first_step + done + i);
-                if (i == 0 || i < steps - done) state = next;
+                if (i == 0 || i < steps - done) {
+                    state = program.add(state, read[i].value(), first_step + done + i);
+                }
             }
         }
         return state;

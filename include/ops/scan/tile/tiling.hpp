@@ -8,9 +8,9 @@
 //                                   unless those places start lines of their own
 //   store<T>(operand, values)
 //   lead()                          how many items come before the line's first step: under 8
-//   first_step()                    the step of the run's first item in its line; negative in a
-//   lead starts()                        where in the run new lines start scan<Monoid,
-//   Direction>(total)  the merged totals of the threads behind this one in its line
+//   first_step()                    the step of the run's first item; negative in a lead
+//   starts()                        where in the run new lines start
+//   scan<Monoid, Direction>(total)  the merged totals of the threads behind this one in its line
 //                                   and tile; it holds a barrier
 //
 // Tiles whose lines may go on into another tile also have
