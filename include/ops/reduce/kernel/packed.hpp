@@ -87,9 +87,8 @@ struct PackedKernel {
             for (int i = 0; i < chunk; ++i) read[i] = Scalar<Element>::load(elements + done + i);
             OPS_UNROLL
             for (int i = 0; i < chunk; ++i) {
-                if (i == 0 || i < steps - done) {
-                    state = program.add(state, read[i].value(), first_step + done + i);
-                }
+                if (i > 0 && i >= steps - done) break;
+                state = program.add(state, read[i].value(), first_step + done + i);
             }
         }
         return state;
