@@ -83,14 +83,12 @@ struct Divide {
 /// take and return the accumulator type. They may hold data, which is copied to the device.
 template <class Before = map::PassThrough, class After = map::PassThrough>
 struct Maps {
-    Before before{};
-    After after{};
+    Maps() = default;
+    constexpr explicit Maps(Before of_elements, After of_results = {})
+        : before(of_elements), after(of_results) {}
+
+    Before before;
+    After after;
 };
-
-template <class Before>
-Maps(Before) -> Maps<Before>;
-
-template <class Before, class After>
-Maps(Before, After) -> Maps<Before, After>;
 
 }  // namespace ops
