@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(ops VERSION 0.1.0 DESCRIPTION "GPU kernels at the speed of a copy" LANGUAGES C CXX)
 
 set(OPS_BACKEND host CACHE STRING "Where kernels run: hip, cuda or host")
-set(OPS_FAMILIES reduce scan CACHE STRING "The families whose instances are precompiled")
+set(OPS_FAMILIES reduce scan segment CACHE STRING "The families whose instances are precompiled")
 set(OPS_DTYPES f32 f16 bf16 f64 i8 i32 i64 CACHE STRING "The dtypes whose instances are precompiled")
 option(OPS_BUILD_PROGRAMS "Build the profiler, benchmark and examples" ${PROJECT_IS_TOP_LEVEL})
 option(OPS_BUILD_TESTS "Build the tests too" ON)

@@ -51,7 +51,9 @@ class Runner {
         std::string text =
             against(std::exp(log_sum / static_cast<double>(figures.size())), target.mean);
         if (figures.size() > 1) {
-            text += ", worst " + against(std::ranges::min(figures), target.worst);
+            text += ", worst " +
+                    against(is_time ? std::ranges::max(figures) : std::ranges::min(figures),
+                            target.worst);
         }
         return text;
     }
@@ -95,7 +97,8 @@ class Runner {
 
 std::vector<Target> built_targets() {
     std::vector<Target> targets;
-    for (const auto& some : {reduce_targets(), cumsum_targets(), logcumsumexp_targets()}) {
+    for (const auto& some :
+         {reduce_targets(), cumsum_targets(), logcumsumexp_targets(), segment_targets()}) {
         std::ranges::copy_if(some, std::back_inserter(targets), [](const Target& target) {
             return std::ranges::count(profiler::bindings(), target.function,
                                       &profiler::Binding::name) > 0;
@@ -108,7 +111,8 @@ int run(int argc, char** argv) {
     Options options;
     CLI::App app("Measures the default picks against the speed targets.", "ops_benchmark");
     app.add_option("--group", options.groups, "Run only these groups")
-        ->check(CLI::IsMember({"reduce", "cumsum", "published", "options", "layouts", "long"}));
+        ->check(CLI::IsMember(
+            {"reduce", "cumsum", "published", "options", "layouts", "long", "segment"}));
     app.add_flag("--cases", options.print_cases, "Also print every case, on standard error");
     app.add_flag("--no-verify", options.skip_verification, "Skip the check against the reference");
     CLI11_PARSE(app, argc, argv);

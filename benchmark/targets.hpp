@@ -40,5 +40,6 @@ struct Target {
 std::vector<Target> logcumsumexp_targets();
 std::vector<Target> cumsum_targets();
 std::vector<Target> reduce_targets();
+std::vector<Target> segment_targets();
 
 }  // namespace ops::benchmark

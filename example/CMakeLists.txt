@@ -6,5 +6,6 @@ function(ops_example name family)
 endfunction()
 
 ops_example(cox_regression scan)
+ops_example(neighbour_aggregation segment)
 ops_example(classifier_metrics reduce)
 ops_kernel_sources(classifier_metrics.cpp)  # its map makes kernels of its own

@@ -5,11 +5,14 @@ find_package(nlohmann_json REQUIRED)
 
 # Everything but the command line; the benchmark and the tests use it too.
 add_library(ops_profiling STATIC
-  binding.cpp case.cpp case_workload.cpp device_tensor.cpp report.cpp timing.cpp verify.cpp
-  workload.cpp)
+  binding.cpp case.cpp case_workload.cpp device_tensor.cpp report.cpp segment_case.cpp
+  timing.cpp verify.cpp verify_segments.cpp workload.cpp)
 foreach(family IN LISTS OPS_FAMILIES)
   target_sources(ops_profiling PRIVATE ${family}_bindings.cpp)
 endforeach()
+if("segment" IN_LIST OPS_FAMILIES)
+  target_sources(ops_profiling PRIVATE segment_workload.cpp)
+endif()
 ops_kernel_sources(device_tensor.cpp)
 target_link_libraries(ops_profiling
   PUBLIC ops_instances ops_reference fmt::fmt-header-only

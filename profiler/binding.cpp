@@ -18,6 +18,9 @@ const std::vector<Binding>& bindings() {
 #if defined(OPS_WITH_SCAN)
         std::ranges::copy(scan_bindings(), std::back_inserter(found));
 #endif
+#if defined(OPS_WITH_SEGMENT)
+        std::ranges::copy(segment_bindings(), std::back_inserter(found));
+#endif
         return found;
     }();
     return all;

@@ -31,6 +31,7 @@ const Binding& binding_of(const Case& which);
 
 std::vector<Binding> reduce_bindings();
 std::vector<Binding> scan_bindings();
+std::vector<Binding> segment_bindings();
 
 /// `Pass::to(callee, tensors, case)` calls `callee` with the arguments of the device op.
 template <class DeviceOp, class Pass>

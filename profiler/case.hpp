@@ -8,6 +8,7 @@
 #include "ops/reduce/problem.hpp"
 #include "ops/scan/problem.hpp"
 #include "profiler/functions.hpp"
+#include "profiler/segment_case.hpp"
 
 namespace ops::profiler {
 
@@ -23,6 +24,7 @@ struct Case {
     ops_dtype dtype = OPS_F32;
     std::optional<ops_dtype> output_dtype{};  // of the values, if not `dtype`
     bool allow_nondeterministic = false;
+    SegmentCase segment{};
 
     const Function& function() const;
 
@@ -31,6 +33,13 @@ struct Case {
 
     /// The shape of each output. A reduction's leaves the reduced dims out.
     Dims output_shape() const;
+
+    /// The shape of each input but the ids. That is `shape`, but for the gradient of a segment sum.
+    Dims input_shape() const;
+
+    Dims id_shape() const;
+    std::int64_t id_count() const;
+    std::int64_t segments() const;
 };
 
 /// The arguments with which the profiler runs a case.

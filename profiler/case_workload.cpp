@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "profiler/device_tensor.hpp"
+#include "profiler/segment_workload.hpp"
 #include "profiler/timing.hpp"
 #include "profiler/verify.hpp"
 
@@ -17,33 +18,14 @@ std::size_t input_count(const Case& which) { return which.function().is_gradient
 
 /// The tensors of a case, with no data.
 std::vector<OutputTensor> layouts_of(const Case& which) {
-    const auto layout = [](ops_dtype dtype, const Dims& lengths, const Dims& strides) {
-        return OutputTensor{nullptr, dtype, lengths,
-                            strides.size() == 0 ? contiguous_strides(lengths) : strides};
-    };
-    std::vector tensors(input_count(which), layout(which.dtype, which.shape, which.input_strides));
+    std::vector tensors(input_count(which),
+                        layout_of(which.dtype, which.shape, which.input_strides));
     const auto add_output = [&](ops_dtype dtype) {
-        tensors.push_back(layout(dtype, which.output_shape(), which.output_strides));
+        tensors.push_back(layout_of(dtype, which.output_shape(), which.output_strides));
     };
     if (which.function().has_values()) add_output(which.output_dtype.value_or(which.dtype));
     if (which.function().indexed) add_output(OPS_I64);
     return tensors;
-}
-
-/// A broadcast input is read once, however often it is used.
-double distinct_bytes(const InputTensor& tensor) {
-    double bytes = dtype_size(tensor.dtype);
-    for (int dim = 0; dim < tensor.lengths.size(); ++dim) {
-        if (tensor.strides[dim] != 0) bytes *= static_cast<double>(tensor.lengths[dim]);
-    }
-    return bytes;
-}
-
-std::vector<OutputTensor> views_of(const std::vector<DeviceTensor>& tensors) {
-    std::vector<OutputTensor> views;
-    views.reserve(tensors.size());
-    for (const DeviceTensor& tensor : tensors) views.push_back(tensor.view());
-    return views;
 }
 
 class CaseWorkload final : public Workload {
@@ -115,6 +97,9 @@ class CaseWorkload final : public Workload {
 }  // namespace
 
 std::unique_ptr<Workload> make_workload(const Case& which) {
+#if defined(OPS_WITH_SEGMENT)
+    if (which.function().family == Family::segment) return make_segment_workload(which);
+#endif
     return std::make_unique<CaseWorkload>(which);
 }
 

@@ -6,31 +6,14 @@
 #include "ops/backend/device.hpp"
 #include "ops/core/batch.hpp"
 #include "ops/core/checks.hpp"
+#include "ops/core/for_each.hpp"
 #include "ops/core/vector_io.hpp"
 #include "profiler/dtypes.hpp"
 
 namespace ops::profiler {
 namespace {
 
-/// Calls `action(i)` for each i below `size`, `Items` times on each thread.
-template <class Action, int Items>
-struct ForEach {
-    static constexpr int threads = 256;
-    Action action;
-    std::int64_t size;
-
-    OPS_DEVICE void operator()() const {
-        std::int64_t i = std::int64_t{block_index()} * threads * Items + thread_index();
-        for (int item = 0; item < Items && i < size; ++item, i += threads) action(i);
-    }
-};
-
-template <int Items, class Action>
-RuntimeError for_each(std::int64_t size, const Action& action, Stream stream = {}) {
-    using Kernel = ForEach<Action, Items>;
-    const auto blocks = detail::ceil_div(size, std::int64_t{Kernel::threads} * Items);
-    return launch(Kernel{action, size}, static_cast<std::uint32_t>(blocks), stream);
-}
+using detail::for_each;
 
 template <class T>
 struct Randomize {
@@ -111,6 +94,25 @@ void DeviceTensor::randomize(std::uint32_t seed, std::int64_t factors) const {
 
 void DeviceTensor::poison() const {
     throw_on_error(for_each<16>(static_cast<std::int64_t>(memory_.size()), Poison{memory_.data()}));
+}
+
+OutputTensor layout_of(ops_dtype dtype, const Dims& lengths, const Dims& strides) {
+    return {nullptr, dtype, lengths, strides.size() == 0 ? contiguous_strides(lengths) : strides};
+}
+
+double distinct_bytes(const InputTensor& tensor) {
+    double bytes = dtype_size(tensor.dtype);
+    for (int dim = 0; dim < tensor.lengths.size(); ++dim) {
+        if (tensor.strides[dim] != 0) bytes *= static_cast<double>(tensor.lengths[dim]);
+    }
+    return bytes;
+}
+
+std::vector<OutputTensor> views_of(const std::vector<DeviceTensor>& tensors) {
+    std::vector<OutputTensor> views;
+    views.reserve(tensors.size());
+    for (const DeviceTensor& tensor : tensors) views.push_back(tensor.view());
+    return views;
 }
 
 template <class Value>

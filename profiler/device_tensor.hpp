@@ -30,6 +30,14 @@ class DeviceTensor {
     OutputTensor view_;
 };
 
+/// A tensor with no data. Empty strides mean dense.
+OutputTensor layout_of(ops_dtype dtype, const Dims& lengths, const Dims& strides = {});
+
+/// The bytes of its elements. A broadcast one counts once, however often it is used.
+double distinct_bytes(const InputTensor& tensor);
+
+std::vector<OutputTensor> views_of(const std::vector<DeviceTensor>& tensors);
+
 /// Copies out `count` lines, one after another, as `double` or `std::int64_t`. A line runs through
 /// the dims in `steps`. Both lines and steps count in row-major order.
 template <class Value>

@@ -7,7 +7,7 @@
 
 namespace ops::profiler {
 
-enum class Family { reduce, scan };
+enum class Family { reduce, scan, segment };
 
 struct Function {
     std::string_view name;     // in C++
@@ -43,6 +43,20 @@ inline constexpr Function functions[] = {
      "y_j = log of the sum of exp(x_i) for i <= j"},
     {"logcumsumexp_backward", "logcumsumexp", "backward", Family::scan, OPS_FOLD_LOGSUMEXP, false,
      nullptr},
+    {"unsorted_segment_sum", "unsorted_segment_sum", "", Family::segment, OPS_FOLD_SUM, false,
+     "The sum of the rows that share an id"},
+    {"unsorted_segment_sum_backward", "unsorted_segment_sum", "backward", Family::segment,
+     OPS_FOLD_SUM, false, nullptr},
+    {"unsorted_segment_mean", "segment_reduce", "reduce=mean", Family::segment, OPS_FOLD_MEAN,
+     false, "Another reduction of the rows that share an id"},
+    {"unsorted_segment_prod", "segment_reduce", "reduce=prod", Family::segment, OPS_FOLD_PROD,
+     false, nullptr},
+    {"unsorted_segment_max", "segment_reduce", "reduce=max", Family::segment, OPS_FOLD_MAX, false,
+     nullptr},
+    {"unsorted_segment_min", "segment_reduce", "reduce=min", Family::segment, OPS_FOLD_MIN, false,
+     nullptr},
+    {"unsorted_segment_logsumexp", "segment_reduce", "reduce=logsumexp", Family::segment,
+     OPS_FOLD_LOGSUMEXP, false, nullptr},
 };
 
 }  // namespace ops::profiler

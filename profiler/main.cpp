@@ -42,12 +42,20 @@ CLI::Option* add_integers(CLI::App& app, const std::string& flag, List& values,
     return app.add_option_function<std::string>(flag, parse, help)->type_name("LIST");
 }
 
+/// Adds an option that sets `target` to one of some named values.
+template <class Value, class Target>
+CLI::Option* add_choice(CLI::App& app, const std::string& flag,
+                        const std::map<std::string, Value>& values, Target& target,
+                        const std::string& help) {
+    const auto choose = [values, &target](const std::string& name) { target = values.at(name); };
+    return app.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(values));
+}
+
 template <class Target>
 void add_dtype(CLI::App& app, const std::string& flag, Target& dtype, const std::string& help) {
     std::map<std::string, ops_dtype> dtypes;
     for (const ops_dtype each : all_dtypes) dtypes.emplace(dtype_name(each), each);
-    const auto choose = [dtypes, &dtype](const std::string& name) { dtype = dtypes.at(name); };
-    app.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(dtypes));
+    add_choice(app, flag, dtypes, dtype, help);
 }
 
 /// The flags that every operation has.
@@ -99,6 +107,23 @@ void add_reduce_flags(CLI::App& app, const Function& function, Case& which) {
     app.add_option("--beta", which.reduce.beta, "The factor of what the output held (default: 0)");
 }
 
+void add_segment_flags(CLI::App& app, const Function& /*function*/, Case& which) {
+    SegmentCase& segment = which.segment;
+    std::map<std::string, IdPattern> patterns;
+    for (const std::string_view name : id_pattern_names) {
+        patterns.emplace(name, static_cast<IdPattern>(patterns.size()));
+    }
+    app.add_option("--segments", segment.segments, "How many (default: as many as ids)")
+        ->check(CLI::Range(std::int64_t{1}, detail::max_elements));
+    add_choice(app, "--ids", patterns, segment.ids, "How they are drawn (default: uniform)");
+    app.add_option("--id-rank", segment.id_rank, "The leading dims that have an id (default: 1)")
+        ->check(CLI::Range(0, int{OPS_MAX_RANK}));
+    add_dtype(app, "--id-dtype", segment.id_dtype, "i32 (the default) or i64");
+    app.add_flag("--assume-sorted", segment.assume_sorted,
+                 "Tell the library that the ids are sorted");
+    app.add_flag("--plan", segment.planned, "Use a plan, which is made before the timing");
+}
+
 /// A command for each operation. It runs the first of its functions, unless a flag picks another.
 void add_commands(CLI::App& app, Case& which, RunFlags& flags) {
     for (const Function& function : functions) {
@@ -106,20 +131,31 @@ void add_commands(CLI::App& app, Case& which, RunFlags& flags) {
         CLI::App& command = *app.add_subcommand(std::string(function.command), function.help);
         command.preparse_callback([&](std::size_t /*arguments*/) { which.name = function.name; });
         add_tensor_flags(command, which);
-        (function.family == Family::scan ? add_scan_flags : add_reduce_flags)(command, function,
-                                                                              which);
+        const auto add_own_flags = function.family == Family::scan     ? add_scan_flags
+                                   : function.family == Family::reduce ? add_reduce_flags
+                                                                       : add_segment_flags;
+        add_own_flags(command, function, which);
         flags.add_to(command);
     }
-    app.get_subcommand("logcumsumexp")
-        ->add_flag_callback(
-            "--backward", [&] { which.name = "logcumsumexp_backward"; }, "Run the gradient");
+    const auto add_backward = [&](const std::string& command) {
+        const auto choose = [&which, command] { which.name = command + "_backward"; };
+        return app.get_subcommand(command)->add_flag_callback("--backward", choose,
+                                                              "Run the gradient");
+    };
+    add_backward("logcumsumexp");
+    add_backward("unsorted_segment_sum")->excludes("--plan")->excludes("--assume-sorted");
+
     const std::map<std::string, std::string> norms{
         {"1", "norm1"}, {"2", "norm2"}, {"inf", "abs_max"}};
-    app.get_subcommand("vector_norm")
-        ->add_option_function<std::string>(
-            "--ord", [norms, &which](const std::string& ord) { which.name = norms.at(ord); },
-            "Which norm (default: 2)")
-        ->check(CLI::IsMember(norms));
+    add_choice(*app.get_subcommand("vector_norm"), "--ord", norms, which.name,
+               "Which norm (default: 2)");
+    std::map<std::string, std::string> reductions;
+    for (const std::string name : {"sum", "mean", "prod", "max", "min", "logsumexp"}) {
+        reductions.emplace(name, "unsorted_segment_" + name);
+    }
+    add_choice(*app.get_subcommand("segment_reduce"), "--reduce", reductions, which.name,
+               "Which reduction")
+        ->required();
 }
 
 /// Lists one command's instances, or those of all if it is empty.
@@ -132,7 +168,7 @@ void list_instances(const std::string& command) {
             if (dtype_size(binding.accumulator) == 8 && dtype_size(binding.dtype) < 8) {
                 dtypes += fmt::format(">{}", dtype_name(binding.accumulator));
             }
-            fmt::print("{:<12} {:<8} {:<7}", function.command,
+            fmt::print("{:<20} {:<16} {:<7}", function.command,
                        function.variant.empty() ? "forward" : function.variant, dtypes);
             for (const auto& instance : binding.instances()) {
                 fmt::print(" {}", instance->GetTypeString());

@@ -167,7 +167,6 @@ double error_bound(const Case& which) {
     return ops_reference_bound(binding_of(which).accumulator);
 }
 
-// Goes through the lines in batches, evenly spaced if there are too many, ending on the last.
 double largest_error(const Case& which, Tensors tensors, const InputTensor* prior,
                      std::int64_t elements) {
     const detail::DimSet steps = which.steps();
@@ -176,12 +175,19 @@ double largest_error(const Case& which, Tensors tensors, const InputTensor* prio
     for (std::size_t dim = 0; dim < which.shape.size(); ++dim) {
         (steps[dim] ? length : lines) *= which.shape[dim];
     }
+    return largest_of_samples(lines, length, elements, [&](std::int64_t first, std::int64_t count) {
+        return Sample(which, tensors, prior, length, first, count).error();
+    });
+}
+
+double largest_of_samples(std::int64_t lines, std::int64_t length, std::int64_t elements,
+                          const std::function<double(std::int64_t, std::int64_t)>& error) {
     if (lines == 0) return 0;
     const std::int64_t batch = std::clamp<std::int64_t>((1 << 16) / (length + 1), 1, lines);
     const std::int64_t spacing = batch * std::max<std::int64_t>(lines * length / elements, 1);
-    double worst = Sample(which, tensors, prior, length, lines - batch, batch).error();
+    double worst = error(lines - batch, batch);
     for (std::int64_t first = 0; first < lines - batch; first += spacing) {
-        worst = std::max(worst, Sample(which, tensors, prior, length, first, batch).error());
+        worst = std::max(worst, error(first, batch));
     }
     return worst;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "profiler/binding.hpp"
 
@@ -15,5 +16,13 @@ double error_bound(const Case& which);
 /// `prior` holds what the values were before the call.
 double largest_error(const Case& which, Tensors tensors, const InputTensor* prior = nullptr,
                      std::int64_t elements = INT64_MAX);
+
+/// The same for a segment operation, whose lines are its columns.
+double largest_segment_error(const Case& which, Tensors tensors, std::int64_t elements = INT64_MAX);
+
+/// The largest `error(first, count)` over batches of lines that hold about `elements` elements.
+/// They are evenly spaced if there are too many, and take in the last line.
+double largest_of_samples(std::int64_t lines, std::int64_t length, std::int64_t elements,
+                          const std::function<double(std::int64_t, std::int64_t)>& error);
 
 }  // namespace ops::profiler

@@ -1,5 +1,6 @@
 # The instances, compiled once: one file for each family and dtype.
 set(scan_dtypes f32 f16 bf16 f64 i32 i64)
+set(segment_dtypes ${scan_dtypes})
 set(reduce_dtypes ${scan_dtypes} i8)
 
 add_library(ops_instance_objects OBJECT)
@@ -11,7 +12,7 @@ foreach(dtype IN LISTS OPS_DTYPES)
   string(TOUPPER ${dtype} DTYPE)
   foreach(family IN LISTS OPS_FAMILIES)
     if(NOT ${family}_dtypes)
-      message(FATAL_ERROR "OPS_FAMILIES holds '${family}'; the choices are reduce and scan")
+      message(FATAL_ERROR "OPS_FAMILIES holds '${family}'; the choices are reduce, scan and segment")
     endif()
     string(TOUPPER ${family} FAMILY)
     target_compile_definitions(ops_instances INTERFACE OPS_WITH_${DTYPE} OPS_WITH_${FAMILY})
@@ -23,6 +24,10 @@ foreach(dtype IN LISTS OPS_DTYPES)
     endif()
   endforeach()
 endforeach()
+if("segment" IN_LIST OPS_FAMILIES)
+  target_sources(ops_instance_objects PRIVATE segment_plan.cpp)
+  ops_kernel_sources(segment_plan.cpp)
+endif()
 target_link_libraries(ops_instance_objects PRIVATE ops::ops ops_warnings)
 
 # An archive, because objects do not pass through a static library to its users.

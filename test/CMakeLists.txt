@@ -5,15 +5,18 @@ if(NOT "f32" IN_LIST OPS_DTYPES)
   message(FATAL_ERROR "the tests need f32 in OPS_DTYPES; add it or set OPS_BUILD_TESTS=OFF")
 endif()
 
-if(NOT "reduce" IN_LIST OPS_FAMILIES OR NOT "scan" IN_LIST OPS_FAMILIES)
-  message(FATAL_ERROR "the tests need every family in OPS_FAMILIES; add them or set OPS_BUILD_TESTS=OFF")
-endif()
+foreach(family IN ITEMS reduce scan segment)
+  if(NOT family IN_LIST OPS_FAMILIES)
+    message(FATAL_ERROR "the tests need ${family} in OPS_FAMILIES; add it or set OPS_BUILD_TESTS=OFF")
+  endif()
+endforeach()
 
 set(kernel_tests
   reduce/block_reduce_test.cpp
   reduce/user_functor_test.cpp
   scan/block_scan_test.cpp
-  scan/user_functor_test.cpp)
+  scan/user_functor_test.cpp
+  segment/user_functor_test.cpp)
 ops_kernel_sources(${kernel_tests})
 add_executable(ops_tests
   ${kernel_tests}
@@ -29,6 +32,7 @@ add_executable(ops_tests
   reduce/values_test.cpp
   reference/fold_test.cpp
   reference/logcumsumexp_test.cpp
+  reference/segment_test.cpp
   scan/arguments_test.cpp
   scan/cumulative_test.cpp
   scan/instances_test.cpp
@@ -36,10 +40,14 @@ add_executable(ops_tests
   scan/property_test.cpp
   scan/streams_test.cpp
   scan/values_test.cpp
+  segment/arguments_test.cpp
+  segment/instances_test.cpp
+  segment/values_test.cpp
   support/fold_trial.cpp
   support/generator.cpp
   support/guarded_tensor.cpp
-  support/scan_trial.cpp)
+  support/scan_trial.cpp
+  support/segment_trial.cpp)
 if(OPS_BACKEND STREQUAL "host")
   target_sources(ops_tests PRIVATE backend/host_scheduler_test.cpp)
 endif()
@@ -58,6 +66,7 @@ endif()
 
 add_test(NAME example.cox_regression COMMAND cox_regression)
 add_test(NAME example.classifier_metrics COMMAND classifier_metrics)
+add_test(NAME example.neighbour_aggregation COMMAND neighbour_aggregation)
 add_test(NAME profiler.command_line COMMAND ${CMAKE_COMMAND}
   -DPROFILER=$<TARGET_FILE:ops_profiler> -DBACKEND=${OPS_BACKEND}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/profiler/cli_test.cmake)
@@ -83,6 +92,8 @@ if(OPS_BACKEND STREQUAL "host")
   expect_compile_error(wrong_pairing -DWRONG_PAIRING "must be compatible with Set")
   expect_compile_error(integer_mean -DINTEGER_MEAN "integers have no mean")
   expect_compile_error(narrower_output -DNARROWER_OUTPUT "or a wider one of its kind")
+  expect_compile_error(float_ids -DFLOAT_IDS "ids are 32- or 64-bit integers")
+  expect_compile_error(integer_segment_mean -DINTEGER_SEGMENT_MEAN "integers have no mean")
   expect_compile_error(index_of_a_sum -DINDEX_OF_A_SUM "picks one of its operands")
 endif()
 

@@ -21,6 +21,11 @@ ops::Status mistake(const ops::TensorView<float>& x) {
     return ops::sum(x, ops::TensorView<ops::half>{nullptr, {}});
 #elif defined(INDEX_OF_A_SUM)
     return ops::reduce_with_index<ops::reduce::Add>(x, x, ops::TensorView<long>{nullptr, {}});
+#elif defined(FLOAT_IDS)
+    return ops::unsorted_segment_sum(x, x, x);
+#elif defined(INTEGER_SEGMENT_MEAN)
+    const ops::TensorView<int> integers{nullptr, {}};
+    return ops::unsorted_segment_mean(integers, integers, integers);
 #else
     return ops::logcumsumexp(x, x);
 #endif

@@ -9,3 +9,6 @@ set(hip_DIR ${CMAKE_CURRENT_LIST_DIR}/rocm/lib/cmake/hip)
 set(CMAKE_HIP_ARCHITECTURES gfx942 CACHE STRING "The AMD GPUs to compile for")
 set(CMAKE_HIP_FLAGS_INIT "--rocm-path=/usr --rocm-device-lib-path=${bitcode}/lib/amdgcn/bitcode \
 -include ${CMAKE_CURRENT_LIST_DIR}/fence_shim.h")
+
+# Debian's rocPRIM is older than gfx1100, and would use instructions that that lacks.
+string(APPEND CMAKE_HIP_FLAGS_INIT " -DROCPRIM_DISABLE_DPP -DROCPRIM_DETAIL_USE_DPP=false")

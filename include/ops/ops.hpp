@@ -4,3 +4,4 @@
 #include "ops/core/device_buffer.hpp"
 #include "ops/reduce.hpp"
 #include "ops/scan.hpp"
+#include "ops/segment.hpp"

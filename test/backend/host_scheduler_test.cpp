@@ -51,6 +51,17 @@ class HostBackend : public testing::Test {
     HostSchedule saved_ = host_schedule();
 };
 
+TEST_F(HostBackend, BallotHoldsTheVotesOfOneWave) {
+    for (const int lanes : {32, 64}) {
+        host_schedule().wave_size = lanes;
+        throw_on_error(run([&] {
+            EXPECT_EQ(detail::ballot(true), ~std::uint64_t{0} >> (64 - lanes));
+            EXPECT_EQ(detail::ballot(lane_index() == 30 + wave_index() % 2),
+                      std::uint64_t{1} << (30 + wave_index() % 2));
+        }));
+    }
+}
+
 TEST_F(HostBackend, CatchesAMissingBarrier) {
     for (const int distance : {1, 64}) {
         EXPECT_TRUE(exchange(distance, true));

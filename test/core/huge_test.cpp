@@ -63,6 +63,34 @@ TEST_F(HugeTensor, ReductionsOfManyLines) {
     expect_right("sum", {{{"", {past, 1}, {}, {{1}}}, {"strided"}}});
 }
 
+TEST_F(HugeTensor, SegmentsOfManyElements) {
+    const profiler::Case wide{.name = "", .shape = {512, past / 512}};
+    const profiler::Case tall{.name = "",
+                              .shape = {past / 1024, 1024},
+                              .segment = {past / 1024, profiler::IdPattern::zipf}};
+    expect_right("unsorted_segment_sum", {{wide, {"few_wide_rows", "sorted"}}, {tall, {"sorted"}}});
+    expect_right("unsorted_segment_sum_backward", {{wide, {"wide_rows"}}, {tall, {"narrow_rows"}}});
+}
+
+// Each of eight ids is broadcast over a stretch of the rows, and so is one value.
+TEST_F(HugeTensor, SegmentsOfManyIds) {
+    const DeviceBuffer<float> one(std::vector{1.0F});
+    const DeviceBuffer<std::int32_t> ids(std::vector{-1, 0, 0, 0, 0, 0, 1, 1});
+    const DeviceBuffer<float> sums(2);
+    const DeviceBuffer<std::int64_t> dropped(1);
+    const TensorView output{sums.data(), {2}};
+    const float stretch = past / 8;
+    throw_on_error(
+        unsorted_segment_sum(TensorView{one.data(), {8, past / 8}, {0, 0}},
+                             TensorView{ids.data(), {8, past / 8}, {1, 0}}, output,
+                             {.sorted = true, .dropped = TensorView{dropped.data(), {}}}));
+    EXPECT_EQ(sums.to_host(), (std::vector{5 * stretch, 2 * stretch}));
+    EXPECT_EQ(dropped.to_host()[0], past / 8);
+    throw_on_error(unsorted_segment_sum(TensorView{one.data(), {past}, {0}},
+                                        TensorView{ids.data() + 1, {past}, {0}}, output));
+    EXPECT_EQ(sums.to_host(), (std::vector{8 * stretch, 0.0F}));
+}
+
 #if defined(OPS_WITH_BF16)
 TEST_F(HugeTensor, ReductionsOfOneLine) {
     const DeviceBuffer<bfloat16> input(past);

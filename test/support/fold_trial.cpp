@@ -22,23 +22,6 @@ namespace {
 
 using profiler::Case;
 
-/// Factors are odd integers, or floats so near ±1 that their product stays in range.
-Values draw_input(const Case& call, std::size_t count) {
-    const bool multiplies = call.function().fold == OPS_FOLD_PROD;
-    const double spread = 1 / std::sqrt(static_cast<double>(count) + 16);
-    Values values = random_values(count, 1, 1);
-    for (double& value : values) {
-        if (profiler::is_integer(call.dtype)) {
-            value = multiplies ? 2 * std::round(3 * value) + 1 : std::round(15 * value);
-        } else if (multiplies) {
-            value = std::copysign(std::exp(spread * std::sin(99 * value)), value);
-        } else if (call.function().indexed) {
-            value = std::round(4 * value);
-        }
-    }
-    return values;
-}
-
 class Bench {
   public:
     explicit Bench(const FoldTrial& trial)
@@ -64,9 +47,9 @@ class Bench {
             const Status status = instance->CheckArgument(argument.get());
             if (status.code() == OPS_UNSUPPORTED) continue;
 
-            SCOPED_TRACE(describe(*instance));
+            SCOPED_TRACE(describe_run(call_, *instance, {trial_.x, trial_.output}));
             if (call_.reduce.beta != 0) values.write(prior_.read());
-            invoke(*instance, *argument);
+            invoke_with_dirty_workspace(*instance, *argument);
             EXPECT_TRUE(values.surroundings_intact() && indices.surroundings_intact());
             EXPECT_LE(profiler::largest_error(call_, tensors, &prior_.view()),
                       profiler::error_bound(call_));
@@ -80,25 +63,6 @@ class Bench {
         return {dtype, call_.output_shape(), trial_.output};
     }
 
-    static void invoke(const BaseOperator& instance, BaseArgument& argument) {
-        constexpr std::size_t guard = 64;
-        const std::size_t bytes = instance.GetWorkSpaceSize(&argument);
-        const DeviceBuffer<std::byte> workspace(std::vector(bytes + guard, std::byte{0xff}));
-        instance.SetWorkSpacePointer(&argument, workspace.data(), bytes);
-        instance.MakeInvokerPointer()->Run(&argument);
-        const std::vector<std::byte> used = workspace.to_host();
-        EXPECT_EQ(std::count(used.end() - guard, used.end(), std::byte{0xff}), guard);
-    }
-
-    std::string describe(const BaseOperator& instance) const {
-        testing::Message text;
-        text << profiler::command_line(call_) << " --instance " << instance.GetTypeString();
-        for (const Placement* each : {&trial_.x, &trial_.output}) {
-            text << ", strides " << each->strides << " + " << each->misalign;
-        }
-        return text.GetString();
-    }
-
     const FoldTrial& trial_;
     const Case& call_;
     GuardedTensor x_;
@@ -106,6 +70,42 @@ class Bench {
 };
 
 }  // namespace
+
+Values draw_input(const Case& call, std::size_t count) {
+    const bool multiplies = call.function().fold == OPS_FOLD_PROD;
+    const double spread = 1 / std::sqrt(static_cast<double>(count) + 16);
+    Values values = random_values(count, 1, 1);
+    for (double& value : values) {
+        if (profiler::is_integer(call.dtype)) {
+            value = multiplies ? 2 * std::round(3 * value) + 1 : std::round(15 * value);
+        } else if (multiplies) {
+            value = std::copysign(std::exp(spread * std::sin(99 * value)), value);
+        } else if (call.function().indexed) {
+            value = std::round(4 * value);
+        }
+    }
+    return values;
+}
+
+void invoke_with_dirty_workspace(const BaseOperator& instance, BaseArgument& argument) {
+    constexpr std::size_t guard = 64;
+    const std::size_t bytes = instance.GetWorkSpaceSize(&argument);
+    const DeviceBuffer<std::byte> workspace(std::vector(bytes + guard, std::byte{0xff}));
+    instance.SetWorkSpacePointer(&argument, workspace.data(), bytes);
+    instance.MakeInvokerPointer()->Run(&argument);
+    const std::vector<std::byte> used = workspace.to_host();
+    EXPECT_EQ(std::count(used.end() - guard, used.end(), std::byte{0xff}), guard);
+}
+
+std::string describe_run(const Case& call, const BaseOperator& instance,
+                         const std::vector<Placement>& placements) {
+    testing::Message text;
+    text << profiler::command_line(call) << " --instance " << instance.GetTypeString();
+    for (const Placement& each : placements) {
+        text << ", strides " << each.strides << " + " << each.misalign;
+    }
+    return text.GetString();
+}
 
 std::vector<profiler::Binding> folds_of(profiler::Family family) {
     std::vector<profiler::Binding> found;

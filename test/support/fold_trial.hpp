@@ -28,6 +28,17 @@ std::vector<profiler::Binding> folds_of(profiler::Family family);
 /// `wide`, or if that is the only one that leads to this binding.
 profiler::Case case_of(const profiler::Binding& binding, const Dims& shape, bool wide = false);
 
+/// Random inputs for a call. Factors are odd integers, or floats so near ±1 that their product
+/// stays in range.
+Values draw_input(const profiler::Case& call, std::size_t count);
+
+/// Runs an instance with a workspace of exactly the size asked for, and expects it to stay inside.
+void invoke_with_dirty_workspace(const BaseOperator& instance, BaseArgument& argument);
+
+/// What it takes to repeat a run.
+std::string describe_run(const profiler::Case& call, const BaseOperator& instance,
+                         const std::vector<Placement>& placements);
+
 struct FoldTrial {
     profiler::Case call;  // its strides are not used
     Placement x{};

@@ -96,6 +96,26 @@ OPS_DEVICE T shuffle_from(T value, int source) {
 
 namespace detail {
 
+/// The lanes whose `vote` is true, as bits. Every lane of the wave must make the call.
+OPS_DEVICE std::uint64_t ballot(bool vote) {
+#if defined(OPS_BACKEND_HIP)
+    return __ballot(vote);
+#else
+    return __ballot_sync(~0U, vote);
+#endif
+}
+
+/// Waits for every lane of the wave, and orders their shared-memory accesses.
+OPS_DEVICE void sync_wave() {
+#if defined(OPS_BACKEND_HIP)
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+#else
+    __syncwarp();
+#endif
+}
+
 /// A pointer to device memory whose origin the compiler cannot trace.
 template <class T>
 OPS_DEVICE T* opaque(T* pointer) {
@@ -117,14 +137,16 @@ OPS_DEVICE std::uint32_t opaque(std::uint32_t word) {
 /// Adds one to a counter in device memory and returns its old value.
 OPS_DEVICE std::uint32_t take_ticket(std::uint32_t* counter) { return atomicAdd(counter, 1U); }
 
-/// Adds to a 32- or 64-bit number in device memory. Integers wrap.
+/// Adds to a 32- or 64-bit number in device or shared memory, and returns its old value. Integers
+/// wrap.
 template <class T>
-OPS_DEVICE void add_atomic(T* address, T value) {
+OPS_DEVICE T add_atomic(T* address, T value) {
     if constexpr (std::is_integral_v<T>) {
         using Bits = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
-        atomicAdd(reinterpret_cast<Bits*>(address), static_cast<Bits>(value));
+        return static_cast<T>(
+            atomicAdd(reinterpret_cast<Bits*>(address), static_cast<Bits>(value)));
     } else {
-        atomicAdd(address, value);
+        return atomicAdd(address, value);
     }
 }
 

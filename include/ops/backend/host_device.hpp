@@ -43,6 +43,15 @@ T shuffle_from(T value, int source, std::source_location site = std::source_loca
 
 namespace detail {
 
+inline std::uint64_t ballot(bool vote,
+                            std::source_location site = std::source_location::current()) {
+    return Scheduler::current().ballot(vote, site.line());
+}
+
+inline void sync_wave(std::source_location site = std::source_location::current()) {
+    Scheduler::current().wait(Wait::shuffle, site.line());
+}
+
 template <class T>
 T opaque(T value) {
     return value;
@@ -56,13 +65,15 @@ inline std::uint32_t take_ticket(std::uint32_t* counter) {
 }
 
 template <class T>
-void add_atomic(T* address, T value) {
+T add_atomic(T* address, T value) {
     Scheduler::current().wait(Wait::turn);
+    const T old = *address;
     if constexpr (std::is_integral_v<T>) {
         __builtin_add_overflow(*address, value, address);
     } else {
         *address += value;
     }
+    return old;
 }
 
 inline void store_atomic(std::uint64_t* address, std::uint64_t word) {

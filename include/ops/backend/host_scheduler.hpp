@@ -114,6 +114,13 @@ class Scheduler {
         return value;
     }
 
+    std::uint64_t ballot(bool vote, std::uint_least32_t site) {
+        Thread& self = *thread_;
+        self.vote = vote;
+        wait(Wait::shuffle, site);
+        return self.votes;
+    }
+
     /// Each shared object is a heap block of its own, so that a sanitizer sees overruns.
     void* shared(const void* key, std::size_t bytes) {
         std::vector<std::byte>& object = block_->shared[key];
@@ -137,6 +144,8 @@ class Scheduler {
         Wait wait = Wait::turn;
         std::uint_least32_t site = 0;
         unsigned shuffles = 0;
+        bool vote = false;
+        std::uint64_t votes = 0;  // of its wave, when that last met
         std::array<Parcel, 2> parcels;
     };
 
@@ -211,7 +220,14 @@ class Scheduler {
             if (error_ == nullptr) error_ = divergence;
             return false;
         }
-        for (Thread& thread : group) thread.wait = Wait::turn;
+        std::uint64_t votes = 0;
+        for (std::size_t lane = 0; point == Wait::shuffle && lane < group.size(); ++lane) {
+            votes |= std::uint64_t{group[lane].vote} << lane;
+        }
+        for (Thread& thread : group) {
+            thread.wait = Wait::turn;
+            thread.votes = votes;
+        }
         return true;
     }
 

@@ -103,4 +103,22 @@ OPS_HOST_DEVICE std::uint32_t multiply_high(std::uint32_t a, std::uint32_t b) {
 #endif
 }
 
+/// The number of bits that are set.
+OPS_HOST_DEVICE int count_bits(std::uint32_t word) {
+#if defined(__CUDA_ARCH__)
+    return __popc(word);
+#else
+    return __builtin_popcount(word);
+#endif
+}
+
+/// The position of the lowest bit that is set. There must be one.
+OPS_HOST_DEVICE int lowest_bit(std::uint32_t word) {
+#if defined(__CUDA_ARCH__)
+    return __ffs(static_cast<int>(word)) - 1;
+#else
+    return __builtin_ctz(word);
+#endif
+}
+
 }  // namespace ops::detail

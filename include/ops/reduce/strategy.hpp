@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ops/reduce/combine.hpp"
 #include "ops/reduce/cost.hpp"
 #include "ops/reduce/kernel/packed.hpp"
 #include "ops/reduce/kernel/rows.hpp"
@@ -18,17 +19,9 @@ using Planner = ReducePlan (*)(const ReduceLayout&, const Footprint&);
 inline Estimate estimate_in_order(const ReduceLayout& layout, const ReducePlan& plan,
                                   const Footprint& footprint) {
     if (plan.refusal != nullptr) return {plan.refusal};
-    Estimate estimate{nullptr, 0, microseconds(layout, plan, footprint)};
-    const Footprint of_states{footprint.state_bytes, footprint.state_bytes, 8};
-    for (std::int64_t parts = plan.tasks.parts; parts > 1;) {
-        const ReduceLayout states = layout_of_parts(nullptr, layout.lines.count, parts);
-        const ReducePlan next = plan_parts(states);
-        const std::int64_t bytes = layout.lines.count * parts * footprint.state_bytes;
-        estimate.workspace_bytes += static_cast<std::size_t>(bytes);
-        estimate.cost += later_launch + pace(0, static_cast<double>(bytes), 0) +
-                         microseconds(states, next, of_states);
-        parts = next.tasks.parts;
-    }
+    Estimate estimate =
+        estimate_combining(layout.lines.count, plan.tasks.parts, footprint.state_bytes);
+    estimate.cost += microseconds(layout, plan, footprint);
     return estimate;
 }
 
@@ -77,13 +70,13 @@ class ReduceStrategy {
         auto* sums = static_cast<State*>(workspace);
         const bool in_place = Program::adds_in_place(problem);
         const auto bytes = static_cast<std::size_t>(lines) * sizeof(State);
-        if (auto error = in_place ? combine(program, nullptr, lines, 0, stream)
+        if (auto error = in_place ? combine_parts(program, nullptr, lines, 0, stream)
                                   : zero_async(sums, bytes, stream)) {
             return error;
         }
         const RuntimeError error = read(program, problem.layout, Plan(problem.layout, footprint),
                                         {sums, true, Divisor(lines)}, stream);
-        return error || in_place ? error : combine(program, sums, lines, 1, stream);
+        return error || in_place ? error : combine_parts(program, sums, lines, 1, stream);
     }
 
   private:
@@ -93,7 +86,7 @@ class ReduceStrategy {
         auto* states = static_cast<State*>(workspace);  // null if the lines are whole
         const RuntimeError error = read(program, problem.layout, plan, {states}, stream);
         if (error || states == nullptr) return error;
-        return combine(program, states, problem.layout.lines.count, plan.tasks.parts, stream);
+        return combine_parts(program, states, problem.layout.lines.count, plan.tasks.parts, stream);
     }
 
     template <class Kernel>
@@ -127,18 +120,6 @@ class ReduceStrategy {
         }
         plan.held = plan.teams;
         return start(ElementsKernel<Program>{pass, Seating(plan)}, plan, stream);
-    }
-
-    /// Finishes lines from their parts. A pass that cuts them again puts its states behind these.
-    static RuntimeError combine(const Program& program, State* states, std::int64_t lines,
-                                std::int64_t parts, Stream stream) {
-        const ReducePlan plan = plan_parts(layout_of_parts(states, lines, parts));
-        State* next = plan.tasks.parts > 1 ? states + lines * parts : nullptr;
-        const ReducePass<Combining<Program>> pass{{program}, states, plan.tasks, {next}};
-        const RuntimeError error =
-            start(ElementsKernel<Combining<Program>>{pass, Seating(plan)}, plan, stream);
-        if (error || next == nullptr) return error;
-        return combine(program, next, lines, plan.tasks.parts, stream);
     }
 };
 

@@ -1,0 +1,43 @@
+// The platform's own stable radix sort.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ops/backend/device.hpp"
+
+#if defined(OPS_BACKEND_HIP)
+#include <rocprim/device/device_radix_sort.hpp>
+#elif defined(OPS_BACKEND_CUDA)
+#include <cub/device/device_radix_sort.cuh>
+#else
+#include <algorithm>
+#endif
+
+namespace ops::detail {
+
+/// Sorts `count` words by their bits from `first_bit` up to `last_bit`, above which they have none.
+/// If `scratch` is null, it only sets `bytes` to the size that that needs.
+template <class Word>
+RuntimeError sort_words(void* scratch, std::size_t& bytes, const Word* from, Word* to,
+                        std::int64_t count, int first_bit, [[maybe_unused]] int last_bit,
+                        [[maybe_unused]] Stream stream) {
+#if defined(OPS_BACKEND_HIP)
+    return checked(::rocprim::radix_sort_keys(
+        scratch, bytes, from, to, static_cast<std::size_t>(count), static_cast<unsigned>(first_bit),
+        static_cast<unsigned>(last_bit), stream));
+#elif defined(OPS_BACKEND_CUDA)
+    return checked(::cub::DeviceRadixSort::SortKeys(scratch, bytes, from, to, count, first_bit,
+                                                    last_bit, stream));
+#else
+    if (scratch == nullptr) {
+        bytes = 0;
+    } else {
+        std::stable_sort(to, std::copy_n(from, count, to),
+                         [=](Word a, Word b) { return a >> first_bit < b >> first_bit; });
+    }
+    return {};
+#endif
+}
+
+}  // namespace ops::detail

@@ -1,0 +1,43 @@
+// The later passes of a reduction, which finish lines from the states of their parts. State
+// `line` + `lines` · `part` is that of one part.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ops/reduce/cost.hpp"
+#include "ops/reduce/kernel/strided.hpp"
+
+namespace ops::detail {
+
+/// The room for the states and the time of the passes. Lines in one part need neither.
+inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int state_bytes) {
+    Estimate estimate;
+    const Footprint footprint{state_bytes, state_bytes, 8};
+    while (parts > 1) {
+        const ReduceLayout states = layout_of_parts(nullptr, lines, parts);
+        const ReducePlan next = plan_parts(states);
+        const std::int64_t bytes = lines * parts * state_bytes;
+        estimate.workspace_bytes += static_cast<std::size_t>(bytes);
+        estimate.cost += later_launch + pace(0, static_cast<double>(bytes), 0) +
+                         microseconds(states, next, footprint);
+        parts = next.tasks.parts;
+    }
+    return estimate;
+}
+
+/// Of the program it needs `Whole` and `finish`. A pass that cuts the lines again puts its states
+/// behind these.
+template <class Program>
+RuntimeError combine_parts(const Program& program, typename Program::Whole::State* states,
+                           std::int64_t lines, std::int64_t parts, Stream stream) {
+    const ReducePlan plan = plan_parts(layout_of_parts(states, lines, parts));
+    auto* next = plan.tasks.parts > 1 ? states + lines * parts : nullptr;
+    const ReducePass<Combining<Program>> pass{{program}, states, plan.tasks, {next}};
+    const RuntimeError error = launch(ElementsKernel<Combining<Program>>{pass, Seating(plan)},
+                                      static_cast<std::uint32_t>(plan.blocks()), stream);
+    if (error || next == nullptr) return error;
+    return combine_parts(program, next, lines, plan.tasks.parts, stream);
+}
+
+}  // namespace ops::detail

@@ -1,0 +1,10 @@
+// Segment reductions: one-call functions, plans and device ops.
+#pragma once
+
+#include "ops/reduce.hpp"
+#include "ops/segment/functions.hpp"
+#include "ops/segment/precompiled.hpp"
+
+#if OPS_COMPILES_KERNELS
+#include "ops/segment/instances.hpp"
+#endif

@@ -1,0 +1,83 @@
+// The instance lists of the segment operations.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "ops/segment/kernel/dropped.hpp"
+#include "ops/segment/strategy/atomic.hpp"
+#include "ops/segment/strategy/bins.hpp"
+#include "ops/segment/strategy/few_rows.hpp"
+#include "ops/segment/strategy/gather.hpp"
+#include "ops/segment/strategy/sorted.hpp"
+
+namespace ops::detail {
+
+/// Adds the count of dropped ids to a strategy. That may be all there is to write.
+template <class Strategy>
+struct Counting {
+    static Estimate estimate(const SegmentProblem& problem) {
+        return problem.writes ? Strategy::estimate(problem) : Estimate{};
+    }
+
+    static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
+        if (problem.dropped != nullptr) {
+            using Kernel = DroppedKernel<std::int64_t>;
+            if (auto error = Kernel::start(problem.layout.ids, problem.dropped, stream))
+                return error;
+        }
+        return problem.writes ? Strategy::run(problem, workspace, stream) : RuntimeError{};
+    }
+};
+
+template <class Strategy>
+constexpr Instance<SegmentProblem> segment_instance(std::string_view name,
+                                                    bool deterministic = true) {
+    return {name, &Counting<Strategy>::estimate, &Counting<Strategy>::run, deterministic};
+}
+
+template <class M, class T, class... Extra>
+constexpr auto segment_instances(Extra... extra) {
+    return std::array{
+        segment_instance<Sorted<M, T>>("sorted"),
+        segment_instance<FewRows<M, T>>("few_rows"),
+        segment_instance<FewWideRows<M, T>>("few_wide_rows"),
+        segment_instance<Bins<M, T, false>>("bins"),
+        extra...,
+    };
+}
+
+template <class T, class Functor>
+struct InstanceList<SegmentReduce<T, Functor>> {
+    static constexpr auto all = segment_instances<reduce::Monoid<Functor, accumulator_t<T>>, T>();
+};
+
+template <class T>
+struct InstanceList<SegmentReduce<T, Averaging>> {
+    static constexpr auto all = segment_instances<MeanMonoid<accumulator_t<T>>, T>();
+};
+
+template <class T, reduce::Functor<accumulator_t<T>> Functor>
+    requires reduce::WritableWith<Functor, InMemoryDataOperationEnum::AtomicAdd, T> &&
+             std::is_same_v<typename reduce::Monoid<Functor, accumulator_t<T>>::State,
+                            accumulator_t<T>>
+struct InstanceList<SegmentReduce<T, Functor>> {
+    using M = reduce::Monoid<Functor, accumulator_t<T>>;
+    static constexpr bool in_place =
+        std::is_same_v<T, accumulator_t<T>> && !reduce::StatefulFunctor<Functor, accumulator_t<T>>;
+    static constexpr auto all =
+        segment_instances<M, T>(segment_instance<Bins<M, T, true>>("atomic_bins", false),
+                                segment_instance<Scatter<M, T, in_place>>("atomic", false));
+};
+
+template <class T>
+struct InstanceList<SegmentSumBackward<T>> {
+    static constexpr std::array all{
+        Instance<SegmentLayout>{"narrow_rows", &Gather<4>::estimate, &Gather<4>::run<>},
+        Instance<SegmentLayout>{"wide_rows", &Gather<1>::estimate, &Gather<1>::run<>},
+    };
+};
+
+}  // namespace ops::detail

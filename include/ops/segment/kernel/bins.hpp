@@ -1,0 +1,146 @@
+// Few narrow segments, without a sort. A block reads a stretch of rows and gathers them in shared
+// memory, in a bin for each element of the output; the reduce engine then combines the blocks.
+//
+// Each crew of 32 lanes has a set of bins to itself, and lanes that meet in a bin merge in lane
+// order first. If `Atomic`, the block shares one set and adds to it in any order.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ops/core/peers.hpp"
+#include "ops/core/vector_io.hpp"
+#include "ops/segment/layout.hpp"
+
+namespace ops::detail {
+
+/// The rows that a thread has in flight.
+inline constexpr int bins_depth = 8;
+
+struct BinsPlan {
+    int threads;
+    int bins;
+    Divisor width;
+    int abreast;  // rows that a block reads side by side
+    int rows;     // of a block
+};
+
+template <class M, class T, bool Atomic>
+struct BinsKernel {
+    using State = typename M::State;
+    static constexpr int threads = Atomic ? 256 : 128;
+    static constexpr int key_bits = Atomic ? 13 : 11;
+    static constexpr int pool = sizeof(State) > 8              ? 2048
+                                : Atomic && sizeof(State) <= 4 ? 8192
+                                                               : 4096;
+
+    SegmentLayout layout;  // with ids, rows and columns of rank 1
+    BinsPlan plan;
+    State* parts;
+
+    OPS_DEVICE void operator()() const {
+        auto& bins = shared<Array<State, pool>>();
+        const int used = plan.bins * (Atomic ? 1 : plan.threads / min_wave_size);
+        for (int i = thread_index(); i < used; i += plan.threads) bins[i] = M::identity();
+        sync_block();
+
+        State* own = bins.items + (Atomic ? 0 : thread_index() / min_wave_size * plan.bins);
+        read(own);
+        sync_block();
+
+        for (int bin = thread_index(); bin < plan.bins; bin += plan.threads) {
+            State total = bins[bin];
+            OPS_NO_UNROLL
+            for (int i = bin + plan.bins; i < used; i += plan.bins)
+                total = M::merge(total, bins[i]);
+            parts[std::int64_t{block_index()} * plan.bins + bin] = total;
+        }
+    }
+
+  private:
+    using Keys = Array<int, bins_depth>;  // the bin of each element, or -1
+
+    OPS_DEVICE void read(State* bins) const {
+        const int seat = plan.width.divide(thread_index());
+        const int column = thread_index() - seat * plan.width.value();
+        const std::int64_t first = std::int64_t{block_index()} * plan.rows;
+        const int rows = clamp_count(layout.ids.count() - first, plan.rows);
+        const std::int64_t stride = layout.rows.batch[0].stride[0];
+        const T* data = static_cast<const T*>(layout.data[by_id]) +
+                        column * layout.columns.batch[0].stride[by_id];
+        OPS_NO_UNROLL
+        for (int done = 0; done < rows; done += bins_depth * plan.abreast) {
+            const std::int64_t row = first + done + seat;
+            const int left = seat < plan.abreast ? rows - done - seat : 0;
+            const auto values = load<Scalar<T>>(data + row * stride, stride, left);
+            const Keys keys = layout.ids.wide ? keys_of<std::int64_t>(row, column, left)
+                                              : keys_of<std::int32_t>(row, column, left);
+            deposit(bins, keys, values);
+        }
+    }
+
+    /// Reads a thread's next rows, as far as they lie within `left` rows.
+    template <class Unit, class Element>
+    OPS_DEVICE Array<Unit, bins_depth> load(const Element* address, std::int64_t stride,
+                                            int left) const {
+        Array<Unit, bins_depth> units{};
+        OPS_UNROLL
+        for (int d = 0; d < bins_depth; ++d) {
+            const Element* current = advance(address, stride * plan.abreast);
+            if (d * plan.abreast < left) units[d] = Unit::load(current);
+        }
+        return units;
+    }
+
+    template <class Id>
+    OPS_DEVICE Keys keys_of(std::int64_t row, int column, int left) const {
+        using Bits = std::make_unsigned_t<Id>;
+        const std::int64_t stride = layout.ids.places.batch[0].stride[0];
+        const auto ids =
+            load<Scalar<Id>>(static_cast<const Id*>(layout.ids.data) + row * stride, stride, left);
+        Keys keys;
+        OPS_UNROLL
+        for (int d = 0; d < bins_depth; ++d) {
+            const bool kept = d * plan.abreast < left && static_cast<Bits>(ids[d].word) <
+                                                             static_cast<Bits>(layout.ids.segments);
+            keys[d] = kept ? static_cast<int>(ids[d].word) * plan.width.value() + column : -1;
+        }
+        return keys;
+    }
+
+    /// Where ids come in runs, every thread has one key, and merges its elements first.
+    OPS_DEVICE static void deposit(State* bins, const Keys& keys,
+                                   const Array<Scalar<T>, bins_depth>& values) {
+        bool varied = false;
+        OPS_UNROLL
+        for (const int key : keys.items) varied |= key != keys[0];
+        if (ballot(varied) == 0) {
+            State total = M::lift(values[0].value());
+            OPS_UNROLL
+            for (int d = 1; d < bins_depth; ++d) total = M::append(total, values[d].value());
+            deposit(bins, keys[0], total);
+            return;
+        }
+        OPS_UNROLL
+        for (int d = 0; d < bins_depth; ++d) {
+            if constexpr (Atomic) {
+                if (keys[d] >= 0) add_atomic(bins + keys[d], M::lift(values[d].value()));
+            } else {
+                deposit(bins, keys[d], M::lift(values[d].value()));
+            }
+        }
+    }
+
+    OPS_DEVICE static void deposit(State* bins, int key, State state) {
+        const std::uint32_t peers = peers_of<key_bits>(key, key >= 0);
+        state = merge_peers<M>(state, peers);
+        if constexpr (Atomic) {
+            if (leads(peers)) add_atomic(bins + key, state);
+        } else {
+            if (leads(peers)) bins[key] = M::merge(bins[key], state);
+            sync_wave();
+        }
+    }
+};
+
+}  // namespace ops::detail

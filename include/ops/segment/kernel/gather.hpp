@@ -1,0 +1,67 @@
+// Copies to each row that of its segment. It moves bits, in pieces as wide as the layout allows.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ops/backend/device.hpp"
+#include "ops/segment/layout.hpp"
+
+namespace ops::detail {
+
+template <int Bytes>
+struct __attribute__((aligned(Bytes), may_alias)) Piece {
+    std::conditional_t<Bytes == 2, std::uint16_t, std::uint32_t> words[(Bytes + 3) / 4];
+};
+
+/// A block fills a tile of 2^`log2_columns` pieces across. Blocks go down the rows first, so that
+/// a segment that many rows name is read from the cache.
+template <int Bytes, int Items>
+struct GatherKernel {
+    static constexpr int threads = 256;
+    static constexpr int pieces = threads * Items;
+
+    SegmentLayout layout;  // in pieces
+    int log2_columns;
+    Divisor groups;  // of rows
+
+    OPS_DEVICE void operator()() const {
+        const int block = static_cast<int>(block_index());
+        const std::int64_t top = std::int64_t{groups.remainder(block)} * (pieces >> log2_columns);
+        const std::int64_t left = std::int64_t{groups.divide(block)} << log2_columns;
+        const int height = clamp_count(layout.ids.count() - top, pieces);
+        const int width = clamp_count(layout.width() - left, pieces);
+
+        Array<std::int64_t, Items> rows, columns;
+        Array<bool, Items> inside;
+        OPS_UNROLL
+        for (int k = 0; k < Items; ++k) {
+            const int piece = thread_index() + k * threads;
+            const int row = piece >> log2_columns;
+            const int column = piece & ((1 << log2_columns) - 1);
+            inside[k] = row < height && column < width;
+            rows[k] = top + (inside[k] ? row : 0);
+            columns[k] = left + (inside[k] ? column : 0);
+        }
+
+        const auto ids = layout.ids.at(rows);
+        const auto* from = static_cast<const Piece<Bytes>*>(layout.data[by_segment]);
+        const auto sources = offsets_in(layout.columns, by_segment, columns);
+        Array<Piece<Bytes>, Items> read{};
+        OPS_UNROLL
+        for (int k = 0; k < Items; ++k) {
+            if (inside[k] && layout.ids.keeps(ids[k]))
+                read[k] = from[ids[k] * layout.segment_stride + sources[k]];
+        }
+
+        auto* to = static_cast<Piece<Bytes>*>(layout.data[by_id]);
+        const auto down = offsets_in(layout.rows, 0, rows);
+        const auto across = offsets_in(layout.columns, by_id, columns);
+        OPS_UNROLL
+        for (int k = 0; k < Items; ++k) {
+            if (inside[k]) to[down[k] + across[k]] = read[k];
+        }
+    }
+};
+
+}  // namespace ops::detail

@@ -1,0 +1,99 @@
+// Rows in the order of their segments, in passes that give no team more than two chunks of them.
+//
+// A segment with at most a chunk of rows is one team's task. A longer one is cut at the positions
+// that are multiples of the chunk: a team takes the chunk from each such *anchor* on, and that of
+// the first anchor also takes the rows before it. Each leaves a row of states. Those of one segment
+// are consecutive, so the next pass treats them as this one treats the rows.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/segment/kernel/order.hpp"
+#include "ops/segment/kernel/strip.hpp"
+
+namespace ops::detail {
+
+/// A pass. Its items are the rows at first, and later the anchors of the pass before.
+struct Level {
+    int shift;       // item i stands at position i · 2^shift
+    int log2_chunk;  // in items
+    int earlier;     // the `log2_chunk` of the pass before, or 0
+    std::int64_t items;
+
+    OPS_HOST_DEVICE std::int64_t chunk() const { return std::int64_t{1} << log2_chunk; }
+    OPS_HOST_DEVICE std::int64_t anchors() const {
+        return items > chunk() ? (items + chunk() - 1) >> log2_chunk : 0;
+    }
+
+    Level next() const { return {shift + log2_chunk, 5, log2_chunk, anchors()}; }
+};
+
+/// `M` reduces units of `Element` to an output of `T`. The tasks are the anchors, and then the
+/// segments in the first pass or the items in a later one.
+template <class M, class Element, class Unit, class T>
+struct SortedKernel {
+    static constexpr int threads = segment_threads;
+    using Share = Strip<M, Element, Unit>;
+    static constexpr int registers = Share::budget(72, 80, 96);
+
+    SegmentLayout layout;  // whose rows are the items
+    RowOrder order;
+    Level level;
+    Teams teams;
+    Divisor strips;
+    typename M::State* states;
+
+    OPS_DEVICE void operator()() const {
+        const int block = static_cast<int>(block_index());
+        const std::int64_t task = std::int64_t{strips.divide(block)} * teams.slots() + teams.slot();
+        const bool is_anchor = task < level.anchors();
+        const Work work =
+            is_anchor ? at_anchor(task << level.log2_chunk) : whole(task - level.anchors());
+        if (work.segment < 0) return;
+
+        const OrderedRows rows(level.shift == 0 ? order.words : nullptr, order.row_bits,
+                               level.items, work.items);
+        const std::int64_t row = is_anchor ? task : work.segment;
+        const Share strip(layout, teams, strips.remainder(block));
+        const auto totals = strip.gather(rows);
+        if (is_anchor) {
+            strip.keep(totals, states + row * layout.width());
+        } else {
+            strip.template finish<T>(totals, row);
+        }
+    }
+
+  private:
+    struct Work {
+        std::int64_t segment = -1;  // none
+        Span items{};
+    };
+
+    OPS_DEVICE Work at_anchor(std::int64_t item) const {
+        const std::int64_t segment = order.segment_at(layout.ids, item << level.shift);
+        if (!layout.ids.keeps(segment)) return {};
+        const Span all = order.span_of(layout.ids, segment).coarsened(level.shift);
+        if (all.size() <= level.chunk()) return {};
+        const std::int64_t end = item + level.chunk();
+        return {
+            segment,
+            {item - all.first < level.chunk() ? all.first : item, end < all.last ? end : all.last}};
+    }
+
+    /// In a later pass, a segment that the one before cut is the task of its first item.
+    OPS_DEVICE Work whole(std::int64_t index) const {
+        const bool is_first = level.shift == 0;
+        if (!is_first && index >= level.items) return {};
+        const std::int64_t segment =
+            is_first ? index : order.segment_at(layout.ids, index << level.shift);
+        if (!layout.ids.keeps(segment)) return {};
+        const Span rows = order.span_of(layout.ids, segment);
+        const Span all = rows.coarsened(level.shift);
+        if (all.size() > level.chunk()) return {};
+        const bool was_cut =
+            rows.coarsened(level.shift - level.earlier).size() > 1 << level.earlier;
+        return is_first || (was_cut && all.first == index) ? Work{segment, all} : Work{};
+    }
+};
+
+}  // namespace ops::detail

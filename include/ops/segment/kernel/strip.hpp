@@ -1,0 +1,174 @@
+// A thread's share of the columns, and its walk down a set of rows.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ops/core/vector_io.hpp"
+#include "ops/segment/layout.hpp"
+
+namespace ops::detail {
+
+inline constexpr int log2_segment_threads = 7;
+inline constexpr int segment_threads = 1 << log2_segment_threads;
+
+/// The rows that a thread has in flight.
+inline constexpr int strip_depth = 4;
+
+/// The vectors, or else the single elements, that a thread takes from each row.
+constexpr int strip_units(int unit_size) { return unit_size == 1 ? 4 : 2; }
+
+/// A block is `slots` teams of `lanes` threads, and a team covers one strip of the columns.
+struct Teams {
+    int log2_lanes;
+
+    /// Teams of just enough lanes for `width` columns, up to a limit.
+    static Teams covering(std::int64_t width, int per_thread, int log2_limit) {
+        return {log2_to_hold(ceil_div<std::int64_t>(width, per_thread), log2_limit)};
+    }
+
+    OPS_HOST_DEVICE int lanes() const { return 1 << log2_lanes; }
+    OPS_HOST_DEVICE int slots() const { return segment_threads >> log2_lanes; }
+    OPS_DEVICE int lane() const { return thread_index() & (lanes() - 1); }
+    OPS_DEVICE int slot() const { return thread_index() >> log2_lanes; }
+
+    std::int64_t strips(std::int64_t width, int per_thread) const {
+        return ceil_div<std::int64_t>(width, lanes() * per_thread);
+    }
+
+    /// The blocks that give each of `tasks` a team.
+    std::int64_t groups(std::int64_t tasks) const { return ceil_div<std::int64_t>(tasks, slots()); }
+};
+
+/// Reduces units of `Element` in the monoid `M`. A unit is a `Scalar` or a `Vector`.
+template <class M, class Element, class Unit>
+class Strip {
+    using State = typename M::State;
+    static constexpr int size = Unit::size;
+    static constexpr int units = strip_units(size);
+
+  public:
+    static constexpr int columns = units * size;
+    using Totals = Array<State, columns>;
+
+    /// Which of three register budgets suits the totals; large ones get none. A thread mostly
+    /// waits, so more threads are more speed.
+    static constexpr int budget(int small, int many_totals, int wide_states) {
+        if (sizeof(Totals) > 64) return 0;
+        if (sizeof(State) > 4) return wide_states;
+        return sizeof(Totals) > 32 ? many_totals : small;
+    }
+
+    OPS_DEVICE Strip(const SegmentLayout& layout, Teams teams, std::int64_t index)
+        : layout_(layout),
+          hop_(teams.lanes() * size),
+          first_(index * (units * hop_) + teams.lane() * size),
+          left_(clamp_count(layout.width() - first_, units * hop_)) {}
+
+    /// `rows.take()` gives the numbers of the next `strip_depth` rows. Those past `rows.left()` are
+    /// not used.
+    template <class Rows>
+    OPS_DEVICE Totals gather(Rows rows) const {
+        const auto* data = static_cast<const Element*>(layout_.data[by_id]);
+        const auto across = offsets(by_id);
+        Totals totals;
+        OPS_UNROLL
+        for (State& total : totals.items) total = M::identity();
+        OPS_NO_UNROLL
+        while (left_ > 0 && rows.left() > 0) {
+            const int taken = rows.left();
+            const auto down = offsets_in(layout_.rows, 0, rows.take());
+            Array<Array<Unit, units>, strip_depth> read;
+            OPS_UNROLL
+            for (int d = 0; d < strip_depth; ++d) {
+                if (d > 0 && d >= taken) break;
+                OPS_UNROLL
+                for (int u = 0; u < units; ++u) {
+                    read[d][u] =
+                        u == 0 || holds(u) ? Unit::load(data + across[u] + down[d]) : Unit{};
+                }
+            }
+            take(totals, read, taken);
+        }
+        return totals;
+    }
+
+    /// Writes the results to a segment's row of the output, whose elements are of `T`.
+    template <class T>
+    OPS_DEVICE void finish(const Totals& totals, std::int64_t segment) const {
+        T* row = static_cast<T*>(layout_.data[by_segment]) + segment * layout_.segment_stride;
+        const auto across = offsets(by_segment);
+        OPS_UNROLL
+        for (int u = 0; u < units; ++u) {
+            if (!holds(u)) break;
+            if constexpr (size == 1) {
+                row[across[u]] = convert<T>(M::lower(totals[u]));
+            } else {
+                Unit results;
+                OPS_UNROLL
+                for (int i = 0; i < size; i += 2) {
+                    results.set(i, M::lower(totals[u * size + i]),
+                                M::lower(totals[u * size + i + 1]));
+                }
+                results.store(row + across[u]);
+            }
+        }
+    }
+
+    /// Leaves the states in a dense row, for a later pass.
+    OPS_DEVICE void keep(const Totals& totals, State* row) const {
+        OPS_UNROLL
+        for (int u = 0; u < units; ++u) {
+            States states;
+            OPS_UNROLL
+            for (int i = 0; i < size; ++i) states.all[i] = totals[u * size + i];
+            if (holds(u)) *reinterpret_cast<States*>(row + first_ + u * hop_) = states;
+        }
+    }
+
+  private:
+    /// Those of a vector are stored as vectors, if they fill them.
+    static constexpr int alignment = size > 1 && size * sizeof(State) % vector_bytes == 0
+                                         ? vector_bytes
+                                         : alignof(State);
+    struct __attribute__((aligned(alignment), may_alias)) States {
+        Array<State, size> all;
+    };
+
+    OPS_DEVICE bool holds(int unit) const { return unit * hop_ < left_; }
+
+    OPS_DEVICE Array<std::int64_t, units> offsets(int matrix) const {
+        Array<std::int64_t, units> places;
+        OPS_UNROLL
+        for (int u = 0; u < units; ++u) places[u] = holds(u) ? first_ + u * hop_ : 0;
+        return offsets_in(layout_.columns, matrix, places);
+    }
+
+    /// Summing each batch apart keeps the chain of roundings short.
+    OPS_DEVICE static void take(Totals& totals, const Array<Array<Unit, units>, strip_depth>& read,
+                                int taken) {
+        OPS_UNROLL
+        for (int u = 0; u < units; ++u) {
+            Array<State, size> batch;
+            OPS_UNROLL
+            for (int d = 0; d < strip_depth; ++d) {
+                if (d > 0 && d >= taken) break;
+                OPS_UNROLL
+                for (int i = 0; i < size; ++i) {
+                    const auto value = read[d][u].get(i);
+                    batch[i] = d == 0 ? M::lift(value) : M::append(batch[i], value);
+                }
+            }
+            OPS_UNROLL
+            for (int i = 0; i < size; ++i)
+                totals[u * size + i] = M::merge(totals[u * size + i], batch[i]);
+        }
+    }
+
+    const SegmentLayout& layout_;
+    int hop_;             // columns from one unit to the next
+    std::int64_t first_;  // column
+    int left_;            // columns from there on
+};
+
+}  // namespace ops::detail

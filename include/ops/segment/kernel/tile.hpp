@@ -1,0 +1,144 @@
+// Few rows, in one short launch whose time hardly depends on the ids. A block reads a narrow strip
+// of all the rows, puts them into shared memory in the order of their segments, and reduces each
+// segment there. What counts at this size is the number of instructions on one thread, so the
+// layout is flat, offsets have 32 bits and a thread takes single elements.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/core/integer.hpp"
+#include "ops/core/vector_io.hpp"
+#include "ops/segment/kernel/tile_order.hpp"
+
+namespace ops::detail {
+
+/// A matrix whose offsets fit in an `int`. They are worked out unsigned, because those of the
+/// elements that a thread passes over may wrap.
+template <class T>
+struct SmallMatrix {
+    T* data;
+    unsigned down, across;
+
+    OPS_DEVICE T* at(int row, int column) const {
+        return data + static_cast<int>(static_cast<unsigned>(row) * down +
+                                       static_cast<unsigned>(column) * across);
+    }
+};
+
+struct __attribute__((may_alias)) IdWord {
+    std::int32_t bits;
+};
+
+struct TilePlan {
+    int threads;
+    int log2_columns;
+    Divisor strips;
+};
+
+template <class M, class T>
+struct TileKernel {
+    using State = typename M::State;
+    static constexpr int threads = tile_rows;
+    static constexpr int capacity =
+        sizeof(State) <= 8 ? threads * tile_depth : threads * tile_depth / 2;
+
+    TilePlan plan;
+    int rows, segments, columns;
+    bool wide_ids;
+    SmallMatrix<const IdWord> ids;  // the words of each, the low one first
+    SmallMatrix<const T> data;
+    SmallMatrix<T> output;
+
+    OPS_DEVICE void operator()() const {
+        const int block = static_cast<int>(block_index());
+        const int first_segment = plan.strips.divide(block) * plan.threads;
+        const int own_segments =
+            segments - first_segment < plan.threads ? segments - first_segment : plan.threads;
+        int id = -1;
+        int high_word = 0;
+        if (thread_index() < rows) {
+            id = ids.at(thread_index(), 0)->bits;
+            if (wide_ids) high_word = ids.at(thread_index(), 1)->bits;
+        }
+
+        const int lane = thread_index() & ((1 << plan.log2_columns) - 1);
+        const int column = (plan.strips.remainder(block) << plan.log2_columns) + lane;
+        const int first = column < columns ? thread_index() >> plan.log2_columns : tile_rows;
+        const int hop = plan.threads >> plan.log2_columns;
+        Array<Scalar<T>, tile_depth> read;
+        OPS_UNROLL
+        for (int k = 0; k < tile_depth; ++k) {
+            if (first + k * hop >= rows) break;
+            read[k] = Scalar<T>::load(data.at(first + k * hop, column));
+        }
+
+        auto& [order, states] = shared<Storage>();
+        const bool is_own =
+            high_word == 0 && id >= first_segment && id - first_segment < own_segments;
+        order.sort(is_own ? id - first_segment : -1);
+
+        State* tile = states.items + lane;
+        OPS_UNROLL
+        for (int k = 0; k < tile_depth; ++k) {
+            if (first + k * hop >= rows) break;
+            const auto [segment, rank] = order.places[first + k * hop];
+            if (segment >= 0)
+                tile[(order.extents[segment].start + rank) << plan.log2_columns] =
+                    M::lift(read[k].value());
+        }
+        sync_block();
+
+        OPS_NO_UNROLL
+        for (int round = 0, gap = 1; round < order.rounds(); ++round, gap *= tile_depth) {
+            OPS_NO_UNROLL
+            for (int head = first; head < order.listed; head += hop)
+                condense(tile, order, head, gap);
+            sync_block();
+        }
+
+        OPS_NO_UNROLL
+        for (int segment = first; segment < own_segments; segment += hop) {
+            *output.at(first_segment + segment, column) =
+                convert<T>(M::lower(total(tile, order.extents[segment])));
+        }
+    }
+
+  private:
+    struct Storage {
+        TileOrder order;
+        Array<State, capacity> states;
+    };
+
+    /// Of the partial results that lie `gap` apart in a long segment, each eighth takes in the next
+    /// seven.
+    OPS_DEVICE void condense(State* tile, const TileOrder& order, int head, int gap) const {
+        const auto [segment, rank] = order.heads[head];
+        if ((rank & (gap * tile_depth - 1)) != 0) return;
+        const auto [start, count] = order.extents[segment];
+        if (count <= gap * tile_depth) return;
+        State* own = tile + ((start + rank) << plan.log2_columns);
+        State sum = *own;
+        OPS_UNROLL
+        for (int k = 1; k < tile_depth; ++k) {
+            if (rank + k * gap < count) sum = M::merge(sum, own[k * gap << plan.log2_columns]);
+        }
+        *own = sum;
+    }
+
+    OPS_DEVICE State total(const State* tile, TileOrder::Extent extent) const {
+        int left = extent.count;
+        int step = 1 << plan.log2_columns;
+        OPS_NO_UNROLL
+        while (left > tile_depth) {
+            left = ceil_div(left, tile_depth);
+            step *= tile_depth;
+        }
+        int at = extent.start << plan.log2_columns;
+        State sum = M::identity();
+        OPS_NO_UNROLL
+        for (; left > 0; --left, at += step) sum = M::merge(sum, tile[at]);
+        return sum;
+    }
+};
+
+}  // namespace ops::detail

@@ -1,0 +1,200 @@
+// A segment problem as its kernels see it: a matrix with a row for each id, and a matrix with a row
+// for each segment. Rows count through the ids in row-major order.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+
+#include "ops/core/batch.hpp"
+#include "ops/core/checks.hpp"
+
+namespace ops::detail {
+
+/// The places along the first `rank` dims of a tensor; none if it is empty.
+inline Batch<1> leading_places(const InputTensor& tensor, int rank) {
+    if (is_empty(tensor.lengths)) return {.count = 0, .rank = 1, .batch{}, .divisors{}};
+    Array<Axis<1>, OPS_MAX_RANK> axes{};
+    for (int dim = 0; dim < rank; ++dim) {
+        axes[rank - 1 - dim] = {tensor.lengths[dim], {{tensor.strides[dim]}}};
+    }
+    return Batch<1>::of({axes.items, static_cast<std::size_t>(rank)});
+}
+
+/// `Batch::offsets` for batches that nearly always have one dim. The others take the places in
+/// turn, which spares registers and code.
+template <int N, class Index, int K>
+OPS_DEVICE Array<std::int64_t, K> offsets_in(const Batch<N>& batch, int operand,
+                                             const Array<Index, K>& places) {
+    Array<std::int64_t, K> offsets;
+    OPS_UNROLL
+    for (int k = 0; k < K; ++k) offsets[k] = places[k];
+    if (batch.rank == 1) {
+        OPS_UNROLL
+        for (std::int64_t& offset : offsets.items) offset *= batch.batch[0].stride[operand];
+        return offsets;
+    }
+    OPS_NO_UNROLL
+    for (int turn = 0; turn < K; ++turn) {
+        const std::int64_t done = batch.offset(operand, static_cast<Index>(offsets[0]));
+        OPS_UNROLL
+        for (int k = 0; k + 1 < K; ++k) offsets[k] = offsets[k + 1];
+        offsets[K - 1] = done;
+    }
+    return offsets;
+}
+
+struct SegmentIds {
+    const void* data;
+    std::int64_t segments;
+    bool wide;  // i64, not i32
+    Batch<1> places;
+
+    static SegmentIds of(const InputTensor& ids, std::int64_t segments) {
+        return {ids.data, segments, ids.dtype == OPS_I64, leading_places(ids, ids.lengths.size())};
+    }
+
+    OPS_HOST_DEVICE std::int64_t count() const { return places.count; }
+
+    template <class Row>
+    OPS_DEVICE std::int64_t at(Row row) const {
+        return at(Array<Row, 1>{{row}})[0];
+    }
+
+    template <class Row, int K>
+    OPS_DEVICE Array<std::int64_t, K> at(Array<Row, K> rows) const {
+        const auto offsets = offsets_in(places, 0, rows);
+        return wide ? read<std::int64_t>(offsets) : read<std::int32_t>(offsets);
+    }
+
+    /// Whether an id names a segment. If not, its row is dropped.
+    OPS_DEVICE bool keeps(std::int64_t id) const {
+        return static_cast<std::uint64_t>(id) < static_cast<std::uint64_t>(segments);
+    }
+
+  private:
+    template <class Id, int K>
+    OPS_DEVICE Array<std::int64_t, K> read(const Array<std::int64_t, K>& offsets) const {
+        Array<std::int64_t, K> ids;
+        OPS_UNROLL
+        for (int k = 0; k < K; ++k) ids[k] = static_cast<const Id*>(data)[offsets[k]];
+        return ids;
+    }
+};
+
+/// The operands of `SegmentLayout::columns`.
+inline constexpr int by_id = 0;
+inline constexpr int by_segment = 1;
+
+struct SegmentLayout {
+    Array<void*, 2> data;  // the two matrices
+    std::int64_t segment_stride;
+    int element_size;
+    SegmentIds ids;
+    Batch<1> rows;
+    Batch<2> columns;  // in the order of the memory of the matrix by id
+
+    OPS_HOST_DEVICE std::int64_t width() const { return columns.count; }
+
+    /// Whether every row of both matrices is made of contiguous pieces of `bytes`, which are
+    /// aligned if the first is.
+    bool is_made_of(int bytes) const {
+        const int elements = bytes / element_size;
+        const Axis<2>& fastest = columns.batch[0];
+        return fastest.stride[by_id] == 1 && fastest.stride[by_segment] == 1 &&
+               fastest.length % elements == 0 && columns.moves_by(elements, by_id, 1) &&
+               columns.moves_by(elements, by_segment, 1) && rows.moves_by(elements, 0) &&
+               segment_stride % elements == 0;
+    }
+
+    /// Whether it can be moved in such pieces.
+    bool moves_in(int bytes) const {
+        const auto addresses =
+            reinterpret_cast<std::uintptr_t>(data[0]) | reinterpret_cast<std::uintptr_t>(data[1]);
+        return is_made_of(bytes) && addresses % static_cast<std::uintptr_t>(bytes) == 0;
+    }
+
+    /// The same with such a piece as its element.
+    SegmentLayout in_pieces(int bytes) const {
+        SegmentLayout wider = *this;
+        const int elements = bytes / element_size;
+        wider.element_size = bytes;
+        wider.segment_stride /= elements;
+        for (Axis<1>& axis : wider.rows.batch.items) axis.stride[0] /= elements;
+        auto axes = columns.batch;
+        axes[0].length /= elements;
+        for (int dim = 1; dim < columns.rank; ++dim) {
+            for (std::int64_t& stride : axes[dim].stride.items) stride /= elements;
+        }
+        wider.columns = Batch<2>::of({axes.items, static_cast<std::size_t>(columns.rank)});
+        return wider;
+    }
+
+    /// The same with a dense matrix of `height` rows at `states` in the place of one of the two.
+    SegmentLayout with_dense(int matrix, void* states, std::int64_t height) const {
+        SegmentLayout other = *this;
+        other.data[matrix] = states;
+        std::int64_t stride = 1;
+        for (int dim = 0; dim < columns.rank; ++dim) {
+            other.columns.batch[dim].stride[matrix] = stride;
+            stride *= columns.batch[dim].length;
+        }
+        if (matrix == by_segment) {
+            other.segment_stride = stride;
+        } else {
+            const Axis<1> down{height, {{stride}}};
+            other.rows = Batch<1>::of({&down, 1});
+        }
+        return other;
+    }
+
+    /// The bytes of the matrix by id, and of the matrix by segment.
+    double bytes(int matrix) const {
+        return static_cast<double>((matrix == by_id ? ids.count() : ids.segments) * width() *
+                                   element_size);
+    }
+};
+
+/// Folds checked tensors, of which at least one is not empty.
+inline SegmentLayout fold_segments(const InputTensor& rows, const InputTensor& ids,
+                                   const InputTensor& segments) {
+    const int leading = ids.lengths.size();
+    const int rest = rows.lengths.size() - leading;
+    Array<Axis<2>, OPS_MAX_RANK> axes{};
+    for (int dim = 0; dim < rest; ++dim) {
+        axes[rest - 1 - dim] = {rows.lengths[leading + dim],
+                                {{rows.strides[leading + dim], segments.strides[1 + dim]}}};
+    }
+    // An empty tensor's strides are not checked, and so are not used.
+    const int unused = is_empty(rows.lengths)       ? by_id
+                       : is_empty(segments.lengths) ? by_segment
+                                                    : -1;
+    for (int dim = 0; dim < rest; ++dim) {
+        if (unused >= 0) axes[dim].stride[unused] = axes[dim].stride[1 - unused];
+        if (axes[dim].length == 1) axes[dim].stride = {};
+    }
+    std::stable_sort(axes.items, axes.items + rest, [](const Axis<2>& a, const Axis<2>& b) {
+        return std::abs(a.stride[by_id]) < std::abs(b.stride[by_id]);
+    });
+    return {{{const_cast<void*>(rows.data), const_cast<void*>(segments.data)}},
+            segments.lengths[0] > 1 ? segments.strides[0] : 0,
+            dtype_size(rows.dtype),
+            SegmentIds::of(ids, segments.lengths[0]),
+            leading_places(rows, leading),
+            Batch<2>::of({axes.items, static_cast<std::size_t>(rest)})};
+}
+
+/// The bits that hold any value from 0 to `largest`.
+inline int bits_for(std::int64_t largest) {
+    return static_cast<int>(
+        std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(largest, 0))));
+}
+
+/// log2 of the smallest power of two that is at least `count`, or `limit` if that is less.
+inline int log2_to_hold(std::int64_t count, int limit) {
+    return std::min(bits_for(count - 1), limit);
+}
+
+}  // namespace ops::detail

@@ -1,0 +1,175 @@
+// The arguments of the segment operations, and their checks.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ops/core/instance.hpp"
+#include "ops/segment/layout.hpp"
+
+namespace ops {
+
+/// What a segment reduction may know of its ids, and what it tells of them. `sorted` promises that
+/// they never fall, in row-major order. `plan` is what `plan_segments` wrote for the same ids and
+/// number of segments. Either saves the sort; if it is untrue the values written are unspecified.
+/// `dropped` is one i64 in device memory that receives the number of ids that name no segment.
+struct SegmentOptions {
+    bool sorted = false;
+    std::optional<InputTensor> plan{};
+    std::optional<OutputTensor> dropped{};
+};
+
+/// The length of the i64 vector that holds a plan for so many ids and segments.
+constexpr std::int64_t segment_plan_length(std::int64_t ids, std::int64_t segments) {
+    return ids + segments + 1;
+}
+
+namespace detail {
+
+struct SegmentProblem {
+    SegmentLayout layout;  // only its ids are filled in if the output is empty
+    bool writes;           // the output is not empty
+    bool sorted;
+    bool planned;
+    const std::int64_t* plan;
+    std::int64_t* dropped;
+};
+
+struct SegmentPlanProblem {
+    SegmentIds ids;
+    std::int64_t* plan;
+    bool sorted = false;  // so the plan needs only its starts
+};
+
+inline Status check_ids(const InputTensor& ids) {
+    if (ids.dtype != OPS_I32 && ids.dtype != OPS_I64) {
+        return invalid("ids has dtype ", dtype_name(ids.dtype), ", expected i32 or i64");
+    }
+    return check_layout({"ids", ids}, ids.dtype);
+}
+
+/// A row's number and its segment share one word in the sort.
+inline Status check_sortable(const SegmentIds& ids) {
+    if (bits_for(ids.count() - 1) + bits_for(ids.segments) <= 63) return {};
+    return invalid(ids.count(), " ids into ", ids.segments,
+                   " segments are too many: the two numbers may have 63 bits together");
+}
+
+inline Status check_plan(const InputTensor& plan, const SegmentIds& ids) {
+    if (Status status = check_layout({"plan", plan}, OPS_I64); !status.ok()) return status;
+    const std::int64_t length = segment_plan_length(ids.count(), ids.segments);
+    if (plan.lengths == Dims{length} && (plan.strides[0] == 1 || length == 1)) return {};
+    return invalid("plan has shape ", plan.lengths, " and strides ", plan.strides, ", but ",
+                   ids.count(), " ids into ", ids.segments, " segments need a dense [", length,
+                   "]");
+}
+
+/// Checks a tensor with a row for each id and one with a row for each segment.
+inline Status check_segments(const Operand& rows, const InputTensor& ids, const Operand& segments,
+                             ops_dtype dtype) {
+    for (const Status& status :
+         {check_layout(rows, dtype), check_ids(ids), check_layout(segments, dtype)}) {
+        if (!status.ok()) return status;
+    }
+    const Dims& all = rows.tensor.lengths;
+    const auto [unmatched, rest] =
+        std::mismatch(ids.lengths.begin(), ids.lengths.end(), all.begin(), all.end());
+    if (unmatched != ids.lengths.end()) {
+        return invalid("ids has shape ", ids.lengths, ", which is not the start of the shape ", all,
+                       " of ", rows.name);
+    }
+    const Dims& lengths = segments.tensor.lengths;
+    if (lengths.size() == 0 || !std::equal(rest, all.end(), lengths.begin() + 1, lengths.end())) {
+        return invalid(segments.name, " has shape ", lengths,
+                       " but needs the number of segments and then ",
+                       Dims(std::span(rest, all.end())), ", given ", rows.name, " of shape ", all,
+                       " and ids of shape ", ids.lengths);
+    }
+    return {};
+}
+
+/// Keeps the operands that are not empty, and checks their addresses.
+template <class Problem>
+void check_operands(Described<Problem>& described, std::vector<Operand> operands) {
+    std::erase_if(operands, [](const Operand& each) { return is_empty(each.tensor.lengths); });
+    described.tensors = std::move(operands);
+    described.addresses = check_addresses(described.tensors);
+}
+
+inline Status check_options(const SegmentOptions& options, const SegmentIds& ids) {
+    if (const auto& dropped = options.dropped) {
+        if (Status status = check_layout({"dropped", *dropped}, OPS_I64); !status.ok())
+            return status;
+        if (dropped->lengths != Dims{} && dropped->lengths != Dims{1}) {
+            return invalid("dropped has shape ", dropped->lengths, ", expected [] or [1]");
+        }
+    }
+    if (Status status = check_sortable(ids); !status.ok()) return status;
+    return options.plan ? check_plan(*options.plan, ids) : Status{};
+}
+
+inline Described<SegmentProblem> describe_segment_reduction(const InputTensor& data,
+                                                            const InputTensor& ids,
+                                                            const OutputTensor& output,
+                                                            const SegmentOptions& options,
+                                                            ops_dtype dtype) {
+    const Operand written{"output", output, Role::output};
+    Described<SegmentProblem> described{check_segments({"data", data}, ids, written, dtype)};
+    if (!described.layouts.ok()) return described;
+
+    SegmentProblem& problem = described.problem;
+    problem.writes = !is_empty(output.lengths);
+    problem.layout = problem.writes ? fold_segments(data, ids, output) : SegmentLayout{};
+    problem.layout.ids = SegmentIds::of(ids, output.lengths[0]);
+    described.layouts = check_options(options, problem.layout.ids);
+    described.empty = !problem.writes && !options.dropped;
+    if (!described.layouts.ok() || described.empty) return described;
+
+    std::vector<Operand> operands{{"data", data}, {"ids", ids}};
+    problem.sorted = options.sorted;
+    if (options.plan) {
+        operands.push_back({"plan", *options.plan});
+        problem.planned = true;
+        problem.plan = static_cast<const std::int64_t*>(options.plan->data);
+    }
+    operands.push_back(written);
+    if (options.dropped) {
+        operands.push_back({"dropped", *options.dropped, Role::indices});
+        problem.dropped = static_cast<std::int64_t*>(const_cast<void*>(options.dropped->data));
+    }
+    check_operands(described, std::move(operands));
+    return described;
+}
+
+inline Described<SegmentLayout> describe_segment_gather(const InputTensor& dy,
+                                                        const InputTensor& ids,
+                                                        const OutputTensor& dx, ops_dtype dtype) {
+    const Operand written{"dx", dx, Role::output};
+    Described<SegmentLayout> described{check_segments(written, ids, {"dy", dy}, dtype)};
+    described.empty = is_empty(dx.lengths);
+    if (!described.layouts.ok() || described.empty) return described;
+    described.problem = fold_segments(dx, ids, dy);
+    check_operands(described, {{"dy", dy}, {"ids", ids}, written});
+    return described;
+}
+
+inline Described<SegmentPlanProblem> describe_segment_plan(const InputTensor& ids,
+                                                           std::int64_t segments,
+                                                           const OutputTensor& plan) {
+    if (segments < 0 || segments > max_elements) {
+        return {invalid("segments is ", segments, ", expected 0 to 2^37")};
+    }
+    Described<SegmentPlanProblem> described{check_ids(ids)};
+    if (!described.layouts.ok()) return described;
+    described.problem = {SegmentIds::of(ids, segments),
+                         static_cast<std::int64_t*>(const_cast<void*>(plan.data))};
+    described.layouts = check_options({.plan = plan}, described.problem.ids);
+    if (!described.layouts.ok()) return described;
+    check_operands(described, {{"ids", ids}, {"plan", plan, Role::indices}});
+    return described;
+}
+
+}  // namespace detail
+}  // namespace ops

@@ -1,0 +1,63 @@
+// The instance `atomic`. The sums gather in the output itself if it can hold them, and otherwise in
+// the workspace, from which a last pass finishes them.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "ops/reduce/combine.hpp"
+#include "ops/segment/kernel/scatter.hpp"
+#include "ops/segment/program.hpp"
+
+namespace ops::detail {
+
+template <class M, class T, bool InPlace>
+struct Scatter {
+    using Kernel = ScatterKernel<M, T>;
+    using State = typename M::State;
+
+    /// Additions to one cache line wait for each other. The ids are not known here, so the estimate
+    /// takes those of a large output to be somewhat skewed.
+    static Estimate estimate(const SegmentProblem& problem) {
+        const SegmentLayout& layout = problem.layout;
+        const auto rows = static_cast<double>(layout.ids.count());
+        const auto sums = static_cast<double>(elements(layout) * std::int64_t{sizeof(State)});
+        const double sectors =
+            rows * std::max(static_cast<double>(layout.width()) * sizeof(State) / 32, 1.0);
+        const double lines =
+            std::clamp(std::min(sums / 128, static_cast<double>(layout.ids.segments)), 1.0, 100.0);
+        const double adding = pace(0, layout.bytes(by_id) + sectors * 64, 2.8e-3 * rows / lines);
+        return {nullptr, InPlace ? 0 : static_cast<std::size_t>(sums),
+                adding + (InPlace ? 3.5 + sums / 2e6 : 5.5 + sums / 8e5)};
+    }
+
+    static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
+        const SegmentLayout& layout = problem.layout;
+        const auto finisher = SegmentFinisher<M, T>::of(layout);
+        const std::int64_t count = elements(layout);
+        auto* sums = static_cast<State*>(workspace);
+        if (auto error = InPlace ? combine_parts(finisher, nullptr, count, 0, stream)
+                                 : zero_async(sums, static_cast<std::size_t>(count) * sizeof(State),
+                                              stream)) {
+            return error;
+        }
+        const Teams teams = Teams::covering(layout.width(), 1, log2_segment_threads);
+        const std::int64_t strips = teams.strips(layout.width(), 1);
+        const std::int64_t groups =
+            teams.groups(ceil_div<std::int64_t>(layout.ids.count(), Kernel::depth));
+        const Kernel kernel{
+            InPlace ? layout : layout.with_dense(by_segment, sums, layout.ids.segments), teams,
+            Divisor(strips)};
+        const RuntimeError error =
+            launch(kernel, static_cast<std::uint32_t>(groups * strips), stream);
+        return error || InPlace ? error : combine_parts(finisher, sums, count, 1, stream);
+    }
+
+  private:
+    static std::int64_t elements(const SegmentLayout& layout) {
+        return layout.ids.segments * layout.width();
+    }
+};
+
+}  // namespace ops::detail

@@ -1,0 +1,76 @@
+// The instances `bins` and `atomic_bins`: `BinsKernel`, and then the reduce engine over its blocks.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ops/reduce/combine.hpp"
+#include "ops/segment/kernel/bins.hpp"
+#include "ops/segment/program.hpp"
+
+namespace ops::detail {
+
+template <class M, class T, bool Atomic>
+class Bins {
+    using Kernel = BinsKernel<M, T, Atomic>;
+    using State = typename M::State;
+
+  public:
+    static Estimate estimate(const SegmentProblem& problem) {
+        const SegmentLayout& layout = problem.layout;
+        if (layout.width() > 32) return {"a row has more than 32 elements"};
+        if (layout.ids.segments * layout.width() > Kernel::pool / (Atomic ? 1 : 2)) {
+            return {"the output has more elements than there are bins"};
+        }
+        if (layout.ids.places.rank > 1 || layout.rows.rank > 1 || layout.columns.rank > 1) {
+            return {"the ids, the rows or their elements are not evenly spaced"};
+        }
+        const BinsPlan plan = plan_of(layout);
+        Estimate estimate = estimate_combining(plan.bins, blocks(layout, plan), sizeof(State));
+        const auto rows = static_cast<double>(layout.ids.count());
+        if (static_cast<double>(estimate.workspace_bytes) > 32 * rows + 0x1p24) {
+            return {"its workspace would be over 32 bytes for each id"};
+        }
+        const double slots = rows * plan.threads / plan.abreast;
+        // Few shared bins are fought over, and large private ones leave room for few threads.
+        const double instructions = Atomic                            ? 40 + 2400.0 / plan.bins
+                                    : plan.threads == Kernel::threads ? 110
+                                                                      : 150;
+        estimate.cost += 1.5 + pace(slots * instructions, layout.bytes(by_id) + 4 * rows,
+                                    (Atomic ? 0.1 : 0.25) * plan.rows / plan.abreast);
+        return estimate;
+    }
+
+    static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
+        const SegmentLayout& layout = problem.layout;
+        const BinsPlan plan = plan_of(layout);
+        const std::int64_t parts = blocks(layout, plan);
+        auto* states = static_cast<State*>(workspace);
+        if (auto error = launch(Kernel{layout, plan, states}, static_cast<std::uint32_t>(parts),
+                                stream, plan.threads)) {
+            return error;
+        }
+        return combine_parts(SegmentFinisher<M, T>::of(layout), states, plan.bins, parts, stream);
+    }
+
+  private:
+    /// A small problem has short blocks, so that there are enough. No bin takes more than 128
+    /// steps.
+    static BinsPlan plan_of(const SegmentLayout& layout) {
+        const int width = static_cast<int>(layout.width());
+        const int bins = static_cast<int>(layout.ids.segments) * width;
+        const bool fits = Atomic || bins * (Kernel::threads / min_wave_size) <= Kernel::pool;
+        const int threads = fits ? Kernel::threads : Kernel::threads / 2;
+        const int batch = threads / width * bins_depth;
+        const auto batches = std::clamp<std::int64_t>(
+            ceil_div<std::int64_t>(layout.ids.count(), batch * 768), 1, 128 / bins_depth);
+        return {threads, bins, Divisor(width), threads / width, static_cast<int>(batches) * batch};
+    }
+
+    /// At least two, because the reduce engine sets no room aside for one.
+    static std::int64_t blocks(const SegmentLayout& layout, const BinsPlan& plan) {
+        return std::max<std::int64_t>(ceil_div<std::int64_t>(layout.ids.count(), plan.rows), 2);
+    }
+};
+
+}  // namespace ops::detail

@@ -1,0 +1,135 @@
+// The two instances of one launch: `few_rows` runs `TileKernel`, and `few_wide_rows`
+// `SearchKernel`.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+#include "ops/segment/kernel/search.hpp"
+#include "ops/segment/kernel/tile.hpp"
+#include "ops/segment/problem.hpp"
+
+namespace ops::detail {
+
+template <class M, class T>
+class FewRows {
+    using Kernel = TileKernel<M, T>;
+
+  public:
+    static Estimate estimate(const SegmentProblem& problem) {
+        const SegmentLayout& layout = problem.layout;
+        if (layout.ids.count() > tile_rows) return {"there are more than 512 ids"};
+        if (layout.ids.places.rank > 1 || layout.rows.rank > 1 || layout.columns.rank > 1) {
+            return {"the ids, the rows or their elements are not evenly spaced"};
+        }
+        if (!is_small(layout)) return {"a tensor has or spans 2^30 elements or more"};
+        const TilePlan plan = plan_of(layout);
+        const auto height = static_cast<double>(
+            layout.ids.count() + std::min<std::int64_t>(layout.ids.segments, plan.threads));
+        const double instructions = 150.0 * plan.threads + 30 * height * (1 << plan.log2_columns);
+        return {nullptr, 0,
+                2 + blocks(layout, plan) * instructions / 28e6 +
+                    (layout.bytes(by_id) + layout.bytes(by_segment)) / 12e6};
+    }
+
+    static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
+        const SegmentLayout& layout = problem.layout;
+        const TilePlan plan = plan_of(layout);
+        const auto narrow = [](std::int64_t stride) { return static_cast<unsigned>(stride); };
+        const SegmentIds& ids = layout.ids;
+        const auto& across = layout.columns.batch[0].stride;
+        const Kernel kernel{plan,
+                            static_cast<int>(ids.count()),
+                            static_cast<int>(ids.segments),
+                            static_cast<int>(layout.width()),
+                            ids.wide,
+                            {static_cast<const IdWord*>(ids.data),
+                             narrow(ids.places.batch[0].stride[0] * (ids.wide ? 2 : 1)), 1},
+                            {static_cast<const T*>(layout.data[by_id]),
+                             narrow(layout.rows.batch[0].stride[0]), narrow(across[by_id])},
+                            {static_cast<T*>(layout.data[by_segment]),
+                             narrow(layout.segment_stride), narrow(across[by_segment])}};
+        return launch(kernel, blocks(layout, plan), stream, plan.threads);
+    }
+
+  private:
+    static bool is_small(const SegmentLayout& layout) {
+        const auto span = [](const auto& places, int operand) {
+            return places.count * std::abs(places.batch[0].stride[operand]);
+        };
+        const std::int64_t segments = layout.ids.segments;
+        return std::max({segments * layout.width(), span(layout.ids.places, 0),
+                         span(layout.rows, 0) + span(layout.columns, by_id),
+                         segments * std::abs(layout.segment_stride) +
+                             span(layout.columns, by_segment)}) < 1 << 30;
+    }
+
+    /// Every block sorts all the ids, so there are only enough strips to spread the loads, and only
+    /// enough threads to give each a few.
+    static TilePlan plan_of(const SegmentLayout& layout) {
+        const int rows = std::max(static_cast<int>(layout.ids.count()), 1);
+        const int height = std::max(rows, clamp_count(layout.ids.segments, tile_rows));
+        const int widest = std::min(bits_for(Kernel::capacity / rows) - 1, log2_tile_rows);
+        const int log2_columns = log2_to_hold(ceil_div<std::int64_t>(layout.width(), 96), widest);
+        const int grain = std::max(1 << log2_columns, max_wave_size);
+        const int wanted = std::max(height, ceil_div(height << log2_columns, 2));
+        return {std::min(ceil_div(wanted, grain) * grain, tile_rows), log2_columns,
+                Divisor(ceil_div<std::int64_t>(layout.width(), 1 << log2_columns))};
+    }
+
+    static std::uint32_t blocks(const SegmentLayout& layout, const TilePlan& plan) {
+        return static_cast<std::uint32_t>(
+            ceil_div<std::int64_t>(layout.ids.segments, plan.threads) * plan.strips.value());
+    }
+};
+
+template <class M, class T>
+class FewWideRows {
+  public:
+    /// If one id has all the rows, a thread goes through them alone.
+    static Estimate estimate(const SegmentProblem& problem) {
+        const SegmentLayout& layout = problem.layout;
+        if (layout.ids.count() > most_searched_rows) return {"there are more than 512 ids"};
+        const std::int64_t waves =
+            layout.ids.segments * ceil_div<std::int64_t>(layout.width(), max_wave_size);
+        if (waves > INT32_MAX) return {"it needs 2^31 blocks or more"};
+        const double bytes = layout.bytes(by_id) + layout.bytes(by_segment);
+        const double moving =
+            layout.is_made_of(vector_bytes) ? bytes / 2.9e6 : bytes / sizeof(T) / 4e5;
+        return {
+            nullptr, 0,
+            2.2 + moving + 5e-4 * static_cast<double>(layout.ids.segments) + 0.4 * trips(layout)};
+    }
+
+    static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
+        const SegmentLayout& layout = problem.layout;
+        return layout.moves_in(vector_bytes) ? start<Vector<T>>(layout, stream)
+                                             : start<Scalar<T>>(layout, stream);
+    }
+
+  private:
+    static double trips(const SegmentLayout& layout) {
+        return static_cast<double>(layout.ids.count() + 1) / strip_depth;
+    }
+
+    /// More passes spread the cost of the search, as long as that thread is done in time.
+    template <class Unit>
+    static RuntimeError start(const SegmentLayout& layout, Stream stream) {
+        using Kernel = SearchKernel<M, T, Unit>;
+        constexpr int per_thread = Kernel::Share::columns;
+        const Teams teams{std::max(
+            Teams::covering(layout.width(), per_thread, log2_segment_threads).log2_lanes, 6)};
+        const double microseconds = (layout.bytes(by_id) + layout.bytes(by_segment)) / 3e6;
+        const auto useful =
+            static_cast<double>((sizeof(T) == 2 ? 2 : 1) + layout.ids.count() / 128);
+        const int passes = static_cast<int>(std::clamp(microseconds / trips(layout), 1.0, useful));
+        const auto strips =
+            ceil_div<std::int64_t>(teams.strips(layout.width(), per_thread), passes);
+        return launch(Kernel{teams, Divisor(layout.ids.segments), passes, layout},
+                      static_cast<std::uint32_t>(strips * layout.ids.segments), stream,
+                      teams.lanes());
+    }
+};
+
+}  // namespace ops::detail

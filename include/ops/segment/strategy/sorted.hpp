@@ -1,0 +1,110 @@
+// The instance `sorted`: makes a plan unless it is given one, and runs the passes of
+// `SortedKernel`. The workspace holds that plan, and behind it the sort's scratch and then the
+// states.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "ops/segment/kernel/sorted.hpp"
+#include "ops/segment/planning.hpp"
+#include "ops/segment/program.hpp"
+
+namespace ops::detail {
+
+/// Short chunks give a small problem enough teams, and long ones leave fewer states. Those take at
+/// most 4% of the data, or 16 bytes for each id, or 8 MiB.
+inline Level first_level(const SegmentLayout& layout, int state_bytes) {
+    const double bytes = layout.bytes(by_id);
+    const double growth = static_cast<double>(state_bytes) / layout.element_size;
+    const double room =
+        std::max({0.04 * bytes, 16.0 * static_cast<double>(layout.ids.count()), 0x1p23});
+    const auto row_bytes = static_cast<double>(layout.width() * layout.element_size);
+    const double shares = bytes / std::min(row_bytes, 32.0);  // of a row for a thread
+    const double longest = 128 * std::min(growth, 2.0);
+    Level level{0, 4, 0, layout.ids.count()};
+    const auto chunk = [&] { return static_cast<double>(level.chunk()); };
+    while (growth * bytes / chunk() > room || (chunk() < longest && shares / chunk() > 2e5)) {
+        ++level.log2_chunk;
+    }
+    return level;
+}
+
+template <class M, class T>
+class Sorted {
+    using State = typename M::State;
+
+  public:
+    static Estimate estimate(const SegmentProblem& problem) {
+        const SegmentLayout& layout = problem.layout;
+        Estimate estimate = problem.planned
+                                ? Estimate{}
+                                : planner().estimate({layout.ids, nullptr, problem.sorted});
+        std::size_t states = 0;
+        for (Level level = first_level(layout, sizeof(State)); level.items > 0;
+             level = level.next()) {
+            states += static_cast<std::size_t>(level.anchors() * layout.width()) * sizeof(State);
+            estimate.cost += 3;
+        }
+        estimate.workspace_bytes = plan_bytes(problem) + std::max(estimate.workspace_bytes, states);
+        const double least =
+            (problem.sorted ? 12.0 : 48.0) * static_cast<double>(layout.ids.count());
+        const double pace =
+            layout.is_made_of(vector_bytes) || sizeof(T) == 8 ? 2.7e6 : 5e5 * sizeof(T);
+        estimate.cost += (std::max(layout.bytes(by_id), least) + layout.bytes(by_segment)) / pace;
+        return estimate;
+    }
+
+    static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
+        const SegmentLayout& layout = problem.layout;
+        void* scratch = static_cast<std::byte*>(workspace) + plan_bytes(problem);
+        auto* made = static_cast<std::int64_t*>(workspace);
+        if (!problem.planned) {
+            if (auto error = planner().run({layout.ids, made, problem.sorted}, scratch, stream))
+                return error;
+        }
+        const RowOrder order = problem.planned ? RowOrder::of(layout.ids, problem.plan, false)
+                                               : RowOrder::of(layout.ids, made, problem.sorted);
+        Level level = first_level(layout, sizeof(State));
+        auto* states = static_cast<State*>(scratch);
+        RuntimeError error = layout.moves_in(vector_bytes)
+                                 ? pass<M, T, Vector<T>>(layout, order, level, states, stream)
+                                 : pass<M, T, Scalar<T>>(layout, order, level, states, stream);
+        while (!error && level.anchors() > 0) {
+            level = level.next();
+            const SegmentLayout items = layout.with_dense(by_id, states, level.items);
+            states += level.items * layout.width();
+            error = pass<OfStates<M>, State, Scalar<State>>(items, order, level, states, stream);
+        }
+        return error;
+    }
+
+  private:
+    static const Instance<SegmentPlanProblem>& planner() {
+        return instances<SegmentPlan<std::int64_t>>().front();
+    }
+
+    static std::size_t plan_bytes(const SegmentProblem& problem) {
+        const SegmentIds& ids = problem.layout.ids;
+        const std::int64_t length =
+            segment_plan_length(problem.sorted ? 0 : ids.count(), ids.segments);
+        return problem.planned ? 0
+                               : padded(static_cast<std::size_t>(length) * sizeof(std::int64_t));
+    }
+
+    template <class Monoid, class Element, class Unit>
+    static RuntimeError pass(const SegmentLayout& layout, const RowOrder& order, const Level& level,
+                             State* states, Stream stream) {
+        using Kernel = SortedKernel<Monoid, Element, Unit, T>;
+        constexpr int per_thread = Kernel::Share::columns;
+        const Teams teams = Teams::covering(layout.width(), per_thread, log2_segment_threads);
+        const std::int64_t tasks =
+            level.anchors() + (level.shift == 0 ? layout.ids.segments : level.items);
+        const std::int64_t strips = teams.strips(layout.width(), per_thread);
+        return launch(Kernel{layout, order, level, teams, Divisor(strips), states},
+                      static_cast<std::uint32_t>(teams.groups(tasks) * strips), stream);
+    }
+};
+
+}  // namespace ops::detail

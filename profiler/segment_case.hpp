@@ -1,0 +1,32 @@
+// The ids of a segment operation's case.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "ops/core/types.h"
+
+namespace ops::profiler {
+
+/// How ids are drawn. `zipf` draws k with weight 1 / (k + 1), `sorted` is `uniform` in order, and
+/// `same` gives every row the last id.
+enum class IdPattern { uniform, zipf, sorted, same };
+inline constexpr std::array<std::string_view, 4> id_pattern_names{"uniform", "zipf", "sorted",
+                                                                  "same"};
+
+struct SegmentCase {
+    std::optional<std::int64_t> segments{};  // if not as many as there are ids
+    IdPattern ids = IdPattern::uniform;
+    int id_rank = 1;
+    ops_dtype id_dtype = OPS_I32;
+    bool assume_sorted = false;
+    bool planned = false;
+};
+
+/// The same arguments give the same ids. There must be a segment.
+std::vector<std::int64_t> draw_ids(IdPattern pattern, std::int64_t count, std::int64_t segments);
+
+}  // namespace ops::profiler

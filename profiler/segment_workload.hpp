@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "profiler/case.hpp"
+#include "profiler/workload.hpp"
+
+namespace ops::profiler {
+
+/// `make_workload` for a segment operation.
+std::unique_ptr<Workload> make_segment_workload(const Case& which);
+
+}  // namespace ops::profiler

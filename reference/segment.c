@@ -1,0 +1,49 @@
+#include "reference/segment.h"
+
+#include <string.h>
+
+static bool is_kept(int64_t id, int64_t segments) { return id >= 0 && id < segments; }
+
+void ops_reference_group(int64_t n, const int64_t* ids, int64_t segments, int64_t* starts,
+                         int64_t* rows) {
+    /* Counts go two places up, so that placing the rows moves each start to where it belongs. */
+    for (int64_t s = 0; s < segments + 2; ++s) starts[s] = 0;
+    for (int64_t i = 0; i < n; ++i) {
+        if (is_kept(ids[i], segments)) ++starts[ids[i] + 2];
+    }
+    for (int64_t s = 2; s < segments + 2; ++s) starts[s] += starts[s - 1];
+    for (int64_t i = 0; i < n; ++i) {
+        if (is_kept(ids[i], segments)) rows[starts[ids[i] + 1]++] = i;
+    }
+}
+
+void ops_reference_segment_reduce(ops_fold fold, int64_t segments, const int64_t* starts,
+                                  const int64_t* rows, const double* x, double* scratch,
+                                  ops_folded* y) {
+    for (int64_t s = 0; s < segments; ++s) {
+        const int64_t n = starts[s + 1] - starts[s];
+        for (int64_t i = 0; i < n; ++i) scratch[i] = x[rows[starts[s] + i]];
+        y[s] =
+            ops_reference_reduce(fold == OPS_FOLD_MEAN && n == 0 ? OPS_FOLD_SUM : fold, n, scratch);
+    }
+}
+
+void ops_reference_segment_reduce_integers(ops_fold fold, int bits, int64_t segments,
+                                           const int64_t* starts, const int64_t* rows,
+                                           const int64_t* x, int64_t* scratch,
+                                           ops_folded_integer* y) {
+    for (int64_t s = 0; s < segments; ++s) {
+        const int64_t n = starts[s + 1] - starts[s];
+        for (int64_t i = 0; i < n; ++i) scratch[i] = x[rows[starts[s] + i]];
+        y[s] = ops_reference_reduce_integers(fold, bits, n, scratch);
+    }
+}
+
+void ops_reference_segment_sum_backward(int64_t n, const int64_t* ids, int64_t segments,
+                                        const void* dy, void* dx) {
+    static const int64_t zero = 0;
+    for (int64_t i = 0; i < n; ++i) {
+        const int64_t* from = is_kept(ids[i], segments) ? (const int64_t*)dy + ids[i] : &zero;
+        memcpy((int64_t*)dx + i, from, sizeof zero);
+    }
+}

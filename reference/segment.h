@@ -1,0 +1,34 @@
+/* The oracles for segment operations. Each works on one column: a value for each of n ids, and one
+ * for each segment. */
+#ifndef OPS_REFERENCE_SEGMENT_H
+#define OPS_REFERENCE_SEGMENT_H
+
+#include "reference/fold.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Lists the rows by segment, leaving out those whose ids name none: the rows of segment s are
+ *  rows[starts[s]] up to rows[starts[s + 1]]. `starts` has room for segments + 2, `rows` for n. */
+void ops_reference_group(int64_t n, const int64_t* ids, int64_t segments, int64_t* starts,
+                         int64_t* rows);
+
+/** Reduces each of those groups. `scratch` has room for the largest. The mean of none is 0. */
+void ops_reference_segment_reduce(ops_fold fold, int64_t segments, const int64_t* starts,
+                                  const int64_t* rows, const double* x, double* scratch,
+                                  ops_folded* y);
+void ops_reference_segment_reduce_integers(ops_fold fold, int bits, int64_t segments,
+                                           const int64_t* starts, const int64_t* rows,
+                                           const int64_t* x, int64_t* scratch,
+                                           ops_folded_integer* y);
+
+/** The gradient of the sum. It only copies, so `dy` and `dx` hold either doubles or int64_ts. */
+void ops_reference_segment_sum_backward(int64_t n, const int64_t* ids, int64_t segments,
+                                        const void* dy, void* dx);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

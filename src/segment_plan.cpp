@@ -1,0 +1,8 @@
+// The sort, which serves every dtype.
+#include "ops/segment.hpp"
+
+namespace ops::detail {
+
+OPS_INSTANCES(, SegmentPlan<std::int64_t>);
+
+}  // namespace ops::detail

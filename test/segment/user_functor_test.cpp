@@ -1,0 +1,77 @@
+// The segment engine with a user's functor, and with a state wider than a value.
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "ops/segment.hpp"
+#include "test/support/user_functors.hpp"
+
+namespace ops::test {
+namespace {
+
+constexpr std::size_t rows = 500;
+constexpr std::size_t width = 8;
+constexpr std::size_t segments = 4;
+
+/// Segment 0 has most of the rows, and the last has none.
+std::size_t id_of(std::size_t row) { return row % 100 < 3 ? row % 100 : 0; }
+
+/// Calls `check` with the output of each instance, and returns their names.
+template <class Functor, class T>
+std::string run_all(const std::vector<T>& values, const auto& check) {
+    std::vector<std::int32_t> ids(rows);
+    for (std::size_t row = 0; row < rows; ++row) ids[row] = static_cast<std::int32_t>(id_of(row));
+    const DeviceBuffer<T> data(values);
+    const DeviceBuffer<std::int32_t> on_device(ids);
+    std::string names;
+    for (const auto& op :
+         DeviceOperationInstanceFactory<DeviceSegmentReduce<T, Functor>>::GetInstances()) {
+        const std::string name = op->GetTypeString();
+        SCOPED_TRACE(name);
+        const DeviceBuffer<T> output(std::vector<T>(segments * width, 99));
+        throw_on_error(segment_reduce<Functor>(TensorView{data.data(), {rows, width}},
+                                               TensorView{on_device.data(), {rows}},
+                                               TensorView{output.data(), {segments, width}}, {},
+                                               {.allow_nondeterministic = true, .instance = name}));
+        check(output.to_host());
+        names += name + " ";
+    }
+    return names;
+}
+
+TEST(UserSegmentFunctor, ThreeMembersAreEnough) {
+    std::vector<std::int32_t> values(rows * width);
+    std::vector<std::int32_t> want(segments * width);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        values[i] = static_cast<std::int32_t>(i * i * 2'654'435'761U);
+        want[id_of(i / width) * width + i % width] ^= values[i];
+    }
+    EXPECT_EQ(run_all<Xor>(values, [&](const auto& got) { EXPECT_EQ(got, want); }),
+              "sorted few_rows few_wide_rows bins ");
+}
+
+/// Expects the 2-norm of segments whose every value is `value`.
+auto expects_norms(double value) {
+    return [value](const std::vector<float>& got) {
+        const double counts[segments] = {490, 5, 5, 0};
+        for (std::size_t i = 0; i < got.size(); ++i) {
+            EXPECT_NEAR(got[i] / value, std::sqrt(counts[i / width]), 1e-4) << i;
+        }
+    };
+}
+
+TEST(UserSegmentFunctor, AWideStateIsCarried) {
+    run_all<reduce::Hypot>(std::vector(rows * width, 1e30F), expects_norms(1e30));
+}
+
+TEST(UserSegmentFunctor, AtomicSumsAreLoweredOnce) {
+    EXPECT_EQ(run_all<RootOfSquares>(std::vector(rows * width, 2.0F), expects_norms(2)),
+              "sorted few_rows few_wide_rows bins atomic_bins atomic ");
+}
+
+}  // namespace
+}  // namespace ops::test
