@@ -151,13 +151,12 @@ class Strip {
         for (int u = 0; u < units; ++u) {
             Array<State, size> batch;
             OPS_UNROLL
-            for (int d = 0; d < strip_depth; ++d) {
-                if (d > 0 && d >= taken) break;
+            for (int i = 0; i < size; ++i) batch[i] = M::lift(read[0][u].get(i));
+            OPS_UNROLL
+            for (int d = 1; d < strip_depth; ++d) {
+                if (d >= taken) break;
                 OPS_UNROLL
-                for (int i = 0; i < size; ++i) {
-                    const auto value = read[d][u].get(i);
-                    batch[i] = d == 0 ? M::lift(value) : M::append(batch[i], value);
-                }
+                for (int i = 0; i < size; ++i) batch[i] = M::append(batch[i], read[d][u].get(i));
             }
             OPS_UNROLL
             for (int i = 0; i < size; ++i)
