@@ -62,8 +62,9 @@ class Runner {
     double figure(const Target& target, const Case& each, ops_dtype dtype) {
         const profiler::Measurement result = measure(each.call, dtype, target.function);
         if (target.figure == Figure::microseconds) return 1e6 * result.seconds;
-        const double yardstick = target.figure == Figure::share_of_copy
-                                     ? profiler::copy_speed()
+        const double yardstick = target.figure == Figure::share_of_copy ? profiler::copy_speed()
+                                 : target.figure == Figure::share_of_fill
+                                     ? profiler::fill_speed()
                                      : measure(each.plain, dtype, target.function).bytes_per_second;
         return 100 * result.bytes_per_second / yardstick;
     }
@@ -84,7 +85,7 @@ class Runner {
                 .front();
         if (result.wrong) throw std::runtime_error("verification failed: " + title);
         if (options_.print_cases) {
-            fmt::print(stderr, "{:10.1f} us {:5.1f}% {:8.1e} {:<14} {}\n", 1e6 * result.seconds,
+            fmt::print(stderr, "{:10.2f} us {:5.1f}% {:8.1e} {:<14} {}\n", 1e6 * result.seconds,
                        100 * result.share_of_copy.value_or(NAN), result.error.value_or(NAN),
                        result.instance, title);
         }
@@ -97,8 +98,8 @@ class Runner {
 
 std::vector<Target> built_targets() {
     std::vector<Target> targets;
-    for (const auto& some :
-         {reduce_targets(), cumsum_targets(), logcumsumexp_targets(), segment_targets()}) {
+    for (const auto& some : {reduce_targets(), cumsum_targets(), logcumsumexp_targets(),
+                             segment_targets(), loss_targets(), diagonal_targets()}) {
         std::ranges::copy_if(some, std::back_inserter(targets), [](const Target& target) {
             return std::ranges::count(profiler::bindings(), target.function,
                                       &profiler::Binding::name) > 0;
@@ -111,8 +112,8 @@ int run(int argc, char** argv) {
     Options options;
     CLI::App app("Measures the default picks against the speed targets.", "ops_benchmark");
     app.add_option("--group", options.groups, "Run only these groups")
-        ->check(CLI::IsMember(
-            {"reduce", "cumsum", "published", "options", "layouts", "long", "segment"}));
+        ->check(CLI::IsMember({"reduce", "cumsum", "published", "options", "layouts", "long",
+                               "segment", "loss", "diagonal"}));
     app.add_flag("--cases", options.print_cases, "Also print every case, on standard error");
     app.add_flag("--no-verify", options.skip_verification, "Skip the check against the reference");
     CLI11_PARSE(app, argc, argv);
@@ -122,8 +123,9 @@ int run(int argc, char** argv) {
     std::erase(dtypes, OPS_F64);
     const std::string device = profiler::device_name();
     fmt::print(
-        "{}: a copy runs at {:.0f} GB/s. Targets are in brackets.\n\n| Function | Cases | Of |",
-        device, profiler::copy_speed() / 1e9);
+        "{}: a copy runs at {:.0f} GB/s and a fill at {:.0f}. Targets are in brackets.\n\n| "
+        "Function | Cases | Of |",
+        device, profiler::copy_speed() / 1e9, profiler::fill_speed() / 1e9);
     for (const ops_dtype dtype : dtypes) fmt::print(" {} |", dtype_name(dtype));
     fmt::print("\n|");
     for (std::size_t column = 0; column < dtypes.size() + 3; ++column) fmt::print("---|");
@@ -135,6 +137,7 @@ int run(int argc, char** argv) {
         }
         std::string row = fmt::format("\n| {} | {} | {} |", target.function, target.name,
                                       target.figure == Figure::share_of_copy    ? "copy"
+                                      : target.figure == Figure::share_of_fill  ? "fill"
                                       : target.figure == Figure::share_of_plain ? "plain"
                                                                                 : "time");
         for (const ops_dtype dtype : dtypes) {

@@ -11,6 +11,7 @@ namespace ops::benchmark {
 /// What the cases of a target are measured in.
 enum class Figure {
     share_of_copy,
+    share_of_fill,   // of the speed of writing zeros
     share_of_plain,  // speed per byte, over that of the case's plain form
     microseconds,
 };
@@ -41,5 +42,7 @@ std::vector<Target> logcumsumexp_targets();
 std::vector<Target> cumsum_targets();
 std::vector<Target> reduce_targets();
 std::vector<Target> segment_targets();
+std::vector<Target> loss_targets();
+std::vector<Target> diagonal_targets();
 
 }  // namespace ops::benchmark

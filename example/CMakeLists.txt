@@ -8,4 +8,8 @@ endfunction()
 ops_example(cox_regression scan)
 ops_example(neighbour_aggregation segment)
 ops_example(classifier_metrics reduce)
-ops_kernel_sources(classifier_metrics.cpp)  # its map makes kernels of its own
+ops_example(focal_loss loss)
+ops_example(band_matrix diagonal)
+
+# A map or a term makes kernels of its own.
+ops_kernel_sources(classifier_metrics.cpp focal_loss.cpp)

@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 # Everything but the command line; the benchmark and the tests use it too.
 add_library(ops_profiling STATIC
   binding.cpp case.cpp case_workload.cpp device_tensor.cpp report.cpp segment_case.cpp
-  timing.cpp verify.cpp verify_segments.cpp workload.cpp)
+  timing.cpp verify.cpp verify_diagonals.cpp verify_loss.cpp verify_segments.cpp workload.cpp)
 foreach(family IN LISTS OPS_FAMILIES)
   target_sources(ops_profiling PRIVATE ${family}_bindings.cpp)
 endforeach()
@@ -17,6 +17,8 @@ ops_kernel_sources(device_tensor.cpp)
 target_link_libraries(ops_profiling
   PUBLIC ops_instances ops_reference fmt::fmt-header-only
   PRIVATE ops_warnings benchmark::benchmark nlohmann_json::nlohmann_json)
+ops_compile_quickly(ops_profiling ops/ops.hpp fmt/format.h)
 
 add_executable(ops_profiler main.cpp)
 target_link_libraries(ops_profiler PRIVATE ops_profiling ops_warnings CLI11::CLI11)
+ops_compile_quickly(ops_profiler)

@@ -21,6 +21,12 @@ const std::vector<Binding>& bindings() {
 #if defined(OPS_WITH_SEGMENT)
         std::ranges::copy(segment_bindings(), std::back_inserter(found));
 #endif
+#if defined(OPS_WITH_LOSS)
+        std::ranges::copy(loss_bindings(), std::back_inserter(found));
+#endif
+#if defined(OPS_WITH_DIAGONAL)
+        std::ranges::copy(diagonal_bindings(), std::back_inserter(found));
+#endif
         return found;
     }();
     return all;

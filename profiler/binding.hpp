@@ -32,6 +32,8 @@ const Binding& binding_of(const Case& which);
 std::vector<Binding> reduce_bindings();
 std::vector<Binding> scan_bindings();
 std::vector<Binding> segment_bindings();
+std::vector<Binding> loss_bindings();
+std::vector<Binding> diagonal_bindings();
 
 /// `Pass::to(callee, tensors, case)` calls `callee` with the arguments of the device op.
 template <class DeviceOp, class Pass>

@@ -22,33 +22,48 @@ Dims segmented_shape(const Case& which) {
     return shape;
 }
 
+std::string_view name_of(LossReduction reduction) {
+    return loss_reduction_names.at(static_cast<std::size_t>(reduction));
+}
+
 std::string options_of(const Case& which) {
     const Family family = which.function().family;
-    if (family == Family::segment) {
-        return which.segment.planned         ? ".plan = plan"
-               : which.segment.assume_sorted ? ".sorted = true"
-                                             : "";
-    }
-    std::string options = family == Family::scan
-                              ? fmt::format(".dim = {}", which.scan.dim)
-                              : fmt::format(".dims = {{{}}}", fmt::join(which.reduce.dims, ", "));
-    if (which.scan.exclusive) options += ", .exclusive = true";
-    if (which.scan.reverse) options += ", .reverse = true";
-    if (which.reduce.alpha != 1) options += fmt::format(", .alpha = {}", which.reduce.alpha);
-    if (which.reduce.beta != 0) options += fmt::format(", .beta = {}", which.reduce.beta);
-    return options;
+    std::vector<std::string> options;
+    const auto add = [&](bool given, std::string_view name, const auto& value) {
+        if (given) options.push_back(fmt::format(".{} = {}", name, value));
+    };
+    add(family == Family::scan, "dim", which.scan.dim);
+    add(family == Family::reduce, "dims",
+        fmt::format("{{{}}}", fmt::join(which.reduce.dims, ", ")));
+    add(which.scan.exclusive, "exclusive", true);
+    add(which.scan.reverse, "reverse", true);
+    add(which.reduce.alpha != 1, "alpha", which.reduce.alpha);
+    add(which.reduce.beta != 0, "beta", which.reduce.beta);
+    add(which.segment.assume_sorted, "sorted", true);
+    add(which.segment.planned, "plan", "plan");
+    add(which.loss.is_weighted(), "weight", "weight");
+    add(family == Family::loss, "reduction",
+        fmt::format("ops::LossReduction::{}", name_of(which.loss.reduction)));
+    add(which.diagonal.offset != 0, "offset", which.diagonal.offset);
+    add(which.diagonal.dim1.has_value(), "dim1", which.diagonal.dim1.value_or(0));
+    add(which.diagonal.dim2.has_value(), "dim2", which.diagonal.dim2.value_or(0));
+    return fmt::format("{}", fmt::join(options, ", "));
+}
+
+const char* tensors_of(const Function& function) {
+    const bool is_gradient = function.is_gradient();
+    if (function.family == Family::segment)
+        return is_gradient ? "dy, ids, dx" : "data, ids, output";
+    if (function.family == Family::loss) return is_gradient ? "x, target, dy, dx" : "x, target, y";
+    if (is_gradient) return function.family == Family::diagonal ? "dy, dx" : "x, dy, dx";
+    if (!function.indexed) return "x, y";
+    return function.has_values() ? "x, values, indices" : "x, indices";
 }
 
 std::string arguments_of(const Case& which) {
     const Function& function = which.function();
-    const bool by_segment = function.family == Family::segment;
-    if (by_segment && function.is_gradient()) return "dy, ids, dx";
-    const char* tensors = by_segment               ? "data, ids, output"
-                          : function.is_gradient() ? "x, dy, dx"
-                          : !function.indexed      ? "x, y"
-                          : function.has_values()  ? "x, values, indices"
-                                                   : "x, indices";
-    return fmt::format("{}, {{{}}}", tensors, options_of(which));
+    if (function.family == Family::segment && function.is_gradient()) return tensors_of(function);
+    return fmt::format("{}, {{{}}}", tensors_of(function), options_of(which));
 }
 
 }  // namespace
@@ -71,10 +86,13 @@ detail::DimSet Case::steps() const {
     return set;
 }
 
-Dims Case::output_shape() const {
-    if (function().family == Family::scan) return shape;
-    if (function().family == Family::segment) {
-        return function().is_gradient() ? shape : segmented_shape(*this);
+Dims Case::result_shape() const {
+    const Family family = function().family;
+    if (family == Family::scan) return shape;
+    if (family == Family::segment) return segmented_shape(*this);
+    if (family == Family::diagonal) return diagonal_shapes().result;
+    if (family == Family::loss) {
+        return std::span(shape).first(loss.reduction == LossReduction::none ? shape.size() - 1 : 0);
     }
     const detail::DimSet reduced = steps();
     Dims kept;
@@ -84,10 +102,38 @@ Dims Case::output_shape() const {
     return kept;
 }
 
+Dims Case::output_shape() const { return function().is_gradient() ? shape : result_shape(); }
+
 Dims Case::input_shape() const {
-    const bool gathers = function().family == Family::segment && function().is_gradient();
-    return gathers ? segmented_shape(*this) : shape;
+    const Family family = function().family;
+    const bool needs_no_x = family == Family::segment || family == Family::diagonal;
+    return needs_no_x && function().is_gradient() ? result_shape() : shape;
 }
+
+Dims Case::weight_shape() const {
+    if (loss.weight == Weighting::classes) return {shape.back()};
+    std::vector lengths = shape;
+    if (loss.weight == Weighting::rows) lengths.back() = 1;
+    return lengths;
+}
+
+DiagonalFunction Case::diagonal_function() const {
+    const std::string_view command = function().command;
+    return command == "diag"         ? DiagonalFunction::diag
+           : command == "diagonal"   ? DiagonalFunction::diagonal
+           : command == "diag_embed" ? DiagonalFunction::diag_embed
+                                     : DiagonalFunction::diagflat;
+}
+
+detail::DiagonalShapes Case::diagonal_shapes() const {
+    const detail::Operand x{"x", {nullptr, dtype, shape, contiguous_strides(shape)}};
+    throw_on_error(detail::check_layout(x, dtype));
+    detail::DiagonalShapes shapes = detail::shapes_of(diagonal_function(), x, diagonal);
+    throw_on_error(shapes.status);
+    return shapes;
+}
+
+bool Case::builds_matrices() const { return diagonal_shapes().builds != function().is_gradient(); }
 
 Dims Case::id_shape() const {
     return std::span(shape).first(static_cast<std::size_t>(segment.id_rank));
@@ -129,6 +175,12 @@ std::string command_line(const Case& which) {
     add(segment.id_dtype != OPS_I32, "id-dtype", dtype_name(segment.id_dtype));
     add(segment.assume_sorted, "assume-sorted");
     add(segment.planned, "plan");
+    add(function.family == Family::loss, "reduction", name_of(which.loss.reduction));
+    add(which.loss.is_weighted(), "weight",
+        weighting_names.at(static_cast<std::size_t>(which.loss.weight)));
+    add(which.diagonal.offset != 0, "offset", which.diagonal.offset);
+    add(which.diagonal.dim1.has_value(), "dim1", which.diagonal.dim1.value_or(0));
+    add(which.diagonal.dim2.has_value(), "dim2", which.diagonal.dim2.value_or(0));
     add(which.allow_nondeterministic, "allow-nondeterministic");
     add(!function.variant.empty(), function.variant);
     return text;

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "ops/diagonal/shapes.hpp"
 #include "ops/reduce/problem.hpp"
 #include "ops/scan/problem.hpp"
 #include "profiler/functions.hpp"
+#include "profiler/loss_case.hpp"
 #include "profiler/segment_case.hpp"
 
 namespace ops::profiler {
@@ -25,6 +27,8 @@ struct Case {
     std::optional<ops_dtype> output_dtype{};  // of the values, if not `dtype`
     bool allow_nondeterministic = false;
     SegmentCase segment{};
+    LossCase loss{};
+    DiagonalOptions diagonal{};
 
     const Function& function() const;
 
@@ -34,8 +38,17 @@ struct Case {
     /// The shape of each output. A reduction's leaves the reduced dims out.
     Dims output_shape() const;
 
-    /// The shape of each input but the ids. That is `shape`, but for the gradient of a segment sum.
+    /// The shape of the first input. That is `shape`, unless the first input is dy.
     Dims input_shape() const;
+
+    /// The shape of the output of the forward pass.
+    Dims result_shape() const;
+
+    Dims weight_shape() const;
+
+    DiagonalFunction diagonal_function() const;
+    detail::DiagonalShapes diagonal_shapes() const;
+    bool builds_matrices() const;
 
     Dims id_shape() const;
     std::int64_t id_count() const;

@@ -14,12 +14,21 @@
 namespace ops::profiler {
 namespace {
 
-std::size_t input_count(const Case& which) { return which.function().is_gradient() ? 2 : 1; }
+/// The inputs of a case, with no data.
+std::vector<OutputTensor> inputs_of(const Case& which) {
+    const Function& function = which.function();
+    std::vector inputs{layout_of(which.dtype, which.input_shape(), which.input_strides)};
+    if (function.family == Family::scan && function.is_gradient()) inputs.push_back(inputs[0]);
+    if (function.family != Family::loss) return inputs;
+    inputs.push_back(inputs[0]);
+    if (which.loss.is_weighted()) inputs.push_back(layout_of(which.dtype, which.weight_shape()));
+    if (function.is_gradient()) inputs.push_back(layout_of(which.dtype, which.result_shape()));
+    return inputs;
+}
 
-/// The tensors of a case, with no data.
+/// Those and then the outputs.
 std::vector<OutputTensor> layouts_of(const Case& which) {
-    std::vector tensors(input_count(which),
-                        layout_of(which.dtype, which.shape, which.input_strides));
+    std::vector tensors = inputs_of(which);
     const auto add_output = [&](ops_dtype dtype) {
         tensors.push_back(layout_of(dtype, which.output_shape(), which.output_strides));
     };
@@ -30,11 +39,11 @@ std::vector<OutputTensor> layouts_of(const Case& which) {
 
 class CaseWorkload final : public Workload {
   public:
-    explicit CaseWorkload(const Case& which) : case_(which) {
+    explicit CaseWorkload(const Case& which) : case_(which), inputs_(inputs_of(which).size()) {
         const Binding& binding = binding_of(which);
         const std::vector<OutputTensor> layouts = layouts_of(which);
         throw_on_error(binding.check_layouts(layouts, which));
-        if (detail::is_empty(which.shape)) {
+        if (detail::is_empty(which.shape) || detail::is_empty(layouts.back().lengths)) {
             throw std::invalid_argument("the shape has no elements to time");
         }
         title = command_line(which);
@@ -42,6 +51,10 @@ class CaseWorkload final : public Workload {
         instances = binding.instances();
         reads_output = which.reduce.beta != 0;
         for (const OutputTensor& layout : layouts) bytes += distinct_bytes(layout);
+        const Family family = which.function().family;
+        if (family == Family::diagonal && !which.builds_matrices()) {
+            bytes = 2 * distinct_bytes(layouts[1]);  // only the diagonals are read
+        }
         if (reads_output) {
             bytes += distinct_bytes(layouts[1]);
             prior_.emplace(allocate(layouts[1])).randomize(0);
@@ -51,9 +64,10 @@ class CaseWorkload final : public Workload {
         std::uint32_t seed = 0;
         for (std::vector<DeviceTensor>& set : sets_) {
             for (const OutputTensor& layout : layouts) set.push_back(allocate(layout));
-            for (std::size_t i = 0; i < input_count(which); ++i) {
+            for (std::size_t i = 0; i < inputs_; ++i) {
                 set[i].randomize(++seed, factors());
             }
+            if (family == Family::loss) set[1].randomize_labels(++seed);
             if (reads_output) set[1].randomize(0);
             arguments.push_back(binding.make_argument(views_of(set), which));
             arguments.back()->allow_nondeterministic = which.allow_nondeterministic;
@@ -62,7 +76,7 @@ class CaseWorkload final : public Workload {
 
     void reset() const override {
         const std::vector<DeviceTensor>& set = sets_.front();
-        for (std::size_t i = input_count(case_); i < set.size(); ++i) set[i].poison();
+        for (std::size_t i = inputs_; i < set.size(); ++i) set[i].poison();
         if (reads_output) set[1].randomize(0);
     }
 
@@ -90,6 +104,7 @@ class CaseWorkload final : public Workload {
     }
 
     Case case_;
+    std::size_t inputs_;
     std::vector<std::vector<DeviceTensor>> sets_;  // each holds the inputs, then the outputs
     std::optional<DeviceTensor> prior_;
 };

@@ -15,6 +15,12 @@ namespace {
 
 using detail::for_each;
 
+OPS_DEVICE std::uint64_t random_bits(std::uint64_t seed, std::int64_t i) {
+    std::uint64_t bits = static_cast<std::uint64_t>(i) + (seed << 40);
+    for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 29) * 0x9e3779b97f4a7c15U;
+    return bits;
+}
+
 template <class T>
 struct Randomize {
     T* data;
@@ -22,8 +28,7 @@ struct Randomize {
     std::int64_t factors;
 
     OPS_DEVICE void operator()(std::int64_t i) const {
-        std::uint64_t bits = static_cast<std::uint64_t>(i) + (seed << 40);
-        for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 29) * 0x9e3779b97f4a7c15U;
+        const std::uint64_t bits = random_bits(seed, i);
         if constexpr (std::is_integral_v<T>) {
             data[i] = static_cast<T>(bits >> (64 - 8 * sizeof(T)) | (factors > 0 ? 1U : 0U));
         } else {
@@ -44,6 +49,17 @@ struct Randomize {
     OPS_DEVICE float factor(std::uint64_t bits) const {
         const bool stands_out = static_cast<std::int64_t>(bits >> 8) % factors < 8;
         return (bits >> 63 == 0 ? 1.0F : -1.0F) * (stands_out ? 1 + normal(bits) / 4 : 1.0F);
+    }
+};
+
+template <class T>
+struct Label {
+    T* data;
+    std::uint64_t seed;
+
+    OPS_DEVICE void operator()(std::int64_t i) const {
+        const float uniform = static_cast<float>(random_bits(seed, i) >> 40) * 0x1p-24F;
+        data[i] = convert<T>(detail::saturate(3 * uniform - 1));
     }
 };
 
@@ -70,6 +86,11 @@ struct Copy {
     OPS_DEVICE void operator()(std::int64_t i) const { to[i] = from[i]; }
 };
 
+struct Zero {
+    detail::Vector<float>* to;
+    OPS_DEVICE void operator()(std::int64_t i) const { to[i] = {}; }
+};
+
 }  // namespace
 
 DeviceTensor::DeviceTensor(ops_dtype dtype, const Dims& lengths, const Dims& strides, int misalign)
@@ -88,6 +109,13 @@ DeviceTensor::DeviceTensor(ops_dtype dtype, const Dims& lengths, const Dims& str
 void DeviceTensor::randomize(std::uint32_t seed, std::int64_t factors) const {
     with_element(view_.dtype, [&]<class T>(T /*element*/) {
         const Randomize<T> action{reinterpret_cast<T*>(memory_.data()), seed, factors};
+        throw_on_error(for_each<16>(static_cast<std::int64_t>(memory_.size() / sizeof(T)), action));
+    });
+}
+
+void DeviceTensor::randomize_labels(std::uint32_t seed) const {
+    with_element(view_.dtype, [&]<class T>(T /*element*/) {
+        const Label<T> action{reinterpret_cast<T*>(memory_.data()), seed};
         throw_on_error(for_each<16>(static_cast<std::int64_t>(memory_.size() / sizeof(T)), action));
     });
 }
@@ -146,6 +174,12 @@ RuntimeError copy_vectors(void* to, const void* from, std::size_t bytes, Stream 
     using Vector = detail::Vector<float>;
     return for_each<1>(static_cast<std::int64_t>(bytes / sizeof(Vector)),
                        Copy{static_cast<Vector*>(to), static_cast<const Vector*>(from)}, stream);
+}
+
+RuntimeError zero_vectors(void* to, std::size_t bytes, Stream stream) {
+    using Vector = detail::Vector<float>;
+    return for_each<2>(static_cast<std::int64_t>(bytes / sizeof(Vector)),
+                       Zero{static_cast<Vector*>(to)}, stream);
 }
 
 }  // namespace ops::profiler

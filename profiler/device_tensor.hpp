@@ -22,6 +22,9 @@ class DeviceTensor {
     /// number of `factors`, it makes values of which so many have a modest product that is not 0.
     void randomize(std::uint32_t seed, std::int64_t factors = 0) const;
 
+    /// Fills floating-point memory with labels: a third 0, a third 1 and the rest between.
+    void randomize_labels(std::uint32_t seed) const;
+
     /// Sets every bit, which makes NaN or -1.
     void poison() const;
 
@@ -46,5 +49,8 @@ std::vector<Value> read_lines(const InputTensor& tensor, std::bitset<OPS_MAX_RAN
 
 /// Puts a copy of `bytes` bytes, a multiple of 16, on the stream: the yardstick for every kernel.
 RuntimeError copy_vectors(void* to, const void* from, std::size_t bytes, Stream stream);
+
+/// The same for writing zeros.
+RuntimeError zero_vectors(void* to, std::size_t bytes, Stream stream);
 
 }  // namespace ops::profiler

@@ -7,15 +7,15 @@
 
 namespace ops::profiler {
 
-enum class Family { reduce, scan, segment };
+enum class Family { reduce, scan, segment, loss, diagonal };
 
 struct Function {
     std::string_view name;     // in C++
     std::string_view command;  // of the profiler
     std::string_view variant;  // the flag, without its dashes, that picks it within the command
     Family family;
-    ops_fold fold;
-    bool indexed;  // its last output holds indices
+    ops_fold fold;  // a sum where it has no meaning
+    bool indexed;   // its last output holds indices
     const char* help;
 
     bool is_gradient() const { return variant == "backward"; }
@@ -57,6 +57,23 @@ inline constexpr Function functions[] = {
      nullptr},
     {"unsorted_segment_logsumexp", "segment_reduce", "reduce=logsumexp", Family::segment,
      OPS_FOLD_LOGSUMEXP, false, nullptr},
+    {"multilabel_soft_margin_loss", "multilabel_soft_margin_loss", "", Family::loss, OPS_FOLD_SUM,
+     false, "The binary cross-entropy of logits, averaged over the last dim"},
+    {"multilabel_soft_margin_loss_backward", "multilabel_soft_margin_loss", "backward",
+     Family::loss, OPS_FOLD_SUM, false, nullptr},
+    {"diag", "diag", "", Family::diagonal, OPS_FOLD_SUM, false,
+     "A matrix from a vector, or the diagonal of a matrix"},
+    {"diag_backward", "diag", "backward", Family::diagonal, OPS_FOLD_SUM, false, nullptr},
+    {"diagonal", "diagonal", "", Family::diagonal, OPS_FOLD_SUM, false,
+     "The diagonals of matrices"},
+    {"diagonal_backward", "diagonal", "backward", Family::diagonal, OPS_FOLD_SUM, false, nullptr},
+    {"diag_embed", "diag_embed", "", Family::diagonal, OPS_FOLD_SUM, false,
+     "Matrices around the last dim"},
+    {"diag_embed_backward", "diag_embed", "backward", Family::diagonal, OPS_FOLD_SUM, false,
+     nullptr},
+    {"diagflat", "diagflat", "", Family::diagonal, OPS_FOLD_SUM, false,
+     "A matrix around all the elements"},
+    {"diagflat_backward", "diagflat", "backward", Family::diagonal, OPS_FOLD_SUM, false, nullptr},
 };
 
 }  // namespace ops::profiler

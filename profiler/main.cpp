@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,15 @@ CLI::Option* add_choice(CLI::App& app, const std::string& flag,
                         const std::string& help) {
     const auto choose = [values, &target](const std::string& name) { target = values.at(name); };
     return app.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(values));
+}
+
+/// The values of an enumeration, from their names in order.
+template <class Enum>
+std::map<std::string, Enum> choices(std::span<const std::string_view> names) {
+    std::map<std::string, Enum> values;
+    for (const std::string_view name : names)
+        values.emplace(name, static_cast<Enum>(values.size()));
+    return values;
 }
 
 template <class Target>
@@ -109,13 +119,10 @@ void add_reduce_flags(CLI::App& app, const Function& function, Case& which) {
 
 void add_segment_flags(CLI::App& app, const Function& /*function*/, Case& which) {
     SegmentCase& segment = which.segment;
-    std::map<std::string, IdPattern> patterns;
-    for (const std::string_view name : id_pattern_names) {
-        patterns.emplace(name, static_cast<IdPattern>(patterns.size()));
-    }
     app.add_option("--segments", segment.segments, "How many (default: as many as ids)")
         ->check(CLI::Range(std::int64_t{1}, detail::max_elements));
-    add_choice(app, "--ids", patterns, segment.ids, "How they are drawn (default: uniform)");
+    add_choice(app, "--ids", choices<IdPattern>(id_pattern_names), segment.ids,
+               "How they are drawn (default: uniform)");
     app.add_option("--id-rank", segment.id_rank, "The leading dims that have an id (default: 1)")
         ->check(CLI::Range(0, int{OPS_MAX_RANK}));
     add_dtype(app, "--id-dtype", segment.id_dtype, "i32 (the default) or i64");
@@ -124,26 +131,44 @@ void add_segment_flags(CLI::App& app, const Function& /*function*/, Case& which)
     app.add_flag("--plan", segment.planned, "Use a plan, which is made before the timing");
 }
 
+void add_loss_flags(CLI::App& app, const Function& /*function*/, Case& which) {
+    add_choice(app, "--reduction", choices<LossReduction>(loss_reduction_names),
+               which.loss.reduction, "What becomes of the losses of the rows (default: mean)");
+    add_choice(app, "--weight", choices<Weighting>(weighting_names), which.loss.weight,
+               "What has a weight of its own (default: none)");
+}
+
+void add_diagonal_flags(CLI::App& app, const Function& function, Case& which) {
+    app.add_option("--offset", which.diagonal.offset,
+                   "How far above the main diagonal (default: 0)");
+    if (function.command == "diag" || function.command == "diagflat") return;
+    app.add_option("--dim1", which.diagonal.dim1, "The dim of the rows of the matrices");
+    app.add_option("--dim2", which.diagonal.dim2, "The dim of their columns");
+}
+
 /// A command for each operation. It runs the first of its functions, unless a flag picks another.
 void add_commands(CLI::App& app, Case& which, RunFlags& flags) {
+    const std::map<Family, void (*)(CLI::App&, const Function&, Case&)> add_own_flags{
+        {Family::reduce, add_reduce_flags},
+        {Family::scan, add_scan_flags},
+        {Family::segment, add_segment_flags},
+        {Family::loss, add_loss_flags},
+        {Family::diagonal, add_diagonal_flags}};
     for (const Function& function : functions) {
+        const std::string name(function.command);
+        const auto choose = [&] { which.name = function.name; };
+        if (function.is_gradient()) {
+            app.get_subcommand(name)->add_flag_callback("--backward", choose, "Run the gradient");
+        }
         if (function.help == nullptr) continue;
-        CLI::App& command = *app.add_subcommand(std::string(function.command), function.help);
-        command.preparse_callback([&](std::size_t /*arguments*/) { which.name = function.name; });
+        CLI::App& command = *app.add_subcommand(name, function.help);
+        command.preparse_callback([choose](std::size_t /*arguments*/) { choose(); });
         add_tensor_flags(command, which);
-        const auto add_own_flags = function.family == Family::scan     ? add_scan_flags
-                                   : function.family == Family::reduce ? add_reduce_flags
-                                                                       : add_segment_flags;
-        add_own_flags(command, function, which);
+        add_own_flags.at(function.family)(command, function, which);
         flags.add_to(command);
     }
-    const auto add_backward = [&](const std::string& command) {
-        const auto choose = [&which, command] { which.name = command + "_backward"; };
-        return app.get_subcommand(command)->add_flag_callback("--backward", choose,
-                                                              "Run the gradient");
-    };
-    add_backward("logcumsumexp");
-    add_backward("unsorted_segment_sum")->excludes("--plan")->excludes("--assume-sorted");
+    CLI::Option* gathers = app.get_subcommand("unsorted_segment_sum")->get_option("--backward");
+    gathers->excludes("--plan")->excludes("--assume-sorted");
 
     const std::map<std::string, std::string> norms{
         {"1", "norm1"}, {"2", "norm2"}, {"inf", "abs_max"}};
@@ -168,7 +193,7 @@ void list_instances(const std::string& command) {
             if (dtype_size(binding.accumulator) == 8 && dtype_size(binding.dtype) < 8) {
                 dtypes += fmt::format(">{}", dtype_name(binding.accumulator));
             }
-            fmt::print("{:<20} {:<16} {:<7}", function.command,
+            fmt::print("{:<27} {:<16} {:<7}", function.command,
                        function.variant.empty() ? "forward" : function.variant, dtypes);
             for (const auto& instance : binding.instances()) {
                 fmt::print(" {}", instance->GetTypeString());

@@ -88,6 +88,21 @@ double median_seconds(const Recording& recording) {
     return reporter.seconds;
 }
 
+constexpr std::size_t largest_yardstick = std::size_t{1} << 30;
+
+/// The most bytes per second of a way to write a buffer, which moves each byte `trips` times.
+double best_speed(int trips, const std::function<RuntimeError(void*, std::size_t, Stream)>& write) {
+    const DeviceBuffer<std::byte> to(largest_yardstick);
+    double best = 0;
+    for (std::size_t size = largest_yardstick / 4; size <= largest_yardstick; size *= 2) {
+        const double moved = trips * static_cast<double>(size);
+        best = std::max(best, moved / time_call(moved, [&](int /*set*/, Stream stream) {
+                                  throw_on_error(write(to.data(), size, stream));
+                              }));
+    }
+    return best;
+}
+
 }  // namespace
 
 bool is_memory_bound(double bytes) { return on_gpu && bytes >= 50e6; }
@@ -113,20 +128,18 @@ double time_call(double bytes, const Enqueue& enqueue) {
 
 double copy_speed() {
     static const double fastest = [] {
-        constexpr std::size_t largest = std::size_t{1} << 30;
-        const DeviceTensor from(OPS_F32, {largest / sizeof(float)}, {1});
-        const DeviceBuffer<std::byte> to(largest);
+        const DeviceTensor from(OPS_F32, {largest_yardstick / sizeof(float)}, {1});
         from.randomize(1);
-        double best = 0;
-        for (std::size_t size = largest / 4; size <= largest; size *= 2) {
-            const double moved = 2.0 * static_cast<double>(size);
-            best = std::max(
-                best, moved / time_call(moved, [&](int /*set*/, Stream stream) {
-                          throw_on_error(copy_vectors(to.data(), from.view().data, size, stream));
-                      }));
-        }
-        return best;
+        return best_speed(2, [&](void* to, std::size_t bytes, Stream stream) {
+            return copy_vectors(to, from.view().data, bytes, stream);
+        });
     }();
+    return fastest;
+}
+
+double fill_speed() {
+    static const double fastest =
+        std::max(best_speed(1, zero_vectors), best_speed(1, detail::zero_async));
     return fastest;
 }
 

@@ -23,4 +23,7 @@ double time_call(double bytes, const Enqueue& enqueue);
 /// The bytes per second, read plus written, of the fastest plain copy. It is measured once.
 double copy_speed();
 
+/// The same for the fastest way to write zeros: a plain kernel, or the platform's own.
+double fill_speed();
+
 }  // namespace ops::profiler

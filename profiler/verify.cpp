@@ -162,13 +162,17 @@ class Sample {
 }  // namespace
 
 double error_bound(const Case& which) {
-    if (is_integer(which.dtype)) return 0;
+    if (is_integer(which.dtype) || which.function().family == Family::diagonal) return 0;
     if (which.function().fold == OPS_FOLD_PROD) return roundoff(which);
     return ops_reference_bound(binding_of(which).accumulator);
 }
 
 double largest_error(const Case& which, Tensors tensors, const InputTensor* prior,
                      std::int64_t elements) {
+    const Family family = which.function().family;
+    if (family == Family::segment) return largest_segment_error(which, tensors, elements);
+    if (family == Family::loss) return largest_loss_error(which, tensors, elements);
+    if (family == Family::diagonal) return largest_diagonal_error(which, tensors, elements);
     const detail::DimSet steps = which.steps();
     std::int64_t length = 1;
     std::int64_t lines = 1;

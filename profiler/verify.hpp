@@ -20,6 +20,13 @@ double largest_error(const Case& which, Tensors tensors, const InputTensor* prio
 /// The same for a segment operation, whose lines are its columns.
 double largest_segment_error(const Case& which, Tensors tensors, std::int64_t elements = INT64_MAX);
 
+/// The same for a loss. A sum or a mean needs every element.
+double largest_loss_error(const Case& which, Tensors tensors, std::int64_t elements = INT64_MAX);
+
+/// The same for a diagonal function, whose lines are the rows of its matrices.
+double largest_diagonal_error(const Case& which, Tensors tensors,
+                              std::int64_t elements = INT64_MAX);
+
 /// The largest `error(first, count)` over batches of lines that hold about `elements` elements.
 /// They are evenly spaced if there are too many, and take in the last line.
 double largest_of_samples(std::int64_t lines, std::int64_t length, std::int64_t elements,

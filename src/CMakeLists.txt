@@ -1,5 +1,7 @@
 # The instances, compiled once: one file for each family and dtype.
-set(scan_dtypes f32 f16 bf16 f64 i32 i64)
+set(families reduce scan segment loss diagonal)
+set(loss_dtypes f32 f16 bf16 f64)
+set(scan_dtypes ${loss_dtypes} i32 i64)
 set(segment_dtypes ${scan_dtypes})
 set(reduce_dtypes ${scan_dtypes} i8)
 
@@ -11,8 +13,8 @@ foreach(dtype IN LISTS OPS_DTYPES)
   endif()
   string(TOUPPER ${dtype} DTYPE)
   foreach(family IN LISTS OPS_FAMILIES)
-    if(NOT ${family}_dtypes)
-      message(FATAL_ERROR "OPS_FAMILIES holds '${family}'; the choices are reduce, scan and segment")
+    if(NOT family IN_LIST families)
+      message(FATAL_ERROR "OPS_FAMILIES holds '${family}'; the choices are ${families}")
     endif()
     string(TOUPPER ${family} FAMILY)
     target_compile_definitions(ops_instances INTERFACE OPS_WITH_${DTYPE} OPS_WITH_${FAMILY})
@@ -24,10 +26,14 @@ foreach(dtype IN LISTS OPS_DTYPES)
     endif()
   endforeach()
 endforeach()
-if("segment" IN_LIST OPS_FAMILIES)
-  target_sources(ops_instance_objects PRIVATE segment_plan.cpp)
-  ops_kernel_sources(segment_plan.cpp)
-endif()
+
+# What a family's dtypes share.
+foreach(family IN ITEMS segment diagonal)
+  if(family IN_LIST OPS_FAMILIES)
+    target_sources(ops_instance_objects PRIVATE ${family}.cpp)
+    ops_kernel_sources(${family}.cpp)
+  endif()
+endforeach()
 target_link_libraries(ops_instance_objects PRIVATE ops::ops ops_warnings)
 
 # An archive, because objects do not pass through a static library to its users.

@@ -5,7 +5,7 @@ if(NOT "f32" IN_LIST OPS_DTYPES)
   message(FATAL_ERROR "the tests need f32 in OPS_DTYPES; add it or set OPS_BUILD_TESTS=OFF")
 endif()
 
-foreach(family IN ITEMS reduce scan segment)
+foreach(family IN ITEMS reduce scan segment loss diagonal)
   if(NOT family IN_LIST OPS_FAMILIES)
     message(FATAL_ERROR "the tests need ${family} in OPS_FAMILIES; add it or set OPS_BUILD_TESTS=OFF")
   endif()
@@ -25,6 +25,11 @@ add_executable(ops_tests
   core/huge_test.cpp
   core/integer_test.cpp
   core/overlap_test.cpp
+  diagonal/arguments_test.cpp
+  diagonal/instances_test.cpp
+  loss/arguments_test.cpp
+  loss/instances_test.cpp
+  loss/values_test.cpp
   profiler/workload_test.cpp
   reduce/arguments_test.cpp
   reduce/functors_test.cpp
@@ -32,6 +37,7 @@ add_executable(ops_tests
   reduce/values_test.cpp
   reference/fold_test.cpp
   reference/logcumsumexp_test.cpp
+  reference/loss_test.cpp
   reference/segment_test.cpp
   scan/arguments_test.cpp
   scan/cumulative_test.cpp
@@ -46,12 +52,14 @@ add_executable(ops_tests
   support/fold_trial.cpp
   support/generator.cpp
   support/guarded_tensor.cpp
+  support/loss_trial.cpp
   support/scan_trial.cpp
   support/segment_trial.cpp)
 if(OPS_BACKEND STREQUAL "host")
   target_sources(ops_tests PRIVATE backend/host_scheduler_test.cpp)
 endif()
 target_link_libraries(ops_tests PRIVATE ops_profiling ops_warnings GTest::gtest_main Threads::Threads)
+ops_compile_quickly(ops_tests gtest/gtest.h ops/ops.hpp)
 
 # A process for each shard rather than for each test: starting a GPU takes longer than most tests.
 foreach(shard RANGE 7)
@@ -64,9 +72,9 @@ if(NOT OPS_BACKEND STREQUAL "host")
   set_tests_properties(huge_tensors PROPERTIES RUN_SERIAL ON)
 endif()
 
-add_test(NAME example.cox_regression COMMAND cox_regression)
-add_test(NAME example.classifier_metrics COMMAND classifier_metrics)
-add_test(NAME example.neighbour_aggregation COMMAND neighbour_aggregation)
+foreach(example IN ITEMS band_matrix classifier_metrics cox_regression focal_loss neighbour_aggregation)
+  add_test(NAME example.${example} COMMAND ${example})
+endforeach()
 add_test(NAME profiler.command_line COMMAND ${CMAKE_COMMAND}
   -DPROFILER=$<TARGET_FILE:ops_profiler> -DBACKEND=${OPS_BACKEND}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/profiler/cli_test.cmake)
@@ -94,6 +102,8 @@ if(OPS_BACKEND STREQUAL "host")
   expect_compile_error(narrower_output -DNARROWER_OUTPUT "or a wider one of its kind")
   expect_compile_error(float_ids -DFLOAT_IDS "ids are 32- or 64-bit integers")
   expect_compile_error(integer_segment_mean -DINTEGER_SEGMENT_MEAN "integers have no mean")
+  expect_compile_error(integer_loss -DINTEGER_LOSS "a loss needs floating-point tensors")
+  expect_compile_error(no_gradient -DNO_GRADIENT "needs a term with gradient")
   expect_compile_error(index_of_a_sum -DINDEX_OF_A_SUM "picks one of its operands")
 endif()
 

@@ -26,6 +26,11 @@ ops::Status mistake(const ops::TensorView<float>& x) {
 #elif defined(INTEGER_SEGMENT_MEAN)
     const ops::TensorView<int> integers{nullptr, {}};
     return ops::unsorted_segment_mean(integers, integers, integers);
+#elif defined(INTEGER_LOSS)
+    const ops::TensorView<int> integers{nullptr, {}};
+    return ops::multilabel_soft_margin_loss(integers, integers, integers);
+#elif defined(NO_GRADIENT)
+    return ops::loss_backward(x, x, x, x, [](float logit, float target) { return logit - target; });
 #else
     return ops::logcumsumexp(x, x);
 #endif

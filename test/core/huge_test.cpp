@@ -72,6 +72,25 @@ TEST_F(HugeTensor, SegmentsOfManyElements) {
     expect_right("unsorted_segment_sum_backward", {{wide, {"wide_rows"}}, {tall, {"narrow_rows"}}});
 }
 
+TEST_F(HugeTensor, Losses) {
+    const auto rows = [](std::int64_t classes, profiler::Weighting weight) {
+        return profiler::Case{.name = "",
+                              .shape = {past / classes + 1, classes},
+                              .loss = {LossReduction::none, weight}};
+    };
+    const profiler::Case plain = rows(14, profiler::Weighting::none);
+    const profiler::Case weighted = rows(1001, profiler::Weighting::classes);
+    expect_right("multilabel_soft_margin_loss",
+                 {{plain, {"short_rows"}}, {weighted, {"wave_rows", "strided"}}});
+    expect_right("multilabel_soft_margin_loss_backward", {{weighted, {"vectors", "strided"}}});
+}
+
+TEST_F(HugeTensor, Diagonals) {
+    const profiler::Case batch{.name = "", .shape = {4300, 1000}, .diagonal = {-1}};
+    expect_right("diag_embed", {{batch, {"vectors", "strided"}}});
+    expect_right("diag_embed_backward", {{batch, {"strided"}}});
+}
+
 // Each of eight ids is broadcast over a stretch of the rows, and so is one value.
 TEST_F(HugeTensor, SegmentsOfManyIds) {
     const DeviceBuffer<float> one(std::vector{1.0F});
@@ -79,7 +98,7 @@ TEST_F(HugeTensor, SegmentsOfManyIds) {
     const DeviceBuffer<float> sums(2);
     const DeviceBuffer<std::int64_t> dropped(1);
     const TensorView output{sums.data(), {2}};
-    const float stretch = past / 8;
+    constexpr auto stretch = static_cast<float>(past) / 8;
     throw_on_error(
         unsorted_segment_sum(TensorView{one.data(), {8, past / 8}, {0, 0}},
                              TensorView{ids.data(), {8, past / 8}, {1, 0}}, output,

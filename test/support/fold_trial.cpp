@@ -107,6 +107,33 @@ std::string describe_run(const Case& call, const BaseOperator& instance,
     return text.GetString();
 }
 
+std::map<std::string, Values> check_output(const Case& call,
+                                           const std::vector<OutputTensor>& inputs,
+                                           const std::vector<Placement>& placements,
+                                           const std::vector<OutputTensor>& after) {
+    const profiler::Binding& binding = profiler::binding_of(call);
+    std::map<std::string, Values> outcomes;
+    for (const auto& instance : binding.instances()) {
+        const GuardedTensor output(call.dtype, call.output_shape(), placements.back());
+        std::vector tensors = inputs;
+        tensors.push_back(output.view());
+        tensors.insert(tensors.end(), after.begin(), after.end());
+        const auto argument = binding.make_argument(tensors, call);
+        argument->allow_nondeterministic = true;
+        if (instance->CheckArgument(argument.get()).code() == OPS_UNSUPPORTED) {
+            EXPECT_FALSE(outcomes.empty()) << "instance 0 takes everything";
+            continue;
+        }
+
+        SCOPED_TRACE(describe_run(call, *instance, placements));
+        invoke_with_dirty_workspace(*instance, *argument);
+        EXPECT_TRUE(output.surroundings_intact());
+        EXPECT_LE(profiler::largest_error(call, tensors), profiler::error_bound(call));
+        outcomes[instance->GetTypeString()] = output.read();
+    }
+    return outcomes;
+}
+
 std::vector<profiler::Binding> folds_of(profiler::Family family) {
     std::vector<profiler::Binding> found;
     std::ranges::copy_if(profiler::bindings(), std::back_inserter(found), [&](const auto& binding) {

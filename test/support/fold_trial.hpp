@@ -39,6 +39,14 @@ void invoke_with_dirty_workspace(const BaseOperator& instance, BaseArgument& arg
 std::string describe_run(const profiler::Case& call, const BaseOperator& instance,
                          const std::vector<Placement>& placements);
 
+/// Runs every instance that takes a call with one output, atomic ones too. That output has the last
+/// of the `placements`, and stands between the `inputs` and any tensors `after`. Expects that each
+/// writes the reference's result and nothing else, and returns those results.
+std::map<std::string, Values> check_output(const profiler::Case& call,
+                                           const std::vector<OutputTensor>& inputs,
+                                           const std::vector<Placement>& placements,
+                                           const std::vector<OutputTensor>& after = {});
+
 struct FoldTrial {
     profiler::Case call;  // its strides are not used
     Placement x{};

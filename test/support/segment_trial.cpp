@@ -1,7 +1,6 @@
 #include "test/support/segment_trial.hpp"
 
 #include "ops/segment.hpp"
-#include "profiler/verify.hpp"
 
 namespace ops::test {
 namespace {
@@ -41,27 +40,9 @@ std::map<std::string, Values> check_instances(const SegmentTrial& trial) {
         {call.segment.planned ? segment_plan_length(call.id_count(), call.segments()) : 0});
     if (call.segment.planned) make_plan(ids, call.segments(), plan);
 
-    const profiler::Binding& binding = profiler::binding_of(call);
-    std::map<std::string, Values> outcomes;
-    for (const auto& instance : binding.instances()) {
-        const GuardedTensor output(call.dtype, call.output_shape(), trial.of_output);
-        std::vector tensors{input.view(), ids.view(), output.view()};
-        if (call.segment.planned) tensors.push_back(plan.view());
-        const auto argument = binding.make_argument(tensors, call);
-        argument->allow_nondeterministic = true;
-        if (instance->CheckArgument(argument.get()).code() == OPS_UNSUPPORTED) {
-            EXPECT_FALSE(outcomes.empty()) << "instance 0 takes everything";
-            continue;
-        }
-
-        SCOPED_TRACE(
-            describe_run(call, *instance, {trial.of_input, trial.of_ids, trial.of_output}));
-        invoke_with_dirty_workspace(*instance, *argument);
-        EXPECT_TRUE(output.surroundings_intact());
-        EXPECT_LE(profiler::largest_segment_error(call, tensors), profiler::error_bound(call));
-        outcomes[instance->GetTypeString()] = output.read();
-    }
-    return outcomes;
+    return check_output(call, {input.view(), ids.view()},
+                        {trial.of_input, trial.of_ids, trial.of_output},
+                        std::vector(call.segment.planned ? 1 : 0, plan.view()));
 }
 
 }  // namespace ops::test

@@ -21,9 +21,7 @@ struct SegmentTrial {
 SegmentTrial segment_trial(const profiler::Binding& binding, const Dims& shape,
                            const profiler::SegmentCase& segment);
 
-/// Runs every instance that takes the problem, atomic ones too, with a dirty workspace of exactly
-/// the size asked for. Expects that each writes the reference's result and nothing else, and
-/// returns those results.
+/// `check_output` on the trial's tensors.
 std::map<std::string, Values> check_instances(const SegmentTrial& trial);
 
 }  // namespace ops::test

@@ -16,12 +16,12 @@
 
 namespace ops::detail {
 
-/// Sorts `count` words by their bits from `first_bit` up to `last_bit`, above which they have none.
-/// If `scratch` is null, it only sets `bytes` to the size that that needs.
+/// Sorts `count` words that are in the order of their bits below `first_bit`, and have none from
+/// `last_bit` on. If `scratch` is null, it only sets `bytes` to the size that that needs.
 template <class Word>
 RuntimeError sort_words(void* scratch, std::size_t& bytes, const Word* from, Word* to,
-                        std::int64_t count, int first_bit, [[maybe_unused]] int last_bit,
-                        [[maybe_unused]] Stream stream) {
+                        std::int64_t count, [[maybe_unused]] int first_bit,
+                        [[maybe_unused]] int last_bit, [[maybe_unused]] Stream stream) {
 #if defined(OPS_BACKEND_HIP)
     return checked(::rocprim::radix_sort_keys(
         scratch, bytes, from, to, static_cast<std::size_t>(count), static_cast<unsigned>(first_bit),
@@ -33,8 +33,7 @@ RuntimeError sort_words(void* scratch, std::size_t& bytes, const Word* from, Wor
     if (scratch == nullptr) {
         bytes = 0;
     } else {
-        std::stable_sort(to, std::copy_n(from, count, to),
-                         [=](Word a, Word b) { return a >> first_bit < b >> first_bit; });
+        std::sort(to, std::copy_n(from, count, to));
     }
     return {};
 #endif

@@ -115,4 +115,13 @@ struct OutputTensor : InputTensor {
     }
 };
 
+namespace detail {
+
+/// The address so many elements past the first, or null for a tensor with no data.
+inline void* moved(const InputTensor& tensor, std::int64_t elements) {
+    auto* first = static_cast<std::byte*>(const_cast<void*>(tensor.data));
+    return first == nullptr ? nullptr : first + elements * dtype_size(tensor.dtype);
+}
+
+}  // namespace detail
 }  // namespace ops

@@ -56,9 +56,22 @@ struct Scalar {
         if constexpr (is_float16<T>) {
             address->bits = static_cast<std::uint16_t>(word);
         } else {
-            *address = word;
+            *address = static_cast<T>(word);
         }
     }
+
+    /// The element whose value is `value_at(0)`.
+    template <class ValueAt>
+    OPS_DEVICE static Scalar generate(const ValueAt& value_at) {
+        if constexpr (is_float16<T>) {
+            return {pack<T>(value_at(0), 0.0F)};
+        } else {
+            return {value_at(0)};
+        }
+    }
+
+    /// Takes the bits of another element.
+    OPS_DEVICE void insert(int /*i*/, Scalar element) { word = element.word; }
 
     OPS_DEVICE accumulator_t<T> get(int /*i*/) const { return value(); }
 
@@ -71,14 +84,32 @@ struct Scalar {
     }
 };
 
-/// The elements of one load or store. Of i8 it is only loaded, stored and read whole.
+/// The elements of one load or store. Of i8 it cannot be set, scattered or reversed.
 template <class T>
 struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
     using Value = accumulator_t<T>;
     static constexpr int size = vector_bytes / static_cast<int>(sizeof(T));
     static constexpr int word_count = vector_bytes / static_cast<int>(sizeof(Word<T>));
+    static constexpr int per_word = size / word_count;
 
     Word<T> words[word_count];
+
+    OPS_DEVICE static Vector of(const Array<Scalar<T>, size>& elements) {
+        Vector vector{};
+        OPS_UNROLL
+        for (int i = 0; i < size; ++i)
+            vector.words[i / per_word] = joined(vector.words[i / per_word], i, elements[i]);
+        return vector;
+    }
+
+    /// The vector whose i-th value is `value_at(i)`.
+    template <class ValueAt>
+    OPS_DEVICE static Vector generate(const ValueAt& value_at) {
+        Vector vector;
+        OPS_UNROLL
+        for (int i = 0; i < size; i += 2) vector.set(i, value_at(i), value_at(i + 1));
+        return vector;
+    }
 
     OPS_DEVICE static Vector load(const T* address) {
         return *reinterpret_cast<const Vector*>(address);
@@ -93,16 +124,7 @@ struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
         for (int i = 0; i < size; ++i) {
             if (range.holds(i)) elements[i] = Scalar<T>::load(address + i * spacing);
         }
-        Vector vector;
-        OPS_UNROLL
-        for (int i = 0; i < word_count; ++i) {
-            if constexpr (is_float16<T>) {
-                vector.words[i] = elements[2 * i].word + (elements[2 * i + 1].word << 16);
-            } else {
-                vector.words[i] = elements[i].word;
-            }
-        }
-        return vector;
+        return of(elements);
     }
 
     OPS_DEVICE void scatter(T* address, int spacing = 1, Range range = {0, size}) const {
@@ -134,6 +156,15 @@ struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
         }
     }
 
+    /// Sets the bits of element `i`, which are zero. It may be chosen at run time.
+    OPS_DEVICE void insert(int i, Scalar<T> element) {
+        const Word<T> bits = joined(0, i, element);
+        OPS_UNROLL
+        for (int w = 0; w < word_count; ++w) {
+            words[w] |= static_cast<unsigned>(i) / per_word == static_cast<unsigned>(w) ? bits : 0;
+        }
+    }
+
     OPS_DEVICE Vector reversed() const {
         Vector result;
         OPS_UNROLL
@@ -143,6 +174,17 @@ struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
             result.words[i] = word;
         }
         return result;
+    }
+
+  private:
+    /// The word of element `i` with that element in it, where it had zeros.
+    OPS_DEVICE static Word<T> joined(Word<T> word, int i, Scalar<T> element) {
+        if constexpr (per_word == 1) {
+            return element.word;
+        } else {
+            const std::uint32_t bits = sizeof(T) == 1 ? element.word & 0xffU : element.word;
+            return word + (bits << (i & (per_word - 1)) * (32 / per_word));
+        }
     }
 };
 

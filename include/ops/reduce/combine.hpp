@@ -33,9 +33,11 @@ RuntimeError combine_parts(const Program& program, typename Program::Whole::Stat
                            std::int64_t lines, std::int64_t parts, Stream stream) {
     const ReducePlan plan = plan_parts(layout_of_parts(states, lines, parts));
     auto* next = plan.tasks.parts > 1 ? states + lines * parts : nullptr;
-    const ReducePass<Combining<Program>> pass{{program}, states, plan.tasks, {next}};
-    const RuntimeError error = launch(ElementsKernel<Combining<Program>>{pass, Seating(plan)},
-                                      static_cast<std::uint32_t>(plan.blocks()), stream);
+    using States = Stored<typename Program::Whole::State>;
+    const ReducePass<Combining<Program>, States> pass{{program}, {states}, plan.tasks, {next}};
+    const RuntimeError error =
+        launch(ElementsKernel<Combining<Program>, States>{pass, Seating(plan)},
+               static_cast<std::uint32_t>(plan.blocks()), stream);
     if (error || next == nullptr) return error;
     return combine_parts(program, next, lines, plan.tasks.parts, stream);
 }

@@ -32,7 +32,8 @@ inline double stripe_bytes(const ReduceLayout& layout, const ReducePlan& plan, i
 }
 
 /// What reading costs, in bytes of memory traffic. A small input is likely to be in the cache.
-inline double traffic(std::int64_t bytes) {
+inline double traffic(std::int64_t elements, const Footprint& footprint) {
+    const std::int64_t bytes = elements * footprint.element_bytes * footprint.tensors;
     return static_cast<double>(bytes) * (bytes < 32'000'000 ? 0.56 : 1);
 }
 
@@ -42,14 +43,16 @@ inline double packed_microseconds(const ReduceLayout& layout, const ReducePlan& 
     const std::int64_t pitch = std::max<std::int64_t>(layout.across(), length);
     const int steps = ceil_div(ceil_div(length, plan.lanes), 8) * 8;
     // Lines an even number of words apart meet in the banks of shared memory.
-    const auto conflicts =
-        static_cast<int>(std::gcd(pitch * footprint.element_bytes, 128) / 4 / plan.lanes);
+    const int staged_bytes =
+        footprint.computing > 0 ? footprint.state_bytes : footprint.element_bytes;
+    const auto conflicts = static_cast<int>(std::gcd(pitch * staged_bytes, 128) / 4 / plan.lanes);
     const double per_line = 38 + steps * (2.3 + footprint.instructions + 2.4 * conflicts) +
                             (plan.lanes > 1 ? 26 + 1.2 * footprint.state_bytes : 0);
     const int rounds = plan.held / plan.teams;
-    const double per_thread = 24 + rounds * per_line;
+    const int staged = ceil_div(plan.held * length, block_threads);
+    const double per_thread = 24 + staged * footprint.computing + rounds * per_line;
     return pace(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread,
-                1.02 * traffic(layout.lines.count * pitch * footprint.element_bytes), 0) +
+                1.02 * traffic(layout.lines.count * pitch, footprint), 0) +
            1.3 + per_thread * 0.0016;
 }
 
@@ -68,14 +71,16 @@ inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
     const int folds = doublings(plan.lanes);
     const double merging = in_rows ? 20 + folds * 0.7 * footprint.instructions
                                    : 54 + states * (41 + folds * 2 * footprint.instructions);
-    const double per_thread = 66 + batches * per_batch + loads * width * footprint.instructions +
-                              merging + (ragged ? 2.4 * ceil_div(2 * width, plan.lanes) : 0);
+    const int locating = width == 1 && footprint.computing > 0 ? 10 * footprint.tensors : 0;
+    const int per_element = footprint.instructions + footprint.computing + locating;
+    const double per_thread =
+        66 + batches * per_batch + loads * width * per_element + merging +
+        (ragged ? (2.4 + footprint.computing) * ceil_div(2 * width, plan.lanes) : 0);
     // Memory is fastest when the threads in flight read one small window of it.
     const double stripe = stripe_bytes(layout, plan, footprint.element_bytes);
-    const double bytes =
-        traffic(layout.lines.count * layout.steps.count * footprint.element_bytes) *
-        (0.99 + (1.6 + 16 / stripe) / stripe + 0.0084 * doublings(batches)) *
-        (width == 1 ? 1.03 : 1);
+    const double bytes = traffic(layout.lines.count * layout.steps.count, footprint) *
+                         (0.99 + (1.6 + 16 / stripe) / stripe + 0.0084 * doublings(batches)) *
+                         (width == 1 ? 1.03 : 1);
     // One block pulls only so much, and the last blocks of a launch run on an emptying GPU.
     const double waiting = 0.21 * (batches + (ragged ? 1 : 0)) + per_thread * 0.00092;
     return pace(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread, bytes,

@@ -32,36 +32,35 @@ inline ReducePlan in_any_parts(const ReduceLayout& layout, const Footprint& foot
     return best;
 }
 
-template <class Program, Planner Plan>
-constexpr Instance<typename Program::Problem> reduce_instance(std::string_view name) {
-    using Strategy = ReduceStrategy<Program>;
+template <class Strategy, Planner Plan>
+constexpr Instance<typename Strategy::Problem> reduce_instance(std::string_view name) {
     return {name, &Strategy::template estimate<Plan>, &Strategy::template run<Plan>};
 }
 
-template <class Program, class... Extra>
+template <class Strategy, class... Extra>
 constexpr auto reduce_instances(Extra... extra) {
     return std::array{
-        reduce_instance<Program, plan_elements>("strided"),
-        reduce_instance<Program, plan_packed>("short_rows"),
-        reduce_instance<Program, in_rows<min_wave_size, false>>("wave_rows"),
-        reduce_instance<Program, in_rows<block_threads, false>>("block_rows"),
-        reduce_instance<Program, in_rows<block_threads, true>>("split_rows"),
-        reduce_instance<Program, in_columns<false>>("columns"),
-        reduce_instance<Program, in_columns<true>>("split_columns"),
+        reduce_instance<Strategy, plan_elements>("strided"),
+        reduce_instance<Strategy, plan_packed>("short_rows"),
+        reduce_instance<Strategy, in_rows<min_wave_size, false>>("wave_rows"),
+        reduce_instance<Strategy, in_rows<block_threads, false>>("block_rows"),
+        reduce_instance<Strategy, in_rows<block_threads, true>>("split_rows"),
+        reduce_instance<Strategy, in_columns<false>>("columns"),
+        reduce_instance<Strategy, in_columns<true>>("split_columns"),
         extra...,
     };
 }
 
 template <class Program>
 struct ReduceInstances {
-    static constexpr auto all = reduce_instances<Program>();
+    static constexpr auto all = reduce_instances<ReduceStrategy<Program>>();
 };
 
 template <class Program>
     requires Program::adds_atomically
 struct ReduceInstances<Program> {
     using Strategy = ReduceStrategy<Program>;
-    static constexpr auto all = reduce_instances<Program>(Instance<typename Program::Problem>{
+    static constexpr auto all = reduce_instances<Strategy>(Instance<typename Program::Problem>{
         "atomic", &Strategy::template estimate_adding<in_any_parts>,
         &Strategy::template run_adding<in_any_parts>, false});
 };

@@ -87,11 +87,6 @@ class AxisList {
     std::size_t size_ = 0;
 };
 
-inline void* moved(const InputTensor& tensor, std::int64_t elements) {
-    auto* first = static_cast<std::byte*>(const_cast<void*>(tensor.data));
-    return first == nullptr ? nullptr : first + elements * dtype_size(tensor.dtype);
-}
-
 /// The reduced dims of a non-empty tensor. Returns how far its first element moves.
 ///
 /// A thread that tracks an index must meet its steps in the order of their indices. A long axis

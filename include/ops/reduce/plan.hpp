@@ -20,11 +20,16 @@ enum class Reading {
 
 inline constexpr int block_threads = 256;
 
-/// What plans and costs need to know of a program.
+/// The loads that a thread has in flight.
+constexpr int depth_of(Reading reading) { return reading == Reading::elements ? 8 : 4; }
+
+/// What plans and costs need to know of a program and its input.
 struct Footprint {
     int element_bytes;
     int state_bytes;
-    int instructions;  // to take in one element
+    int instructions;   // to take in one element
+    int tensors = 1;    // that are read for it
+    int computing = 0;  // the instructions that work it out from them, if it is not stored
 
     constexpr int width() const { return vector_bytes / element_bytes; }
 
@@ -32,10 +37,16 @@ struct Footprint {
     constexpr int column_threads() const {
         return width() * state_bytes > 128 ? block_threads / 2 : block_threads;
     }
-};
 
-/// The loads that a thread has in flight.
-constexpr int depth_of(Reading reading) { return reading == Reading::elements ? 8 : 4; }
+    /// The loads to give a thread before a line is shared or cut. Elements that must be computed
+    /// are spread thinly until there are enough of them to fill a GPU.
+    int depth(Reading reading, const ReduceLayout& layout) const {
+        if (computing == 0) return depth_of(reading);
+        const std::int64_t loads =
+            layout.lines.count * layout.steps.count / (reading == Reading::elements ? 1 : width());
+        return std::max(clamp_count(loads >> 17, depth_of(reading)), 1);
+    }
+};
 
 struct ReducePlan {
     const char* refusal = nullptr;
@@ -61,13 +72,12 @@ constexpr int most_loads(Reading reading) {
 
 /// The loads for a thread to make if lines may be cut, when there are `loads` in all: enough blocks
 /// to fill a GPU several times over, and beyond that as few parts as can be.
-inline int loads_when_split(Reading reading, std::int64_t loads) {
-    const int depth = depth_of(reading);
+inline int loads_when_split(Reading reading, int depth, std::int64_t loads) {
     const int blocks = reading == Reading::rows ? 4096 : 2048;
     const int most = reading == Reading::columns ? 64 : most_loads(reading);
     const int batches =
         clamp_count(loads / (std::int64_t{depth} * block_threads * blocks), most / depth);
-    return std::max(batches, 2) * depth;
+    return std::max(batches, depth < depth_of(reading) ? 1 : 2) * depth;
 }
 
 inline ReducePlan unsplit(ReducePlan plan) {
@@ -78,16 +88,15 @@ inline ReducePlan unsplit(ReducePlan plan) {
 }
 
 /// Teams side by side in memory, of which `wanted` share a block, each reading `width` lines.
-inline ReducePlan plan_across(const ReduceLayout& layout, Reading reading, int threads, int width,
-                              int wanted, bool splits, int weave = 1) {
+inline ReducePlan plan_across(const ReduceLayout& layout, Reading reading, int depth, int threads,
+                              int width, int wanted, bool splits, int weave = 1) {
     const std::int64_t steps = layout.steps.count / weave;
     const std::int64_t bundles = layout.lines.count * weave / width;
-    const int depth = depth_of(reading);
     int lanes = threads / clamp_count(bundles, wanted);
     // With lines to spare, a thread takes up to two batches before it shares a line.
     lanes = std::max(clamp_count(ceil_div<std::int64_t>(steps, 2 * depth), lanes), 1);
     const int loads = splits && steps > lanes * 4 * depth
-                          ? loads_when_split(reading, bundles * steps)
+                          ? loads_when_split(reading, depth, bundles * steps)
                           : most_loads(reading);
     const int teams = threads / lanes;
     return {nullptr, reading, cut_lines(layout, lanes * loads, layout.ordered, weave),
@@ -96,18 +105,17 @@ inline ReducePlan plan_across(const ReduceLayout& layout, Reading reading, int t
 }
 
 /// Teams of a power of two consecutive threads, each thread reading `width` steps at a time.
-inline ReducePlan plan_along(const ReduceLayout& layout, Reading reading, int width, int most_lanes,
-                             int dims, bool splits) {
+inline ReducePlan plan_along(const ReduceLayout& layout, Reading reading, int depth, int width,
+                             int most_lanes, int dims, bool splits) {
     std::int64_t steps = 1;
     for (int dim = 0; dim < dims; ++dim) steps *= layout.steps.batch[dim].length;
     const std::int64_t units = steps / width;
-    const int depth = depth_of(reading);
     // Under four lanes, a team would read less than a memory sector or two at a time.
     const int lanes = std::max(power_of_two_for(ceil_div<std::int64_t>(units, depth), most_lanes),
                                power_of_two_for(units / 2, 4));
     const int loads =
         splits && units > lanes * 4 * depth
-            ? loads_when_split(reading, layout.lines.count * layout.steps.count / width)
+            ? loads_when_split(reading, depth, layout.lines.count * layout.steps.count / width)
             : most_loads(reading);
     const int teams = block_threads / lanes;
     return {nullptr, reading, cut_lines(layout, lanes * loads * width, dims), lanes, teams, teams};
@@ -116,10 +124,11 @@ inline ReducePlan plan_along(const ReduceLayout& layout, Reading reading, int wi
 /// Takes every layout.
 inline ReducePlan plan_elements(const ReduceLayout& layout, const Footprint& footprint) {
     constexpr Reading reading = Reading::elements;
+    const int depth = footprint.depth(reading, layout);
     if (!layout.runs_across()) {
-        return plan_along(layout, reading, 1, block_threads, layout.ordered, true);
+        return plan_along(layout, reading, depth, 1, block_threads, layout.ordered, true);
     }
-    return plan_across(layout, reading, block_threads, 1,
+    return plan_across(layout, reading, depth, block_threads, 1,
                        std::max(256 / footprint.element_bytes, 32), true);
 }
 
@@ -137,7 +146,9 @@ inline ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footpri
     if (dims < layout.steps.rank && layout.steps.batch[0].length < 32) {
         return {"the reduced elements lie in short pieces that are not whole vectors"};
     }
-    const ReducePlan plan = plan_along(layout, Reading::rows, width, most_lanes, dims, splits);
+    const int depth = footprint.depth(Reading::rows, layout);
+    const ReducePlan plan =
+        plan_along(layout, Reading::rows, depth, width, most_lanes, dims, splits);
     return splits ? plan : unsplit(plan);
 }
 
@@ -161,8 +172,9 @@ inline ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& foot
     // If lines stay whole, blocks narrow until there are enough of them to fill a GPU.
     int wanted = layout.steps.count < 512 ? 32 : 16;
     while (!splits && wanted > 4 && layout.lines.count < 512 * wanted * width) wanted /= 2;
-    const ReducePlan plan = plan_across(layout, Reading::columns, footprint.column_threads(), width,
-                                        wanted, splits, weave);
+    const int depth = footprint.depth(Reading::columns, layout);
+    const ReducePlan plan = plan_across(layout, Reading::columns, depth, footprint.column_threads(),
+                                        width, wanted, splits, weave);
     return splits ? plan : unsplit(plan);
 }
 
@@ -176,8 +188,8 @@ inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footp
     }
     if (layout.lines.count > INT32_MAX / 2) return {"there are 2^30 lines or more"};
     // A tile starts up to a vector into its buffer.
-    const auto room =
-        static_cast<int>((threads * depth_of(reading) - 1) * footprint.width() / pitch);
+    const int depth = footprint.depth(reading, layout);
+    const auto room = static_cast<int>((threads * depth - 1) * footprint.width() / pitch);
     if (room * min_wave_size < threads) return {"a line is too long to pack"};
     const int lanes = power_of_two_for(ceil_div(threads, room), min_wave_size);
     const int teams = threads / lanes;
@@ -195,7 +207,7 @@ inline ReduceLayout layout_of_parts(const void* states, std::int64_t lines, std:
 inline ReducePlan plan_parts(const ReduceLayout& layout) {
     constexpr Reading reading = Reading::elements;
     const int wanted = layout.lines.count < 8192 ? 8 : 32;
-    return plan_across(layout, reading, block_threads, 1, wanted, false);
+    return plan_across(layout, reading, depth_of(reading), block_threads, 1, wanted, false);
 }
 
 }  // namespace ops::detail

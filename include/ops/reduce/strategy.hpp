@@ -1,15 +1,12 @@
 // Runs a plan: a first pass over the input and, if that cut the lines, more passes over its states.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 
 #include "ops/reduce/combine.hpp"
 #include "ops/reduce/cost.hpp"
-#include "ops/reduce/kernel/packed.hpp"
-#include "ops/reduce/kernel/rows.hpp"
-#include "ops/reduce/kernel/strided.hpp"
+#include "ops/reduce/first_pass.hpp"
 
 namespace ops::detail {
 
@@ -36,28 +33,40 @@ inline Estimate estimate_atomic(const ReduceLayout& layout, const ReducePlan& pl
             microseconds(layout, plan, footprint) + adding + (in_place ? 1.5 : 3.5)};
 }
 
+/// Where a reduction's elements come from, if that is the tensor in its layout.
 template <class Program>
-class ReduceStrategy {
+struct FromTensor {
     using Problem = typename Program::Problem;
     using Element = typename Program::Element;
+
+    static Footprint footprint(const Problem& /*problem*/) { return footprint_of<Program>; }
+
+    static RuntimeError read(const Problem& problem, const FirstPass<Program>& pass) {
+        return pass.over(Stored<Element>{static_cast<const Element*>(problem.layout.x)});
+    }
+};
+
+template <class Program, class Source = FromTensor<Program>>
+class ReduceStrategy {
     using State = typename Program::Whole::State;
 
   public:
-    static constexpr Footprint footprint{sizeof(Element), sizeof(State), Program::instructions};
+    using Problem = typename Source::Problem;
 
     template <Planner Plan>
     static Estimate estimate(const Problem& problem) {
-        return estimate_in_order(problem.layout, Plan(problem.layout, footprint), footprint);
+        return estimate_in_order(problem.layout, plan_of<Plan>(problem),
+                                 Source::footprint(problem));
     }
 
     template <Planner Plan>
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
-        return run_in_order(problem, Plan(problem.layout, footprint), workspace, stream);
+        return run_in_order(problem, plan_of<Plan>(problem), workspace, stream);
     }
 
     template <Planner Plan>
     static Estimate estimate_adding(const Problem& problem) {
-        return estimate_atomic(problem.layout, Plan(problem.layout, footprint), footprint,
+        return estimate_atomic(problem.layout, plan_of<Plan>(problem), Source::footprint(problem),
                                Program::adds_in_place(problem));
     }
 
@@ -74,52 +83,28 @@ class ReduceStrategy {
                                   : zero_async(sums, bytes, stream)) {
             return error;
         }
-        const RuntimeError error = read(program, problem.layout, Plan(problem.layout, footprint),
-                                        {sums, true, Divisor(lines)}, stream);
+        const RuntimeError error = Source::read(problem, {program,
+                                                          problem.layout,
+                                                          plan_of<Plan>(problem),
+                                                          {sums, true, Divisor(lines)},
+                                                          stream});
         return error || in_place ? error : combine_parts(program, sums, lines, 1, stream);
     }
 
   private:
+    template <Planner Plan>
+    static ReducePlan plan_of(const Problem& problem) {
+        return Plan(problem.layout, Source::footprint(problem));
+    }
+
     static RuntimeError run_in_order(const Problem& problem, const ReducePlan& plan,
                                      void* workspace, Stream stream) {
         const Program program(problem);
         auto* states = static_cast<State*>(workspace);  // null if the lines are whole
-        const RuntimeError error = read(program, problem.layout, plan, {states}, stream);
+        const RuntimeError error =
+            Source::read(problem, {program, problem.layout, plan, {states}, stream});
         if (error || states == nullptr) return error;
         return combine_parts(program, states, problem.layout.lines.count, plan.tasks.parts, stream);
-    }
-
-    template <class Kernel>
-    static RuntimeError start(const Kernel& kernel, const ReducePlan& plan, Stream stream) {
-        return launch(kernel, static_cast<std::uint32_t>(plan.blocks()), stream);
-    }
-
-    /// The first pass. If the plan counts on an aligned input and this one is not, the same tasks
-    /// are read in elements.
-    static RuntimeError read(const Program& program, const ReduceLayout& layout, ReducePlan plan,
-                             const Destination<State>& to, Stream stream) {
-        const auto* x = static_cast<const Element*>(layout.x);
-        const bool aligned = reinterpret_cast<std::uintptr_t>(x) % vector_bytes == 0;
-        const int log2_lanes = std::countr_zero(static_cast<unsigned>(plan.lanes));
-        if (plan.reading == Reading::packed) {
-            const int length = plan.tasks.longest();
-            // An odd share spreads the lanes of a team over the banks.
-            return start(PackedKernel<Program>{program, x, static_cast<int>(layout.lines.count),
-                                               length, static_cast<int>(layout.across()), plan.held,
-                                               log2_lanes, ceil_div(length, plan.lanes) | 1},
-                         plan, stream);
-        }
-        const ReducePass<Program> pass{program, x, plan.tasks, to};
-        if (plan.reading == Reading::rows && (aligned || plan.tasks.walk.rank == 1)) {
-            return start(RowsKernel<Program>{pass, log2_lanes}, plan, stream);
-        }
-        if (plan.reading == Reading::columns && aligned) {
-            constexpr int threads = footprint.column_threads();
-            return start(StridedKernel<Program, Vector<Element>, threads>{pass, Seating(plan)},
-                         plan, stream);
-        }
-        plan.held = plan.teams;
-        return start(ElementsKernel<Program>{pass, Seating(plan)}, plan, stream);
     }
 };
 

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <span>
+#include <utility>
 
 #include "ops/core/batch.hpp"
 #include "ops/core/checks.hpp"
@@ -175,15 +177,17 @@ inline SegmentLayout fold_segments(const InputTensor& rows, const InputTensor& i
         if (unused >= 0) axes[dim].stride[unused] = axes[dim].stride[1 - unused];
         if (axes[dim].length == 1) axes[dim].stride = {};
     }
-    std::stable_sort(axes.items, axes.items + rest, [](const Axis<2>& a, const Axis<2>& b) {
-        return std::abs(a.stride[by_id]) < std::abs(b.stride[by_id]);
-    });
+    const auto gaps = [](const Axis<2>& axis) {
+        return std::pair(std::abs(axis.stride[by_id]), std::abs(axis.stride[by_segment]));
+    };
+    const std::span columns(axes.items, static_cast<std::size_t>(rest));
+    std::ranges::partial_sort(columns, columns.end(), {}, gaps);  // as in `fold_lines`
     return {{{const_cast<void*>(rows.data), const_cast<void*>(segments.data)}},
             segments.lengths[0] > 1 ? segments.strides[0] : 0,
             dtype_size(rows.dtype),
             SegmentIds::of(ids, segments.lengths[0]),
             leading_places(rows, leading),
-            Batch<2>::of({axes.items, static_cast<std::size_t>(rest)})};
+            Batch<2>::of(columns)};
 }
 
 /// The bits that hold any value from 0 to `largest`.

@@ -8,9 +8,10 @@
 
 namespace ops::detail {
 
-template <class Program>
+template <class Program, class Input>
 struct PackedKernel {
-    using Element = typename Program::Element;
+    using Element = typename Input::Element;
+    using Staged = typename Input::Staged;
     using Local = typename Program::Local;
     using State = typename Local::State;
     using Unit = Vector<Element>;
@@ -18,7 +19,7 @@ struct PackedKernel {
     static constexpr int depth = depth_of(Reading::packed);
 
     Program program;
-    const Element* x;
+    Input x;
     int lines, length, pitch;
     int held;  // lines in a block
     int log2_lanes;
@@ -27,8 +28,8 @@ struct PackedKernel {
     OPS_DEVICE void operator()() const {
         const int first = static_cast<int>(block_index()) * held;
         const int count = clamp_count(lines - first, held);
-        const Element* staged =
-            stage(x + std::int64_t{first} * pitch, (count - 1) * pitch + length);
+        const Staged* staged =
+            stage(x.at(std::int64_t{first} * pitch), (count - 1) * pitch + length);
 
         const int lanes = 1 << log2_lanes;
         const int lane = thread_index() & (lanes - 1);
@@ -47,44 +48,49 @@ struct PackedKernel {
     }
 
   private:
+    static constexpr int in_flight = Input::in_flight(depth);
+    static constexpr int hop = threads * Unit::size;
     static constexpr int chunk = 8;
 
     /// The slack lets `gather` read a whole chunk at the end.
     struct alignas(vector_bytes) Buffer {
-        Element elements[threads * depth * Unit::size + chunk];
+        Staged elements[depth * hop + chunk];
     };
 
     /// The copy is as far off alignment as the original, so vectors stay vectors.
-    OPS_DEVICE static const Element* stage(const Element* origin, int size) {
-        const Stretch<Element> tile(origin, size);
-        Element* copy = shared<Buffer>().elements + tile.phase;
-        const int own = thread_index() * Unit::size;
-        const auto each_vector = [&](const auto& action) {
-            OPS_UNROLL
-            for (int u = 0; u < depth; ++u) {
-                const int place = u * threads * Unit::size;
-                if (own + place < tile.body) action(u, place);
+    OPS_DEVICE const Staged* stage(typename Input::Cursor origin, int size) const {
+        const Stretch<Element> tile(Input::position(origin), size);
+        Staged* copy = shared<Buffer>().elements + tile.phase;
+        OPS_NO_UNROLL
+        for (int done = 0; done < depth; done += in_flight) {
+            const int own = thread_index() * Unit::size + done * hop;
+            const auto each_vector = [&](const auto& action) {
+                OPS_UNROLL
+                for (int u = 0; u < in_flight; ++u) {
+                    if (own + u * hop < tile.body) action(u, u * hop);
+                }
+            };
+            const auto source = origin + (tile.head + own);
+            Array<decltype(x.template read<Unit>(source)), in_flight> units{};
+            each_vector(
+                [&](int u, int place) { units[u] = x.template read<Unit>(source + place); });
+            if (done == 0 && thread_index() < tile.ends) {
+                copy[tile.end(thread_index())] = x.staged(origin + tile.end(thread_index()));
             }
-        };
-        Array<Unit, depth> units{};
-        const Element* source = origin + (tile.head + own);
-        each_vector([&](int u, int place) { units[u] = Unit::load(source + place); });
-        if (thread_index() < tile.ends) {
-            copy[tile.end(thread_index())] = origin[tile.end(thread_index())];
+            Staged* target = copy + (tile.head + own);
+            each_vector([&](int u, int place) { x.stage(units[u], target + place); });
         }
-        Element* target = copy + (tile.head + own);
-        each_vector([&](int u, int place) { units[u].store(target + place); });
         sync_block();
         return copy;
     }
 
-    OPS_DEVICE State gather(const Element* elements, int first_step, int steps) const {
+    OPS_DEVICE State gather(const Staged* elements, int first_step, int steps) const {
         State state = Local::identity();
         OPS_NO_UNROLL
         for (int done = 0; done < steps; done += chunk) {
-            Array<Scalar<Element>, chunk> read;
+            Array<Scalar<Staged>, chunk> read;
             OPS_UNROLL
-            for (int i = 0; i < chunk; ++i) read[i] = Scalar<Element>::load(elements + done + i);
+            for (int i = 0; i < chunk; ++i) read[i] = Scalar<Staged>::load(elements + done + i);
             OPS_UNROLL
             for (int i = 0; i < chunk; ++i) {
                 if (i > 0 && i >= steps - done) break;

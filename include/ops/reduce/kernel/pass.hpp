@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ops/core/vector_io.hpp"
+#include "ops/reduce/input.hpp"
 #include "ops/reduce/plan.hpp"
 #include "ops/reduce/program.hpp"
 
@@ -18,25 +18,23 @@ struct Destination {
     Divisor lines{};
 };
 
-template <class Program>
+template <class Program, class Input>
 struct ReducePass {
-    using Element = typename Program::Element;
+    using Cursor = typename Input::Cursor;
     using Local = typename Program::Local;
     using State = typename Local::State;
 
     Program program;
-    const Element* x;
+    Input x;
     Tasks tasks;
     Destination<typename Program::Whole::State> to;
 
-    OPS_DEVICE const Element* start(std::int64_t task) const {
-        return x + tasks.starts.offset(0, task);
-    }
+    OPS_DEVICE Cursor start(std::int64_t task) const { return x.at(tasks.starts.offset(0, task)); }
 
     /// Takes in the units at steps `first`, `first` + `hop` and so on, up to `end`. A unit holds
     /// one step of each of `Width` lines, or else consecutive steps of one.
     template <class Unit, int Width, int Depth>
-    OPS_DEVICE Array<State, Width> walk(const Element* origin, int first, int hop, int end) const {
+    OPS_DEVICE Array<State, Width> walk(Cursor origin, int first, int hop, int end) const {
         Array<State, Width> totals;
         OPS_UNROLL
         for (State& total : totals.items) total = Local::identity();
@@ -46,18 +44,18 @@ struct ReducePass {
             OPS_UNROLL
             for (int u = 0; u < Depth; ++u) steps[u] = first + u * hop;
             const auto offsets = tasks.walk.offsets(0, steps);
-            Array<Unit, Depth> units{};
+            Array<decltype(x.template read<Unit>(origin)), Depth> units{};
             OPS_UNROLL
             for (int u = 0; u < Depth; ++u) {
-                if (steps[u] < end) units[u] = Unit::load(origin + offsets[u]);
+                if (steps[u] < end) units[u] = x.template read<Unit>(origin + offsets[u]);
             }
             if constexpr (Width == 1) {
                 // Summing each batch apart keeps the chain of roundings short.
                 Array<State, 1> batch{{Local::identity()}};
-                take(batch, units, steps, end);
+                take<Unit>(batch, units, steps, end);
                 totals[0] = Local::merge(totals[0], batch[0]);
             } else {
-                take(totals, units, steps, end);
+                take<Unit>(totals, units, steps, end);
             }
         }
         return totals;
@@ -82,8 +80,8 @@ struct ReducePass {
     }
 
   private:
-    template <int Width, class Unit, int Depth>
-    OPS_DEVICE void take(Array<State, Width>& totals, const Array<Unit, Depth>& units,
+    template <class Unit, int Width, class Read, int Depth>
+    OPS_DEVICE void take(Array<State, Width>& totals, const Array<Read, Depth>& units,
                          const Array<int, Depth>& steps, int end) const {
         OPS_UNROLL
         for (int u = 0; u < Depth; ++u) {
@@ -91,7 +89,7 @@ struct ReducePass {
             OPS_UNROLL
             for (int i = 0; i < Unit::size; ++i) {
                 State& total = totals[i % Width];
-                total = program.add(total, units[u].get(i), steps[u] + i / Width);
+                total = program.add(total, x.value(units[u], i), steps[u] + i / Width);
             }
         }
     }

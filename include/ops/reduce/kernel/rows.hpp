@@ -8,7 +8,7 @@
 
 namespace ops::detail {
 
-/// A stretch of elements at any address, as whole vectors and the odd elements at its two ends.
+/// A stretch of elements at any position, as whole vectors and the odd elements at its two ends.
 template <class T>
 struct Stretch {
     static constexpr int width = Vector<T>::size;
@@ -18,8 +18,8 @@ struct Stretch {
     int body;   // elements in whole vectors
     int ends;   // elements outside them
 
-    OPS_DEVICE Stretch(const T* first, int size)
-        : phase(static_cast<int>(reinterpret_cast<std::uintptr_t>(first) / sizeof(T) % width)),
+    OPS_DEVICE Stretch(std::uintptr_t position, int size)
+        : phase(static_cast<int>(position % width)),
           head(clamp_count(-phase & (width - 1), size)),
           body((size - head) & -width),
           ends(size - body) {}
@@ -28,15 +28,15 @@ struct Stretch {
     OPS_DEVICE int end(int i) const { return i < head ? i : i + body; }
 };
 
-template <class Program>
+template <class Program, class Input>
 struct RowsKernel {
-    using Element = typename Program::Element;
+    using Element = typename Input::Element;
     using Local = typename Program::Local;
     static constexpr int threads = block_threads;
     static constexpr int width = Vector<Element>::size;
-    static constexpr int depth = depth_of(Reading::rows);
+    static constexpr int depth = Input::in_flight(depth_of(Reading::rows));
 
-    ReducePass<Program> pass;
+    ReducePass<Program, Input> pass;
     int log2_lanes;
 
     OPS_DEVICE void operator()() const {
@@ -58,8 +58,8 @@ struct RowsKernel {
 
   private:
     OPS_DEVICE typename Local::State gather(std::int64_t task, int lane, int lanes) const {
-        const Element* origin = pass.start(task);
-        const Stretch<Element> row(origin, pass.tasks.steps(task));
+        const auto origin = pass.start(task);
+        const Stretch<Element> row(Input::position(origin), pass.tasks.steps(task));
         const auto body = pass.template walk<Vector<Element>, 1, depth>(
             origin, row.head + lane * width, lanes * width, row.head + row.body)[0];
         if (row.ends == 0) return body;
@@ -68,7 +68,8 @@ struct RowsKernel {
         OPS_NO_UNROLL
         for (int i = lane; i < row.ends; i += lanes) {
             const int step = row.end(i);
-            ends = pass.program.add(ends, Scalar<Element>::load(origin + step).value(), step);
+            const auto unit = pass.x.template read<Scalar<Element>>(origin + step);
+            ends = pass.program.add(ends, pass.x.value(unit, 0), step);
         }
         return Local::merge(body, ends);
     }

@@ -34,15 +34,16 @@ struct Seating {
     }
 };
 
-template <class Program, class Unit, int Threads>
+template <class Program, class Input, class Unit, int Threads>
 struct StridedKernel {
     using Local = typename Program::Local;
     using State = typename Local::State;
     static constexpr int threads = Threads;
     static constexpr int width = Unit::size;
-    static constexpr int depth = depth_of(width == 1 ? Reading::elements : Reading::columns);
+    static constexpr int depth =
+        Input::in_flight(depth_of(width == 1 ? Reading::elements : Reading::columns));
 
-    ReducePass<Program> pass;
+    ReducePass<Program, Input> pass;
     Seating seating;
 
     OPS_DEVICE void operator()() const {
@@ -82,7 +83,8 @@ struct StridedKernel {
     }
 };
 
-template <class Program>
-using ElementsKernel = StridedKernel<Program, Scalar<typename Program::Element>, block_threads>;
+template <class Program, class Input>
+using ElementsKernel =
+    StridedKernel<Program, Input, Scalar<typename Input::Element>, block_threads>;
 
 }  // namespace ops::detail

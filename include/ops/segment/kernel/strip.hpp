@@ -101,16 +101,11 @@ class Strip {
         OPS_UNROLL
         for (int u = 0; u < units; ++u) {
             if (!holds(u)) break;
+            const auto result = [&](int i) { return M::lower(totals[u * size + i]); };
             if constexpr (size == 1) {
-                row[across[u]] = convert<T>(M::lower(totals[u]));
+                row[across[u]] = convert<T>(result(0));
             } else {
-                Unit results;
-                OPS_UNROLL
-                for (int i = 0; i < size; i += 2) {
-                    results.set(i, M::lower(totals[u * size + i]),
-                                M::lower(totals[u * size + i + 1]));
-                }
-                results.store(row + across[u]);
+                Unit::generate(result).store(row + across[u]);
             }
         }
     }

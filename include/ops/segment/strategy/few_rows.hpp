@@ -121,9 +121,8 @@ class FewWideRows {
         const Teams teams{std::max(
             Teams::covering(layout.width(), per_thread, log2_segment_threads).log2_lanes, 6)};
         const double microseconds = (layout.bytes(by_id) + layout.bytes(by_segment)) / 3e6;
-        const auto useful =
-            static_cast<double>((sizeof(T) == 2 ? 2 : 1) + layout.ids.count() / 128);
-        const int passes = static_cast<int>(std::clamp(microseconds / trips(layout), 1.0, useful));
+        const int useful = (sizeof(T) == 2 ? 2 : 1) + static_cast<int>(layout.ids.count()) / 128;
+        const int passes = std::max(clamp_count(microseconds / trips(layout), useful), 1);
         const auto strips =
             ceil_div<std::int64_t>(teams.strips(layout.width(), per_thread), passes);
         return launch(Kernel{teams, Divisor(layout.ids.segments), passes, layout},

@@ -1,0 +1,8 @@
+# ops_compile_quickly(<target> <header>...) is for programs that mostly call the library. Their
+# plain C++ is optimised lightly, and reads these headers once.
+function(ops_compile_quickly target)
+  target_compile_options(${target} PRIVATE $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O1>)
+  foreach(header IN LISTS ARGN)
+    target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+  endforeach()
+endfunction()

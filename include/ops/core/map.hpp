@@ -1,0 +1,119 @@
+// The map engine: writes each element of a tensor once, in the order of its memory.
+//
+// A program says what goes there, in units that are a `Scalar` or a `Vector` of its `Element`:
+//
+//   read<Unit>(place)           starts the loads for the unit at a place
+//   apply<Unit>(read, place)    makes the unit of what they bring
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "ops/core/instance.hpp"
+#include "ops/core/reader.hpp"
+
+namespace ops::detail {
+
+template <class Program, class Unit, int Items>
+struct MapKernel {
+    using Element = typename Program::Element;
+    static constexpr int threads = Items == 1 ? 128 : 256;
+    static constexpr int hop = threads * Unit::size;
+
+    Program program;
+    Element* output;
+    Batch<1> places;
+
+    static RuntimeError start(const Program& program, const Traversal& output, Stream stream) {
+        const auto blocks = ceil_div<std::int64_t>(output.places.count, Items * hop);
+        auto* data = static_cast<Element*>(const_cast<void*>(output.data));
+        return launch(MapKernel{program, data, output.places}, static_cast<std::uint32_t>(blocks),
+                      stream);
+    }
+
+    OPS_DEVICE void operator()() const {
+        const std::int64_t whole = places.count & -std::int64_t{Unit::size};
+        const std::int64_t first =
+            std::int64_t{block_index()} * (Items * hop) + thread_index() * Unit::size;
+        const int left = clamp_count(whole - first, Items * hop);
+
+        Array<decltype(program.template read<Unit>(first)), Items> read{};
+        OPS_UNROLL
+        for (int k = 0; k < Items; ++k) {
+            if (k * hop < left) read[k] = program.template read<Unit>(first + k * hop);
+        }
+        OPS_UNROLL
+        for (int k = 0; k < Items; ++k) {
+            if (k * hop < left) write<Unit>(read[k], first + k * hop);
+        }
+
+        if constexpr (Unit::size > 1) {
+            const std::int64_t odd = whole + thread_index();
+            if (block_index() == 0 && odd < places.count) {
+                write<Scalar<Element>>(program.template read<Scalar<Element>>(odd), odd);
+            }
+        }
+    }
+
+  private:
+    template <class Written, class Read>
+    OPS_DEVICE void write(const Read& read, std::int64_t place) const {
+        program.template apply<Written>(read, place).store(output + places.offset(0, place));
+    }
+};
+
+/// The instances of an operation that is a map. `Mapping` has
+///
+///   Element, Problem                the problem's `output` is a `Traversal`
+///   suits_vectors(problem)          whether its inputs are read well in them
+///   with_program(problem, start)    calls `start` with the program
+///
+/// A program's `vectors` is how many a thread takes.
+template <class Mapping>
+class MapInstances {
+    using Problem = typename Mapping::Problem;
+    using Element = typename Mapping::Element;
+
+    /// Microseconds on an H100, roughly.
+    static Estimate costing(const Problem& problem, double at_first, double per_million) {
+        const double millions = 1e-6 * static_cast<double>(problem.output.places.count);
+        return {nullptr, 0, at_first + per_million * millions};
+    }
+
+    template <int Items>
+    static Estimate estimate_elements(const Problem& problem) {
+        return Items == 1 ? costing(problem, 1.2, 6) : costing(problem, 1.8, 3);
+    }
+
+    static Estimate estimate_vectors(const Problem& problem) {
+        if (!problem.output.is_made_of_vectors(Vector<Element>::size)) {
+            return {"the output is not made of whole vectors"};
+        }
+        return costing(problem, 1.8, Mapping::suits_vectors(problem) ? 1.5 : 4);
+    }
+
+    template <int Items>
+    static RuntimeError run_elements(const Problem& problem, void* /*workspace*/, Stream stream) {
+        return Mapping::with_program(problem, [&]<class Program>(const Program& program) {
+            return MapKernel<Program, Scalar<Element>, Items>::start(program, problem.output,
+                                                                     stream);
+        });
+    }
+
+    static RuntimeError run_vectors(const Problem& problem, void* workspace, Stream stream) {
+        if (!problem.output.is_aligned()) return run_elements<4>(problem, workspace, stream);
+        return Mapping::with_program(problem, [&]<class Program>(const Program& program) {
+            using Kernel = MapKernel<Program, Vector<Element>, Program::vectors>;
+            return Kernel::start(program, problem.output, stream);
+        });
+    }
+
+  public:
+    static constexpr std::array all{
+        Instance<Problem>{"strided", &estimate_elements<4>, &run_elements<4>},
+        Instance<Problem>{"small", &estimate_elements<1>, &run_elements<1>},
+        Instance<Problem>{"vectors", &estimate_vectors, &run_vectors},
+    };
+};
+
+}  // namespace ops::detail

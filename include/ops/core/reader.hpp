@@ -1,0 +1,99 @@
+// Reads a tensor by its places.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/core/traversal.hpp"
+#include "ops/core/vector_io.hpp"
+
+namespace ops::detail {
+
+/// Reads a `Scalar` at any place, or a `Vector` at a multiple of its size, in as few loads as the
+/// layout allows.
+template <class T>
+class Reader {
+    static constexpr int width = Vector<T>::size;
+    using Elements = Array<Scalar<T>, width>;
+
+  public:
+    explicit Reader(const Traversal& tensor)
+        : data_(static_cast<const T*>(tensor.data)),
+          places_(tensor.places),
+          jump_(places_.batch[1].stride[0] - (places_.batch[0].length - 1) * tensor.stride()),
+          period_(clamp_count(places_.batch[0].length, width)),
+          in_vectors_(tensor.is_made_of_vectors(width) && tensor.is_aligned()),
+          repeats_(tensor.stride() == 0 && tensor.has_whole_runs(width)) {}
+
+    template <class Unit>
+    OPS_DEVICE Unit read(std::int64_t place) const {
+        const auto spot = places_.locate(place);
+        const T* first = data_ + spot.offsets[0];
+        if constexpr (Unit::size == 1) {
+            return Unit::load(first);
+        } else {
+            if (in_vectors_) return Unit::load(first);
+            if (repeats_) return Unit::of(repeat(first));
+            if (spot.left >= width || places_.rank <= 2) return Unit::of(walk(first, spot.left));
+            return Unit::of(look_up(place));
+        }
+    }
+
+  private:
+    OPS_DEVICE static Elements repeat(const T* address) {
+        const auto element = Scalar<T>::load(address);
+        Elements elements;
+        OPS_UNROLL
+        for (Scalar<T>& each : elements.items) each = element;
+        return elements;
+    }
+
+    /// For a run that stays within the two fastest dims.
+    OPS_DEVICE Elements walk(const T* address, std::int64_t left) const {
+        int until = clamp_count(left, width);
+        Elements elements;
+        elements[0] = Scalar<T>::load(address);
+        OPS_UNROLL
+        for (int i = 1; i < width; ++i) {
+            const bool wraps = until == i;
+            if (wraps) until += period_;
+            address += wraps ? jump_ : places_.batch[0].stride[0];
+            elements[i] = Scalar<T>::load(address);
+        }
+        return elements;
+    }
+
+    /// Slow but small. The elements shift along, since a register cannot be chosen at run time.
+    OPS_DEVICE Elements look_up(std::int64_t place) const {
+        Elements elements{};
+        OPS_NO_UNROLL
+        for (int i = 0; i < width; ++i) {
+            OPS_UNROLL
+            for (int k = 1; k < width; ++k) elements[k - 1] = elements[k];
+            elements[width - 1] = Scalar<T>::load(data_ + places_.offset(0, place + i));
+        }
+        return elements;
+    }
+
+    const T* data_;
+    Batch<1> places_;
+    std::int64_t jump_;  // from the end of the fastest dim to its next start
+    int period_;
+    bool in_vectors_, repeats_;
+};
+
+/// The same for a tensor that is dense and aligned, in far fewer registers.
+template <class T>
+class DenseReader {
+  public:
+    explicit DenseReader(const Traversal& tensor) : data_(static_cast<const T*>(tensor.data)) {}
+
+    template <class Unit>
+    OPS_DEVICE Unit read(std::int64_t place) const {
+        return Unit::load(data_ + place);
+    }
+
+  private:
+    const T* data_;
+};
+
+}  // namespace ops::detail

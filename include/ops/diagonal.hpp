@@ -1,0 +1,10 @@
+// Diagonals: taking them out of matrices, and building matrices around them.
+#pragma once
+
+#include "ops/diagonal/functions.hpp"
+#include "ops/diagonal/precompiled.hpp"
+
+#if OPS_COMPILES_KERNELS
+#include "ops/core/device_buffer.hpp"
+#include "ops/diagonal/instances.hpp"
+#endif

@@ -1,0 +1,112 @@
+// The diagonal functions and their gradients as two maps: one takes diagonals out, one builds.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "ops/core/instance.hpp"
+#include "ops/core/traversal.hpp"
+#include "ops/diagonal/shapes.hpp"
+
+namespace ops::detail {
+
+/// Where the diagonals lie among the places of the matrices.
+struct Band {
+    Batch<2> places;      // column minus row; and the row-major place in the diagonals
+    std::int64_t offset;  // the column minus the row on a diagonal
+};
+
+struct DiagonalProblem {
+    Traversal input;  // in the order of the output, or if there is a band, in row-major order
+    Traversal output;
+    std::optional<Band> band;
+};
+
+/// Checked matrices and their diagonals, which for `diagflat` have any shape of the right size.
+struct DiagonalPair {
+    const InputTensor& matrices;
+    const InputTensor& diagonals;
+    int dim1, dim2;
+    std::int64_t offset;
+
+    /// The diagonals are not empty.
+    DiagonalProblem taking_out() const {
+        const auto stride = [&](int dim) {
+            return matrices.lengths[dim] > 1 ? matrices.strides[dim] : 0;
+        };
+        Dims strides;
+        for (int dim = 0; dim < matrices.lengths.size(); ++dim) {
+            if (dim != dim1 && dim != dim2) strides.push_back(stride(dim));
+        }
+        const Dims dense = contiguous_strides(diagonals.lengths);
+        while (strides.size() < dense.size()) {
+            strides.push_back(dense[strides.size()] * (stride(dim1) + stride(dim2)));
+        }
+        const std::int64_t first = offset >= 0 ? offset * stride(dim2) : -offset * stride(dim1);
+        const DimOrder order(diagonals);
+        return {order.traverse(moved(matrices, first), strides),
+                order.traverse(diagonals.data, diagonals.strides), std::nullopt};
+    }
+
+    /// The matrices are not empty.
+    DiagonalProblem building() const {
+        const std::int64_t rows = matrices.lengths[dim1];
+        const std::int64_t columns = matrices.lengths[dim2];
+        Dims distances = matrices.lengths;
+        Dims sources = matrices.lengths;
+        std::int64_t pitch = diagonal_length(rows, columns, offset);
+        for (int dim = matrices.lengths.size() - 1; dim >= 0; --dim) {
+            distances[dim] = dim == dim1 ? -1 : dim == dim2 ? 1 : 0;
+            sources[dim] = distances[dim] == 0 ? pitch : dim == (offset >= 0 ? dim1 : dim2) ? 1 : 0;
+            if (distances[dim] == 0) pitch *= matrices.lengths[dim];
+        }
+        Traversal input{};
+        if (!is_empty(diagonals.lengths)) {
+            const DimOrder row_major({nullptr, diagonals.dtype, diagonals.lengths,
+                                      contiguous_strides(diagonals.lengths)});
+            input = row_major.traverse(diagonals.data, diagonals.strides);
+        }
+        const DimOrder order(matrices);
+        return {input, order.traverse(matrices.data, matrices.strides),
+                Band{order.fold(distances, sources), std::clamp(offset, -rows, columns)}};
+    }
+};
+
+/// `x` and `y` have the shapes of the forward pass, and the one that is an output is written.
+inline Described<DiagonalProblem> describe_diagonal(DiagonalFunction function, const Operand& x,
+                                                    const Operand& y,
+                                                    const DiagonalOptions& options,
+                                                    int element_size) {
+    const ops_dtype dtype = x.tensor.dtype;
+    if (dtype < OPS_F32 || dtype > OPS_I64 || dtype_size(dtype) != element_size) {
+        return {invalid(x.name, " has dtype ", dtype_name(dtype), ", expected one of ",
+                        element_size, " bytes")};
+    }
+    if (Status status = check_layout(x, dtype); !status.ok()) return {status};
+    const DiagonalShapes shapes = shapes_of(function, x, options);
+    if (!shapes.status.ok()) return {shapes.status};
+    if (Status status = check_layout(y, dtype); !status.ok()) return {status};
+    if (y.tensor.lengths != shapes.result) {
+        return {invalid(y.name, " has shape ", y.tensor.lengths, " but ", x.name, " of shape ",
+                        x.tensor.lengths, " with offset ", options.offset, " needs ",
+                        shapes.result)};
+    }
+
+    const bool is_forward = x.role == Role::input;
+    const Operand& input = is_forward ? x : y;
+    const Operand& output = is_forward ? y : x;
+    Described<DiagonalProblem> described;
+    described.empty = is_empty(output.tensor.lengths);
+    if (described.empty) return described;
+
+    const DiagonalPair pair{(shapes.builds ? y : x).tensor, (shapes.builds ? x : y).tensor,
+                            shapes.dim1, shapes.dim2, options.offset};
+    described.problem = shapes.builds == is_forward ? pair.building() : pair.taking_out();
+    if (!is_empty(input.tensor.lengths)) described.tensors.push_back(input);
+    described.tensors.push_back(output);
+    described.addresses = check_addresses(described.tensors);
+    return described;
+}
+
+}  // namespace ops::detail

@@ -1,0 +1,88 @@
+// The losses as one call each. Every call checks its arguments, puts its work on the stream and
+// returns; on an error nothing is written. Each `_workspace_size` twin takes the same arguments,
+// whose data pointers may then be null.
+#pragma once
+
+#include "ops/loss/device_loss.hpp"
+
+namespace ops {
+
+namespace detail {
+
+template <class X, class... Others>
+constexpr auto loss_element() {
+    static_assert(((dtype_of<X> == dtype_of<Others>) && ...),
+                  "the tensors of a loss must have one dtype");
+    return element_t<X>{};
+}
+
+// `Way` is `Call` or `Query`.
+template <class Way>
+struct LossFunction {
+    template <class X, class T, class Y, class Term>
+    [[nodiscard]] auto operator()(const TensorView<X>& x, const TensorView<T>& target,
+                                  const TensorView<Y>& y, const Term& term,
+                                  const LossOptions& options = {},
+                                  const Execution& execution = {}) const {
+        using Operation = Loss<decltype(loss_element<X, T, Y>()), Term>;
+        return Way::template of<Operation>(execution, x, target, y, term, options);
+    }
+};
+
+template <class Way>
+struct LossBackwardFunction {
+    template <class X, class T, class Y, class G, class Term>
+    [[nodiscard]] auto operator()(const TensorView<X>& x, const TensorView<T>& target,
+                                  const TensorView<Y>& dy, const TensorView<G>& dx,
+                                  const Term& term, const LossOptions& options = {},
+                                  const Execution& execution = {}) const {
+        using Operation = LossBackward<decltype(loss_element<X, T, Y, G>()), Term>;
+        return Way::template of<Operation>(execution, x, target, dy, dx, term, options);
+    }
+};
+
+template <class Way>
+struct SoftMarginFunction {
+    template <class X, class T, class Y>
+    [[nodiscard]] auto operator()(const TensorView<X>& x, const TensorView<T>& target,
+                                  const TensorView<Y>& y, const LossOptions& options = {},
+                                  const Execution& execution = {}) const {
+        return LossFunction<Way>{}(x, target, y, SoftMargin{}, options, execution);
+    }
+};
+
+template <class Way>
+struct SoftMarginBackwardFunction {
+    template <class X, class T, class Y, class G>
+    [[nodiscard]] auto operator()(const TensorView<X>& x, const TensorView<T>& target,
+                                  const TensorView<Y>& dy, const TensorView<G>& dx,
+                                  const LossOptions& options = {},
+                                  const Execution& execution = {}) const {
+        return LossBackwardFunction<Way>{}(x, target, dy, dx, SoftMargin{}, options, execution);
+    }
+};
+
+}  // namespace detail
+
+/// `loss(x, target, y, term, options, execution)` gives each row the mean of weight · term(x,
+/// target) over the last dim. `y` is a scalar, or under `LossReduction::none` has the other dims.
+inline constexpr detail::LossFunction<detail::Call> loss{};
+inline constexpr detail::LossFunction<detail::Query> loss_workspace_size{};
+
+/// `loss_backward(x, target, dy, dx, term, options, execution)` is the gradient of `loss` by x.
+/// `dy` has the shape of y.
+inline constexpr detail::LossBackwardFunction<detail::Call> loss_backward{};
+inline constexpr detail::LossBackwardFunction<detail::Query> loss_backward_workspace_size{};
+
+/// `multilabel_soft_margin_loss(x, target, y, options, execution)` is `loss` with `SoftMargin`.
+inline constexpr detail::SoftMarginFunction<detail::Call> multilabel_soft_margin_loss{};
+inline constexpr detail::SoftMarginFunction<detail::Query>
+    multilabel_soft_margin_loss_workspace_size{};
+
+/// `multilabel_soft_margin_loss_backward(x, target, dy, dx, options, execution)` is its gradient.
+inline constexpr detail::SoftMarginBackwardFunction<detail::Call>
+    multilabel_soft_margin_loss_backward{};
+inline constexpr detail::SoftMarginBackwardFunction<detail::Query>
+    multilabel_soft_margin_loss_backward_workspace_size{};
+
+}  // namespace ops

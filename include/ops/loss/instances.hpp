@@ -1,0 +1,64 @@
+// The instance lists of a loss: those of the reduce engine, and backward those of the map engine.
+#pragma once
+
+#include "ops/core/map.hpp"
+#include "ops/loss/device_loss.hpp"
+#include "ops/loss/programs.hpp"
+#include "ops/reduce/instances.hpp"
+
+namespace ops::detail {
+
+template <class T>
+using Summing = ReduceProgram<T, accumulator_t<T>, reduce::Add, Maps<>, false>;
+
+/// Feeds a sum with the terms.
+template <class T, class Term>
+struct FromTerms {
+    using Problem = LossProblem<Term>;
+
+    static Footprint footprint(const Problem& problem) {
+        const LossInputs<Term>& inputs = problem.inputs;
+        const auto reading = [](const Traversal& tensor) {
+            return tensor.is_made_of_vectors(Vector<T>::size) ? 1 : 9;
+        };
+        Footprint footprint = footprint_of<Summing<T>>;
+        footprint.tensors = 2;
+        footprint.computing = 15 + reading(inputs.x) + reading(inputs.target) +
+                              (inputs.weight ? reading(*inputs.weight) : 0);
+        return footprint;
+    }
+
+    static RuntimeError read(const Problem& problem, const FirstPass<Summing<T>>& pass) {
+        const LossInputs<Term>& inputs = problem.inputs;
+        const auto is_plain = [](const Traversal& tensor) {
+            return tensor.is_dense() && tensor.is_aligned();
+        };
+        if (pass.is_along() && is_plain(inputs.x) && is_plain(inputs.target) && !inputs.weight) {
+            return pass.along(Terms<T, Term, true>(inputs));
+        }
+        return pass.over(Terms<T, Term, false>(inputs));
+    }
+};
+
+template <class T, class Term>
+struct InstanceList<Loss<T, Term>> {
+    static constexpr auto all = reduce_instances<ReduceStrategy<Summing<T>, FromTerms<T, Term>>>();
+};
+
+template <class T, class Term>
+struct LossGradientMapping {
+    using Element = T;
+    using Problem = LossGradientProblem<Term>;
+
+    static bool suits_vectors(const Problem& problem) { return problem.inputs.x.stride() == 1; }
+
+    template <class Start>
+    static RuntimeError with_program(const Problem& problem, const Start& start) {
+        return start(LossGradientProgram<T, Term>(problem));
+    }
+};
+
+template <class T, class Term>
+struct InstanceList<LossBackward<T, Term>> : MapInstances<LossGradientMapping<T, Term>> {};
+
+}  // namespace ops::detail

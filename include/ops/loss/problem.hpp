@@ -1,0 +1,196 @@
+// The arguments of a loss, their checks, and their form for the reduce and map engines.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ops/core/traversal.hpp"
+#include "ops/reduce/maps.hpp"
+#include "ops/reduce/problem.hpp"
+
+namespace ops {
+
+/// What becomes of the losses of the rows: their mean, their sum, or an output for each.
+enum class LossReduction { mean, sum, none };
+
+/// How a loss is taken. `weight` multiplies each term, and broadcasts to the shape of x: [C] weighs
+/// the classes, and [N, 1] the rows.
+struct LossOptions {
+    std::optional<InputTensor> weight{};
+    LossReduction reduction = LossReduction::mean;
+};
+
+namespace detail {
+
+/// What each element of a loss is made of.
+template <class Term>
+struct LossInputs {
+    Traversal x{}, target{};
+    std::optional<Traversal> weight{};
+    std::optional<Term> term{};  // always set; a term need have no default constructor
+};
+
+/// The terms are a dense tensor that is never stored, and `layout` is that of its reduction.
+template <class Term>
+struct LossProblem : MappedProblem<Maps<>> {
+    LossInputs<Term> inputs;
+};
+
+template <class Term>
+struct LossGradientProblem {
+    LossInputs<Term> inputs;
+    Traversal dy, output;
+    double scale;
+};
+
+/// The tensors that the two passes share. `losses` is y or dy.
+class LossArguments {
+  public:
+    LossArguments(const InputTensor& x, const InputTensor& target, const Operand& losses,
+                  const LossOptions& options)
+        : x_(x), target_(target), losses_(losses), options_(options) {}
+
+    bool keeps_rows() const { return options_.reduction == LossReduction::none; }
+    int class_dim() const { return x_.lengths.size() - 1; }
+
+    Status check(ops_dtype dtype) const {
+        const Operand alike[] = {{"x", x_}, {"target", target_}};
+        if (Status status = check_alike(alike, dtype); !status.ok()) return status;
+        if (class_dim() < 0) return invalid("x has rank 0, and so no dim of classes");
+        const auto reduction = static_cast<int>(options_.reduction);
+        if (reduction < 0 || reduction > static_cast<int>(LossReduction::none)) {
+            return invalid("reduction is ", reduction, ", which is not mean, sum or none");
+        }
+        if (Status status = check_layout(losses_, dtype); !status.ok()) return status;
+        const Dims expected = keeps_rows() ? Dims(rows()) : Dims{};
+        if (losses_.tensor.lengths != expected) {
+            return invalid(losses_.name, " has shape ", losses_.tensor.lengths,
+                           " but the loss of x of shape ", x_.lengths, " has shape ", expected,
+                           " under this reduction");
+        }
+        return options_.weight ? check_weight(*options_.weight, dtype) : Status{};
+    }
+
+    /// The factor of the sum of the terms. If there are none it is infinite, which makes their 0 a
+    /// NaN, unless the result is a sum of no rows.
+    double scale() const {
+        double count = 1;
+        for (const std::int64_t length : rows()) count *= static_cast<double>(length);
+        if (options_.reduction == LossReduction::sum && count == 0) return 1;
+        if (options_.reduction != LossReduction::mean) count = 1;
+        count *= static_cast<double>(x_.lengths[class_dim()]);
+        return count == 0 ? highest<double> : 1 / count;
+    }
+
+    /// x is not empty.
+    template <class Term>
+    LossInputs<Term> inputs(const DimOrder& order, const Term& term) const {
+        LossInputs<Term> all{order.traverse(x_.data, x_.strides),
+                             order.traverse(target_.data, target_.strides), std::nullopt, term};
+        if (const auto& weight = options_.weight) {
+            all.weight = spread(order, *weight, x_.lengths.size() - weight->lengths.size());
+        }
+        return all;
+    }
+
+    /// A tensor whose dims stand for those of x from `first` on, broadcast over the others.
+    Traversal spread(const DimOrder& order, const InputTensor& tensor, int first) const {
+        Dims strides;
+        for (int dim = -first; strides.size() < x_.lengths.size(); ++dim) {
+            const bool moves = dim >= 0 && dim < tensor.lengths.size() && tensor.lengths[dim] > 1;
+            strides.push_back(moves ? tensor.strides[dim] : 0);
+        }
+        return order.traverse(tensor.data, strides);
+    }
+
+    /// Those that the call touches.
+    std::vector<Operand> tensors() const {
+        if (is_empty(x_.lengths)) return {losses_};
+        std::vector<Operand> all{{"x", x_}, {"target", target_}};
+        if (options_.weight) all.push_back({"weight", *options_.weight});
+        all.push_back(losses_);
+        return all;
+    }
+
+  private:
+    std::span<const std::int64_t> rows() const {
+        return {x_.lengths.begin(), static_cast<std::size_t>(class_dim())};
+    }
+
+    Status check_weight(const InputTensor& weight, ops_dtype dtype) const {
+        if (Status status = check_layout({"weight", weight}, dtype); !status.ok()) return status;
+        const auto fits = [](std::int64_t own, std::int64_t full) {
+            return own == 1 || own == full;
+        };
+        const int rank = weight.lengths.size();
+        if (rank <= x_.lengths.size() && std::equal(weight.lengths.begin(), weight.lengths.end(),
+                                                    x_.lengths.end() - rank, fits)) {
+            return {};
+        }
+        return invalid("weight has shape ", weight.lengths,
+                       ", which does not broadcast to the shape ", x_.lengths, " of x");
+    }
+
+    const InputTensor& x_;
+    const InputTensor& target_;
+    Operand losses_;
+    const LossOptions& options_;
+};
+
+template <class Term>
+Described<LossProblem<Term>> describe_loss(const InputTensor& x, const InputTensor& target,
+                                           const OutputTensor& y, const Term& term,
+                                           const LossOptions& options, ops_dtype dtype) {
+    const LossArguments arguments(x, target, {"y", y, Role::output}, options);
+    Described<LossProblem<Term>> described{arguments.check(dtype)};
+    described.empty = is_empty(y.lengths);
+    if (!described.layouts.ok() || described.empty) return described;
+
+    LossProblem<Term>& problem = described.problem;
+    InputTensor terms{nullptr, dtype, x.lengths, x.strides};
+    problem.inputs.term.emplace(term);
+    if (!is_empty(x.lengths)) {
+        const DimOrder order(x);
+        terms.strides = order.dense_strides();
+        problem.inputs = arguments.inputs(order, term);
+    }
+    DimSet reduced;
+    reduced.set(static_cast<std::size_t>(arguments.class_dim()));
+    if (!arguments.keeps_rows()) reduced.set();
+    fold_reduction(terms, y, y, reduced, false, problem.layout, problem.outputs);
+    // A lone step counts as contiguous, so that rows of one class are packed like other short ones.
+    if (problem.layout.steps.count == 1) problem.layout.steps.batch[0].stride[0] = 1;
+    problem.maps.emplace();
+    problem.alpha = arguments.scale();
+
+    described.tensors = arguments.tensors();
+    described.addresses = check_addresses(described.tensors);
+    return described;
+}
+
+template <class Term>
+Described<LossGradientProblem<Term>> describe_loss_gradient(
+    const InputTensor& x, const InputTensor& target, const InputTensor& dy, const OutputTensor& dx,
+    const Term& term, const LossOptions& options, ops_dtype dtype) {
+    const LossArguments arguments(x, target, {"dy", dy}, options);
+    const Operand alike[] = {{"x", x}, {"dx", dx, Role::output}};
+    Described<LossGradientProblem<Term>> described{arguments.check(dtype)};
+    if (described.layouts.ok()) described.layouts = check_alike(alike, dtype);
+    described.empty = is_empty(x.lengths);
+    if (!described.layouts.ok() || described.empty) return described;
+
+    const DimOrder order(dx);
+    described.problem = {arguments.inputs(order, term), arguments.spread(order, dy, 0),
+                         order.traverse(dx.data, dx.strides), arguments.scale()};
+    described.tensors = arguments.tensors();
+    described.tensors.push_back(alike[1]);
+    described.addresses = check_addresses(described.tensors);
+    return described;
+}
+
+}  // namespace detail
+}  // namespace ops

@@ -1,0 +1,120 @@
+// The loss as an input of the reduce engine, and its gradient as a program of the map engine.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ops/core/reader.hpp"
+#include "ops/loss/problem.hpp"
+
+namespace ops::detail {
+
+/// The weighted terms, worked out as they are read. If `Dense`, x and the target are dense and
+/// aligned, and there is no weight.
+template <class T, class Term, bool Dense>
+class Terms {
+    using Value = accumulator_t<T>;
+    using Read = std::conditional_t<Dense, DenseReader<T>, Reader<T>>;
+
+  public:
+    using Element = T;
+    using Cursor = std::int64_t;
+    using Staged = Value;
+
+    template <class Unit>
+    struct Operands {
+        Unit x, target, weight;
+    };
+
+    explicit Terms(const LossInputs<Term>& inputs)
+        : x_(inputs.x),
+          target_(inputs.target),
+          weight_(inputs.weight.value_or(inputs.x)),
+          term_(*inputs.term),  // NOLINT(bugprone-unchecked-optional-access)
+          weighted_(inputs.weight.has_value()) {}
+
+    /// At any strides, the loads of one vector's operands take the registers of four.
+    static constexpr int in_flight(int wanted) { return Dense ? wanted : wanted > 4 ? 4 : 1; }
+
+    OPS_HOST_DEVICE static Cursor at(std::int64_t place) { return place; }
+    OPS_HOST_DEVICE static std::uintptr_t position(Cursor place) {
+        return static_cast<std::uintptr_t>(place);
+    }
+
+    template <class Unit>
+    OPS_DEVICE Operands<Unit> read(Cursor place) const {
+        return {x_.template read<Unit>(place), target_.template read<Unit>(place),
+                is_weighted() ? weight_.template read<Unit>(place) : Unit{}};
+    }
+
+    template <class Unit>
+    OPS_DEVICE Value value(const Operands<Unit>& unit, int i) const {
+        return weighed(term_(unit.x.get(i), unit.target.get(i)), unit, i);
+    }
+
+    template <class Unit>
+    OPS_DEVICE Value gradient(const Operands<Unit>& unit, int i) const {
+        return weighed(term_.gradient(unit.x.get(i), unit.target.get(i)), unit, i);
+    }
+
+    OPS_DEVICE void stage(const Operands<Vector<T>>& unit, Value* to) const {
+        OPS_UNROLL
+        for (int first = 0; first < Vector<T>::size; first += Vector<Value>::size) {
+            Vector<Value>::generate([&](int i) {
+                return value(unit, first + i);
+            }).store(to + first);
+        }
+    }
+
+    OPS_DEVICE Value staged(Cursor place) const { return value(read<Scalar<T>>(place), 0); }
+
+  private:
+    OPS_DEVICE bool is_weighted() const { return !Dense && weighted_; }
+
+    template <class Unit>
+    OPS_DEVICE Value weighed(Value plain, const Operands<Unit>& unit, int i) const {
+        return is_weighted() ? plain * unit.weight.get(i) : plain;
+    }
+
+    Read x_, target_, weight_;
+    Term term_;
+    bool weighted_;
+};
+
+template <class T, class Term>
+class LossGradientProgram {
+    using Source = Terms<T, Term, false>;
+
+  public:
+    using Element = T;
+    static constexpr int vectors = 1;
+
+    template <class Unit>
+    struct Operands {
+        typename Source::template Operands<Unit> of_term;
+        Unit dy;
+    };
+
+    explicit LossGradientProgram(const LossGradientProblem<Term>& problem)
+        : terms_(problem.inputs),
+          dy_(problem.dy),
+          scale_(static_cast<accumulator_t<T>>(problem.scale)) {}
+
+    template <class Unit>
+    OPS_DEVICE Operands<Unit> read(std::int64_t place) const {
+        return {terms_.template read<Unit>(place), dy_.template read<Unit>(place)};
+    }
+
+    template <class Unit>
+    OPS_DEVICE Unit apply(const Operands<Unit>& unit, std::int64_t /*place*/) const {
+        return Unit::generate(
+            [&](int i) { return terms_.gradient(unit.of_term, i) * scale_ * unit.dy.get(i); });
+    }
+
+  private:
+    Source terms_;
+    Reader<T> dy_;
+    accumulator_t<T> scale_;
+};
+
+}  // namespace ops::detail

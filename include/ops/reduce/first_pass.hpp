@@ -1,0 +1,73 @@
+// Launches the kernel that reads a reduction's input as its plan says.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "ops/reduce/kernel/packed.hpp"
+#include "ops/reduce/kernel/rows.hpp"
+#include "ops/reduce/kernel/strided.hpp"
+
+namespace ops::detail {
+
+template <class Program>
+inline constexpr Footprint footprint_of{sizeof(typename Program::Element),
+                                        sizeof(typename Program::Whole::State),
+                                        Program::instructions};
+
+template <class Program>
+struct FirstPass {
+    const Program& program;
+    const ReduceLayout& layout;
+    const ReducePlan& plan;
+    Destination<typename Program::Whole::State> to;
+    Stream stream;
+
+    /// Whether vectors lie along the lines, where they need no aligned start.
+    bool is_along() const {
+        return plan.reading == Reading::packed ||
+               (plan.reading == Reading::rows && plan.tasks.walk.rank == 1);
+    }
+
+    /// If the plan counts on an aligned input and this one is not, the same tasks are read in
+    /// elements.
+    template <class Input>
+    RuntimeError over(const Input& x) const {
+        using Unit = Vector<typename Input::Element>;
+        const bool aligned = Input::position(x.at(0)) % Unit::size == 0;
+        if (is_along() || (plan.reading == Reading::rows && aligned)) return along(x);
+        const ReducePass<Program, Input> pass{program, x, plan.tasks, to};
+        if (plan.reading == Reading::columns && aligned) {
+            constexpr int threads = footprint_of<Program>.column_threads();
+            return start(StridedKernel<Program, Input, Unit, threads>{pass, Seating(plan)},
+                         plan.held);
+        }
+        return start(ElementsKernel<Program, Input>{pass, Seating(plan)}, plan.teams);
+    }
+
+    /// The same for a plan that reads packed lines or rows.
+    template <class Input>
+    RuntimeError along(const Input& x) const {
+        const int log2_lanes = std::countr_zero(static_cast<unsigned>(plan.lanes));
+        if (plan.reading == Reading::rows) {
+            return start(RowsKernel<Program, Input>{{program, x, plan.tasks, to}, log2_lanes},
+                         plan.held);
+        }
+        const int length = plan.tasks.longest();
+        // An odd share spreads the lanes of a team over the banks.
+        return start(
+            PackedKernel<Program, Input>{program, x, static_cast<int>(layout.lines.count), length,
+                                         static_cast<int>(layout.across()), plan.held, log2_lanes,
+                                         ceil_div(length, plan.lanes) | 1},
+            plan.held);
+    }
+
+  private:
+    template <class Kernel>
+    RuntimeError start(const Kernel& kernel, int held) const {
+        const auto blocks = ceil_div<std::int64_t>(plan.tasks.starts.count, held);
+        return launch(kernel, static_cast<std::uint32_t>(blocks), stream);
+    }
+};
+
+}  // namespace ops::detail
