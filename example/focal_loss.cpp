@@ -16,7 +16,7 @@ namespace {
 
 /// For targets of 0 and 1.
 struct Focal {
-    float gamma;
+    const float gamma;
 
     OPS_HOST_DEVICE float operator()(float x, float target) const {
         const float miss = std::fabs(ops::SoftMargin{}.gradient(x, target));  // 1 − p

@@ -38,6 +38,8 @@ TEST_F(SegmentArguments, Shapes) {
     const std::int64_t many = std::int64_t{1} << 32;
     expect(unsorted_segment_sum(Floats{in, {many}, {0}}, Ids{id, {many}, {0}}, Floats{out, {many}}),
            "63 bits together");
+    expect(unsorted_segment_sum(Floats{in, {1, 0}}, Ids{id, {1}}, Floats{out, {INT64_MAX, 0}}),
+           "the limit is 2^37");
 }
 
 TEST_F(SegmentArguments, Addresses) {

@@ -56,7 +56,7 @@ TEST(UserSegmentFunctor, ThreeMembersAreEnough) {
 
 /// Expects the 2-norm of segments whose every value is `value`.
 auto expects_norms(double value) {
-    return [value](const std::vector<float>& got) {
+    return [value](const auto& got) {
         const double counts[segments] = {490, 5, 5, 0};
         for (std::size_t i = 0; i < got.size(); ++i) {
             EXPECT_NEAR(got[i] / value, std::sqrt(counts[i / width]), 1e-4) << i;
@@ -65,7 +65,7 @@ auto expects_norms(double value) {
 }
 
 TEST(UserSegmentFunctor, AWideStateIsCarried) {
-    run_all<reduce::Hypot>(std::vector(rows * width, 1e30F), expects_norms(1e30));
+    run_all<reduce::Hypot>(std::vector(rows * width, 1e300), expects_norms(1e300));
 }
 
 TEST(UserSegmentFunctor, AtomicSumsAreLoweredOnce) {

@@ -31,7 +31,7 @@ template <class Term>
 struct LossInputs {
     Traversal x{}, target{};
     std::optional<Traversal> weight{};
-    std::optional<Term> term{};  // always set; a term need have no default constructor
+    Held<Term> term{};
 };
 
 /// The terms are a dense tensor that is never stored, and `layout` is that of its reduction.
@@ -152,7 +152,7 @@ Described<LossProblem<Term>> describe_loss(const InputTensor& x, const InputTens
 
     LossProblem<Term>& problem = described.problem;
     InputTensor terms{nullptr, dtype, x.lengths, x.strides};
-    problem.inputs.term.emplace(term);
+    problem.inputs.term = term;
     if (!is_empty(x.lengths)) {
         const DimOrder order(x);
         terms.strides = order.dense_strides();
@@ -164,7 +164,7 @@ Described<LossProblem<Term>> describe_loss(const InputTensor& x, const InputTens
     fold_reduction(terms, y, y, reduced, false, problem.layout, problem.outputs);
     // A lone step counts as contiguous, so that rows of one class are packed like other short ones.
     if (problem.layout.steps.count == 1) problem.layout.steps.batch[0].stride[0] = 1;
-    problem.maps.emplace();
+    problem.maps = Maps<>{};
     problem.alpha = arguments.scale();
 
     described.tensors = arguments.tensors();

@@ -30,7 +30,7 @@ class Terms {
         : x_(inputs.x),
           target_(inputs.target),
           weight_(inputs.weight.value_or(inputs.x)),
-          term_(*inputs.term),  // NOLINT(bugprone-unchecked-optional-access)
+          term_(*inputs.term),
           weighted_(inputs.weight.has_value()) {}
 
     /// At any strides, the loads of one vector's operands take the registers of four.

@@ -4,12 +4,12 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "ops/core/held.hpp"
 #include "ops/core/instance.hpp"
 #include "ops/reduce/layout.hpp"
 
@@ -44,7 +44,7 @@ struct ReduceProblem {
 
 template <class Maps>
 struct MappedProblem : ReduceProblem {
-    std::optional<Maps> maps;  // always set; a map need have no default constructor
+    Held<Maps> maps;
 };
 
 inline Status check_dims(const Operand& x, const Dims& dims, DimSet& reduced) {

@@ -42,7 +42,7 @@ class ReduceProgram {
 
     explicit ReduceProgram(const Problem& problem)
         : outputs_(problem.outputs),
-          maps_(*problem.maps),  // NOLINT(bugprone-unchecked-optional-access)
+          maps_(*problem.maps),
           alpha_(factor(problem.alpha)),
           beta_(factor(problem.beta)),
           count_(static_cast<Value>(problem.layout.steps.count)),

@@ -190,6 +190,10 @@ inline SegmentLayout fold_segments(const InputTensor& rows, const InputTensor& i
             Batch<2>::of(columns)};
 }
 
+/// How many states a kernel may keep in shared memory: a power of two.
+template <class State>
+inline constexpr int states_in_shared = static_cast<int>(std::bit_floor(32768 / sizeof(State)));
+
 /// The bits that hold any value from 0 to `largest`.
 inline int bits_for(std::int64_t largest) {
     return static_cast<int>(

@@ -52,6 +52,8 @@ inline Status check_ids(const InputTensor& ids) {
 
 /// A row's number and its segment share one word in the sort.
 inline Status check_sortable(const SegmentIds& ids) {
+    if (ids.segments > max_elements)
+        return invalid("there are ", ids.segments, " segments; the limit is 2^37");
     if (bits_for(ids.count() - 1) + bits_for(ids.segments) <= 63) return {};
     return invalid(ids.count(), " ids into ", ids.segments,
                    " segments are too many: the two numbers may have 63 bits together");

@@ -5,6 +5,7 @@
 // order first. If `Atomic`, the block shares one set and adds to it in any order.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
@@ -30,9 +31,7 @@ struct BinsKernel {
     using State = typename M::State;
     static constexpr int threads = Atomic ? 256 : 128;
     static constexpr int key_bits = Atomic ? 13 : 11;
-    static constexpr int pool = sizeof(State) > 8              ? 2048
-                                : Atomic && sizeof(State) <= 4 ? 8192
-                                                               : 4096;
+    static constexpr int pool = std::min(Atomic ? 8192 : 4096, states_in_shared<State>);
 
     SegmentLayout layout;  // with ids, rows and columns of rank 1
     BinsPlan plan;

@@ -4,6 +4,7 @@
 // layout is flat, offsets have 32 bits and a thread takes single elements.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "ops/core/integer.hpp"
@@ -39,8 +40,8 @@ template <class M, class T>
 struct TileKernel {
     using State = typename M::State;
     static constexpr int threads = tile_rows;
-    static constexpr int capacity =
-        sizeof(State) <= 8 ? threads * tile_depth : threads * tile_depth / 2;
+    static constexpr int capacity = std::min(threads * tile_depth, states_in_shared<State>);
+    static_assert(capacity >= tile_rows, "the state of a functor has 64 bytes at most");
 
     TilePlan plan;
     int rows, segments, columns;
