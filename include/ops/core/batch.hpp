@@ -72,9 +72,7 @@ struct Batch {
             const auto length = static_cast<Index>(batch[dim].length);
             OPS_UNROLL
             for (int k = 0; k < K; ++k) {
-                const Index above = sizeof(Index) == sizeof(int) || count <= INT32_MAX
-                                        ? divisors[dim].divide(static_cast<int>(places[k]))
-                                        : places[k] / length;
+                const Index above = divide(dim, places[k]);
                 sums[k] += along(dim, operand, places[k] - above * length);
                 places[k] = above;
             }
@@ -84,14 +82,12 @@ struct Batch {
         return sums;
     }
 
-    /// A place in every operand, and how many places the fastest dim has from there on.
-    struct Spot {
-        Array<std::int64_t, N> offsets;
-        std::int64_t left;
-    };
-
-    OPS_HOST_DEVICE Spot locate(std::int64_t place) const {
-        return count <= INT32_MAX ? locate_as(static_cast<int>(place)) : locate_as(place);
+    /// `place` over the length of a dim that is not the last.
+    template <class Index>
+    OPS_HOST_DEVICE Index divide(int dim, Index place) const {
+        return sizeof(Index) == sizeof(int) || count <= INT32_MAX
+                   ? divisors[dim].divide(static_cast<int>(place))
+                   : place / static_cast<Index>(batch[dim].length);
     }
 
     /// Whether the dims from `first` on move an operand by multiples of `elements`.
@@ -103,30 +99,6 @@ struct Batch {
     }
 
   private:
-    template <class Index>
-    OPS_HOST_DEVICE Spot locate_as(Index place) const {
-        Spot spot{};
-        const auto take = [&](int dim, Index index) {
-            OPS_UNROLL
-            for (int k = 0; k < N; ++k) spot.offsets[k] += along(dim, k, index);
-        };
-        const auto split = [&](int dim) {
-            const auto length = static_cast<Index>(batch[dim].length);
-            const Index whole = place;
-            place = sizeof(Index) == sizeof(int) ? divisors[dim].divide(static_cast<int>(whole))
-                                                 : whole / length;
-            return whole - place * length;
-        };
-        const Index fastest = rank == 1 ? place : split(0);
-        spot.left = static_cast<Index>(batch[0].length) - fastest;
-        take(0, fastest);
-        if (rank == 1) return spot;
-        OPS_NO_UNROLL
-        for (int dim = 1; dim < rank - 1; ++dim) take(dim, split(dim));
-        take(rank - 1, place);
-        return spot;
-    }
-
     template <class Index>
     OPS_HOST_DEVICE std::int64_t along(int dim, int operand, Index index) const {
         return static_cast<std::int64_t>(static_cast<std::make_unsigned_t<Index>>(index)) *

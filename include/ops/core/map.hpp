@@ -20,19 +20,20 @@ struct MapKernel {
     static constexpr int threads = Items == 1 ? 128 : 256;
     static constexpr int hop = threads * Unit::size;
 
-    Program program;
     Element* output;
-    Batch<1> places;
+    std::int64_t count;
+    Locator<1> places;
+    Program program;
 
     static RuntimeError start(const Program& program, const Traversal& output, Stream stream) {
         const auto blocks = ceil_div<std::int64_t>(output.places.count, Items * hop);
         auto* data = static_cast<Element*>(const_cast<void*>(output.data));
-        return launch(MapKernel{program, data, output.places}, static_cast<std::uint32_t>(blocks),
-                      stream);
+        return launch(MapKernel{data, output.places.count, Locator(output.places), program},
+                      static_cast<std::uint32_t>(blocks), stream);
     }
 
     OPS_DEVICE void operator()() const {
-        const std::int64_t whole = places.count & -std::int64_t{Unit::size};
+        const std::int64_t whole = count & -std::int64_t{Unit::size};
         const std::int64_t first =
             std::int64_t{block_index()} * (Items * hop) + thread_index() * Unit::size;
         const int left = clamp_count(whole - first, Items * hop);
@@ -49,7 +50,7 @@ struct MapKernel {
 
         if constexpr (Unit::size > 1) {
             const std::int64_t odd = whole + thread_index();
-            if (block_index() == 0 && odd < places.count) {
+            if (block_index() == 0 && odd < count) {
                 write<Scalar<Element>>(program.template read<Scalar<Element>>(odd), odd);
             }
         }
@@ -58,7 +59,7 @@ struct MapKernel {
   private:
     template <class Written, class Read>
     OPS_DEVICE void write(const Read& read, std::int64_t place) const {
-        program.template apply<Written>(read, place).store(output + places.offset(0, place));
+        program.template apply<Written>(read, place).store(output + places.offset(place));
     }
 };
 

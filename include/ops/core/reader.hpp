@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "ops/core/locator.hpp"
 #include "ops/core/traversal.hpp"
 #include "ops/core/vector_io.hpp"
 
@@ -18,22 +19,24 @@ class Reader {
   public:
     explicit Reader(const Traversal& tensor)
         : data_(static_cast<const T*>(tensor.data)),
-          places_(tensor.places),
-          jump_(places_.batch[1].stride[0] - (places_.batch[0].length - 1) * tensor.stride()),
-          period_(clamp_count(places_.batch[0].length, width)),
+          jump_(tensor.places.batch[1].stride[0] -
+                (tensor.places.batch[0].length - 1) * tensor.stride()),
+          period_(clamp_count(tensor.places.batch[0].length, width)),
           in_vectors_(tensor.is_made_of_vectors(width) && tensor.is_aligned()),
-          repeats_(tensor.stride() == 0 && tensor.has_whole_runs(width)) {}
+          repeats_(tensor.stride() == 0 && tensor.has_whole_runs(width)),
+          is_matrix_(tensor.places.rank <= 2),
+          places_(tensor.places) {}
 
     template <class Unit>
     OPS_DEVICE Unit read(std::int64_t place) const {
-        const auto spot = places_.locate(place);
+        const auto spot = places_.at(place);
         const T* first = data_ + spot.offsets[0];
         if constexpr (Unit::size == 1) {
             return Unit::load(first);
         } else {
             if (in_vectors_) return Unit::load(first);
             if (repeats_) return Unit::of(repeat(first));
-            if (spot.left >= width || places_.rank <= 2) return Unit::of(walk(first, spot.left));
+            if (is_matrix_ || spot.left >= width) return Unit::of(walk(first, spot.left));
             return Unit::of(look_up(place));
         }
     }
@@ -56,7 +59,7 @@ class Reader {
         for (int i = 1; i < width; ++i) {
             const bool wraps = until == i;
             if (wraps) until += period_;
-            address += wraps ? jump_ : places_.batch[0].stride[0];
+            address += wraps ? jump_ : places_.step(0);
             elements[i] = Scalar<T>::load(address);
         }
         return elements;
@@ -69,16 +72,16 @@ class Reader {
         for (int i = 0; i < width; ++i) {
             OPS_UNROLL
             for (int k = 1; k < width; ++k) elements[k - 1] = elements[k];
-            elements[width - 1] = Scalar<T>::load(data_ + places_.offset(0, place + i));
+            elements[width - 1] = Scalar<T>::load(data_ + places_.offset(place + i));
         }
         return elements;
     }
 
     const T* data_;
-    Batch<1> places_;
     std::int64_t jump_;  // from the end of the fastest dim to its next start
     int period_;
-    bool in_vectors_, repeats_;
+    bool in_vectors_, repeats_, is_matrix_;
+    Locator<1> places_;
 };
 
 /// The same for a tensor that is dense and aligned, in far fewer registers.

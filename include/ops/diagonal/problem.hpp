@@ -11,10 +11,11 @@
 
 namespace ops::detail {
 
-/// Where the diagonals lie among the places of the matrices.
+/// Where the diagonals lie among the places of the matrices. A *distance* is the column minus the
+/// row, or its negative, whichever does not fall along the fastest dim.
 struct Band {
-    Batch<2> places;      // column minus row; and the row-major place in the diagonals
-    std::int64_t offset;  // the column minus the row on a diagonal
+    Batch<2> places;        // the distance; and the row-major place in the diagonals
+    std::int64_t distance;  // on a diagonal
 };
 
 struct DiagonalProblem {
@@ -68,8 +69,12 @@ struct DiagonalPair {
             input = row_major.traverse(diagonals.data, diagonals.strides);
         }
         const DimOrder order(matrices);
-        return {input, order.traverse(matrices.data, matrices.strides),
-                Band{order.fold(distances, sources), std::clamp(offset, -rows, columns)}};
+        Band band{order.fold(distances, sources), std::clamp(offset, -rows, columns)};
+        if (band.places.batch[0].stride[0] < 0) {
+            for (Axis<2>& axis : band.places.batch.items) axis.stride[0] = -axis.stride[0];
+            band.distance = -band.distance;
+        }
+        return {input, order.traverse(matrices.data, matrices.strides), band};
     }
 };
 

@@ -46,7 +46,11 @@ class BuildProgram {
     };
 
     BuildProgram(const Traversal& input, const Band& band)
-        : data_(static_cast<const T*>(input.data)), input_(input.places), band_(band) {}
+        : data_(static_cast<const T*>(input.data)),
+          distance_(band.distance),
+          crosses_(band.places.batch[0].stride[0] != 0),
+          band_(band.places),
+          input_(input.places) {}
 
     template <class Unit>
     OPS_DEVICE Find read(std::int64_t place) const {
@@ -66,23 +70,25 @@ class BuildProgram {
     }
 
   private:
+    /// Along a row or a column, one element of the stretch can lie on the diagonal. Along any other
+    /// dim, all do or none does.
     OPS_DEVICE Find search(std::int64_t place, int from, int size) const {
-        const auto spot = band_.places.locate(place + from);
-        const auto& step = band_.places.batch[0].stride;
-        const int stretch = size == 1 ? 1 : clamp_count(spot.left, size - from);
-        // Along a row or a column, one step reaches the diagonal. Along another dim, all or none
-        // do.
-        const std::int64_t gap = band_.offset - spot.offsets[0];
-        const std::int64_t ahead = step[0] == 0 ? (gap == 0 ? 0 : -1) : step[0] > 0 ? gap : -gap;
-        if (ahead < 0 || ahead >= stretch) return {{}, from, from + stretch};
-        const std::int64_t source = spot.offsets[1] + static_cast<int>(ahead) * step[1];
-        return {Scalar<T>::load(data_ + input_.offset(0, source)), from + static_cast<int>(ahead),
-                from + (step[0] == 0 ? 1 : stretch)};
+        const auto spot = band_.at(place + from);
+        const int stretch =
+            size > 1 && spot.left < size - from ? static_cast<int>(spot.left) : size - from;
+        const int reach = crosses_ ? stretch : 1;
+        const auto gap = static_cast<std::uint64_t>(distance_ - spot.offsets[0]);
+        if (gap >= static_cast<unsigned>(reach)) return {{}, from, from + stretch};
+        const auto ahead = static_cast<int>(gap);
+        const std::int64_t source = spot.offsets[1] + ahead * static_cast<int>(band_.step(1));
+        return {Scalar<T>::load(data_ + input_.offset(source)), from + ahead, from + reach};
     }
 
     const T* data_;
-    Batch<1> input_;
-    Band band_;
+    std::int64_t distance_;
+    bool crosses_;
+    Locator<2> band_;
+    Locator<1> input_;
 };
 
 }  // namespace ops::detail

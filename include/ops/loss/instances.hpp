@@ -50,7 +50,7 @@ struct LossGradientMapping {
     using Element = T;
     using Problem = LossGradientProblem<Term>;
 
-    static bool suits_vectors(const Problem& problem) { return problem.inputs.x.stride() == 1; }
+    static bool suits_vectors(const Problem& /*problem*/) { return true; }
 
     template <class Start>
     static RuntimeError with_program(const Problem& problem, const Start& start) {

@@ -7,8 +7,14 @@
 
 #include "ops/reduce/cost.hpp"
 #include "ops/reduce/kernel/strided.hpp"
+#include "ops/reduce/kernel/total.hpp"
 
 namespace ops::detail {
+
+/// Whether `TotalKernel` suits the states. A thread then adds no more than 32 in series.
+inline bool are_few(std::int64_t lines, std::int64_t parts) {
+    return lines <= 8 && parts <= 32 * block_threads;
+}
 
 /// The room for the states and the time of the passes. Lines in one part need neither.
 inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int state_bytes) {
@@ -19,6 +25,10 @@ inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int s
         const ReducePlan next = plan_parts(states);
         const std::int64_t bytes = lines * parts * state_bytes;
         estimate.workspace_bytes += static_cast<std::size_t>(bytes);
+        if (are_few(lines, parts)) {
+            estimate.cost += 1.2;
+            break;
+        }
         estimate.cost += later_launch + pace(0, static_cast<double>(bytes), 0) +
                          microseconds(states, next, footprint);
         parts = next.tasks.parts;
@@ -31,6 +41,11 @@ inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int s
 template <class Program>
 RuntimeError combine_parts(const Program& program, typename Program::Whole::State* states,
                            std::int64_t lines, std::int64_t parts, Stream stream) {
+    if (are_few(lines, parts)) {
+        const TotalKernel<Program> kernel{states, static_cast<int>(lines), static_cast<int>(parts),
+                                          program};
+        return launch(kernel, static_cast<std::uint32_t>(lines), stream);
+    }
     const ReducePlan plan = plan_parts(layout_of_parts(states, lines, parts));
     auto* next = plan.tasks.parts > 1 ? states + lines * parts : nullptr;
     using States = Stored<typename Program::Whole::State>;

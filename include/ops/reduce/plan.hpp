@@ -23,6 +23,15 @@ inline constexpr int block_threads = 256;
 /// The loads that a thread has in flight.
 constexpr int depth_of(Reading reading) { return reading == Reading::elements ? 8 : 4; }
 
+/// How finely a plan shares out the loads.
+struct Grain {
+    Reading reading;
+    int depth;    // the loads in a batch, which a thread takes before a line is shared
+    int batches;  // the fewest that it takes of a line that is cut
+};
+
+constexpr Grain grain_of(Reading reading) { return {reading, depth_of(reading), 2}; }
+
 /// What plans and costs need to know of a program and its input.
 struct Footprint {
     int element_bytes;
@@ -38,13 +47,12 @@ struct Footprint {
         return width() * state_bytes > 128 ? block_threads / 2 : block_threads;
     }
 
-    /// The loads to give a thread before a line is shared or cut. Elements that must be computed
-    /// are spread thinly until there are enough of them to fill a GPU.
-    int depth(Reading reading, const ReduceLayout& layout) const {
-        if (computing == 0) return depth_of(reading);
+    /// Elements that must be computed are spread thinly until there are enough to fill a GPU.
+    Grain grain(Reading reading, const ReduceLayout& layout) const {
+        if (computing == 0) return grain_of(reading);
         const std::int64_t loads =
             layout.lines.count * layout.steps.count / (reading == Reading::elements ? 1 : width());
-        return std::max(clamp_count(loads >> 17, depth_of(reading)), 1);
+        return {reading, std::max(clamp_count(loads >> 17, depth_of(reading)), 1), 1};
     }
 };
 
@@ -72,12 +80,13 @@ constexpr int most_loads(Reading reading) {
 
 /// The loads for a thread to make if lines may be cut, when there are `loads` in all: enough blocks
 /// to fill a GPU several times over, and beyond that as few parts as can be.
-inline int loads_when_split(Reading reading, int depth, std::int64_t loads) {
+inline int loads_when_split(const Grain& grain, std::int64_t loads) {
+    const auto [reading, depth, fewest] = grain;
     const int blocks = reading == Reading::rows ? 4096 : 2048;
     const int most = reading == Reading::columns ? 64 : most_loads(reading);
     const int batches =
         clamp_count(loads / (std::int64_t{depth} * block_threads * blocks), most / depth);
-    return std::max(batches, depth < depth_of(reading) ? 1 : 2) * depth;
+    return std::max(batches, fewest) * depth;
 }
 
 inline ReducePlan unsplit(ReducePlan plan) {
@@ -88,16 +97,16 @@ inline ReducePlan unsplit(ReducePlan plan) {
 }
 
 /// Teams side by side in memory, of which `wanted` share a block, each reading `width` lines.
-inline ReducePlan plan_across(const ReduceLayout& layout, Reading reading, int depth, int threads,
+inline ReducePlan plan_across(const ReduceLayout& layout, const Grain& grain, int threads,
                               int width, int wanted, bool splits, int weave = 1) {
+    const auto [reading, depth, fewest] = grain;
     const std::int64_t steps = layout.steps.count / weave;
     const std::int64_t bundles = layout.lines.count * weave / width;
     int lanes = threads / clamp_count(bundles, wanted);
     // With lines to spare, a thread takes up to two batches before it shares a line.
     lanes = std::max(clamp_count(ceil_div<std::int64_t>(steps, 2 * depth), lanes), 1);
-    const int loads = splits && steps > lanes * 4 * depth
-                          ? loads_when_split(reading, depth, bundles * steps)
-                          : most_loads(reading);
+    const int loads = splits && steps > lanes * 4 * depth ? loads_when_split(grain, bundles * steps)
+                                                          : most_loads(reading);
     const int teams = threads / lanes;
     return {nullptr, reading, cut_lines(layout, lanes * loads, layout.ordered, weave),
             lanes,   teams,   teams * width,
@@ -105,31 +114,30 @@ inline ReducePlan plan_across(const ReduceLayout& layout, Reading reading, int d
 }
 
 /// Teams of a power of two consecutive threads, each thread reading `width` steps at a time.
-inline ReducePlan plan_along(const ReduceLayout& layout, Reading reading, int depth, int width,
+inline ReducePlan plan_along(const ReduceLayout& layout, const Grain& grain, int width,
                              int most_lanes, int dims, bool splits) {
+    const auto [reading, depth, fewest] = grain;
     std::int64_t steps = 1;
     for (int dim = 0; dim < dims; ++dim) steps *= layout.steps.batch[dim].length;
     const std::int64_t units = steps / width;
     // Under four lanes, a team would read less than a memory sector or two at a time.
     const int lanes = std::max(power_of_two_for(ceil_div<std::int64_t>(units, depth), most_lanes),
                                power_of_two_for(units / 2, 4));
-    const int loads =
-        splits && units > lanes * 4 * depth
-            ? loads_when_split(reading, depth, layout.lines.count * layout.steps.count / width)
-            : most_loads(reading);
+    const int loads = splits && units > lanes * 4 * depth
+                          ? loads_when_split(grain, layout.lines.count * layout.steps.count / width)
+                          : most_loads(reading);
     const int teams = block_threads / lanes;
     return {nullptr, reading, cut_lines(layout, lanes * loads * width, dims), lanes, teams, teams};
 }
 
 /// Takes every layout.
 inline ReducePlan plan_elements(const ReduceLayout& layout, const Footprint& footprint) {
-    constexpr Reading reading = Reading::elements;
-    const int depth = footprint.depth(reading, layout);
+    const Grain grain = footprint.grain(Reading::elements, layout);
     if (!layout.runs_across()) {
-        return plan_along(layout, reading, depth, 1, block_threads, layout.ordered, true);
+        return plan_along(layout, grain, 1, block_threads, layout.ordered, true);
     }
-    return plan_across(layout, reading, depth, block_threads, 1,
-                       std::max(256 / footprint.element_bytes, 32), true);
+    return plan_across(layout, grain, block_threads, 1, std::max(256 / footprint.element_bytes, 32),
+                       true);
 }
 
 /// Whether vectors along the first dim of the steps stay aligned through the other dims.
@@ -146,9 +154,8 @@ inline ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footpri
     if (dims < layout.steps.rank && layout.steps.batch[0].length < 32) {
         return {"the reduced elements lie in short pieces that are not whole vectors"};
     }
-    const int depth = footprint.depth(Reading::rows, layout);
-    const ReducePlan plan =
-        plan_along(layout, Reading::rows, depth, width, most_lanes, dims, splits);
+    const Grain grain = footprint.grain(Reading::rows, layout);
+    const ReducePlan plan = plan_along(layout, grain, width, most_lanes, dims, splits);
     return splits ? plan : unsplit(plan);
 }
 
@@ -172,9 +179,9 @@ inline ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& foot
     // If lines stay whole, blocks narrow until there are enough of them to fill a GPU.
     int wanted = layout.steps.count < 512 ? 32 : 16;
     while (!splits && wanted > 4 && layout.lines.count < 512 * wanted * width) wanted /= 2;
-    const int depth = footprint.depth(Reading::columns, layout);
-    const ReducePlan plan = plan_across(layout, Reading::columns, depth, footprint.column_threads(),
-                                        width, wanted, splits, weave);
+    const Grain grain = footprint.grain(Reading::columns, layout);
+    const ReducePlan plan =
+        plan_across(layout, grain, footprint.column_threads(), width, wanted, splits, weave);
     return splits ? plan : unsplit(plan);
 }
 
@@ -188,7 +195,7 @@ inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footp
     }
     if (layout.lines.count > INT32_MAX / 2) return {"there are 2^30 lines or more"};
     // A tile starts up to a vector into its buffer.
-    const int depth = footprint.depth(reading, layout);
+    const int depth = footprint.grain(reading, layout).depth;
     const auto room = static_cast<int>((threads * depth - 1) * footprint.width() / pitch);
     if (room * min_wave_size < threads) return {"a line is too long to pack"};
     const int lanes = power_of_two_for(ceil_div(threads, room), min_wave_size);
@@ -205,9 +212,8 @@ inline ReduceLayout layout_of_parts(const void* states, std::int64_t lines, std:
 
 /// A later pass has little to read, so its blocks are narrow and its lines stay whole if they can.
 inline ReducePlan plan_parts(const ReduceLayout& layout) {
-    constexpr Reading reading = Reading::elements;
     const int wanted = layout.lines.count < 8192 ? 8 : 32;
-    return plan_across(layout, reading, depth_of(reading), block_threads, 1, wanted, false);
+    return plan_across(layout, grain_of(Reading::elements), block_threads, 1, wanted, false);
 }
 
 }  // namespace ops::detail

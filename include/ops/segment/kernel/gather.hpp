@@ -12,6 +12,12 @@ namespace ops::detail {
 template <int Bytes>
 struct __attribute__((aligned(Bytes), may_alias)) Piece {
     std::conditional_t<Bytes == 2, std::uint16_t, std::uint32_t> words[(Bytes + 3) / 4];
+
+    /// Word by word, or clang keeps a piece that is only ever copied in scratch memory.
+    OPS_DEVICE void take(Piece other) {
+        OPS_UNROLL
+        for (int i = 0; i < (Bytes + 3) / 4; ++i) words[i] = other.words[i];
+    }
 };
 
 /// A block fills a tile of 2^`log2_columns` pieces across. Blocks go down the rows first, so that
@@ -51,7 +57,7 @@ struct GatherKernel {
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
             if (inside[k] && layout.ids.keeps(ids[k]))
-                read[k] = from[ids[k] * layout.segment_stride + sources[k]];
+                read[k].take(from[ids[k] * layout.segment_stride + sources[k]]);
         }
 
         auto* to = static_cast<Piece<Bytes>*>(layout.data[by_id]);

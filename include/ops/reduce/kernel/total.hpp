@@ -1,0 +1,41 @@
+// The last pass over few lines: a block for each, with little code, because it is all latency.
+#pragma once
+
+#include "ops/reduce/block_reduce.hpp"
+#include "ops/reduce/plan.hpp"
+
+namespace ops::detail {
+
+template <class Program>
+struct TotalKernel {
+    using Whole = typename Program::Whole;
+    using State = typename Whole::State;
+    static constexpr int threads = block_threads;
+    static constexpr int depth = 8;
+
+    const State* states;
+    int lines, parts;
+    Program program;
+
+    OPS_DEVICE void operator()() const {
+        const int line = static_cast<int>(block_index());
+        State total = Whole::identity();
+        OPS_NO_UNROLL
+        for (int first = thread_index(); first < parts; first += depth * threads) {
+            Array<State, depth> read;
+            OPS_UNROLL
+            for (int u = 0; u < depth; ++u) {
+                const int part = first + u * threads;
+                read[u] = part < parts ? states[part * lines + line] : Whole::identity();
+            }
+            OPS_UNROLL
+            for (const State& state : read.items) total = Whole::merge(total, state);
+        }
+        total = reduce_waves<Whole, threads>(reduce_lanes<Whole>(total, max_wave_size), 0,
+                                             threads / wave_size(),
+                                             shared<WaveTotals<Whole, threads>>());
+        if (thread_index() == 0) program.finish(line, total);
+    }
+};
+
+}  // namespace ops::detail
