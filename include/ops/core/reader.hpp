@@ -11,16 +11,17 @@ namespace ops::detail {
 
 /// Reads a `Scalar` at any place, or a `Vector` at a multiple of its size, in as few loads as the
 /// layout allows.
-template <class T>
+template <class T, class Places = Locator<1>>
 class Reader {
     static constexpr int width = Vector<T>::size;
     using Elements = Array<Scalar<T>, width>;
+    using Index = typename Places::Index;
 
   public:
     explicit Reader(const Traversal& tensor)
         : data_(static_cast<const T*>(tensor.data)),
-          jump_(tensor.places.batch[1].stride[0] -
-                (tensor.places.batch[0].length - 1) * tensor.stride()),
+          jump_(static_cast<Index>(tensor.places.batch[1].stride[0] -
+                                   (tensor.places.batch[0].length - 1) * tensor.stride())),
           period_(clamp_count(tensor.places.batch[0].length, width)),
           in_vectors_(tensor.is_made_of_vectors(width) && tensor.is_aligned()),
           repeats_(tensor.stride() == 0 && tensor.has_whole_runs(width)),
@@ -36,8 +37,10 @@ class Reader {
         } else {
             if (in_vectors_) return Unit::load(first);
             if (repeats_) return Unit::of(repeat(first));
-            if (is_matrix_ || spot.left >= width) return Unit::of(walk(first, spot.left));
-            return Unit::of(look_up(place));
+            if constexpr (Places::most_dims > 2) {
+                if (!is_matrix_ && spot.left < width) return Unit::of(look_up(place));
+            }
+            return Unit::of(walk(first, spot.left));
         }
     }
 
@@ -51,7 +54,7 @@ class Reader {
     }
 
     /// For a run that stays within the two fastest dims.
-    OPS_DEVICE Elements walk(const T* address, std::int64_t left) const {
+    OPS_DEVICE Elements walk(const T* address, Index left) const {
         int until = clamp_count(left, width);
         Elements elements;
         elements[0] = Scalar<T>::load(address);
@@ -78,11 +81,16 @@ class Reader {
     }
 
     const T* data_;
-    std::int64_t jump_;  // from the end of the fastest dim to its next start
+    Index jump_;  // from the end of the fastest dim to its next start
     int period_;
     bool in_vectors_, repeats_, is_matrix_;
-    Locator<1> places_;
+    Places places_;
 };
+
+/// The same in less code, which a short launch feels, for a tensor that a `MatrixBox` holds.
+using MatrixBox = Box<1, 2>;
+template <class T>
+using MatrixReader = Reader<T, MatrixBox>;
 
 /// The same for a tensor that is dense and aligned, in far fewer registers.
 template <class T>

@@ -25,18 +25,29 @@ struct FromTerms {
         footprint.tensors = 2;
         footprint.computing = 15 + reading(inputs.x) + reading(inputs.target) +
                               (inputs.weight ? reading(*inputs.weight) : 0);
+        footprint.serial = !is_dense(inputs);
         return footprint;
     }
 
     static RuntimeError read(const Problem& problem, const FirstPass<Summing<T>>& pass) {
         const LossInputs<Term>& inputs = problem.inputs;
-        const auto is_plain = [](const Traversal& tensor) {
-            return tensor.is_dense() && tensor.is_aligned();
-        };
-        if (pass.is_along() && is_plain(inputs.x) && is_plain(inputs.target) && !inputs.weight) {
-            return pass.along(Terms<T, Term, true>(inputs));
+        if (pass.is_along()) {
+            if (is_dense(inputs) && inputs.x.is_aligned() && inputs.target.is_aligned()) {
+                return pass.along(Terms<T, Term, DenseReader<T>>(inputs));
+            }
+            if (are_matrices(inputs)) return pass.along(Terms<T, Term, MatrixReader<T>>(inputs));
         }
-        return pass.over(Terms<T, Term, false>(inputs));
+        return pass.over(Terms<T, Term>(inputs));
+    }
+
+  private:
+    static bool is_dense(const LossInputs<Term>& inputs) {
+        return inputs.x.is_dense() && inputs.target.is_dense() && !inputs.weight;
+    }
+
+    static bool are_matrices(const LossInputs<Term>& inputs) {
+        return MatrixBox::holds(inputs.x.places) && MatrixBox::holds(inputs.target.places) &&
+               (!inputs.weight || MatrixBox::holds(inputs.weight->places));
     }
 };
 

@@ -9,12 +9,11 @@
 
 namespace ops::detail {
 
-/// The weighted terms, worked out as they are read. If `Dense`, x and the target are dense and
-/// aligned, and there is no weight.
-template <class T, class Term, bool Dense>
+/// The weighted terms, worked out as they are read. With a `DenseReader` there is no weight.
+template <class T, class Term, class Read = Reader<T>>
 class Terms {
     using Value = accumulator_t<T>;
-    using Read = std::conditional_t<Dense, DenseReader<T>, Reader<T>>;
+    static constexpr bool is_dense = std::is_same_v<Read, DenseReader<T>>;
 
   public:
     using Element = T;
@@ -34,7 +33,7 @@ class Terms {
           weighted_(inputs.weight.has_value()) {}
 
     /// At any strides, the loads of one vector's operands take the registers of four.
-    static constexpr int in_flight(int wanted) { return Dense ? wanted : wanted > 4 ? 4 : 1; }
+    static constexpr int in_flight(int wanted) { return is_dense ? wanted : wanted > 4 ? 4 : 1; }
 
     OPS_HOST_DEVICE static Cursor at(std::int64_t place) { return place; }
     OPS_HOST_DEVICE static std::uintptr_t position(Cursor place) {
@@ -69,7 +68,7 @@ class Terms {
     OPS_DEVICE Value staged(Cursor place) const { return value(read<Scalar<T>>(place), 0); }
 
   private:
-    OPS_DEVICE bool is_weighted() const { return !Dense && weighted_; }
+    OPS_DEVICE bool is_weighted() const { return !is_dense && weighted_; }
 
     template <class Unit>
     OPS_DEVICE Value weighed(Value plain, const Operands<Unit>& unit, int i) const {
@@ -83,7 +82,7 @@ class Terms {
 
 template <class T, class Term>
 class LossGradientProgram {
-    using Source = Terms<T, Term, false>;
+    using Source = Terms<T, Term>;
 
   public:
     using Element = T;

@@ -63,7 +63,7 @@ inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
     const int width = plan.reading == Reading::elements ? 1 : footprint.width();
     const int states = plan.reading == Reading::columns ? width : 1;
     const int loads = ceil_div(plan.tasks.longest(), plan.lanes * width / states);
-    const int depth = depth_of(plan.reading);
+    const int depth = footprint.serial && width > 1 ? 1 : depth_of(plan.reading);
     const int batches = ceil_div(loads, depth);
     const bool ragged = in_rows && !steps_keep_alignment(layout, width);
 

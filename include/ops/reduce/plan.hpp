@@ -36,9 +36,10 @@ constexpr Grain grain_of(Reading reading) { return {reading, depth_of(reading), 
 struct Footprint {
     int element_bytes;
     int state_bytes;
-    int instructions;   // to take in one element
-    int tensors = 1;    // that are read for it
-    int computing = 0;  // the instructions that work it out from them, if it is not stored
+    int instructions;     // to take in one element
+    int tensors = 1;      // that are read for it
+    int computing = 0;    // the instructions that work it out from them, if it is not stored
+    bool serial = false;  // a thread has only one vector in flight
 
     constexpr int width() const { return vector_bytes / element_bytes; }
 
@@ -52,7 +53,7 @@ struct Footprint {
         if (computing == 0) return grain_of(reading);
         const std::int64_t loads =
             layout.lines.count * layout.steps.count / (reading == Reading::elements ? 1 : width());
-        return {reading, std::max(clamp_count(loads >> 17, depth_of(reading)), 1), 1};
+        return {reading, std::max(clamp_count(loads >> 16, depth_of(reading)), 1), 1};
     }
 };
 
@@ -105,8 +106,9 @@ inline ReducePlan plan_across(const ReduceLayout& layout, const Grain& grain, in
     int lanes = threads / clamp_count(bundles, wanted);
     // With lines to spare, a thread takes up to two batches before it shares a line.
     lanes = std::max(clamp_count(ceil_div<std::int64_t>(steps, 2 * depth), lanes), 1);
-    const int loads = splits && steps > lanes * 4 * depth ? loads_when_split(grain, bundles * steps)
-                                                          : most_loads(reading);
+    const int loads = splits && steps > lanes * 2 * fewest * depth
+                          ? loads_when_split(grain, bundles * steps)
+                          : most_loads(reading);
     const int teams = threads / lanes;
     return {nullptr, reading, cut_lines(layout, lanes * loads, layout.ordered, weave),
             lanes,   teams,   teams * width,
@@ -123,7 +125,7 @@ inline ReducePlan plan_along(const ReduceLayout& layout, const Grain& grain, int
     // Under four lanes, a team would read less than a memory sector or two at a time.
     const int lanes = std::max(power_of_two_for(ceil_div<std::int64_t>(units, depth), most_lanes),
                                power_of_two_for(units / 2, 4));
-    const int loads = splits && units > lanes * 4 * depth
+    const int loads = splits && units > lanes * 2 * fewest * depth
                           ? loads_when_split(grain, layout.lines.count * layout.steps.count / width)
                           : most_loads(reading);
     const int teams = block_threads / lanes;
