@@ -44,8 +44,9 @@ int main() try {
     std::normal_distribution<float> noise(0, 2);
     std::vector<float> guesses(nodes * communities);
     for (float& score : guesses) score = noise(random);
-    for (std::size_t node = 0; node < nodes; ++node)
+    for (std::size_t node = 0; node < nodes; ++node) {
         guesses[node * communities + community_of(node)] += 1;
+    }
 
     const ops::DeviceBuffer<std::int32_t> d_from(from), d_to(to);
     const ops::DeviceBuffer<float> d_scores(guesses), d_messages(edges * communities);

@@ -17,8 +17,9 @@ namespace {
 /// The shape with a row for each segment.
 Dims segmented_shape(const Case& which) {
     Dims shape{which.segments()};
-    for (const std::int64_t length : which.shape | std::views::drop(which.segment.id_rank))
+    for (const std::int64_t length : which.shape | std::views::drop(which.segment.id_rank)) {
         shape.push_back(length);
+    }
     return shape;
 }
 
@@ -52,8 +53,9 @@ std::string options_of(const Case& which) {
 
 const char* tensors_of(const Function& function) {
     const bool is_gradient = function.is_gradient();
-    if (function.family == Family::segment)
+    if (function.family == Family::segment) {
         return is_gradient ? "dy, ids, dx" : "data, ids, output";
+    }
     if (function.family == Family::loss) return is_gradient ? "x, target, dy, dx" : "x, target, y";
     if (is_gradient) return function.family == Family::diagonal ? "dy, dx" : "x, dy, dx";
     if (!function.indexed) return "x, y";

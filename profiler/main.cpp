@@ -56,8 +56,9 @@ CLI::Option* add_choice(CLI::App& app, const std::string& flag,
 template <class Enum>
 std::map<std::string, Enum> choices(std::span<const std::string_view> names) {
     std::map<std::string, Enum> values;
-    for (const std::string_view name : names)
+    for (const std::string_view name : names) {
         values.emplace(name, static_cast<Enum>(values.size()));
+    }
     return values;
 }
 

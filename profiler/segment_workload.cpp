@@ -77,8 +77,9 @@ class SegmentWorkload final : public Workload {
         sets_.resize(static_cast<std::size_t>(buffer_sets(bytes)));
         std::uint32_t seed = 0;
         for (std::vector<DeviceTensor>& set : sets_) {
-            for (const OutputTensor& each : layouts)
+            for (const OutputTensor& each : layouts) {
                 set.emplace_back(each.dtype, each.lengths, each.strides, which.misalign);
+            }
             set[0].randomize(++seed, factors);
             if (which.segment.id_dtype == OPS_I32) {
                 prepare<std::int32_t>(set, ids);

@@ -76,8 +76,9 @@ TEST_P(EverySegmentOperation, OnRandomProblems) {
         const int segments = 1 + random.below(random.one_in(2) ? 4 : 2 * count);
         SegmentCase& segment = made.call.segment;
         segment.segments = segments;
-        for (int i = 0; i < count; ++i)
+        for (int i = 0; i < count; ++i) {
             made.ids.push_back(random.below(1 + random.below(segments + 3)) - 1);
+        }
         segment.planned = random.one_in(3);
         segment.assume_sorted = random.one_in(3);
         if (segment.assume_sorted) std::ranges::sort(made.ids);

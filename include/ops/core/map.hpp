@@ -83,14 +83,14 @@ class MapInstances {
 
     template <int Items>
     static Estimate estimate_elements(const Problem& problem) {
-        return Items == 1 ? costing(problem, 1.2, 6) : costing(problem, 1.8, 3);
+        return Items == 1 ? costing(problem, 1.2, 6) : costing(problem, 2.1, 3);
     }
 
     static Estimate estimate_vectors(const Problem& problem) {
         if (!problem.output.is_made_of_vectors(Vector<Element>::size)) {
             return {"the output is not made of whole vectors"};
         }
-        return costing(problem, 1.8, Mapping::suits_vectors(problem) ? 1.5 : 4);
+        return costing(problem, 2.1, Mapping::suits_vectors(problem) ? 1.5 : 4);
     }
 
     template <int Items>

@@ -97,8 +97,9 @@ struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
     OPS_DEVICE static Vector of(const Array<Scalar<T>, size>& elements) {
         Vector vector{};
         OPS_UNROLL
-        for (int i = 0; i < size; ++i)
+        for (int i = 0; i < size; ++i) {
             vector.words[i / per_word] = joined(vector.words[i / per_word], i, elements[i]);
+        }
         return vector;
     }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "ops/core/reader.hpp"
+#include "ops/diagonal/bursts.hpp"
 #include "ops/diagonal/problem.hpp"
 
 namespace ops::detail {
@@ -49,11 +50,13 @@ class BuildProgram {
         : data_(static_cast<const T*>(input.data)),
           distance_(band.distance),
           crosses_(band.places.batch[0].stride[0] != 0),
+          bursts_(input, band.places.count / Vector<T>::size),
           band_(band.places),
           input_(input.places) {}
 
     template <class Unit>
     OPS_DEVICE Find read(std::int64_t place) const {
+        if (Unit::size > 1) bursts_.before(static_cast<std::uint64_t>(place) / Unit::size);
         return search(place, 0, Unit::size);
     }
 
@@ -87,6 +90,7 @@ class BuildProgram {
     const T* data_;
     std::int64_t distance_;
     bool crosses_;
+    Bursts<T> bursts_;
     Locator<2> band_;
     Locator<1> input_;
 };

@@ -53,8 +53,9 @@ inline Status check_matrix_dims(DiagonalShapes& shapes, int rank, const Operand&
 
 inline Status shape_diagonals(DiagonalShapes& shapes, const Operand& x, std::int64_t offset) {
     const Dims& lengths = x.tensor.lengths;
-    if (lengths.size() < 2)
+    if (lengths.size() < 2) {
         return invalid(x.name, " has shape ", lengths, ", which holds no matrix");
+    }
     if (Status status = check_matrix_dims(shapes, lengths.size(), x); !status.ok()) return status;
     for (int dim = 0; dim < lengths.size(); ++dim) {
         if (dim != shapes.dim1 && dim != shapes.dim2) shapes.result.push_back(lengths[dim]);

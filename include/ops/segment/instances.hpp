@@ -25,8 +25,9 @@ struct Counting {
     static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
         if (problem.dropped != nullptr) {
             using Kernel = DroppedKernel<std::int64_t>;
-            if (auto error = Kernel::start(problem.layout.ids, problem.dropped, stream))
+            if (auto error = Kernel::start(problem.layout.ids, problem.dropped, stream)) {
                 return error;
+            }
         }
         return problem.writes ? Strategy::run(problem, workspace, stream) : RuntimeError{};
     }

@@ -74,11 +74,13 @@ class Planning {
             std::size_t bytes = 0;
             if (auto error = sort(ids, nullptr, bytes, nullptr, nullptr, stream)) return error;
             if (auto error =
-                    for_each<2>(ids.count(), PackWord{ids, packed, order.row_bits}, stream))
+                    for_each<2>(ids.count(), PackWord{ids, packed, order.row_bits}, stream)) {
                 return error;
+            }
             if (auto error =
-                    sort(ids, scratch, bytes, packed, problem.plan + ids.segments + 1, stream))
+                    sort(ids, scratch, bytes, packed, problem.plan + ids.segments + 1, stream)) {
                 return error;
+            }
         }
         return for_each<1>(ids.segments + 1, FindStart{ids, order, problem.plan}, stream);
     }

@@ -52,8 +52,9 @@ inline Status check_ids(const InputTensor& ids) {
 
 /// A row's number and its segment share one word in the sort.
 inline Status check_sortable(const SegmentIds& ids) {
-    if (ids.segments > max_elements)
+    if (ids.segments > max_elements) {
         return invalid("there are ", ids.segments, " segments; the limit is 2^37");
+    }
     if (bits_for(ids.count() - 1) + bits_for(ids.segments) <= 63) return {};
     return invalid(ids.count(), " ids into ", ids.segments,
                    " segments are too many: the two numbers may have 63 bits together");
@@ -102,8 +103,9 @@ void check_operands(Described<Problem>& described, std::vector<Operand> operands
 
 inline Status check_options(const SegmentOptions& options, const SegmentIds& ids) {
     if (const auto& dropped = options.dropped) {
-        if (Status status = check_layout({"dropped", *dropped}, OPS_I64); !status.ok())
+        if (Status status = check_layout({"dropped", *dropped}, OPS_I64); !status.ok()) {
             return status;
+        }
         if (dropped->lengths != Dims{} && dropped->lengths != Dims{1}) {
             return invalid("dropped has shape ", dropped->lengths, ", expected [] or [1]");
         }

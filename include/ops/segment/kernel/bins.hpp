@@ -50,8 +50,9 @@ struct BinsKernel {
         for (int bin = thread_index(); bin < plan.bins; bin += plan.threads) {
             State total = bins[bin];
             OPS_NO_UNROLL
-            for (int i = bin + plan.bins; i < used; i += plan.bins)
+            for (int i = bin + plan.bins; i < used; i += plan.bins) {
                 total = M::merge(total, bins[i]);
+            }
             parts[std::int64_t{block_index()} * plan.bins + bin] = total;
         }
     }

@@ -56,8 +56,9 @@ struct GatherKernel {
         Array<Piece<Bytes>, Items> read{};
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
-            if (inside[k] && layout.ids.keeps(ids[k]))
+            if (inside[k] && layout.ids.keeps(ids[k])) {
                 read[k].take(from[ids[k] * layout.segment_stride + sources[k]]);
+            }
         }
 
         auto* to = static_cast<Piece<Bytes>*>(layout.data[by_id]);

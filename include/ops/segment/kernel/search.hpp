@@ -28,8 +28,9 @@ class ListedRows {
         for (int first = crew_lane(); first - crew_lane() < count; first += batch * min_wave_size) {
             Array<int, batch> rows;
             OPS_UNROLL
-            for (int k = 0; k < batch; ++k)
+            for (int k = 0; k < batch; ++k) {
                 rows[k] = clamp_count(first + k * min_wave_size, count - 1);
+            }
             const auto read = ids.at(rows);
             OPS_UNROLL
             for (int k = 0; k < batch; ++k) {

@@ -154,8 +154,9 @@ class Strip {
                 for (int i = 0; i < size; ++i) batch[i] = M::append(batch[i], read[d][u].get(i));
             }
             OPS_UNROLL
-            for (int i = 0; i < size; ++i)
+            for (int i = 0; i < size; ++i) {
                 totals[u * size + i] = M::merge(totals[u * size + i], batch[i]);
+            }
         }
     }
 

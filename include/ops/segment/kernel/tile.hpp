@@ -83,17 +83,19 @@ struct TileKernel {
         for (int k = 0; k < tile_depth; ++k) {
             if (first + k * hop >= rows) break;
             const auto [segment, rank] = order.places[first + k * hop];
-            if (segment >= 0)
+            if (segment >= 0) {
                 tile[(order.extents[segment].start + rank) << plan.log2_columns] =
                     M::lift(read[k].value());
+            }
         }
         sync_block();
 
         OPS_NO_UNROLL
         for (int round = 0, gap = 1; round < order.rounds(); ++round, gap *= tile_depth) {
             OPS_NO_UNROLL
-            for (int head = first; head < order.listed; head += hop)
+            for (int head = first; head < order.listed; head += hop) {
                 condense(tile, order, head, gap);
+            }
             sync_block();
         }
 

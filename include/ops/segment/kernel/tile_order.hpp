@@ -61,8 +61,9 @@ struct TileOrder {
                                           : tally.bytes[0] + (tally.bytes[1] & earlier));
         }
         const Place place{static_cast<std::int16_t>(segment), static_cast<std::uint16_t>(rank)};
-        if (segment >= 0 && (rank & (tile_depth - 1)) == 0)
+        if (segment >= 0 && (rank & (tile_depth - 1)) == 0) {
             announce(place, sum_of_bytes(tally.bytes[0] + tally.bytes[1]));
+        }
         places[row] = place;
         sync_block();
     }

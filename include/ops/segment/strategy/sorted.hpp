@@ -61,8 +61,9 @@ class Sorted {
         void* scratch = static_cast<std::byte*>(workspace) + plan_bytes(problem);
         auto* made = static_cast<std::int64_t*>(workspace);
         if (!problem.planned) {
-            if (auto error = planner().run({layout.ids, made, problem.sorted}, scratch, stream))
+            if (auto error = planner().run({layout.ids, made, problem.sorted}, scratch, stream)) {
                 return error;
+            }
         }
         const RowOrder order = problem.planned ? RowOrder::of(layout.ids, problem.plan, false)
                                                : RowOrder::of(layout.ids, made, problem.sorted);
