@@ -1,5 +1,6 @@
 // The sort, which serves every dtype.
 #include "ops/segment.hpp"
+#include "ops/segment/planning.hpp"
 
 namespace ops::detail {
 

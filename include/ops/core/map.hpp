@@ -66,7 +66,6 @@ struct MapKernel {
 /// The instances of an operation that is a map. `Mapping` has
 ///
 ///   Element, Problem                the problem's `output` is a `Traversal`
-///   suits_vectors(problem)          whether its inputs are read well in them
 ///   with_program(problem, start)    calls `start` with the program
 ///
 /// A program's `vectors` is how many a thread takes.
@@ -90,7 +89,7 @@ class MapInstances {
         if (!problem.output.is_made_of_vectors(Vector<Element>::size)) {
             return {"the output is not made of whole vectors"};
         }
-        return costing(problem, 2.1, Mapping::suits_vectors(problem) ? 1.5 : 4);
+        return costing(problem, 2.1, 1.5);
     }
 
     template <int Items>

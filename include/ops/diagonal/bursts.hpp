@@ -15,7 +15,7 @@ template <class T>
 class Bursts {
     static constexpr int log2_window = 19;  // in vectors
     static constexpr std::int64_t window = std::int64_t{1} << log2_window;
-    static constexpr int line = 128 / sizeof(T);
+    static constexpr int line = 64 / sizeof(T);  // what one prefetch brings
 
   public:
     Bursts(const Traversal& input, std::int64_t output_vectors)

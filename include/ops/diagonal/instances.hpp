@@ -17,10 +17,6 @@ struct DiagonalMapping {
                                          std::tuple<std::int8_t, half, std::int32_t, std::int64_t>>;
     using Problem = DiagonalProblem;
 
-    static bool suits_vectors(const Problem& problem) {
-        return problem.band || problem.input.stride() == 1;
-    }
-
     template <class Start>
     static RuntimeError with_program(const Problem& problem, const Start& start) {
         return problem.band ? start(BuildProgram<Element>(problem.input, *problem.band))

@@ -61,8 +61,6 @@ struct LossGradientMapping {
     using Element = T;
     using Problem = LossGradientProblem<Term>;
 
-    static bool suits_vectors(const Problem& /*problem*/) { return true; }
-
     template <class Start>
     static RuntimeError with_program(const Problem& problem, const Start& start) {
         return start(LossGradientProgram<T, Term>(problem));

@@ -13,6 +13,11 @@
 #include "ops/segment/strategy/gather.hpp"
 #include "ops/segment/strategy/sorted.hpp"
 
+// The platform's sort takes seconds just to read.
+#if !defined(OPS_PRECOMPILED)
+#include "ops/segment/planning.hpp"
+#endif
+
 namespace ops::detail {
 
 /// Adds the count of dropped ids to a strategy. That may be all there is to write.

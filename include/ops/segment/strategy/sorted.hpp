@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/sorted.hpp"
-#include "ops/segment/planning.hpp"
 #include "ops/segment/program.hpp"
 
 namespace ops::detail {
