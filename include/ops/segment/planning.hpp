@@ -13,11 +13,6 @@
 
 namespace ops::detail {
 
-/// `bytes`, rounded up so that what follows in a workspace is aligned.
-constexpr std::size_t padded(std::size_t bytes) {
-    return ceil_div(bytes, workspace_alignment) * workspace_alignment;
-}
-
 struct PackWord {
     SegmentIds ids;
     std::int64_t* words;

@@ -50,6 +50,11 @@ inline Status check_ids(const InputTensor& ids) {
     return check_layout({"ids", ids}, ids.dtype);
 }
 
+/// `bytes`, rounded up so that what follows in a workspace is aligned.
+constexpr std::size_t padded(std::size_t bytes) {
+    return ceil_div(bytes, workspace_alignment) * workspace_alignment;
+}
+
 /// A row's number and its segment share one word in the sort.
 inline Status check_sortable(const SegmentIds& ids) {
     if (ids.segments > max_elements) {
