@@ -1,3 +1,9 @@
+# Enabling HIP sets these for clang, whichever compiler reads the C++.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(CMAKE_PCH_EXTENSION .gch)
+  set(CMAKE_PCH_PROLOGUE "#pragma GCC system_header")
+endif()
+
 # ops_compile_quickly(<target> <header>...) is for programs that mostly call the library. Their
 # plain C++ is optimised lightly, and reads these headers once.
 function(ops_compile_quickly target)

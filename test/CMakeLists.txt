@@ -107,14 +107,14 @@ if(OPS_BACKEND STREQUAL "host")
   expect_compile_error(index_of_a_sum -DINDEX_OF_A_SUM "picks one of its operands")
 endif()
 
-# The target `ops_headers` compiles headers alone: on the host all that it uses, and for a GPU the
-# public ones and the backend's.
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
-  ${PROJECT_SOURCE_DIR}/include/*.h ${PROJECT_SOURCE_DIR}/include/*.hpp)
+# The target `ops_headers` compiles alone each header of the top level and of the layers that all
+# families share.
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+  ${PROJECT_SOURCE_DIR}/include/ops/*.hpp ${PROJECT_SOURCE_DIR}/include/ops/core/*
+  ${PROJECT_SOURCE_DIR}/include/ops/backend/*)
 if(OPS_BACKEND STREQUAL "host")
   list(FILTER headers EXCLUDE REGEX "backend/gpu_")
 else()
-  list(FILTER headers INCLUDE REGEX "^ops/(backend/)?[^/]*$")
   list(FILTER headers EXCLUDE REGEX "backend/host_")
 endif()
 add_library(ops_headers OBJECT EXCLUDE_FROM_ALL)

@@ -188,9 +188,15 @@ OPS_DEVICE void back_off() {
 }
 
 template <class Kernel>
-__global__ __launch_bounds__(Kernel::threads) void entry(const OPS_KERNEL_ARGUMENT Kernel kernel,
-                                                         std::uint32_t blocks) {
-    if (block_index() < blocks) kernel();
+__global__ __launch_bounds__(Kernel::threads) void entry(
+    [[maybe_unused]] const OPS_KERNEL_ARGUMENT Kernel kernel, std::uint32_t blocks) {
+    if (block_index() >= blocks) return;
+#if defined(__HIP_DEVICE_COMPILE__)
+    // The first argument, read in place. Clang would copy one that is used often to scratch memory.
+    (*(const Kernel*)__builtin_amdgcn_kernarg_segment_ptr())();
+#else
+    kernel();
+#endif
 }
 
 template <class Kernel>
