@@ -12,12 +12,6 @@ namespace ops::detail {
 template <int Bytes>
 struct __attribute__((aligned(Bytes), may_alias)) Piece {
     std::conditional_t<Bytes == 2, std::uint16_t, std::uint32_t> words[(Bytes + 3) / 4];
-
-    /// Word by word, or clang keeps a piece that is only ever copied in scratch memory.
-    OPS_DEVICE void take(Piece other) {
-        OPS_UNROLL
-        for (int i = 0; i < (Bytes + 3) / 4; ++i) words[i] = other.words[i];
-    }
 };
 
 /// A block fills a tile of 2^`log2_columns` pieces across. Blocks go down the rows first, so that
@@ -57,7 +51,7 @@ struct GatherKernel {
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
             if (inside[k] && layout.ids.keeps(ids[k])) {
-                read[k].take(from[ids[k] * layout.segment_stride + sources[k]]);
+                keep(read[k], from[ids[k] * layout.segment_stride + sources[k]]);
             }
         }
 
@@ -67,6 +61,18 @@ struct GatherKernel {
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
             if (inside[k]) to[down[k] + across[k]] = read[k];
+        }
+    }
+
+  private:
+    /// Clang puts an array of pieces that are only copied whole in scratch memory. A lone piece
+    /// copied by words costs nvcc four registers, and with them a quarter of the threads.
+    OPS_DEVICE static void keep(Piece<Bytes>& kept, Piece<Bytes> piece) {
+        if constexpr (Items == 1) {
+            kept = piece;
+        } else {
+            OPS_UNROLL
+            for (int i = 0; i < (Bytes + 3) / 4; ++i) kept.words[i] = piece.words[i];
         }
     }
 };
