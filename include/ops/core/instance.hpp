@@ -12,6 +12,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ops/backend/runtime.hpp"
@@ -60,6 +61,14 @@ struct Described {
 
     const Status& status() const { return layouts.ok() ? addresses : layouts; }
 };
+
+/// Keeps the operands that are not empty, and checks their addresses.
+template <class Problem>
+void check_operands(Described<Problem>& described, std::vector<Operand> operands) {
+    std::erase_if(operands, [](const Operand& each) { return is_empty(each.tensor.lengths); });
+    described.tensors = std::move(operands);
+    described.addresses = check_addresses(described.tensors);
+}
 
 /// What an instance makes of a problem. It depends on shapes and strides, never on addresses.
 struct Estimate {

@@ -108,9 +108,7 @@ inline Described<DiagonalProblem> describe_diagonal(DiagonalFunction function, c
     const DiagonalPair pair{(shapes.builds ? y : x).tensor, (shapes.builds ? x : y).tensor,
                             shapes.dim1, shapes.dim2, options.offset};
     described.problem = shapes.builds == is_forward ? pair.building() : pair.taking_out();
-    if (!is_empty(input.tensor.lengths)) described.tensors.push_back(input);
-    described.tensors.push_back(output);
-    described.addresses = check_addresses(described.tensors);
+    check_operands(described, {input, output});
     return described;
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "ops/core/traversal.hpp"
@@ -167,8 +168,7 @@ Described<LossProblem<Term>> describe_loss(const InputTensor& x, const InputTens
     problem.maps = Maps<>{};
     problem.alpha = arguments.scale();
 
-    described.tensors = arguments.tensors();
-    described.addresses = check_addresses(described.tensors);
+    check_operands(described, arguments.tensors());
     return described;
 }
 
@@ -186,9 +186,9 @@ Described<LossGradientProblem<Term>> describe_loss_gradient(
     const DimOrder order(dx);
     described.problem = {arguments.inputs(order, term), arguments.spread(order, dy, 0),
                          order.traverse(dx.data, dx.strides), arguments.scale()};
-    described.tensors = arguments.tensors();
-    described.tensors.push_back(alike[1]);
-    described.addresses = check_addresses(described.tensors);
+    std::vector<Operand> operands = arguments.tensors();
+    operands.push_back(alike[1]);
+    check_operands(described, std::move(operands));
     return described;
 }
 

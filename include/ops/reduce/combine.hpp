@@ -21,14 +21,14 @@ inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int s
     Estimate estimate;
     const Footprint footprint{state_bytes, state_bytes, 8};
     while (parts > 1) {
-        const ReduceLayout states = layout_of_parts(nullptr, lines, parts);
-        const ReducePlan next = plan_parts(states);
         const std::int64_t bytes = lines * parts * state_bytes;
         estimate.workspace_bytes += static_cast<std::size_t>(bytes);
         if (are_few(lines, parts)) {
             estimate.cost += 1.2;
             break;
         }
+        const ReduceLayout states = layout_of_parts(nullptr, lines, parts);
+        const ReducePlan next = plan_parts(states);
         estimate.cost += later_launch + pace(0, static_cast<double>(bytes), 0) +
                          microseconds(states, next, footprint);
         parts = next.tasks.parts;

@@ -139,9 +139,8 @@ Described<MappedProblem<Maps>> describe_reduction(const InputTensor& x,
     problem.beta = options.beta;
 
     described.repeatable = options.beta == 0;
-    described.tensors = std::move(outputs);
-    if (!is_empty(x.lengths)) described.tensors.insert(described.tensors.begin(), {"x", x});
-    described.addresses = check_addresses(described.tensors);
+    outputs.insert(outputs.begin(), {"x", x});
+    check_operands(described, std::move(outputs));
     return described;
 }
 

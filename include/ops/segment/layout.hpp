@@ -100,6 +100,11 @@ struct SegmentLayout {
 
     OPS_HOST_DEVICE std::int64_t width() const { return columns.count; }
 
+    /// Whether the ids, the rows and their elements each lie along one dim.
+    bool is_evenly_spaced() const {
+        return ids.places.rank == 1 && rows.rank == 1 && columns.rank == 1;
+    }
+
     /// Whether every row of both matrices is made of contiguous pieces of `bytes`, which are
     /// aligned if the first is.
     bool is_made_of(int bytes) const {

@@ -98,14 +98,6 @@ inline Status check_segments(const Operand& rows, const InputTensor& ids, const 
     return {};
 }
 
-/// Keeps the operands that are not empty, and checks their addresses.
-template <class Problem>
-void check_operands(Described<Problem>& described, std::vector<Operand> operands) {
-    std::erase_if(operands, [](const Operand& each) { return is_empty(each.tensor.lengths); });
-    described.tensors = std::move(operands);
-    described.addresses = check_addresses(described.tensors);
-}
-
 inline Status check_options(const SegmentOptions& options, const SegmentIds& ids) {
     if (const auto& dropped = options.dropped) {
         if (Status status = check_layout({"dropped", *dropped}, OPS_I64); !status.ok()) {

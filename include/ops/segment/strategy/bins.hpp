@@ -22,7 +22,7 @@ class Bins {
         if (layout.ids.segments * layout.width() > Kernel::pool / (Atomic ? 1 : 2)) {
             return {"the output has more elements than there are bins"};
         }
-        if (layout.ids.places.rank > 1 || layout.rows.rank > 1 || layout.columns.rank > 1) {
+        if (!layout.is_evenly_spaced()) {
             return {"the ids, the rows or their elements are not evenly spaced"};
         }
         const BinsPlan plan = plan_of(layout);

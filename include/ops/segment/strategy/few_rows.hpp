@@ -20,7 +20,7 @@ class FewRows {
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
         if (layout.ids.count() > tile_rows) return {"there are more than 512 ids"};
-        if (layout.ids.places.rank > 1 || layout.rows.rank > 1 || layout.columns.rank > 1) {
+        if (!layout.is_evenly_spaced()) {
             return {"the ids, the rows or their elements are not evenly spaced"};
         }
         if (!is_small(layout)) return {"a tensor has or spans 2^30 elements or more"};
