@@ -1,11 +1,18 @@
 cmake_minimum_required(VERSION 3.25)
 project(ops VERSION 0.1.0 DESCRIPTION "GPU kernels at the speed of a copy" LANGUAGES C CXX)
 
+if(SKBUILD)
+  include(cmake/DetectGpu.cmake)
+endif()
 set(OPS_BACKEND host CACHE STRING "Where kernels run: hip, cuda or host")
 set(OPS_FAMILIES reduce scan segment loss diagonal CACHE STRING "The families whose instances are precompiled")
 set(OPS_DTYPES f32 f16 bf16 f64 i8 i32 i64 CACHE STRING "The dtypes whose instances are precompiled")
 option(OPS_BUILD_PROGRAMS "Build the profiler, benchmark and examples" ${PROJECT_IS_TOP_LEVEL})
 option(OPS_BUILD_TESTS "Build the tests too" ON)
+option(OPS_BUILD_C "Build and install libops even without the programs" OFF)
+if(OPS_BUILD_PROGRAMS)
+  set(OPS_BUILD_C ON)
+endif()
 
 include(GNUInstallDirs)
 
@@ -14,11 +21,6 @@ add_library(ops::ops ALIAS ops)
 target_include_directories(ops INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 include(cmake/Backend.cmake)
-include(cmake/Package.cmake)
-
-if(NOT OPS_BUILD_PROGRAMS)
-  return()
-endif()
 
 set(CMAKE_C_STANDARD 11)
 foreach(language IN ITEMS C CXX CUDA HIP)
@@ -26,11 +28,23 @@ foreach(language IN ITEMS C CXX CUDA HIP)
   set(CMAKE_${language}_VISIBILITY_PRESET hidden)
 endforeach()
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-include(cmake/CompileQuickly.cmake)
 include(cmake/Warnings.cmake)
 
-add_subdirectory(src)
+# A client that links ops::c gets it built either way.
+if(OPS_BUILD_C)
+  add_subdirectory(src)
+else()
+  add_subdirectory(src EXCLUDE_FROM_ALL)
+endif()
+add_subdirectory(python)
+include(cmake/Package.cmake)
+
+if(NOT OPS_BUILD_PROGRAMS)
+  return()
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+include(cmake/CompileQuickly.cmake)
 add_subdirectory(reference)
 add_subdirectory(profiler)
 add_subdirectory(benchmark)

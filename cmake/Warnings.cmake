@@ -1,5 +1,8 @@
-# The target `ops_warnings`: for the project's own programs, never passed on to a client.
+# The target `ops_warnings`: for the project's own builds. It is empty in a client's and a wheel's.
 add_library(ops_warnings INTERFACE)
+if(NOT OPS_BUILD_PROGRAMS)
+  return()
+endif()
 
 set(warnings -Wall -Wextra -Wshadow -Werror)
 list(JOIN warnings , joined)

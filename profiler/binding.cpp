@@ -1,32 +1,92 @@
 #include "profiler/binding.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <optional>
 #include <stdexcept>
+#include <tuple>
+#include <type_traits>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "src/catalogue.hpp"
+
 namespace ops::profiler {
+namespace {
+
+/// Calls `callee` with the arguments of an operation, which its options tell apart.
+template <class... Arguments>
+auto pass(void (* /*signature*/)(Arguments...), const auto& callee, Tensors tensors,
+          const Case& which) {
+    constexpr auto count = sizeof...(Arguments);
+    using Last = std::decay_t<std::tuple_element_t<count - 1, std::tuple<Arguments...>>>;
+    if constexpr (std::is_same_v<Last, ReduceOptions> && count == 3) {
+        return callee(tensors[0], tensors[1], which.reduce);
+    } else if constexpr (std::is_same_v<Last, ReduceOptions>) {
+        // A tensor between the input and the indices takes the values.
+        const auto values = tensors.size() == 3 ? std::optional(tensors[1]) : std::nullopt;
+        return callee(tensors[0], values, tensors.back(), which.reduce);
+    } else if constexpr (std::is_same_v<Last, ScanOptions> && count == 3) {
+        return callee(tensors[0], tensors[1], which.scan);
+    } else if constexpr (std::is_same_v<Last, ScanOptions>) {
+        return callee(tensors[0], tensors[1], tensors[2], which.scan);
+    } else if constexpr (std::is_same_v<Last, SegmentOptions>) {
+        SegmentOptions options{.sorted = which.segment.assume_sorted};
+        if (tensors.size() > 3) options.plan = tensors[3];
+        return callee(tensors[0], tensors[1], tensors[2], options);
+    } else if constexpr (std::is_same_v<Last, LossOptions>) {
+        LossOptions options{.reduction = which.loss.reduction};
+        if (which.loss.is_weighted()) options.weight = tensors[2];
+        if constexpr (count == 5) {
+            return callee(tensors[0], tensors[1], tensors.back(), SoftMargin{}, options);
+        } else {
+            return callee(tensors[0], tensors[1], tensors.last(2)[0], tensors.back(), SoftMargin{},
+                          options);
+        }
+    } else if constexpr (std::is_same_v<Last, DiagonalOptions>) {
+        return callee(which.diagonal_function(), tensors[0], tensors[1], which.diagonal);
+    } else {
+        return callee(tensors[0], tensors[1], tensors[2]);
+    }
+}
+
+template <class Operation>
+struct Binder {
+    using DeviceOp = detail::DeviceOperation<Operation>;
+    static constexpr typename Operation::Signature* signature = nullptr;
+
+    static std::vector<std::unique_ptr<BaseOperator>> instances() {
+        std::vector<std::unique_ptr<BaseOperator>> erased;
+        for (const auto& each : DeviceOp::all()) erased.emplace_back(new DeviceOp(each));
+        return erased;
+    }
+
+    static std::unique_ptr<BaseArgument> make_argument(Tensors tensors, const Case& which) {
+        const DeviceOp first(DeviceOp::all().front());
+        const auto make = [&](const auto&... all) { return first.MakeArgumentPointer(all...); };
+        return pass(signature, make, tensors, which);
+    }
+
+    static Status check_layouts(Tensors tensors, const Case& which) {
+        return pass(signature, Operation::describe, tensors, which).layouts;
+    }
+};
+
+}  // namespace
 
 const std::vector<Binding>& bindings() {
     static const std::vector<Binding> all = [] {
         std::vector<Binding> found;
-#if defined(OPS_WITH_REDUCE)
-        std::ranges::copy(reduce_bindings(), std::back_inserter(found));
-#endif
-#if defined(OPS_WITH_SCAN)
-        std::ranges::copy(scan_bindings(), std::back_inserter(found));
-#endif
-#if defined(OPS_WITH_SEGMENT)
-        std::ranges::copy(segment_bindings(), std::back_inserter(found));
-#endif
-#if defined(OPS_WITH_LOSS)
-        std::ranges::copy(loss_bindings(), std::back_inserter(found));
-#endif
-#if defined(OPS_WITH_DIAGONAL)
-        std::ranges::copy(diagonal_bindings(), std::back_inserter(found));
-#endif
+        detail::for_each_operation([&]<class Operation>(const detail::Listed<Operation>& listed) {
+            if constexpr (!std::is_same_v<Operation, detail::SegmentPlan<std::int64_t>>) {
+                using Bound = Binder<Operation>;
+                found.push_back({listed.name, listed.dtype, listed.accumulator, Bound::instances,
+                                 Bound::make_argument, Bound::check_layouts});
+            }
+        });
+        std::erase_if(found, [](const Binding& each) {
+            return std::ranges::count(functions, each.name, &Function::name) == 0;
+        });
         return found;
     }();
     return all;

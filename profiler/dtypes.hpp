@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "ops/core/dtype.hpp"
+#include "src/catalogue.hpp"
 
 namespace ops::profiler {
 
@@ -28,36 +28,10 @@ auto with_element(ops_dtype dtype, const Action& action) {
     return action(std::int64_t{});
 }
 
-/// Calls `action` with a value of each element type whose instances this build holds.
-template <class Action>
-void for_each_built_element(const Action& action) {
-#if defined(OPS_WITH_F32)
-    action(float{});
-#endif
-#if defined(OPS_WITH_F16)
-    action(half{});
-#endif
-#if defined(OPS_WITH_BF16)
-    action(bfloat16{});
-#endif
-#if defined(OPS_WITH_F64)
-    action(double{});
-#endif
-#if defined(OPS_WITH_I8)
-    action(std::int8_t{});
-#endif
-#if defined(OPS_WITH_I32)
-    action(std::int32_t{});
-#endif
-#if defined(OPS_WITH_I64)
-    action(std::int64_t{});
-#endif
-}
-
-/// The floating-point dtypes among those.
+/// The floating-point dtypes whose instances this build holds.
 inline std::vector<ops_dtype> built_floats() {
     std::vector<ops_dtype> dtypes;
-    for_each_built_element([&]<class T>(T /*element*/) {
+    detail::for_each_built_element([&]<class T>(T /*element*/) {
         if (!std::is_integral_v<T>) dtypes.push_back(dtype_of<T>);
     });
     return dtypes;

@@ -123,12 +123,14 @@ static ops_folded_integer start_integers(ops_fold fold, int bits) {
 static ops_folded_integer take_integer(ops_fold fold, int bits, bool last_tie,
                                        ops_folded_integer state, int64_t x, int64_t index) {
     const uint64_t a = (uint64_t)state.value;
+    if ((fold == OPS_FOLD_ABS_MAX || fold == OPS_FOLD_NORM1) && x < 0) {
+        x = ops_reference_wrap(0 - (uint64_t)x, bits);
+    }
     const uint64_t b = (uint64_t)x;
-    if (fold == OPS_FOLD_SUM || fold == OPS_FOLD_PROD) {
-        state.value = ops_reference_wrap(fold == OPS_FOLD_SUM ? a + b : a * b, bits);
+    if (fold == OPS_FOLD_SUM || fold == OPS_FOLD_NORM1 || fold == OPS_FOLD_PROD) {
+        state.value = ops_reference_wrap(fold == OPS_FOLD_PROD ? a * b : a + b, bits);
         return state;
     }
-    if (fold == OPS_FOLD_ABS_MAX && x < 0) x = ops_reference_wrap(0 - b, bits);
     const bool beats = fold == OPS_FOLD_MIN ? x < state.value : x > state.value;
     return beats || (last_tie && x == state.value) ? (ops_folded_integer){x, index} : state;
 }

@@ -55,3 +55,18 @@ target_compile_definitions(ops_instance_objects PRIVATE OPS_PRECOMPILED)
 add_library(ops_instance_archive STATIC $<TARGET_OBJECTS:ops_instance_objects>)
 target_link_libraries(ops_instances INTERFACE ops_instance_archive ops::ops)
 target_compile_definitions(ops_instances INTERFACE OPS_PRECOMPILED)
+target_include_directories(ops_instances INTERFACE ${PROJECT_SOURCE_DIR})
+
+# libops.
+add_library(ops_c SHARED c/function.cpp c/operations.cpp c/runtime.cpp)
+add_library(ops::c ALIAS ops_c)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
+set_target_properties(ops_c PROPERTIES
+  OUTPUT_NAME ops EXPORT_NAME c VERSION ${PROJECT_VERSION} SOVERSION 0
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${exports}
+  INSTALL_RPATH_USE_LINK_PATH ON)
+target_include_directories(ops_c INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(ops_c PRIVATE OPS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ops_c PRIVATE ops_instances ops_warnings)
+target_link_options(ops_c PRIVATE LINKER:--version-script=${exports})

@@ -28,7 +28,7 @@ std::string describe(const Kernel& kernel, const Trial& trial) {
 template <class Result, class Action>
 Result with_built_float(ops_dtype dtype, const Action& action) {
     std::optional<Result> result;
-    profiler::for_each_built_element([&]<class T>(T element) {
+    detail::for_each_built_element([&]<class T>(T element) {
         if constexpr (!std::is_integral_v<T>) {
             if (dtype_of<T> == dtype) result.emplace(action(element));
         }

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
+#include <typeindex>
 #include <utility>
 #include <vector>
 
@@ -80,58 +82,57 @@ class BaseOperator {
 
 namespace detail {
 
-template <class Operation, class Signature = typename Operation::Signature>
-class DeviceOperation;
-
-template <class Operation, class... Arguments>
-class DeviceOperation<Operation, void(Arguments...)> final : public BaseOperator {
-    using Problem = typename Operation::Problem;
-
+/// All of a device op but its arguments. Operations with one kind of problem share this code.
+template <class Problem>
+class Operator : public BaseOperator {
   public:
-    explicit DeviceOperation(const Instance<Problem>& instance) : instance_(instance) {}
+    using List = std::span<const Instance<Problem>>;
 
-    static Instances<Operation> all() { return instances<Operation>(); }
-
-    /// Takes what the one-call function takes. A bad argument is reported when it is used.
-    std::unique_ptr<BaseArgument> MakeArgumentPointer(Arguments... arguments) const {
-        auto argument = std::make_unique<Argument>();
-        argument->described = Operation::describe(arguments...);
-        return argument;
-    }
+    Operator(const Instance<Problem>& instance, List all, std::type_index operation)
+        : instance_(instance), all_(all), operation_(operation) {}
 
     std::string GetTypeString() const override { return std::string(instance_.name); }
 
     Status CheckArgument(const BaseArgument* argument) const override {
         const Status& status = open(argument).status();
-        return status.ok() ? offer(instance_, argument).status : status;
+        return status.ok() ? offer(argument).status : status;
     }
 
     bool IsDefaultPick(const BaseArgument* argument) const override {
         const Execution execution{.allow_nondeterministic = is_lenient(argument)};
-        return pick(all(), open(argument), execution).instance == &instance_;
+        return pick(all_, open(argument), execution).instance == &instance_;
     }
 
     std::size_t GetWorkSpaceSize(const BaseArgument* argument) const override {
-        return offer(instance_, argument).estimate.workspace_bytes;
+        return offer(argument).estimate.workspace_bytes;
     }
 
     std::unique_ptr<BaseInvoker> MakeInvokerPointer() const override {
-        return std::make_unique<Invoker>(instance_);
+        return std::make_unique<Invoker>(*this);
+    }
+
+  protected:
+    std::unique_ptr<BaseArgument> argument_of(Described<Problem>&& described) const {
+        return std::make_unique<Argument>(operation_, std::move(described));
     }
 
   private:
     struct Argument final : BaseArgument {
+        Argument(std::type_index maker, Described<Problem>&& problem)
+            : operation(maker), described(std::move(problem)) {}
+
+        std::type_index operation;
         Described<Problem> described;
     };
 
     class Invoker final : public BaseInvoker {
       public:
-        explicit Invoker(const Instance<Problem>& instance) : instance_(instance) {}
+        explicit Invoker(const Operator& op) : op_(std::make_unique<Operator>(op)) {}
 
         float Run(const BaseArgument* argument, const StreamConfig& config) override {
-            const Described<Problem>& described = open(argument);
+            const Described<Problem>& described = op_->open(argument);
             throw_on_error(described.status());
-            const Pick<Problem> picked = offer(instance_, argument);
+            const Pick<Problem> picked = op_->offer(argument);
             const auto repeat = [&](int runs) {
                 for (int i = 0; i < runs; ++i) {
                     throw_on_error(run(picked, described, argument->workspace, config.stream));
@@ -149,25 +150,47 @@ class DeviceOperation<Operation, void(Arguments...)> final : public BaseOperator
         }
 
       private:
-        const Instance<Problem>& instance_;
+        std::unique_ptr<const Operator> op_;
     };
 
-    static const Described<Problem>& open(const BaseArgument* argument) {
+    const Described<Problem>& open(const BaseArgument* argument) const {
         static const Described<Problem> foreign{
             invalid("the argument is null or was made by another device op")};
         const auto* own = dynamic_cast<const Argument*>(argument);
-        return own != nullptr ? own->described : foreign;
+        return own != nullptr && own->operation == operation_ ? own->described : foreign;
     }
 
     static bool is_lenient(const BaseArgument* argument) {
         return argument != nullptr && argument->allow_nondeterministic;
     }
 
-    static Pick<Problem> offer(const Instance<Problem>& instance, const BaseArgument* argument) {
-        return consider(instance, open(argument), is_lenient(argument));
+    Pick<Problem> offer(const BaseArgument* argument) const {
+        return consider(instance_, open(argument), is_lenient(argument));
     }
 
     const Instance<Problem>& instance_;
+    List all_;
+    std::type_index operation_;
+};
+
+template <class Operation, class Signature = typename Operation::Signature>
+class DeviceOperation;
+
+template <class Operation, class... Arguments>
+class DeviceOperation<Operation, void(Arguments...)> final
+    : public Operator<typename Operation::Problem> {
+    using Problem = typename Operation::Problem;
+
+  public:
+    explicit DeviceOperation(const Instance<Problem>& instance)
+        : Operator<Problem>(instance, all(), typeid(Operation)) {}
+
+    static Instances<Operation> all() { return instances<Operation>(); }
+
+    /// Takes what the one-call function takes. A bad argument is reported when it is used.
+    std::unique_ptr<BaseArgument> MakeArgumentPointer(Arguments... arguments) const {
+        return this->argument_of(Operation::describe(arguments...));
+    }
 };
 
 }  // namespace detail

@@ -7,19 +7,19 @@
 #include "ops/reduce/functions.hpp"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a keyword and a type.
-#define OPS_REDUCE_ANY(linkage, T)                                     \
-    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::Add>);  \
-    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::Mul>);  \
-    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::Max>);  \
-    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::Min>);  \
-    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::AMax>); \
-    OPS_INSTANCES(linkage, ReduceWithIndex<T, reduce::Max>);           \
+#define OPS_REDUCE_ANY(linkage, T)                                       \
+    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::Add>);    \
+    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::Mul>);    \
+    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::Max>);    \
+    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::Min>);    \
+    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::AMax>);   \
+    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::AbsAdd>); \
+    OPS_INSTANCES(linkage, ReduceWithIndex<T, reduce::Max>);             \
     OPS_INSTANCES(linkage, ReduceWithIndex<T, reduce::Min>)
 
 #define OPS_REDUCE_FLOAT(linkage, T)                                        \
     OPS_REDUCE_ANY(linkage, T);                                             \
     OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::Add, true>); \
-    OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::AbsAdd>);    \
     OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::Hypot>);     \
     OPS_INSTANCES(linkage, Reduce<T, accumulator_t<T>, reduce::LogAddExp>)
 

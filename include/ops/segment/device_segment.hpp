@@ -50,6 +50,7 @@ struct SegmentSumBackward {
 template <class Word>
 struct SegmentPlan {
     using Problem = SegmentPlanProblem;
+    using Signature = void(const InputTensor& ids, std::int64_t segments, const OutputTensor& plan);
 
     static Described<Problem> describe(const InputTensor& ids, std::int64_t segments,
                                        const OutputTensor& plan) {

@@ -1,0 +1,13 @@
+# For a wheel: unless OPS_BACKEND is given, makes it that of this machine's GPU.
+if(NOT DEFINED OPS_BACKEND)
+  execute_process(COMMAND nvidia-smi -L OUTPUT_VARIABLE nvidia_gpus ERROR_QUIET)
+  if(nvidia_gpus MATCHES "^GPU")
+    set(OPS_BACKEND cuda CACHE STRING "")
+    if(NOT DEFINED ENV{CUDAARCHS})
+      set(CMAKE_CUDA_ARCHITECTURES native CACHE STRING "")
+    endif()
+  elseif(EXISTS /dev/kfd)
+    set(OPS_BACKEND hip CACHE STRING "")
+  endif()
+endif()
+set(ENV{PATH} "$ENV{PATH}:/usr/local/cuda/bin:/opt/rocm/bin")

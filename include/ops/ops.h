@@ -1,0 +1,355 @@
+/* The C API of libops: strict C11, and the same on every backend.
+ *
+ * An operation checks its arguments, puts its work on the handle's stream and returns. If it
+ * refuses an argument it writes nothing, and `ops_last_error` says why. A null handle or null
+ * options mean the defaults. Each function has a `_workspace_size` twin, in which the tensors' data
+ * pointers may be null. */
+#ifndef OPS_OPS_H
+#define OPS_OPS_H
+
+/* NOLINTBEGIN(modernize-*, performance-enum-size): this is C. */
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "ops/core/types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
+#endif
+
+/* ---- The library ---- */
+
+/** The release of the loaded library, such as "0.1.0". */
+const char* ops_version(void);
+
+/** Where its kernels run: "hip", "cuda" or "host". */
+const char* ops_backend(void);
+
+/** Why the calling thread's latest failed call failed, or "" if none has. The text lasts until the
+ * thread's next failure. */
+const char* ops_last_error(void);
+
+/** Sets `names` to the `count` instances that an operation has for inputs of a dtype. `function` is
+ * its C name, such as "ops_cumsum_forward". Instance 0 takes every valid problem; a workspace query
+ * tells whether another does. The names last as long as the library is loaded. */
+ops_status ops_list_instances(const char* function, ops_dtype dtype, const char* const** names,
+                              int* count);
+
+/* ---- Memory and streams, for programs that do not use the platform's own ---- */
+
+/** A `hipStream_t` or a `cudaStream_t`. Null is the default stream. */
+typedef void* ops_stream;
+
+/** Allocates memory on the current device, aligned for any use. */
+ops_status ops_allocate(void** pointer, size_t bytes);
+
+/** Frees what `ops_allocate` gave. A null pointer is ignored. */
+ops_status ops_release(void* pointer);
+
+/** Copies between any two of host and device memory. It waits for the work on the default stream
+ * and on those from `ops_create_stream`, and returns when the copy is done. */
+ops_status ops_copy_memory(void* to, const void* from, size_t bytes);
+
+/** Creates a stream on the current device. */
+ops_status ops_create_stream(ops_stream* stream);
+
+/** Destroys a stream once its work is done. A null stream is ignored. */
+ops_status ops_destroy_stream(ops_stream stream);
+
+/** Waits for the work on a stream. */
+ops_status ops_synchronize(ops_stream stream);
+
+/* ---- Handles ---- */
+
+/** Where and how calls run. A handle owns no device memory, and serves one thread at a time. */
+typedef struct ops_context* ops_handle;
+
+/** Makes a handle with the default stream, no workspace and deterministic results. */
+ops_status ops_create(ops_handle* handle);
+
+/** Frees a handle. Its calls need not have finished. A null handle is ignored. */
+void ops_destroy(ops_handle handle);
+
+/** Sets the stream of later calls. It belongs to the device that is current when they are made. */
+ops_status ops_set_stream(ops_handle handle, ops_stream stream);
+
+/** Gives later calls scratch device memory, aligned to 16 bytes; they then never allocate. After
+ * a null pointer and 0 bytes, a call that needs a workspace allocates it in stream order. */
+ops_status ops_set_workspace(ops_handle handle, void* data, size_t bytes);
+
+/** Admits instances whose bits may differ between runs, unless `allow` is 0. */
+ops_status ops_allow_nondeterministic(ops_handle handle, int allow);
+
+/** The instance that the handle's latest operation or query picked, or "" if it picked none. */
+const char* ops_last_instance(ops_handle handle);
+
+/* ---- Tensors and options ---- */
+
+/** A tensor in device memory. `data` points at the element whose indices are all 0. `lengths` and
+ * `strides` are host arrays of `rank` values, which are read during the call only. Strides count
+ * elements and may be negative, or 0 in an input; null means dense and row-major. */
+typedef struct ops_tensor {
+    void* data;
+    ops_dtype dtype;
+    int rank;
+    const int64_t* lengths;
+    const int64_t* strides;
+} ops_tensor;
+
+/** Ends each options struct, and must be zero, as any initialiser leaves it. Later releases take
+ * their new options out of it, so that a struct keeps its size and old programs keep working. */
+typedef uint64_t ops_reserved[8];
+
+/* In every options struct zero is the default, and `instance` names one to use in place of the
+ * default pick. */
+
+/* ---- Reductions ---- */
+
+/** y = alpha · result + beta · y, over the first `dim_count` of `dims`, or over all dims if that
+ * is 0. Dims count from the end if negative. A null `alpha` means 1. If `beta` is 0, y is not read.
+ */
+typedef struct ops_reduce_options {
+    const char* instance;
+    int dim_count;
+    int dims[OPS_MAX_RANK];
+    const double* alpha;
+    double beta;
+    ops_reserved reserved;
+} ops_reduce_options;
+
+/** `y` has the shape of `x` with the reduced dims left out or set to 1. Its dtype is that of `x` or
+ * of its accumulator. Sums and products of integers may also write i64, and sums and means of f32
+ * may write f64. For `argmax` and `argmin` it holds i64 indices: of the first NaN or else the first
+ * tie, counted through the reduced dims in row-major order. */
+typedef ops_status ops_reduce_function(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
+                                       const ops_reduce_options* options);
+typedef ops_status ops_reduce_query(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
+                                    const ops_reduce_options* options, size_t* bytes);
+
+ops_reduce_function ops_sum_forward;
+ops_reduce_function ops_prod_forward;
+ops_reduce_function ops_mean_forward;
+ops_reduce_function ops_amax_forward;
+ops_reduce_function ops_amin_forward;
+ops_reduce_function ops_argmax_forward;
+ops_reduce_function ops_argmin_forward;
+ops_reduce_function ops_abs_max_forward;
+ops_reduce_function ops_norm1_forward;
+ops_reduce_function ops_norm2_forward;
+ops_reduce_function ops_logsumexp_forward;
+
+ops_reduce_query ops_sum_forward_workspace_size;
+ops_reduce_query ops_prod_forward_workspace_size;
+ops_reduce_query ops_mean_forward_workspace_size;
+ops_reduce_query ops_amax_forward_workspace_size;
+ops_reduce_query ops_amin_forward_workspace_size;
+ops_reduce_query ops_argmax_forward_workspace_size;
+ops_reduce_query ops_argmin_forward_workspace_size;
+ops_reduce_query ops_abs_max_forward_workspace_size;
+ops_reduce_query ops_norm1_forward_workspace_size;
+ops_reduce_query ops_norm2_forward_workspace_size;
+ops_reduce_query ops_logsumexp_forward_workspace_size;
+
+/** The extremes and their indices in one pass. */
+typedef ops_status ops_reduce_with_index_function(ops_handle handle, const ops_tensor* x,
+                                                  const ops_tensor* values,
+                                                  const ops_tensor* indices,
+                                                  const ops_reduce_options* options);
+typedef ops_status ops_reduce_with_index_query(ops_handle handle, const ops_tensor* x,
+                                               const ops_tensor* values, const ops_tensor* indices,
+                                               const ops_reduce_options* options, size_t* bytes);
+
+ops_reduce_with_index_function ops_max_with_index_forward;
+ops_reduce_with_index_function ops_min_with_index_forward;
+
+ops_reduce_with_index_query ops_max_with_index_forward_workspace_size;
+ops_reduce_with_index_query ops_min_with_index_forward_workspace_size;
+
+/* ---- Scans ---- */
+
+/** A scan runs along `dim`, which counts from the end if negative. An `exclusive` output leaves out
+ * its own input. `reverse` runs from the last element to the first. */
+typedef struct ops_scan_options {
+    const char* instance;
+    int dim;
+    int exclusive;
+    int reverse;
+    ops_reserved reserved;
+} ops_scan_options;
+
+/** `y` has the shape and dtype of `x`, and may be `x` itself. */
+typedef ops_status ops_scan_function(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
+                                     const ops_scan_options* options);
+typedef ops_status ops_scan_query(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
+                                  const ops_scan_options* options, size_t* bytes);
+
+ops_scan_function ops_cumsum_forward;
+ops_scan_function ops_cumprod_forward;
+ops_scan_function ops_logcumsumexp_forward;
+
+ops_scan_query ops_cumsum_forward_workspace_size;
+ops_scan_query ops_cumprod_forward_workspace_size;
+ops_scan_query ops_logcumsumexp_forward_workspace_size;
+
+/** Running extremes, with the i64 index of the last NaN or else the last tie visited. They cannot
+ * be `exclusive`. */
+typedef ops_status ops_scan_with_index_function(ops_handle handle, const ops_tensor* x,
+                                                const ops_tensor* values, const ops_tensor* indices,
+                                                const ops_scan_options* options);
+typedef ops_status ops_scan_with_index_query(ops_handle handle, const ops_tensor* x,
+                                             const ops_tensor* values, const ops_tensor* indices,
+                                             const ops_scan_options* options, size_t* bytes);
+
+ops_scan_with_index_function ops_cummax_forward;
+ops_scan_with_index_function ops_cummin_forward;
+
+ops_scan_with_index_query ops_cummax_forward_workspace_size;
+ops_scan_with_index_query ops_cummin_forward_workspace_size;
+
+/** The gradient of a logcumsumexp of `x` with these options. */
+ops_status ops_logcumsumexp_backward(ops_handle handle, const ops_tensor* x, const ops_tensor* dy,
+                                     const ops_tensor* dx, const ops_scan_options* options);
+ops_status ops_logcumsumexp_backward_workspace_size(ops_handle handle, const ops_tensor* x,
+                                                    const ops_tensor* dy, const ops_tensor* dx,
+                                                    const ops_scan_options* options, size_t* bytes);
+
+/* ---- Segments ---- */
+
+/** `sorted` promises that the ids never fall. `plan` is what `ops_plan_segments` wrote for the same
+ * ids and number of segments. Either saves the sort; if it is untrue the values written are
+ * unspecified. `dropped` is one i64 that receives the number of ids that name no segment. */
+typedef struct ops_segment_options {
+    const char* instance;
+    int sorted;
+    const ops_tensor* plan;
+    const ops_tensor* dropped;
+    ops_reserved reserved;
+} ops_segment_options;
+
+/** Reduces into `output[s]` every `data[i]` whose `ids[i]` is s. `ids` is i32 or i64, and its shape
+ * is the start of that of `data`. `output` has the number of segments and then the rest. */
+typedef ops_status ops_segment_function(ops_handle handle, const ops_tensor* data,
+                                        const ops_tensor* ids, const ops_tensor* output,
+                                        const ops_segment_options* options);
+typedef ops_status ops_segment_query(ops_handle handle, const ops_tensor* data,
+                                     const ops_tensor* ids, const ops_tensor* output,
+                                     const ops_segment_options* options, size_t* bytes);
+
+ops_segment_function ops_unsorted_segment_sum_forward;
+ops_segment_function ops_unsorted_segment_mean_forward;
+ops_segment_function ops_unsorted_segment_prod_forward;
+ops_segment_function ops_unsorted_segment_max_forward;
+ops_segment_function ops_unsorted_segment_min_forward;
+ops_segment_function ops_unsorted_segment_logsumexp_forward;
+
+ops_segment_query ops_unsorted_segment_sum_forward_workspace_size;
+ops_segment_query ops_unsorted_segment_mean_forward_workspace_size;
+ops_segment_query ops_unsorted_segment_prod_forward_workspace_size;
+ops_segment_query ops_unsorted_segment_max_forward_workspace_size;
+ops_segment_query ops_unsorted_segment_min_forward_workspace_size;
+ops_segment_query ops_unsorted_segment_logsumexp_forward_workspace_size;
+
+/** Sets `dx[i]` to `dy[ids[i]]`, or to 0 if that id names no segment. It needs neither `sorted` nor
+ * `plan`, and counts no `dropped`. */
+ops_status ops_unsorted_segment_sum_backward(ops_handle handle, const ops_tensor* dy,
+                                             const ops_tensor* ids, const ops_tensor* dx,
+                                             const ops_segment_options* options);
+ops_status ops_unsorted_segment_sum_backward_workspace_size(ops_handle handle, const ops_tensor* dy,
+                                                            const ops_tensor* ids,
+                                                            const ops_tensor* dx,
+                                                            const ops_segment_options* options,
+                                                            size_t* bytes);
+
+/** The length of the dense i64 vector that holds a plan, or -1 if a count is not 0 to 2^37. */
+int64_t ops_segment_plan_length(int64_t ids, int64_t segments);
+
+/** Sorts the ids once, for any number of calls. A plan may differ between releases, so it is not
+ * for storing. */
+ops_status ops_plan_segments(ops_handle handle, const ops_tensor* ids, int64_t segments,
+                             const ops_tensor* plan);
+ops_status ops_plan_segments_workspace_size(ops_handle handle, const ops_tensor* ids,
+                                            int64_t segments, const ops_tensor* plan,
+                                            size_t* bytes);
+
+/* ---- The multilabel soft margin loss ---- */
+
+/** What becomes of the losses of the rows. */
+typedef enum ops_loss_reduction {
+    OPS_LOSS_MEAN = 0,
+    OPS_LOSS_SUM = 1,
+    OPS_LOSS_NONE = 2
+} ops_loss_reduction;
+
+/** `weight` multiplies each term, and broadcasts to the shape of x. */
+typedef struct ops_loss_options {
+    const char* instance;
+    const ops_tensor* weight;
+    ops_loss_reduction reduction;
+    ops_reserved reserved;
+} ops_loss_options;
+
+/** The classes are the last dim. `y` is a scalar, or under `OPS_LOSS_NONE` has the other dims. */
+ops_status ops_multilabel_soft_margin_loss_forward(ops_handle handle, const ops_tensor* x,
+                                                   const ops_tensor* target, const ops_tensor* y,
+                                                   const ops_loss_options* options);
+ops_status ops_multilabel_soft_margin_loss_forward_workspace_size(
+    ops_handle handle, const ops_tensor* x, const ops_tensor* target, const ops_tensor* y,
+    const ops_loss_options* options, size_t* bytes);
+
+/** Its gradient by x. `dy` has the shape of y. */
+ops_status ops_multilabel_soft_margin_loss_backward(ops_handle handle, const ops_tensor* x,
+                                                    const ops_tensor* target, const ops_tensor* dy,
+                                                    const ops_tensor* dx,
+                                                    const ops_loss_options* options);
+ops_status ops_multilabel_soft_margin_loss_backward_workspace_size(
+    ops_handle handle, const ops_tensor* x, const ops_tensor* target, const ops_tensor* dy,
+    const ops_tensor* dx, const ops_loss_options* options, size_t* bytes);
+
+/* ---- Diagonals ---- */
+
+/** The diagonal `offset` above the main one, in the matrices with rows along `dim1` and columns
+ * along `dim2`. If both dims are 0 they are 0 and 1 for `diagonal`, and -2 and -1 for `diag_embed`.
+ * `diag` and `diagflat` take no dims. */
+typedef struct ops_diagonal_options {
+    const char* instance;
+    int64_t offset;
+    int dim1;
+    int dim2;
+    ops_reserved reserved;
+} ops_diagonal_options;
+
+/** Forward these read x and write y, with the shapes that PyTorch gives them. Backward they read
+ * dy and write dx. */
+typedef ops_status ops_diagonal_function(ops_handle handle, const ops_tensor* input,
+                                         const ops_tensor* output,
+                                         const ops_diagonal_options* options);
+typedef ops_status ops_diagonal_query(ops_handle handle, const ops_tensor* input,
+                                      const ops_tensor* output, const ops_diagonal_options* options,
+                                      size_t* bytes);
+
+ops_diagonal_function ops_diag_forward, ops_diag_backward;
+ops_diagonal_function ops_diagonal_forward, ops_diagonal_backward;
+ops_diagonal_function ops_diag_embed_forward, ops_diag_embed_backward;
+ops_diagonal_function ops_diagflat_forward, ops_diagflat_backward;
+
+ops_diagonal_query ops_diag_forward_workspace_size, ops_diag_backward_workspace_size;
+ops_diagonal_query ops_diagonal_forward_workspace_size, ops_diagonal_backward_workspace_size;
+ops_diagonal_query ops_diag_embed_forward_workspace_size, ops_diag_embed_backward_workspace_size;
+ops_diagonal_query ops_diagflat_forward_workspace_size, ops_diagflat_backward_workspace_size;
+
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(modernize-*, performance-enum-size) */
+
+#endif

@@ -1,0 +1,203 @@
+// The operations of the C API. An adaptor serves all those that take the same arguments.
+#include <cstdint>
+#include <optional>
+
+#include "src/c/function.hpp"
+
+namespace {
+
+using namespace ops;
+using namespace ops::c;
+using Tensor = const ops_tensor*;
+
+ReduceOptions convert(const ops_reduce_options& options) {
+    if (options.dim_count < 0 || options.dim_count > OPS_MAX_RANK) {
+        refuse("dim_count is ", options.dim_count, ", expected 0 to ", +OPS_MAX_RANK);
+    }
+    return {std::span(options.dims, static_cast<std::size_t>(options.dim_count)),
+            options.alpha != nullptr ? *options.alpha : 1, options.beta};
+}
+
+ScanOptions convert(const ops_scan_options& options) {
+    return {options.dim, options.exclusive != 0, options.reverse != 0};
+}
+
+SegmentOptions convert(const ops_segment_options& options) {
+    return {options.sorted != 0, optional_view_of(options.plan, "plan"),
+            optional_view_of(options.dropped, "dropped")};
+}
+
+LossOptions convert(const ops_loss_options& options) {
+    static_assert(static_cast<int>(LossReduction::sum) == OPS_LOSS_SUM &&
+                  static_cast<int>(LossReduction::none) == OPS_LOSS_NONE);
+    return {
+        optional_view_of(options.weight, "weight"),
+        static_cast<LossReduction>(checked_enum(options.reduction, OPS_LOSS_NONE, "reduction"))};
+}
+
+DiagonalOptions convert(const ops_diagonal_options& options) {
+    if (options.dim1 == 0 && options.dim2 == 0) return {options.offset};
+    return {options.offset, options.dim1, options.dim2};
+}
+
+/// `Example` is any of the operations that an adaptor serves.
+template <class Example, class COptions>
+struct Adaptor {
+    using Signature = typename Example::Signature;
+    using Options = COptions;
+    using Callee = Function<Signature>;
+};
+
+template <class Example, class COptions>
+struct XToY : Adaptor<Example, COptions> {
+    static void call(const auto& callee, Request& request, Tensor x, Tensor y,
+                     const COptions* options) {
+        const OutputTensor input = view_of(x, "x");
+        const OutputTensor output = view_of(y, "y");
+        callee(request, input.dtype, output.dtype, input, output, convert(request.take(options)));
+    }
+};
+
+template <class Example, class COptions>
+struct WithIndex : Adaptor<Example, COptions> {
+    static void call(const auto& callee, Request& request, Tensor x, Tensor values, Tensor indices,
+                     const COptions* options) {
+        const OutputTensor input = view_of(x, "x");
+        callee(request, input.dtype, input.dtype, input, view_of(values, "values"),
+               view_of(indices, "indices"), convert(request.take(options)));
+    }
+};
+
+using Reduction = XToY<detail::Reduce<float, float, reduce::Add>, ops_reduce_options>;
+using ReductionWithIndex =
+    WithIndex<detail::ReduceWithIndex<float, reduce::Max>, ops_reduce_options>;
+using Scan = XToY<detail::Scan<float, reduce::Add>, ops_scan_options>;
+using ScanWithIndex = WithIndex<detail::ScanWithIndex<float, reduce::Max>, ops_scan_options>;
+
+struct IndexOnly : ReductionWithIndex {
+    static void call(const Callee& callee, Request& request, Tensor x, Tensor y,
+                     const Options* options) {
+        const OutputTensor input = view_of(x, "x");
+        callee(request, input.dtype, input.dtype, input, std::nullopt, view_of(y, "indices"),
+               convert(request.take(options)));
+    }
+};
+
+struct ScanGradient : Adaptor<detail::LogCumSumExpBackward<float>, ops_scan_options> {
+    static void call(const Callee& callee, Request& request, Tensor x, Tensor dy, Tensor dx,
+                     const Options* options) {
+        const OutputTensor input = view_of(x, "x");
+        callee(request, input.dtype, input.dtype, input, view_of(dy, "dy"), view_of(dx, "dx"),
+               convert(request.take(options)));
+    }
+};
+
+struct Segments : Adaptor<detail::SegmentReduce<float, reduce::Add>, ops_segment_options> {
+    static void call(const Callee& callee, Request& request, Tensor data, Tensor ids, Tensor output,
+                     const Options* options) {
+        const OutputTensor input = view_of(data, "data");
+        callee(request, input.dtype, input.dtype, input, view_of(ids, "ids"),
+               view_of(output, "output"), convert(request.take(options)));
+    }
+};
+
+struct SegmentGradient : Adaptor<detail::SegmentSumBackward<float>, ops_segment_options> {
+    static void call(const Callee& callee, Request& request, Tensor dy, Tensor ids, Tensor dx,
+                     const Options* options) {
+        request.take(options);
+        const OutputTensor input = view_of(dy, "dy");
+        callee(request, input.dtype, input.dtype, input, view_of(ids, "ids"), view_of(dx, "dx"));
+    }
+};
+
+struct Planning : Adaptor<detail::SegmentPlan<std::int64_t>, void> {
+    static void call(const Callee& callee, Request& request, Tensor ids, std::int64_t segments,
+                     Tensor plan) {
+        callee(request, OPS_I64, OPS_I64, view_of(ids, "ids"), segments, view_of(plan, "plan"));
+    }
+};
+
+struct Loss : Adaptor<detail::Loss<float, SoftMargin>, ops_loss_options> {
+    static void call(const Callee& callee, Request& request, Tensor x, Tensor target, Tensor y,
+                     const Options* options) {
+        const OutputTensor input = view_of(x, "x");
+        callee(request, input.dtype, input.dtype, input, view_of(target, "target"), view_of(y, "y"),
+               {}, convert(request.take(options)));
+    }
+};
+
+struct LossGradient : Adaptor<detail::LossBackward<float, SoftMargin>, ops_loss_options> {
+    static void call(const Callee& callee, Request& request, Tensor x, Tensor target, Tensor dy,
+                     Tensor dx, const Options* options) {
+        const OutputTensor input = view_of(x, "x");
+        callee(request, input.dtype, input.dtype, input, view_of(target, "target"),
+               view_of(dy, "dy"), view_of(dx, "dx"), {}, convert(request.take(options)));
+    }
+};
+
+template <DiagonalFunction Which, bool Forward>
+struct Diagonal : Adaptor<detail::Diagonal<4, Forward>, ops_diagonal_options> {
+    static void call(const auto& callee, Request& request, Tensor from, Tensor to,
+                     const ops_diagonal_options* options) {
+        const OutputTensor input = view_of(from, Forward ? "x" : "dy");
+        callee(request, input.dtype, input.dtype, Which, input, view_of(to, Forward ? "y" : "dx"),
+               convert(request.take(options)));
+    }
+};
+
+template <DiagonalFunction Which>
+using Forward = Diagonal<Which, true>;
+template <DiagonalFunction Which>
+using Backward = Diagonal<Which, false>;
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): a macro names them all.
+OPS_EXPORT_2(ops_sum_forward, Reduction);
+OPS_EXPORT_2(ops_prod_forward, Reduction);
+OPS_EXPORT_2(ops_mean_forward, Reduction);
+OPS_EXPORT_2(ops_amax_forward, Reduction);
+OPS_EXPORT_2(ops_amin_forward, Reduction);
+OPS_EXPORT_2(ops_abs_max_forward, Reduction);
+OPS_EXPORT_2(ops_norm1_forward, Reduction);
+OPS_EXPORT_2(ops_norm2_forward, Reduction);
+OPS_EXPORT_2(ops_logsumexp_forward, Reduction);
+OPS_EXPORT_2(ops_argmax_forward, IndexOnly);
+OPS_EXPORT_2(ops_argmin_forward, IndexOnly);
+OPS_EXPORT_3(ops_max_with_index_forward, ReductionWithIndex);
+OPS_EXPORT_3(ops_min_with_index_forward, ReductionWithIndex);
+
+OPS_EXPORT_2(ops_cumsum_forward, Scan);
+OPS_EXPORT_2(ops_cumprod_forward, Scan);
+OPS_EXPORT_2(ops_logcumsumexp_forward, Scan);
+OPS_EXPORT_3(ops_cummax_forward, ScanWithIndex);
+OPS_EXPORT_3(ops_cummin_forward, ScanWithIndex);
+OPS_EXPORT_3(ops_logcumsumexp_backward, ScanGradient);
+
+OPS_EXPORT_3(ops_unsorted_segment_sum_forward, Segments);
+OPS_EXPORT_3(ops_unsorted_segment_mean_forward, Segments);
+OPS_EXPORT_3(ops_unsorted_segment_prod_forward, Segments);
+OPS_EXPORT_3(ops_unsorted_segment_max_forward, Segments);
+OPS_EXPORT_3(ops_unsorted_segment_min_forward, Segments);
+OPS_EXPORT_3(ops_unsorted_segment_logsumexp_forward, Segments);
+OPS_EXPORT_3(ops_unsorted_segment_sum_backward, SegmentGradient);
+OPS_EXPORT(ops_plan_segments, Planning, (Tensor ids, int64_t segments, Tensor plan), ids, segments,
+           plan);
+
+OPS_EXPORT_3(ops_multilabel_soft_margin_loss_forward, Loss);
+OPS_EXPORT_4(ops_multilabel_soft_margin_loss_backward, LossGradient);
+
+OPS_EXPORT_2(ops_diag_forward, Forward<DiagonalFunction::diag>);
+OPS_EXPORT_2(ops_diag_backward, Backward<DiagonalFunction::diag>);
+OPS_EXPORT_2(ops_diagonal_forward, Forward<DiagonalFunction::diagonal>);
+OPS_EXPORT_2(ops_diagonal_backward, Backward<DiagonalFunction::diagonal>);
+OPS_EXPORT_2(ops_diag_embed_forward, Forward<DiagonalFunction::diag_embed>);
+OPS_EXPORT_2(ops_diag_embed_backward, Backward<DiagonalFunction::diag_embed>);
+OPS_EXPORT_2(ops_diagflat_forward, Forward<DiagonalFunction::diagflat>);
+OPS_EXPORT_2(ops_diagflat_backward, Backward<DiagonalFunction::diagflat>);
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+int64_t ops_segment_plan_length(int64_t ids, int64_t segments) {
+    const auto fits = [](int64_t count) { return count >= 0 && count <= detail::max_elements; };
+    return fits(ids) && fits(segments) ? segment_plan_length(ids, segments) : -1;
+}
