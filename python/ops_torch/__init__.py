@@ -1,0 +1,37 @@
+"""Reductions, scans, segments, a loss and diagonals for PyTorch, at the speed of a copy."""
+
+from ._diagonal import diag, diag_embed, diagflat, diagonal
+from ._library import BACKEND as backend
+from ._library import VERSION as __version__
+from ._loss import MultiLabelSoftMarginLoss, multilabel_soft_margin_loss
+from ._reduce import amax, amin, argmax, argmin, logsumexp, mean, prod, sum, vector_norm
+from ._scan import cummax, cummin, cumprod, cumsum, logcumsumexp
+from ._segment import plan_segments, segment_reduce, unsorted_segment_sum
+
+__all__ = [
+    "MultiLabelSoftMarginLoss",
+    "__version__",
+    "amax",
+    "amin",
+    "argmax",
+    "argmin",
+    "backend",
+    "cummax",
+    "cummin",
+    "cumprod",
+    "cumsum",
+    "diag",
+    "diag_embed",
+    "diagflat",
+    "diagonal",
+    "logcumsumexp",
+    "logsumexp",
+    "mean",
+    "multilabel_soft_margin_loss",
+    "plan_segments",
+    "prod",
+    "segment_reduce",
+    "sum",
+    "unsorted_segment_sum",
+    "vector_norm",
+]

@@ -1,0 +1,90 @@
+"""Checks and conversions that the operations share. Errors have the types that torch gives them."""
+
+import operator
+
+import torch
+from torch import Tensor
+
+from ._library import DEVICE_TYPE
+
+HALVES = (torch.float16, torch.bfloat16)
+
+# The integers that have no kernels, and a type that holds each.
+_HOLDERS = {torch.bool: torch.int8, torch.uint8: torch.int32, torch.int16: torch.int32}
+
+
+def check_tensor(value: object, name: str = "x") -> None:
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{name} must be a Tensor, not {type(value).__name__}")
+
+
+def integer(value: int, name: str) -> int:
+    if type(value) is int:
+        return value
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an int, not {type(value).__name__}")
+    return operator.index(value)
+
+
+def flag(value: bool, name: str) -> bool:
+    if type(value) is not bool:
+        raise TypeError(f"{name} must be a bool, not {type(value).__name__}")
+    return value
+
+
+def given_dtype(dtype: torch.dtype) -> torch.dtype:
+    if not isinstance(dtype, torch.dtype):
+        raise TypeError(f"dtype must be a torch.dtype, not {type(dtype).__name__}")
+    return dtype
+
+
+def wrap_dim(dim: int, rank: int, name: str = "dim") -> int:
+    """A scalar counts as a vector of one element."""
+    dim = integer(dim, name)
+    rank = rank or 1
+    if not -rank <= dim < rank:
+        raise IndexError(f"{name} {dim} is out of range: expected {-rank} to {rank - 1}")
+    return dim % rank
+
+
+def cast(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """`x.to(dtype)`, which takes a microsecond even to do nothing."""
+    return x if x.dtype is dtype else x.to(dtype)
+
+
+def held(x: Tensor) -> Tensor:
+    """The same values in a dtype that the reductions take."""
+    return x.to(_HOLDERS[x.dtype]) if x.dtype in _HOLDERS else x
+
+
+def held_wide(x: Tensor) -> Tensor:
+    """The same for scans and segments, which take no i8."""
+    return x.int() if x.dtype in _HOLDERS or x.dtype is torch.int8 else x
+
+
+def widened(x: Tensor) -> Tensor:
+    """Gradients of 16-bit tensors are composed in f32. Autograd rounds them once."""
+    return x.float() if x.dtype in HALVES else x
+
+
+def autocast_dtype(dtype: torch.dtype) -> torch.dtype:
+    """For the operations that torch's autocast runs in f32 on a GPU."""
+    return torch.float32 if dtype in HALVES and torch.is_autocast_enabled(DEVICE_TYPE) else dtype
+
+
+def total_dtype(x: Tensor, dtype: torch.dtype | None) -> torch.dtype:
+    """The dtype of a sum or a product."""
+    if dtype is not None:
+        return given_dtype(dtype)
+    own = x.dtype
+    return autocast_dtype(own) if own.is_floating_point or own.is_complex else torch.int64
+
+
+def exp_below(x: Tensor, peak: Tensor) -> Tensor:
+    """exp(x - peak), and 0 where both are -inf. The terms of a softmax."""
+    return (x - peak.detach().clamp(min=torch.finfo(x.dtype).min)).exp()
+
+
+def ties(x: Tensor, extreme: Tensor) -> Tensor:
+    """The elements that an extreme came from."""
+    return (x == extreme) | x.isnan()

@@ -1,0 +1,129 @@
+"""Calls libops on torch's tensors, with torch's stream and allocator."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from ctypes import Structure, byref, c_char_p, c_int64, c_size_t, c_void_p
+from functools import lru_cache
+from pathlib import Path
+from threading import get_ident
+from typing import Any
+
+import torch  # before libops, which then finds torch's HIP runtime loaded
+from torch import Tensor
+
+from ._abi import DTYPES, MAX_RANK, UNSUPPORTED, Descriptor
+
+libops = ctypes.CDLL(str(Path(__file__).with_name("libops.so")))
+for _name in ("ops_version", "ops_backend", "ops_last_error", "ops_last_instance"):
+    getattr(libops, _name).restype = c_char_p
+libops.ops_set_stream.argtypes = (c_void_p, c_void_p)
+libops.ops_set_workspace.argtypes = (c_void_p, c_void_p, c_size_t)
+
+VERSION: str = libops.ops_version().decode()
+BACKEND: str = libops.ops_backend().decode()
+ON_GPU = BACKEND != "host"
+DEVICE_TYPE = "cuda" if ON_GPU else "cpu"  # ROCm builds of torch say "cuda" too
+
+Layout = tuple[Sequence[int], Sequence[int], torch.dtype, torch.device]
+
+# Makes what a C function takes after the handle, from its tensors' descriptors and its settings.
+Arrange = Callable[..., Sequence[Any]]
+
+
+def _check(status: int) -> None:
+    if status != 0:
+        error = NotImplementedError if status == UNSUPPORTED else RuntimeError
+        raise error(libops.ops_last_error().decode())
+
+
+def _check_devices(devices: Sequence[torch.device]) -> None:
+    for device in devices:
+        if device.type != DEVICE_TYPE:
+            raise RuntimeError(
+                f"this ops_torch is built for the {BACKEND} backend and takes {DEVICE_TYPE} "
+                f"tensors, but one is on {device}"
+            )
+        if device != devices[0]:
+            raise RuntimeError(f"expected tensors on one device, but got {devices[0]} and {device}")
+    platform = "hip" if torch.version.hip else "cuda"
+    if ON_GPU and platform != BACKEND:
+        raise RuntimeError(f"ops_torch is built for {BACKEND}, but torch is built for {platform}")
+
+
+def _describe(layout: Layout) -> Descriptor:
+    lengths, strides, dtype, _ = layout
+    rank = len(lengths)
+    if dtype not in DTYPES:
+        raise NotImplementedError(f"this operation does not take {dtype}")
+    if rank > MAX_RANK:
+        raise RuntimeError(f"a tensor has rank {rank}; the limit is {MAX_RANK}")
+    dims = c_int64 * rank
+    return Descriptor(None, DTYPES[dtype], rank, dims(*lengths), dims(*strides))
+
+
+class _Prepared:
+    """A call that lacks only its addresses. It serves one thread, as its handle does."""
+
+    def __init__(
+        self, function: "Function", settings: Sequence[Any], layouts: Sequence[Layout]
+    ) -> None:
+        self.handle = handle = c_void_p()
+        self.destroy = libops.ops_destroy
+        _check_devices([layout[3] for layout in layouts])
+        _check(libops.ops_create(byref(handle)))
+        _check(libops.ops_allow_nondeterministic(handle, function.nondeterministic))
+        self.device = layouts[0][3]
+        self.index = self.device.index
+        self.stream = 0
+        self.entry = getattr(libops, function.name)
+        self.descriptors = [_describe(layout) for layout in layouts]
+        arguments = function.arrange(self.descriptors, *settings)
+        self.arguments = [byref(a) if isinstance(a, Structure) else a for a in arguments]
+
+        size = c_size_t()
+        query = getattr(libops, function.name + "_workspace_size")
+        _check(query(handle, *self.arguments, byref(size)))
+        self.workspace_bytes = size.value
+        if hasattr(arguments[-1], "instance"):  # so that no call has to pick again
+            arguments[-1].instance = libops.ops_last_instance(handle)
+
+    def __del__(self) -> None:
+        self.destroy(self.handle)
+
+    def run(self, tensors: Sequence[Tensor]) -> None:
+        if ON_GPU:
+            if self.index != torch.cuda.current_device():
+                with torch.cuda.device(self.index):
+                    return self.run(tensors)
+            stream = torch._C._cuda_getCurrentRawStream(self.index)
+            if stream != self.stream:
+                libops.ops_set_stream(self.handle, stream)
+                self.stream = stream
+        for descriptor, tensor in zip(self.descriptors, tensors):  # noqa: B905
+            descriptor.data = tensor.data_ptr()
+        if self.workspace_bytes:
+            # Freed on return: the allocator hands it out again only to later work on this stream.
+            workspace = torch.empty(self.workspace_bytes, dtype=torch.uint8, device=self.device)
+            libops.ops_set_workspace(self.handle, workspace.data_ptr(), self.workspace_bytes)
+        if status := self.entry(self.handle, *self.arguments):
+            _check(status)
+
+
+@lru_cache(maxsize=4096)
+def _prepare(
+    _thread: int, function: "Function", settings: Sequence[Any], *layouts: Layout
+) -> _Prepared:
+    return _Prepared(function, settings, layouts)
+
+
+class Function:
+    """The C function `ops_<name>`, called with a tuple of tensors and hashable settings."""
+
+    def __init__(self, name: str, arrange: Arrange, nondeterministic: bool = False) -> None:
+        self.name = "ops_" + name
+        self.arrange = arrange
+        self.nondeterministic = nondeterministic
+
+    def __call__(self, tensors: Sequence[Tensor], *settings: Any) -> None:
+        layouts = [(each.shape, each.stride(), each.dtype, each.device) for each in tensors]
+        _prepare(get_ident(), self, settings, *layouts).run(tensors)

@@ -1,0 +1,119 @@
+"""The multilabel soft margin loss."""
+
+from ctypes import pointer
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ._abi import Descriptor, LossOptions
+from ._arguments import autocast_dtype, cast, check_tensor, widened
+from ._library import Function
+from ._operator import Operator, last_derivative
+
+_REDUCTIONS = {"mean": 0, "sum": 1, "none": 2}
+_NAME = "multilabel_soft_margin_loss"
+
+
+def _arrange(tensors: list[Descriptor], weighted: bool, reduction: str) -> list[Any]:
+    weight = pointer(tensors[-1]) if weighted else None
+    options = LossOptions(weight=weight, reduction=_REDUCTIONS[reduction])
+    return [*(tensors[:-1] if weighted else tensors), options]
+
+
+def _filler(direction: str) -> Any:
+    function = Function(f"{_NAME}_{direction}", _arrange)
+
+    def fill(output: Tensor, x: Tensor, target: Tensor, *rest: Any) -> None:
+        weight, reduction, *dy = rest
+        tensors = (x, target, *dy, output)
+        function(tensors if weight is None else (*tensors, weight), weight is not None, reduction)
+
+    return fill
+
+
+_ARGUMENTS = "Tensor x, Tensor target, Tensor? weight, str reduction"
+_forward: Operator[Tensor] = Operator(
+    f"{_NAME}({_ARGUMENTS}) -> Tensor",
+    lambda x, _target, _weight, reduction: x.new_empty(x.shape[:-1] if reduction == "none" else ()),
+    _filler("forward"),
+)
+_backward: Operator[Tensor] = Operator(
+    f"{_NAME}_backward({_ARGUMENTS}, Tensor dy) -> Tensor",
+    lambda x, *_: torch.empty_like(x),
+    _filler("backward"),
+)
+
+
+def _gradients(
+    grad: Tensor, x: Tensor, target: Tensor, weight: Tensor | None, reduction: str, *needed: bool
+) -> tuple[Tensor | None, ...]:
+    def by_term() -> Tensor:
+        count = x.numel() if reduction == "mean" else x.shape[-1]
+        return widened(grad).unsqueeze(-1) / count
+
+    def by_x() -> Tensor:
+        return _backward(x, target, weight, reduction, grad)
+
+    def by_target() -> Tensor:
+        slope = -by_term() * widened(x)
+        return slope if weight is None else slope * weight
+
+    def by_weight() -> Tensor:
+        assert weight is not None
+        # A term is the loss of a row with one class.
+        terms = _forward(widened(x).reshape(-1, 1), widened(target).reshape(-1, 1), None, "none")
+        return (by_term() * terms.view(x.shape)).sum_to_size(weight.shape)
+
+    return tuple(
+        last_derivative(_NAME, compute, x, target, weight, grad) if wanted else None
+        for compute, wanted in zip((by_x, by_target, by_weight), needed, strict=True)
+    )
+
+
+def _keep(_y: Tensor, *arguments: Any) -> tuple[Any, ...]:
+    return *arguments, *(each is not None and each.requires_grad for each in arguments[:3])
+
+
+_forward.differentiate(_keep, _gradients)
+
+
+def multilabel_soft_margin_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
+) -> Tensor:
+    """The binary cross-entropy of logits, averaged over the last dim, and then by `reduction`.
+
+    `target` may be soft, integer or bool. It and `weight` broadcast to the shape of `input`.
+    """
+    check_tensor(input, "input")
+    check_tensor(target, "target")
+    if reduction not in _REDUCTIONS:
+        raise ValueError(f"reduction is {reduction!r}; the choices are mean, sum and none")
+    if input.ndim == 0:
+        raise IndexError("input is a scalar, but its last dim must hold the classes")
+    dtype = input.dtype
+    if not dtype.is_floating_point:
+        raise NotImplementedError(f"input has dtype {dtype}, but logits are floating-point")
+    if target.dtype is not dtype:
+        dtype = _promoted(dtype, target)
+    if weight is not None:
+        check_tensor(weight, "weight")
+        dtype = _promoted(dtype, weight)
+    dtype = autocast_dtype(dtype)
+    target = cast(target, dtype)
+    if target.shape != input.shape:
+        target = target.expand(input.shape)
+    weight = None if weight is None else cast(weight, dtype)
+    return _forward(cast(input, dtype), target, weight, reduction)
+
+
+def _promoted(dtype: torch.dtype, other: Tensor) -> torch.dtype:
+    """As in torch, a scalar does not widen a tensor."""
+    return torch.promote_types(dtype, other.dtype) if other.ndim else dtype
+
+
+class MultiLabelSoftMarginLoss(torch.nn.MultiLabelSoftMarginLoss):
+    """torch's module, with the same arguments and state, on `multilabel_soft_margin_loss`."""
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return multilabel_soft_margin_loss(input, target, self.weight, self.reduction)

@@ -1,0 +1,122 @@
+"""Registers operators with torch, which gives them autograd, fake tensors and compilation."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from ._library import ON_GPU
+
+Result = TypeVar("Result")
+
+_registry = torch.library.Library("ops_torch", "DEF")
+
+_PLAIN_TENSORS = {Tensor, torch.nn.Parameter}
+_PLAIN_VALUES = {int, bool, str, tuple, torch.Size, torch.dtype, type(None)}
+
+
+class _LastDerivative(torch.autograd.Function):
+    """Passes a gradient on as one that depends on `sources` and cannot be differentiated."""
+
+    @staticmethod
+    def forward(ctx: Any, name: str, gradient: Tensor, *sources: Tensor) -> Tensor:
+        ctx.operator = name
+        return gradient.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *_: Tensor) -> None:
+        raise NotImplementedError(f"{ctx.operator} has no second derivative")
+
+
+def last_derivative(name: str, compute: Callable[[], Tensor], *sources: Tensor | None) -> Tensor:
+    """Computes a gradient from `sources` in a way that autograd must not see through."""
+    with torch.no_grad():
+        gradient = compute()
+    if torch.is_grad_enabled():
+        gradient = _LastDerivative.apply(name, gradient, *sources)
+    return gradient
+
+
+def _is_watched() -> bool:
+    """Whether something expects to see each operator that runs."""
+    return bool(
+        torch._C._len_torch_dispatch_stack()
+        or torch._C._is_torch_function_mode_enabled()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_tracing()
+        or torch.autograd.profiler._is_profiler_enabled
+    )
+
+
+class Operator(Generic[Result]):
+    """`torch.ops.ops_torch.<name>`.
+
+    `allocate(*arguments)` makes its outputs, from real or fake tensors, and `fill(outputs,
+    *arguments)` writes them.
+    """
+
+    def __init__(
+        self, schema: str, allocate: Callable[..., Result], fill: Callable[..., None]
+    ) -> None:
+        self.name = schema.partition("(")[0]
+        self.allocate = allocate
+        self.fill = fill
+        _registry.define(schema, tags=torch.Tag.pt2_compliant_tag)
+        _registry.impl(self.name, self.run, "CompositeExplicitAutograd")
+        self.overload = getattr(torch.ops.ops_torch, self.name).default
+        torch.library.register_fake(self.overload, allocate, lib=_registry)
+
+    def differentiate(
+        self, keep: Callable[..., tuple[Any, ...]], gradient: Callable[..., Any]
+    ) -> None:
+        """Gives the operator a gradient.
+
+        `keep(outputs, *arguments)` returns the values that it needs, and `gradient(grad, *kept)`
+        returns the gradient of the first argument, or a tuple for the leading ones.
+        """
+
+        def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Result) -> None:
+            kept = keep(output, *inputs)
+            ctx.save_for_backward(*(each if isinstance(each, Tensor) else None for each in kept))
+            ctx.values = [None if isinstance(each, Tensor) else each for each in kept]
+            ctx.arity = len(inputs)
+
+        def backward(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
+            pairs = zip(ctx.saved_tensors, ctx.values, strict=True)
+            found = gradient(grad, *(value if saved is None else saved for saved, value in pairs))
+            leading = found if isinstance(found, tuple) else (found,)
+            return leading + (None,) * (ctx.arity - len(leading))
+
+        torch.library.register_autograd(
+            self.overload, backward, setup_context=setup_context, lib=_registry
+        )
+
+    def run(self, *arguments: Any) -> Result:
+        outputs = self.allocate(*arguments)
+        self.fill(outputs, *arguments)
+        return outputs
+
+    def __call__(self, *arguments: Any) -> Result:
+        if torch.compiler.is_compiling() or self._needs_dispatch(arguments):
+            return self.overload(*arguments)  # type: ignore[no-any-return]
+        return self.run(*arguments)
+
+    def _needs_dispatch(self, arguments: tuple[Any, ...]) -> bool:
+        """The dispatcher takes as long as the rest of a call, and plain tensors can do without."""
+        if forward_ad._current_level >= 0:
+            tensors = (each for each in arguments if isinstance(each, Tensor))
+            if any(forward_ad.unpack_dual(each).tangent is not None for each in tensors):
+                raise NotImplementedError(f"{self.name} has no forward-mode derivative")
+        for each in arguments:
+            if type(each) in _PLAIN_TENSORS:
+                if (
+                    (each.requires_grad and torch.is_grad_enabled())
+                    or not (each.is_cuda if ON_GPU else each.is_cpu)
+                    or each.is_neg()
+                ):
+                    return True
+            elif type(each) not in _PLAIN_VALUES:
+                return True
+        return _is_watched()

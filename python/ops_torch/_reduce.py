@@ -1,0 +1,255 @@
+"""Reductions. They shadow `sum` in this module."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ._abi import DTYPES, Descriptor, ReduceOptions
+from ._arguments import (
+    HALVES,
+    autocast_dtype,
+    cast,
+    check_tensor,
+    exp_below,
+    flag,
+    given_dtype,
+    held,
+    ties,
+    total_dtype,
+    widened,
+    wrap_dim,
+)
+from ._library import Function
+from ._operator import Operator
+from ._scan import cumprod
+
+Dim = int | Sequence[int] | None
+Dims = tuple[int, ...]
+
+
+def _dims(x: Tensor, dim: Dim) -> Dims:
+    """The reduced dims in rising order. A scalar has none."""
+    check_tensor(x)
+    rank = x.ndim
+    if isinstance(dim, (tuple, list)) and dim:
+        dims = tuple(sorted([wrap_dim(each, rank) for each in dim]))
+        if len(set(dims)) < len(dims):
+            raise RuntimeError(f"dim {dim} names a dim twice")
+    elif dim is None or isinstance(dim, (tuple, list)):
+        dims = tuple(range(rank))
+    else:
+        dims = (wrap_dim(dim, rank),)  # type: ignore[arg-type]
+    return dims if rank else ()
+
+
+def _shape(shape: Sequence[int], dims: Sequence[int], keepdim: bool) -> list[int]:
+    if keepdim:
+        return [1 if dim in dims else length for dim, length in enumerate(shape)]
+    return [length for dim, length in enumerate(shape) if dim not in dims]
+
+
+def _allocate(x: Tensor, dims: Dims, keepdim: bool, dtype: torch.dtype) -> Tensor:
+    shape = _shape(x.shape, dims, keepdim)
+    return x.new_empty(shape) if dtype is x.dtype else x.new_empty(shape, dtype=dtype)
+
+
+def _arrange(tensors: list[Descriptor], dims: Dims) -> list[Any]:
+    return [*tensors, ReduceOptions(dim_count=len(dims), dims=dims)]
+
+
+def _reduction(name: str, slope: Callable[..., Tensor] | None = None) -> Operator[Tensor]:
+    """`slope(x, y, dims)` is dy/dx, given y with its dims kept."""
+    function = Function(f"{name}_forward", _arrange)
+    operator = Operator(
+        f"{name}(Tensor x, int[] dims, bool keepdim, ScalarType dtype) -> Tensor",
+        _allocate,
+        lambda y, x, dims, _keepdim, _dtype: function((x, y), tuple(dims)),
+    )
+    if slope is None:
+        return operator
+
+    def gradient(grad: Tensor, x: Tensor, y: Tensor, dims: Dims) -> Tensor:
+        if x.numel() == 0:
+            return torch.zeros_like(x)
+        kept = _shape(x.shape, dims, keepdim=True)
+        return grad.reshape(kept) * slope(x, y.reshape(kept), dims)
+
+    operator.differentiate(lambda y, x, dims, *_: (x, y, tuple(dims)), gradient)
+    return operator
+
+
+def _linear_reduction(name: str, averages: bool) -> Operator[Tensor]:
+    """Its gradient keeps no tensor alive, and is a view of one row."""
+
+    def gradient(grad: Tensor, shape: torch.Size, dtype: torch.dtype, dims: Dims) -> Tensor:
+        if averages:
+            grad = widened(grad) / math.prod([shape[dim] for dim in dims])
+        return grad.to(dtype).reshape(_shape(shape, dims, keepdim=True)).expand(shape)
+
+    operator = _reduction(name)
+    operator.differentiate(lambda _y, x, dims, *_: (x.shape, x.dtype, dims), gradient)
+    return operator
+
+
+def _product_of_others(x: Tensor, _y: Tensor, dims: Dims) -> Tensor:
+    last = tuple(range(x.ndim - len(dims), x.ndim))
+    moved = widened(x).movedim(dims, last)
+    lines = moved.flatten(last[0]) if dims else moved
+    before = cumprod(lines, -1, exclusive=True)
+    after = cumprod(lines, -1, exclusive=True, reverse=True)
+    return (before * after).reshape(moved.shape).movedim(last, dims)
+
+
+def _share_of_ties(x: Tensor, y: Tensor, dims: Dims) -> Tensor:
+    chosen = ties(x, y)
+    return chosen / sum(chosen, dims, keepdim=True).to(widened(y).dtype)
+
+
+def _softmax(x: Tensor, _y: Tensor, dims: Dims) -> Tensor:
+    """From x alone: a large y has lost the digits that exp(x - y) needs."""
+    terms = exp_below(widened(x), widened(amax(x.detach(), dims, keepdim=True)))
+    return terms / sum(terms, dims, keepdim=True).clamp(min=1)
+
+
+def _direction(x: Tensor, y: Tensor, dims: Dims) -> Tensor:
+    if y.dtype in HALVES:
+        y = _norm2(x, dims, True, torch.float32)
+    return widened(x) / y.masked_fill(y == 0, math.inf)
+
+
+_sum = _linear_reduction("sum", averages=False)
+_mean = _linear_reduction("mean", averages=True)
+_prod = _reduction("prod", _product_of_others)
+_amax = _reduction("amax", _share_of_ties)
+_amin = _reduction("amin", _share_of_ties)
+_argmax = _reduction("argmax")
+_argmin = _reduction("argmin")
+_logsumexp = _reduction("logsumexp", _softmax)
+_norm1 = _reduction("norm1", lambda x, _y, _dims: x.sign())
+_norm2 = _reduction("norm2", _direction)
+_abs_max = _reduction("abs_max", lambda x, y, dims: x.sign() * _share_of_ties(x.abs(), y, dims))
+
+# The conversions that a kernel makes as it reads.
+_WIDENINGS = {
+    (torch.float16, torch.float32),
+    (torch.bfloat16, torch.float32),
+    (torch.bool, torch.int64),
+    (torch.int8, torch.int32),
+    (torch.int8, torch.int64),
+    (torch.int32, torch.int64),
+}
+
+
+def _reduce_as(
+    operator: Operator[Tensor], x: Tensor, dims: Dims, keepdim: bool, dtype: torch.dtype
+) -> Tensor:
+    """Reduces `x.to(dtype)`."""
+    own = x.dtype
+    flag(keepdim, "keepdim")
+    if (own, dtype) in _WIDENINGS or (own is dtype and own in DTYPES):
+        return operator(held(x), dims, keepdim, dtype)
+    x = held(cast(x, dtype))
+    return cast(operator(x, dims, keepdim, x.dtype), dtype)
+
+
+def _check_not_empty(x: Tensor, dims: Dims, name: str, error: type[Exception]) -> None:
+    if x.numel() == 0 and any(x.shape[dim] == 0 for dim in dims):
+        raise error(f"{name} of an empty axis has no result: x has shape {tuple(x.shape)}")
+
+
+def _check_floating(dtype: torch.dtype, name: str) -> None:
+    if not dtype.is_floating_point:
+        raise RuntimeError(f"{name} needs a floating-point dtype, not {dtype}")
+
+
+def _extreme(operator: Operator[Tensor], x: Tensor, dim: Dim, keepdim: bool) -> Tensor:
+    dims = _dims(x, dim)
+    _check_not_empty(x, dims, operator.name, RuntimeError if dim in (None, (), []) else IndexError)
+    return _reduce_as(operator, x, dims, keepdim, x.dtype)
+
+
+def _index(operator: Operator[Tensor], x: Tensor, dim: Dim, keepdim: bool) -> Tensor:
+    dims = _dims(x, dim)
+    _check_not_empty(x, dims, operator.name, IndexError)
+    x = held(x.detach() if x.requires_grad else x)
+    return operator(x, dims, flag(keepdim, "keepdim"), torch.int64)
+
+
+def sum(
+    x: Tensor, dim: Dim = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
+) -> Tensor:
+    """The sum over `dim`, or over all dims. Integers widen to int64."""
+    return _reduce_as(_sum, x, _dims(x, dim), keepdim, total_dtype(x, dtype))
+
+
+def prod(
+    x: Tensor, dim: Dim = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
+) -> Tensor:
+    """The product over `dim`, or over all dims. Integers widen to int64."""
+    return _reduce_as(_prod, x, _dims(x, dim), keepdim, total_dtype(x, dtype))
+
+
+def mean(
+    x: Tensor, dim: Dim = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
+) -> Tensor:
+    """The mean over `dim`, or over all dims."""
+    dims = _dims(x, dim)
+    dtype = x.dtype if dtype is None else given_dtype(dtype)
+    _check_floating(dtype, "mean")
+    return _reduce_as(_mean, x, dims, keepdim, dtype)
+
+
+def amax(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
+    """The largest element. Ties share the gradient evenly."""
+    return _extreme(_amax, x, dim, keepdim)
+
+
+def amin(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
+    """The smallest element. Ties share the gradient evenly."""
+    return _extreme(_amin, x, dim, keepdim)
+
+
+def argmax(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
+    """The index of the first NaN or else the first largest element, through the reduced dims."""
+    return _index(_argmax, x, dim, keepdim)
+
+
+def argmin(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
+    """The index of the first NaN or else the first smallest element, through the reduced dims."""
+    return _index(_argmin, x, dim, keepdim)
+
+
+def logsumexp(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
+    """ln Σ exp(x). An element of -inf has the gradient 0."""
+    dims = _dims(x, dim)
+    exact = not (x.dtype.is_floating_point or x.dtype.is_complex)
+    dtype = torch.get_default_dtype() if exact else autocast_dtype(x.dtype)
+    return _reduce_as(_logsumexp, x, dims, keepdim, dtype)
+
+
+def vector_norm(
+    x: Tensor,
+    ord: float = 2,
+    dim: Dim = None,
+    keepdim: bool = False,
+    *,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """The norm of order 1, 2 or inf. That of order 2 does not overflow on the way."""
+    dims = _dims(x, dim)
+    _check_floating(x.dtype, "vector_norm")
+    if dtype is None:
+        dtype = autocast_dtype(x.dtype)
+    elif torch.promote_types(x.dtype, dtype) != dtype:
+        raise RuntimeError(f"vector_norm cannot narrow {x.dtype} to {dtype}")
+    if not isinstance(ord, (int, float)):
+        raise TypeError(f"ord must be a number, not {type(ord).__name__}")
+    if ord == math.inf:
+        _check_not_empty(x, dims, "the norm of order inf", RuntimeError)
+    elif ord not in (1, 2):
+        raise NotImplementedError(f"ord is {ord}; the choices are 1, 2 and inf")
+    operator = _norm2 if ord == 2 else _norm1 if ord == 1 else _abs_max
+    return _reduce_as(operator, x, dims, keepdim, dtype)

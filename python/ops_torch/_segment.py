@@ -1,0 +1,207 @@
+"""Reductions of the rows that share an id."""
+
+import math
+from collections.abc import Callable
+from ctypes import c_int64, pointer
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ._abi import Descriptor, SegmentOptions
+from ._arguments import cast, check_tensor, exp_below, flag, held_wide, integer, ties, widened
+from ._library import Function
+from ._operator import Operator, last_derivative
+
+
+def _arrange(tensors: list[Descriptor], is_sorted: bool = False) -> list[Any]:
+    plan = pointer(tensors[3]) if len(tensors) > 3 else None
+    return [*tensors[:3], SegmentOptions(sorted=is_sorted, plan=plan)]
+
+
+@dataclass
+class _Grouping:
+    """The ids of one call and what is known of them, for the calls that make its gradient."""
+
+    ids: Tensor
+    segments: int
+    plan: Tensor | None = None
+    is_sorted: bool = False
+    nondeterministic: bool = False
+
+    def reduce(self, name: str, data: Tensor) -> Tensor:
+        return _reductions[name](
+            data, self.ids, self.segments, self.plan, self.is_sorted, self.nondeterministic
+        )
+
+    def count(self, chosen: Tensor) -> Tensor:
+        return self.reduce("sum", chosen.long())
+
+    def spread(self, results: Tensor) -> Tensor:
+        """Each row's result, or 0 if its id is dropped."""
+        return _gather(results, self.ids)
+
+    def replace_dropped(self, data: Tensor, value: float) -> Tensor:
+        dropped = (self.ids < 0) | (self.ids.long() >= self.segments)
+        return data.masked_fill(_with_rank(dropped, data.ndim), value)
+
+
+def _with_rank(x: Tensor, rank: int) -> Tensor:
+    return x.reshape(tuple(x.shape) + (1,) * (rank - x.ndim))
+
+
+def _mean_gradient(grad: Tensor, group: _Grouping) -> Tensor:
+    one = group.ids.new_ones((), dtype=torch.int64)
+    sizes = group.reduce("sum", one.expand(group.ids.shape)).clamp(min=1)
+    return group.spread((widened(grad) / _with_rank(sizes, grad.ndim)).to(grad.dtype))
+
+
+def _extreme_gradient(grad: Tensor, group: _Grouping, data: Tensor, result: Tensor) -> Tensor:
+    chosen = ties(data, group.spread(result.detach()))
+    shares = widened(grad) / group.count(chosen).clamp(min=1)
+    return group.spread(shares.to(grad.dtype)).masked_fill(~chosen, 0)
+
+
+def _logsumexp_gradient(grad: Tensor, group: _Grouping, data: Tensor, _result: Tensor) -> Tensor:
+    x = group.replace_dropped(widened(data), -math.inf)
+    terms = exp_below(x, group.spread(group.reduce("max", x.detach())))
+    return terms * group.spread(grad / group.reduce("sum", terms).clamp(min=1))
+
+
+def _prod_gradient(grad: Tensor, group: _Grouping, data: Tensor, _result: Tensor) -> Tensor:
+    def product_of_others() -> Tensor:
+        x = group.replace_dropped(widened(data), 1)
+        zero = x == 0
+        factors = x.masked_fill(zero, 1)
+        other_zeros = group.spread(group.count(zero)) > zero
+        products = group.spread(grad * group.reduce("prod", factors))
+        return (products / factors).masked_fill(other_zeros, 0)
+
+    return last_derivative("the segment prod", product_of_others, data, grad)
+
+
+def _reduction(name: str, gradient: Callable[..., Tensor], linear: bool) -> Operator[Tensor]:
+    """The gradient of a `linear` one needs neither the data nor the result."""
+    c_name = f"unsorted_segment_{name}_forward"
+    exact, lenient = Function(c_name, _arrange), Function(c_name, _arrange, nondeterministic=True)
+
+    def fill(output: Tensor, data: Tensor, ids: Tensor, _segments: int, *known: Any) -> None:
+        plan, is_sorted, nondeterministic = known
+        tensors = (data, ids, output) if plan is None else (data, ids, output, plan)
+        (lenient if nondeterministic else exact)(tensors, is_sorted)
+
+    operator = Operator(
+        f"unsorted_segment_{name}(Tensor data, Tensor ids, SymInt segments, Tensor? plan, "
+        "bool sorted, bool nondeterministic) -> Tensor",
+        lambda data, ids, segments, *_: data.new_empty((segments, *data.shape[ids.ndim :])),
+        fill,
+    )
+    operator.differentiate(
+        lambda result, data, *grouping: grouping if linear else (*grouping, data, result),
+        lambda grad, *kept: gradient(grad, _Grouping(*kept[:5]), *kept[5:]),
+    )
+    return operator
+
+
+_reductions: dict[str, Operator[Tensor]] = {
+    "sum": _reduction("sum", lambda grad, group: group.spread(grad), linear=True),
+    "mean": _reduction("mean", _mean_gradient, linear=True),
+    "prod": _reduction("prod", _prod_gradient, linear=False),
+    "max": _reduction("max", _extreme_gradient, linear=False),
+    "min": _reduction("min", _extreme_gradient, linear=False),
+    "logsumexp": _reduction("logsumexp", _logsumexp_gradient, linear=False),
+}
+
+_gather_function = Function("unsorted_segment_sum_backward", _arrange)
+_gather: Operator[Tensor] = Operator(
+    "unsorted_segment_sum_backward(Tensor dy, Tensor ids) -> Tensor",
+    lambda dy, ids: dy.new_empty((*ids.shape, *dy.shape[1:])),
+    lambda dx, dy, ids: _gather_function((dy, ids, dx)),
+)
+_gather.differentiate(
+    lambda _dx, dy, ids: (ids, dy.shape[0]),
+    lambda grad, ids, segments: _Grouping(ids, segments).reduce("sum", grad),
+)
+
+_plan_function = Function(
+    "plan_segments", lambda tensors, segments: (tensors[0], c_int64(segments), tensors[1])
+)
+_plan: Operator[Tensor] = Operator(
+    "plan_segments(Tensor ids, SymInt segments) -> Tensor",
+    # `ops_segment_plan_length`, written out because a fake tensor's sizes may be symbols.
+    lambda ids, segments: ids.new_empty((ids.numel() + segments + 1,), dtype=torch.int64),
+    lambda plan, ids, segments: _plan_function((ids, plan), segments),
+)
+
+
+def _segments(ids: Tensor, num_segments: int) -> int:
+    """Checks the ids and their number of segments, and returns that."""
+    check_tensor(ids, "ids")
+    if ids.dtype is not torch.int64 and ids.dtype is not torch.int32:
+        raise RuntimeError(f"ids has dtype {ids.dtype}, expected int32 or int64")
+    if not isinstance(num_segments, torch.SymInt):
+        num_segments = integer(num_segments, "num_segments")
+    if num_segments < 0:
+        raise RuntimeError(f"num_segments is {num_segments}, which is negative")
+    return num_segments
+
+
+def plan_segments(ids: Tensor, num_segments: int) -> Tensor:
+    """Sorts the ids once, for any number of calls with `plan=`. A plan is not for storing."""
+    return _plan(ids, _segments(ids, num_segments))
+
+
+def segment_reduce(
+    data: Tensor,
+    ids: Tensor,
+    num_segments: int,
+    reduce: str,
+    *,
+    plan: Tensor | None = None,
+    sorted: bool = False,
+    allow_nondeterministic: bool = False,
+) -> Tensor:
+    """Reduces into row s every `data[i]` whose `ids[i]` is s. Ids out of range are dropped.
+
+    `reduce` is "sum", "mean", "prod", "max", "min" or "logsumexp". A `plan`, or the promise that
+    the ids are `sorted`, saves the sort. `allow_nondeterministic` admits atomic additions, unless
+    torch is set to use deterministic algorithms.
+    """
+    check_tensor(data, "data")
+    segments = _segments(ids, num_segments)
+    flag(sorted, "sorted")
+    if plan is not None:
+        check_tensor(plan, "plan")
+    if reduce not in _reductions:
+        raise RuntimeError(f"reduce is {reduce!r}; the choices are {', '.join(_reductions)}")
+    lenient = (
+        flag(allow_nondeterministic, "allow_nondeterministic")
+        and not torch.are_deterministic_algorithms_enabled()
+    )
+    dtype = data.dtype
+    if reduce in ("sum", "prod") and not (dtype.is_floating_point or dtype.is_complex):
+        dtype = torch.int64
+    data = held_wide(cast(data, dtype))
+    return cast(_reductions[reduce](data, ids, segments, plan, sorted, lenient), dtype)
+
+
+def unsorted_segment_sum(
+    data: Tensor,
+    ids: Tensor,
+    num_segments: int,
+    *,
+    plan: Tensor | None = None,
+    sorted: bool = False,
+    allow_nondeterministic: bool = False,
+) -> Tensor:
+    """`segment_reduce` with "sum". Integers widen to int64."""
+    return segment_reduce(
+        data,
+        ids,
+        num_segments,
+        "sum",
+        plan=plan,
+        sorted=sorted,
+        allow_nondeterministic=allow_nondeterministic,
+    )

@@ -1,0 +1,114 @@
+"""What the tests share: the device, and each function beside a model of it in plain torch."""
+
+import math
+from functools import partial
+
+import pytest
+import torch
+
+import ops_torch as ops
+
+DEVICE = "cpu" if ops.backend == "host" else "cuda"
+needs_gpu = pytest.mark.skipif(DEVICE == "cpu", reason="needs a GPU")
+SEGMENTS = 4
+
+
+def tensor(values, **options):
+    return torch.tensor(values, device=DEVICE, **options)
+
+
+def random(*shape, dtype=torch.float64, requires_grad=False):
+    return torch.randn(shape, device=DEVICE).to(dtype).requires_grad_(requires_grad)
+
+
+def gradient(function, x, dy=None):
+    x = x.detach().requires_grad_()
+    y = function(x)
+    return torch.autograd.grad(y, x, torch.ones_like(y) if dy is None else dy)[0]
+
+
+def ids_for(x):
+    """Some are dropped, and the last segment is empty."""
+    return torch.arange(x.shape[0], device=x.device) * 3 % SEGMENTS - 1
+
+
+def labels_for(x):
+    steps = torch.arange(x.numel(), device=x.device).view(x.shape)
+    return (steps % 3 / 2).to(x.dtype)
+
+
+def model_scan(scan, identity, x, dim, exclusive=False, reverse=False):
+    y = scan(x.flip(dim) if reverse else x, dim)
+    if exclusive:
+        first = torch.full_like(y.narrow(dim, 0, 1), identity)
+        y = torch.cat([first, y.narrow(dim, 0, y.shape[dim] - 1)], dim)
+    return y.flip(dim) if reverse else y
+
+
+def model_segments(reduce, x):
+    fold, empty = {
+        "sum": (torch.sum, 0),
+        "mean": (torch.mean, 0),
+        "prod": (torch.prod, 1),
+        "max": (torch.amax, -math.inf),
+        "min": (torch.amin, math.inf),
+        "logsumexp": (torch.logsumexp, -math.inf),
+    }[reduce]
+    groups = [x[ids_for(x) == segment] for segment in range(SEGMENTS)]
+    return torch.stack([fold(g, 0) if len(g) else x.new_full(x.shape[1:], empty) for g in groups])
+
+
+def _functions():
+    """(name, ours, the model), each of one tensor of rank 3."""
+    for name in ("sum", "mean", "amax", "amin", "logsumexp"):
+        for suffix, options in (("", {"dim": 1}), ("_kept", {"dim": (-1, 0), "keepdim": True})):
+            ours, theirs = getattr(ops, name), getattr(torch, name)
+            yield name + suffix, partial(ours, **options), partial(theirs, **options)
+    yield "sum_all", ops.sum, torch.sum
+    yield "prod", partial(ops.prod, dim=1), partial(torch.prod, dim=1)
+    yield "prod_two", partial(ops.prod, dim=(2, 0)), lambda x: x.prod(2).prod(0)
+    for order in (1, 2, math.inf):
+        ours, theirs = ops.vector_norm, torch.linalg.vector_norm
+        yield f"norm_{order}", partial(ours, ord=order, dim=2), partial(theirs, ord=order, dim=2)
+
+    for name, identity in (("cumsum", 0), ("cumprod", 1), ("logcumsumexp", -math.inf)):
+        for flags in ((), ("exclusive",), ("reverse",), ("exclusive", "reverse")):
+            options = {"dim": 1, **dict.fromkeys(flags, True)}
+            model = partial(model_scan, getattr(torch, name), identity, **options)
+            yield "_".join((name, *flags)), partial(getattr(ops, name), **options), model
+    yield "cummax", lambda x: ops.cummax(x, 0).values, lambda x: x.cummax(0).values
+    yield (
+        "cummin_reverse",
+        lambda x: ops.cummin(x, 1, reverse=True).values,
+        lambda x: x.flip(1).cummin(1).values.flip(1),
+    )
+
+    for name in ("sum", "mean", "prod", "max", "min", "logsumexp"):
+        yield (
+            f"segment_{name}",
+            lambda x, name=name: ops.segment_reduce(x, ids_for(x), SEGMENTS, name),
+            partial(model_segments, name),
+        )
+    for name in ("mean", "sum", "none"):
+        model = torch.nn.functional.multilabel_soft_margin_loss
+        yield (
+            f"loss_{name}",
+            lambda x, name=name: ops.multilabel_soft_margin_loss(x, labels_for(x), None, name),
+            lambda x, name=name, model=model: model(x, labels_for(x), reduction=name),
+        )
+
+    yield "diag_vector", lambda x: ops.diag(x[0, 0], -1), lambda x: x[0, 0].diag(-1)
+    yield "diag_matrix", lambda x: ops.diag(x[0], 1), lambda x: x[0].diag(1)
+    yield "diagonal", lambda x: ops.diagonal(x, -1, 2, 0), lambda x: x.diagonal(-1, 2, 0)
+    yield "diag_embed", lambda x: ops.diag_embed(x, 1, 3, 1), lambda x: x.diag_embed(1, 3, 1)
+    yield "diagflat", lambda x: ops.diagflat(x[:2], 1), lambda x: x[:2].diagflat(1)
+
+
+OURS = {name: ours for name, ours, _ in _functions()}
+MODELS = {name: model for name, _, model in _functions()}
+each_function = pytest.mark.parametrize("name", OURS)
+
+
+def finite(name):
+    """The function with its infinite results, which are constants, set to 0."""
+    return lambda x: OURS[name](x).nan_to_num(math.nan, 0, 0)

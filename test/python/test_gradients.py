@@ -1,0 +1,116 @@
+import math
+
+import pytest
+import torch
+from common import OURS, each_function, finite, gradient, random, tensor
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.testing import assert_close
+
+import ops_torch as ops
+
+inf, nan = math.inf, math.nan
+ONCE_ONLY = ("cumprod", "logcumsumexp", "segment_prod", "loss")
+
+
+@each_function
+def test_first_derivative(name):
+    assert gradcheck(finite(name), random(5, 3, 2, requires_grad=True))
+
+
+@each_function
+def test_second_derivative_is_right_or_refused(name):
+    x = random(5, 3, 2, requires_grad=True)
+    if not name.startswith(ONCE_ONLY):
+        assert gradgradcheck(finite(name), x, fast_mode=True)
+        return
+    (slope,) = torch.autograd.grad(finite(name)(x).sum(), x, create_graph=True)
+    with pytest.raises(NotImplementedError, match="no second derivative"):
+        (slope.sum() + x.sum()).backward()
+
+
+@each_function
+def test_a_bf16_gradient_is_the_float64_one_rounded(name):
+    x = random(7, 5, 3, dtype=torch.bfloat16)
+    assert_close(gradient(OURS[name], x), gradient(OURS[name], x.double()).bfloat16())
+
+
+@pytest.mark.parametrize("name", [name for name in OURS if "prod" in name])
+def test_products_at_zeros(name):
+    x = random(8, 4, 2) * (random(8, 4, 2) > -0.5)
+    assert gradcheck(OURS[name], x.requires_grad_())
+
+
+def one_segment(reduce):
+    return lambda x: ops.segment_reduce(x, tensor([0] * len(x)), 1, reduce)
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "expected"),
+    [
+        (lambda x: ops.logcumsumexp(x, 0), [-inf, -inf, 0, 0], [0, 0, 1.5, 0.5]),
+        (lambda x: ops.logcumsumexp(x, 0), [1e8] * 4, [25 / 12, 13 / 12, 7 / 12, 1 / 4]),
+        (lambda x: ops.cumprod(x, 0), [2, 0, 3], [1, 8, 0]),
+        (lambda x: ops.cummax(x, 0).values, [1, 3, 3, 2, 3], [1, 1, 2, 0, 1]),
+        (lambda x: ops.cummax(x, 0, reverse=True).values, [1, 3, 3, 2], [0, 2, 1, 1]),
+        (ops.prod, [2, 0, 3], [0, 6, 0]),
+        (ops.amax, [3, 1, 3], [0.5, 0, 0.5]),
+        (ops.amin, [3, nan, 1], [0, 1, 0]),
+        (ops.logsumexp, [-inf, -inf], [0, 0]),
+        (ops.logsumexp, [1e8] * 4, [0.25] * 4),
+        (ops.vector_norm, [0, 0], [0, 0]),
+        (ops.vector_norm, [3e20, 4e20], [0.6, 0.8]),
+        (lambda x: ops.vector_norm(x, inf), [-3, 1, 3], [-0.5, 0, 0.5]),
+        (one_segment("prod"), [2, 0, 3], [0, 6, 0]),
+        (one_segment("max"), [-inf, -inf], [0.5, 0.5]),
+        (one_segment("logsumexp"), [-inf, -inf], [0, 0]),
+        (one_segment("logsumexp"), [1e8] * 4, [0.25] * 4),
+    ],
+)
+def test_edge_cases(function, x, expected):
+    as_floats = {"dtype": torch.float32}
+    assert_close(gradient(function, tensor(x, **as_floats)), tensor(expected, **as_floats))
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "prod", "max", "min", "logsumexp"])
+def test_dropped_rows_have_no_gradient_whatever_they_hold(reduce):
+    x, ids = tensor([nan, inf, 0, 2, -inf]), tensor([-1, 7, 1, 0, 1], dtype=torch.int32)
+    slope = gradient(lambda x: ops.segment_reduce(x, ids, 1, reduce), x)
+    assert slope.tolist() == [0, 0, 0, 1, 0]
+
+
+def test_many_f16_ties_share_the_gradient():
+    x = random(2**17, dtype=torch.float16) * 0
+    assert gradient(ops.amax, x, tensor(1024.0).half()).unique().tolist() == [2**-7]
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        ((3, 4), (3, 4), (4,)),
+        ((2, 3, 2), (2,), (3, 1)),
+        ((4,), (4,), ()),
+    ],
+)
+def test_loss_by_input_target_and_weight(reduction, shapes):
+    tensors = [random(*shape, requires_grad=True) for shape in shapes]
+    assert gradcheck(lambda *each: ops.multilabel_soft_margin_loss(*each, reduction), tensors)
+
+
+def test_an_input_changed_before_the_backward_pass_is_noticed():
+    x = random(4, requires_grad=True) * 1
+    y = ops.logcumsumexp(x, 0)
+    x.add_(1)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.sum().backward()
+
+
+def test_a_sum_may_be_changed_in_place():
+    x = random(4, requires_grad=True)
+    ops.sum(x).mul_(2).backward()
+    assert x.grad.tolist() == [2] * 4
+
+
+def test_forward_mode_is_refused():
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
+        ops.cumsum(forward_ad.make_dual(random(3), random(3)), 0)

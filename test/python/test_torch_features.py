@@ -1,0 +1,147 @@
+"""The operators under the compiler, autocast, modes, threads, streams and graphs."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from common import DEVICE, OURS, each_function, finite, gradient, ids_for, needs_gpu, random
+from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import ops_torch as ops
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operator, types, arguments=(), options=None):
+        self.calls.append((operator, arguments))
+        return operator(*arguments, **(options or {}))
+
+
+def planned(x):
+    return ops.unsorted_segment_sum(x, ids_for(x), 4, plan=ops.plan_segments(ids_for(x), 4))
+
+
+def at_extremes(x):
+    return x.flatten()[ops.argmax(x)] + x.flatten()[ops.argmin(x)]
+
+
+def test_opcheck_passes_for_every_operator():
+    with Recorder() as recorder:
+        for function in (*OURS.values(), planned, at_extremes):
+            gradient(function, random(5, 3, 2))
+    calls = {op: arguments for op, arguments in reversed(recorder.calls)}
+    names = torch._C._dispatch_get_all_op_names()
+    for name in (name.removeprefix("ops_torch::") for name in names if "ops_torch::" in name):
+        operator = getattr(torch.ops.ops_torch, name).default
+        last = name.startswith("arg") or name.endswith(("exp_backward", "loss_backward"))
+        arguments = [
+            each.detach().requires_grad_(each.is_floating_point() and not last)
+            if isinstance(each, torch.Tensor)
+            else each
+            for each in calls[operator]
+        ]
+        assert set(torch.library.opcheck(operator, tuple(arguments)).values()) == {"SUCCESS"}
+
+
+@each_function
+def test_compiles_as_one_graph(name):
+    torch.compiler.reset()
+    function = finite(name)
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    x = random(5, 3, 2)
+    assert_close(compiled(x.requires_grad_()), function(x))
+    assert_close(gradient(compiled, x), gradient(function, x))
+
+
+def model(x):
+    hidden = ops.logcumsumexp(x.sin().transpose(0, 1), 1).transpose(0, 1)
+    pooled = ops.segment_reduce(hidden, ids_for(x).abs(), x.shape[0], "mean")
+    loss = ops.multilabel_soft_margin_loss(ops.diagonal(pooled, 1), x[0].T[:, :1] > 0)
+    return loss + ops.vector_norm(ops.cummax(x, 0).values) + ops.sum(planned(x))
+
+
+def test_one_inductor_graph_serves_every_size():
+    torch.compiler.reset()
+    compiled = torch.compile(model, fullgraph=True, dynamic=True)
+    for rows, stance in ((9, "default"), (12, "fail_on_recompile")):
+        x = random(rows, 6, 3)
+        with torch.compiler.set_stance(stance):
+            assert_close(gradient(compiled, x), gradient(model, x))
+
+
+@each_function
+def test_meta_tensors_give_shapes(name):
+    x = random(5, 3, 2)
+    assert OURS[name](x.to("meta")).shape == OURS[name](x).shape
+
+
+@each_function
+def test_autocast_widens_what_torch_does_on_a_gpu(name):
+    widens = name.startswith(("sum", "prod", "logsumexp", "norm", "cumsum", "cumprod", "loss"))
+    x = random(5, 3, 2, dtype=torch.bfloat16, requires_grad=True)
+    with torch.autocast(DEVICE, torch.bfloat16):
+        y = OURS[name](x)
+    assert_close(y, OURS[name](x.float() if widens else x))
+    assert torch.autograd.grad(y, x, torch.ones_like(y))[0].dtype == torch.bfloat16
+
+
+def test_a_view_is_not_copied():
+    view = random(8, 6, 4).permute(2, 0, 1)[1:, ::2]
+    with Recorder() as recorder:
+        ops.logcumsumexp(view, 1)
+        ops.sum(view, (0, 2))
+        ops.multilabel_soft_margin_loss(view, view)
+    assert [operator.namespace for operator, _ in recorder.calls] == ["ops_torch"] * 3
+
+
+def test_modes_and_transforms_see_the_operators():
+    x = random(3, 4)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        ops.cumsum(x, 1)
+    assert "ops_torch::cumsum" in {event.name for event in profile.events()}
+    assert_close(torch.vmap(lambda row: ops.cumsum(row, 0))(x), x.cumsum(1))
+    with torch.inference_mode():
+        assert_close(ops.cumsum(x * 1, 1), x.cumsum(1))
+
+
+def test_threads_with_one_shape_keep_their_own_tensors():
+    def totals(value):
+        x = torch.full((300,), value, device=DEVICE)
+        return {ops.sum(x).item() for _ in range(100)}
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(totals, range(4))) == [{300 * value} for value in range(4)]
+
+
+@needs_gpu
+def test_runs_on_the_current_stream():
+    x = torch.zeros(1 << 22, device=DEVICE)
+    for value in (1, 2):
+        torch.cuda.synchronize()
+        with torch.cuda.stream(torch.cuda.Stream()):
+            torch.cuda._sleep(50_000_000)
+            x.fill_(value)
+            assert ops.cumsum(x, 0)[-1].item() == value << 22
+
+
+@pytest.mark.skipif(DEVICE == "cpu" or torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_runs_on_the_device_of_its_tensors():
+    assert ops.sum(torch.ones(5, device="cuda:1")).item() == 5
+    assert torch.cuda.current_device() == 0
+
+
+@needs_gpu
+@each_function
+def test_replays_from_a_graph(name):
+    x = 1 + random(3000, 3, 2) / 100
+    gradient(OURS[name], x)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y, slope = OURS[name](x), gradient(OURS[name], x)
+    x.copy_(random(*x.shape))
+    graph.replay()
+    assert_close((y, slope), (OURS[name](x), gradient(OURS[name], x)), rtol=0, atol=0)
