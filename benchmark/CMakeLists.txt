@@ -1,7 +1,19 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 add_executable(ops_benchmark
-  cumsum_targets.cpp diagonal_targets.cpp logcumsumexp_targets.cpp loss_targets.cpp main.cpp
-  reduce_targets.cpp segment_targets.cpp)
-target_link_libraries(ops_benchmark PRIVATE ops_profiling ops_warnings CLI11::CLI11)
+  cumsum_targets.cpp diagonal_targets.cpp listing.cpp logcumsumexp_targets.cpp loss_targets.cpp
+  main.cpp reduce_targets.cpp segment_targets.cpp)
+target_link_libraries(ops_benchmark
+  PRIVATE ops_profiling ops_warnings CLI11::CLI11 nlohmann_json::nlohmann_json)
 ops_compile_quickly(ops_benchmark benchmark/targets.hpp)
+
+add_executable(ops_host_cost host_cost.c)
+target_link_libraries(ops_host_cost PRIVATE ops::c ops_warnings)
+
+if(OPS_BACKEND STREQUAL "cuda")
+  add_library(ops_cub_peer MODULE cub_peer.cpp)
+  ops_kernel_sources(cub_peer.cpp)
+  target_link_libraries(ops_cub_peer PRIVATE ops::ops ops_warnings)
+  set_target_properties(ops_cub_peer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endif()

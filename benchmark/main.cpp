@@ -13,6 +13,7 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
+#include "benchmark/listing.hpp"
 #include "benchmark/targets.hpp"
 #include "profiler/binding.hpp"
 #include "profiler/case_workload.hpp"
@@ -27,6 +28,8 @@ struct Options {
     std::vector<std::string> groups;
     bool print_cases = false;
     bool skip_verification = false;
+    bool list = false;
+    bool yardsticks = false;
 };
 
 class Runner {
@@ -96,31 +99,20 @@ class Runner {
     std::map<std::string, profiler::Measurement> measured_;
 };
 
-std::vector<Target> built_targets() {
+std::vector<Target> built_targets(const std::vector<std::string>& groups) {
     std::vector<Target> targets;
     for (const auto& some : {reduce_targets(), cumsum_targets(), logcumsumexp_targets(),
                              segment_targets(), loss_targets(), diagonal_targets()}) {
-        std::ranges::copy_if(some, std::back_inserter(targets), [](const Target& target) {
-            return std::ranges::count(profiler::bindings(), target.function,
+        std::ranges::copy_if(some, std::back_inserter(targets), [&](const Target& target) {
+            return (groups.empty() || std::ranges::count(groups, target.group) > 0) &&
+                   std::ranges::count(profiler::bindings(), target.function,
                                       &profiler::Binding::name) > 0;
         });
     }
     return targets;
 }
 
-int run(int argc, char** argv) {
-    Options options;
-    CLI::App app("Measures the default picks against the speed targets.", "ops_benchmark");
-    app.add_option("--group", options.groups, "Run only these groups")
-        ->check(CLI::IsMember({"reduce", "cumsum", "published", "options", "layouts", "long",
-                               "segment", "loss", "diagonal"}));
-    app.add_flag("--cases", options.print_cases, "Also print every case, on standard error");
-    app.add_flag("--no-verify", options.skip_verification, "Skip the check against the reference");
-    CLI11_PARSE(app, argc, argv);
-    if (backend == Backend::host) throw std::runtime_error("the targets are for a GPU build");
-
-    std::vector<ops_dtype> dtypes = profiler::built_floats();
-    std::erase(dtypes, OPS_F64);
+void print_table(const Options& options, const std::vector<ops_dtype>& dtypes) {
     const std::string device = profiler::device_name();
     fmt::print(
         "{}: a copy runs at {:.0f} GB/s and a fill at {:.0f}. Targets are in brackets.\n\n| "
@@ -131,15 +123,9 @@ int run(int argc, char** argv) {
     for (std::size_t column = 0; column < dtypes.size() + 3; ++column) fmt::print("---|");
 
     Runner runner(options);
-    for (const Target& target : built_targets()) {
-        if (!options.groups.empty() && std::ranges::count(options.groups, target.group) == 0) {
-            continue;
-        }
-        std::string row = fmt::format("\n| {} | {} | {} |", target.function, target.name,
-                                      target.figure == Figure::share_of_copy    ? "copy"
-                                      : target.figure == Figure::share_of_fill  ? "fill"
-                                      : target.figure == Figure::share_of_plain ? "plain"
-                                                                                : "time");
+    for (const Target& target : built_targets(options.groups)) {
+        std::string row =
+            fmt::format("\n| {} | {} | {} |", target.function, target.name, name_of(target.figure));
         for (const ops_dtype dtype : dtypes) {
             row += fmt::format(" {} |", runner.cell(target, dtype));
         }
@@ -147,6 +133,32 @@ int run(int argc, char** argv) {
         std::fflush(stdout);
     }
     fmt::print("\n");
+}
+
+int run(int argc, char** argv) {
+    Options options;
+    CLI::App app("Measures the default picks against the speed targets.", "ops_benchmark");
+    app.add_option("--group", options.groups, "Run only these groups")
+        ->check(CLI::IsMember({"reduce", "cumsum", "published", "options", "layouts", "long",
+                               "segment", "loss", "diagonal"}));
+    app.add_flag("--cases", options.print_cases, "Also print every case, on standard error");
+    app.add_flag("--no-verify", options.skip_verification, "Skip the check against the reference");
+    app.add_flag("--list", options.list, "Only print the targets and their cases, as JSON");
+    app.add_flag("--yardsticks", options.yardsticks, "Only time a copy and a fill, and print JSON")
+        ->excludes("--list");
+    CLI11_PARSE(app, argc, argv);
+
+    std::vector<ops_dtype> dtypes = profiler::built_floats();
+    std::erase(dtypes, OPS_F64);
+    if (options.list) {
+        fmt::print("{}\n", list_targets(built_targets(options.groups), dtypes));
+    } else if (backend == Backend::host) {
+        throw std::runtime_error("the targets are for a GPU build");
+    } else if (options.yardsticks) {
+        fmt::print("{}\n", list_yardsticks());
+    } else {
+        print_table(options, dtypes);
+    }
     return 0;
 }
 

@@ -1,6 +1,8 @@
 // Speed targets: groups of cases, and the figures that each group is held to.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -15,6 +17,10 @@ enum class Figure {
     share_of_plain,  // speed per byte, over that of the case's plain form
     microseconds,
 };
+
+constexpr const char* name_of(Figure figure) {
+    return std::array{"copy", "fill", "plain", "time"}.at(static_cast<std::size_t>(figure));
+}
 
 /// A bound for f32 and one for the 16-bit dtypes; 0 for none. Times are upper bounds.
 struct Bounds {

@@ -85,6 +85,11 @@ def exp_below(x: Tensor, peak: Tensor) -> Tensor:
     return (x - peak.detach().clamp(min=torch.finfo(x.dtype).min)).exp()
 
 
+def nonzero(total: Tensor) -> Tensor:
+    """A divisor for terms that are all 0 if their total is. Unlike a clamp it keeps every slope."""
+    return total.masked_fill(total == 0, 1)
+
+
 def ties(x: Tensor, extreme: Tensor) -> Tensor:
     """The elements that an extreme came from."""
     return (x == extreme) | x.isnan()

@@ -17,6 +17,7 @@ from ._arguments import (
     flag,
     given_dtype,
     held,
+    nonzero,
     ties,
     total_dtype,
     widened,
@@ -111,7 +112,7 @@ def _share_of_ties(x: Tensor, y: Tensor, dims: Dims) -> Tensor:
 def _softmax(x: Tensor, _y: Tensor, dims: Dims) -> Tensor:
     """From x alone: a large y has lost the digits that exp(x - y) needs."""
     terms = exp_below(widened(x), widened(amax(x.detach(), dims, keepdim=True)))
-    return terms / sum(terms, dims, keepdim=True).clamp(min=1)
+    return terms / nonzero(sum(terms, dims, keepdim=True))
 
 
 def _direction(x: Tensor, y: Tensor, dims: Dims) -> Tensor:

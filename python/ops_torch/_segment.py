@@ -10,7 +10,17 @@ import torch
 from torch import Tensor
 
 from ._abi import Descriptor, SegmentOptions
-from ._arguments import cast, check_tensor, exp_below, flag, held_wide, integer, ties, widened
+from ._arguments import (
+    cast,
+    check_tensor,
+    exp_below,
+    flag,
+    held_wide,
+    integer,
+    nonzero,
+    ties,
+    widened,
+)
 from ._library import Function
 from ._operator import Operator, last_derivative
 
@@ -66,7 +76,7 @@ def _extreme_gradient(grad: Tensor, group: _Grouping, data: Tensor, result: Tens
 def _logsumexp_gradient(grad: Tensor, group: _Grouping, data: Tensor, _result: Tensor) -> Tensor:
     x = group.replace_dropped(widened(data), -math.inf)
     terms = exp_below(x, group.spread(group.reduce("max", x.detach())))
-    return terms * group.spread(grad / group.reduce("sum", terms).clamp(min=1))
+    return terms * group.spread(grad / nonzero(group.reduce("sum", terms)))
 
 
 def _prod_gradient(grad: Tensor, group: _Grouping, data: Tensor, _result: Tensor) -> Tensor:

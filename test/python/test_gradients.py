@@ -44,6 +44,11 @@ def one_segment(reduce):
     return lambda x: ops.segment_reduce(x, tensor([0] * len(x)), 1, reduce)
 
 
+@pytest.mark.parametrize("function", [ops.logsumexp, one_segment("logsumexp")])
+def test_logsumexp_of_one_element_has_no_curvature(function):
+    assert gradgradcheck(function, random(1, requires_grad=True))
+
+
 @pytest.mark.parametrize(
     ("function", "x", "expected"),
     [

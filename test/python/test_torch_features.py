@@ -33,7 +33,7 @@ def test_opcheck_passes_for_every_operator():
     with Recorder() as recorder:
         for function in (*OURS.values(), planned, at_extremes):
             gradient(function, random(5, 3, 2))
-    calls = {op: arguments for op, arguments in reversed(recorder.calls)}
+    calls = dict(reversed(recorder.calls))
     names = torch._C._dispatch_get_all_op_names()
     for name in (name.removeprefix("ops_torch::") for name in names if "ops_torch::" in name):
         operator = getattr(torch.ops.ops_torch, name).default

@@ -1,0 +1,93 @@
+"""Times ops and its peers on the same data, and checks our results. Run it again to resume."""
+
+import argparse
+import hashlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import ops_torch
+
+from . import cub_peer, torch_peers
+from .host_cost import python_costs
+from .results import NAMES, BenchmarkError, Results, Run, Target
+from .sweep import Peer, plan, sweep
+from .timing import device_time, queued_time
+
+PACKAGE = Path(ops_torch.__file__).absolute().parent
+BUILD = PACKAGE.parent.parent
+PEERS = [name for name in NAMES if name != "ops" and (name != "cub" or ops_torch.backend == "cuda")]
+
+
+def _ask(program: str, *flags: str) -> Any:
+    done = subprocess.run([BUILD / "bin" / program, *flags], capture_output=True, text=True)
+    if done.returncode != 0:
+        raise BenchmarkError(done.stderr.strip())
+    return json.loads(done.stdout)
+
+
+def _peer(name: str, versions: dict[str, str]) -> Peer:
+    if name == "torch":
+        return Peer(lambda *given: device_time(torch_peers.bind_eager(*given))[0], sampled=False)
+    if name == "compile":
+        return Peer(lambda *given: device_time(torch_peers.bind_compiled(*given))[0])
+    if name == "cub":
+        library = BUILD / "lib" / "libops_cub_peer.so"
+        return Peer(
+            lambda *given: device_time(cub_peer.bind(library, *given))[0], takes=cub_peer.takes
+        )
+    try:
+        from . import jax_peer
+    except ImportError as error:
+        raise BenchmarkError(f"{error}; install JAX, or name the others with --peer") from None
+    if not jax_peer.on_gpu():
+        raise BenchmarkError("this JAX has no GPU; name the other peers with --peer")
+    versions["JAX"] = jax_peer.VERSION
+    return Peer(lambda *given: queued_time(jax_peer.bind(*given), jax_peer.wait))
+
+
+def _parse(listing: Any) -> argparse.Namespace:
+    operations = list(dict.fromkeys(name.split()[0] for name in listing["cases"]))
+    parser = argparse.ArgumentParser(prog="script/benchmark", description=__doc__)
+    add = parser.add_argument
+    add("--output", type=Path, default=BUILD / "results.jsonl", help="default: %(default)s")
+    add("--op", action="extend", nargs="+", choices=operations, help="only these operations")
+    add("--peer", action="extend", nargs="+", choices=[*PEERS, "none"], help="only these peers")
+    add("--every-case", action="store_true", help="give the compilers every dense published shape")
+    return parser.parse_args()
+
+
+def main() -> None:
+    listing = _ask("ops_benchmark", "--list")
+    options = _parse(listing)
+    results = Results(options.output)
+    yardsticks = _ask("ops_benchmark", "--yardsticks")
+    if not torch.cuda.is_available():
+        raise BenchmarkError(f"PyTorch {torch.__version__} has no GPU")
+
+    versions = {"ops": ops_torch.__version__, "PyTorch": str(torch.__version__)}
+    peers = {name: _peer(name, versions) for name in PEERS if name in (options.peer or PEERS)}
+    jobs = plan(listing, peers, options.every_case)
+    jobs = [job for job in jobs if not options.op or job.name.split()[0] in options.op]
+
+    in_c = _ask("ops_host_cost")
+    host_cost = {name: in_c[name] | costs for name, costs in python_costs().items()}
+    library = hashlib.sha256((PACKAGE / "libops.so").read_bytes()).hexdigest()[:16]
+    run = Run(**yardsticks, library=library, versions=versions, host_cost=host_cost)
+    results.start([Target(**each) for each in listing["targets"]], run)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        sweep(jobs, peers, results)
+    print(f"The results are in {options.output}. script/report makes the tables and charts.")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (BenchmarkError, OSError) as error:
+        sys.exit(f"script/benchmark: {error}")
+    except KeyboardInterrupt:
+        sys.exit("\nStopped. The same command resumes.")

@@ -1,0 +1,114 @@
+"""A case of `ops_benchmark --list`, and its random inputs."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+import ops_torch
+
+DEVICE = "cpu" if ops_torch.backend == "host" else "cuda"
+DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+
+# One call on one set of inputs. It returns the output.
+Call = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Case:
+    """The fields mean what the profiler's flags do. Empty strides are dense."""
+
+    function: str
+    dtype: str
+    shape: Sequence[int]
+    dims: Sequence[int] = ()
+    input_strides: Sequence[int] = ()
+    output_strides: Sequence[int] = ()
+    misalign: int = 0
+    exclusive: bool = False
+    reverse: bool = False
+    segments: int = 0
+    ids: str = "uniform"
+    planned: bool = False
+    nondeterministic: bool = False
+    reduction: str = "mean"
+    weighted: bool = False
+    offset: int = 0
+
+    @property
+    def forward(self) -> str:
+        return self.function.removesuffix("_backward")
+
+    @property
+    def is_gradient(self) -> bool:
+        return self.forward != self.function
+
+    @property
+    def dim(self) -> int | None:
+        """No case runs through several dims but not all."""
+        (dim,) = self.dims or (None,)
+        return dim
+
+    def place(self, strides: Sequence[int], draw: Callable[..., Tensor] = torch.randn) -> Tensor:
+        """A tensor of the case's shape and alignment, in memory of its own."""
+        strides = strides or torch.empty(self.shape, device="meta").stride()
+        span = 1 + sum((n - 1) * stride for n, stride in zip(self.shape, strides, strict=True))
+        memory = draw(span + self.misalign, dtype=DTYPES[self.dtype], device=DEVICE)
+        return memory.as_strided(self.shape, strides, self.misalign)
+
+
+def _labels(count: int, dtype: torch.dtype, device: str) -> Tensor:
+    """A third are 0, a third 1 and the rest between."""
+    return torch.empty(count, dtype=dtype, device=device).uniform_(-1, 2).clamp_(0, 1)
+
+
+def _ids(case: Case) -> Tensor:
+    """Every set has the same ones."""
+    count, generator = case.shape[0], torch.Generator(DEVICE).manual_seed(0)
+    if case.ids == "same":
+        return torch.full((count,), case.segments - 1, dtype=torch.int32, device=DEVICE)
+    if case.ids == "zipf":
+        weights = 1 / torch.arange(1, case.segments + 1, dtype=torch.float64, device=DEVICE)
+        return torch.multinomial(weights, count, replacement=True, generator=generator).int()
+    ids = torch.randint(case.segments, (count,), device=DEVICE, generator=generator).int()
+    return ids.sort().values if case.ids == "sorted" else ids
+
+
+def draw_inputs(case: Case) -> list[Tensor]:
+    """The arguments of the forward pass, and for a gradient then dy. That of a segment sum has
+    only dy and the ids."""
+
+    def normal(*shape: int) -> Tensor:
+        return torch.randn(shape, dtype=DTYPES[case.dtype], device=DEVICE)
+
+    if case.function == "unsorted_segment_sum_backward":
+        return [normal(case.segments, *case.shape[1:]), _ids(case)]
+    inputs = [case.place(case.input_strides)]
+    if case.function == "unsorted_segment_sum":
+        inputs.append(_ids(case))
+    elif case.function == "logcumsumexp_backward":
+        inputs.append(case.place(case.input_strides))
+    elif case.forward == "multilabel_soft_margin_loss":
+        inputs.append(case.place(case.input_strides, _labels))
+        if case.weighted:
+            inputs.append(normal(case.shape[-1]))
+        if case.is_gradient:
+            inputs.append(normal(*case.shape[:-1]) if case.reduction == "none" else normal())
+    return inputs
+
+
+def bytes_moved(case: Case, inputs: Sequence[Tensor], output: Tensor) -> int:
+    """Each input read once and the output written once."""
+    read = [each.nbytes for each in inputs]
+    if case.function == "diag":
+        read = [output.nbytes]
+    elif case.function == "unsorted_segment_sum_backward":
+        read[0] = read[0] // case.segments * len(inputs[1].unique())
+    return sum(read) + output.nbytes
+
+
+def buffer_sets(moved: int) -> int:
+    """Enough to keep a large case out of the cache. A small one is timed warm."""
+    return math.ceil(400e6 / moved) if moved >= 50e6 else 1

@@ -1,0 +1,136 @@
+"""The results file: one JSON object on each line, appended as the benchmark goes."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+FORMAT = 1
+
+# The contestants, and what the report calls them.
+NAMES = {"ops": "ops", "torch": "PyTorch", "compile": "torch.compile", "jax": "JAX", "cub": "CUB"}
+
+
+class BenchmarkError(Exception):
+    """Its text is for the user."""
+
+
+@dataclass
+class Target:
+    """A target of `ops_benchmark --list`. Its bounds are for f32 and for 16 bits; 0 is none."""
+
+    group: str
+    name: str
+    function: str
+    figure: str
+    mean: list[float]
+    worst: list[float]
+    cases: list[str]
+    plain: list[str]
+
+
+@dataclass
+class Run:
+    """Written each time that the benchmark starts. Speeds are in bytes per second."""
+
+    device: str
+    library: str  # a digest
+    copy: float
+    fill: float
+    versions: dict[str, str]
+    host_cost: dict[str, dict[str, float]]
+
+
+@dataclass
+class Timing:
+    """One case in one dtype, beside the copy and the fill of its run."""
+
+    moved: int
+    run: Run
+    us: dict[str, float] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+
+    def speed(self, contestant: str = "ops") -> float:
+        return self.moved / self.us[contestant] * 1e6
+
+    @property
+    def best_peer(self) -> str | None:
+        return min(self.us.keys() - {"ops"}, key=lambda peer: (self.us[peer], peer), default=None)
+
+
+def _positive(value: Any) -> float:
+    if not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise ValueError(f"{value!r} is not a positive number")
+    return value
+
+
+class Results:
+    """What a file holds. A file that is missing or empty holds nothing yet."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.targets: list[Target] = []
+        self.runs: list[Run] = []
+        self.timings: dict[tuple[str, str], Timing] = {}
+        self._size = 0  # of the whole lines
+        self._open_line = False
+        for number, line in enumerate(path.read_bytes().splitlines(True) if path.exists() else []):
+            try:
+                if text := line.decode("utf-8-sig").strip():
+                    self._take(json.loads(text))
+            except (ValueError, TypeError, KeyError, AttributeError) as error:
+                cut_short = isinstance(error, json.JSONDecodeError) and not line.endswith(b"\n")
+                if cut_short and self.targets:
+                    break  # by a run that was killed as it wrote
+                cause = f"{error} is missing" if isinstance(error, KeyError) else error
+                raise BenchmarkError(f"{path}:{number + 1}: not a result: {cause}") from None
+            self._size += len(line)
+            self._open_line = not line.endswith(b"\n")
+
+    def start(self, targets: list[Target], run: Run) -> None:
+        """Begins the file, or resumes it."""
+        for part in ("device", "library"):
+            if self.runs and getattr(self.runs[0], part) != getattr(run, part):
+                raise BenchmarkError(f"{self.path} is of another {part}; name another --output")
+        if self.targets and self.targets != targets:
+            raise BenchmarkError(f"{self.path} is of other cases; name another --output")
+        if not self.targets:
+            self._append({"format": FORMAT, "targets": [asdict(each) for each in targets]})
+        self._append({"run": asdict(run)})
+
+    def add(
+        self, case: str, dtype: str, moved: int, us: dict[str, float], failed: dict[str, str]
+    ) -> None:
+        record = {"case": case, "dtype": dtype, "bytes": moved, "us": us}
+        self._append({**record, "failed": failed} if failed else record)
+
+    def _append(self, record: dict[str, Any]) -> None:
+        line = b"\n" * self._open_line + json.dumps(record, separators=(",", ":")).encode() + b"\n"
+        with self.path.open("ab") as file:
+            file.truncate(self._size)
+            file.write(line)
+        self._size += len(line)
+        self._open_line = False
+        self._take(record)
+
+    def _take(self, record: dict[str, Any]) -> None:
+        if not self.targets:
+            if record["format"] != FORMAT:
+                raise ValueError(f"the format is {record['format']}; this release reads {FORMAT}")
+            self.targets = [Target(**each) for each in record["targets"]]
+        elif "run" in record:
+            self.runs.append(run := Run(**record["run"]))
+            _positive(run.copy), _positive(run.fill)
+        elif not self.runs:
+            raise KeyError("run")
+        else:
+            us = {name: _positive(time) for name, time in record["us"].items()}
+            failed = record.get("failed", {})
+            if unknown := {*us, *failed} - NAMES.keys():
+                raise ValueError(f"no contestant is called {min(unknown)!r}")
+            fresh = Timing(int(_positive(record["bytes"])), self.runs[-1])
+            timing = self.timings.setdefault((record["case"], record["dtype"]), fresh)
+            timing.us.update(us)
+            _ = timing.us["ops"]
+            timing.failed = {n: why for n, why in (timing.failed | failed).items() if n not in us}

@@ -1,0 +1,176 @@
+"""The generated parts of the performance page, as Markdown. Each takes the words of its marker."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import geometric_mean
+
+from .results import NAMES, Results, Target, Timing
+
+DTYPES = ("f32", "f16", "bf16")
+SAMPLED_DTYPES = ("f32", "bf16")
+ABSENT = "–"
+
+
+def _text(value: object) -> str:
+    """Words from the results file, which must not become markup."""
+    return re.sub(r"[\\`*\[\]<>|&]", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def _code(value: str) -> str:
+    return "`" + " ".join(re.sub(r"[`|<]", " ", value).split()) + "`"
+
+
+def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(cells)} |" for cells in (head, *rows)]
+    return "\n".join([lines[0], "|---" * len(head) + "|", *lines[1:]])
+
+
+def _us(time: float) -> str:
+    return f"{time:,.1f}" if time < 1000 else f"{time:,.0f}"
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:.2f}×" if ratio < 10 else f"{ratio:.0f}×"
+
+
+def _figures(results: Results, target: Target, dtype: str) -> Iterator[float]:
+    for index, case in enumerate(target.cases):
+        timing = results.timings[case, dtype]
+        if target.figure == "time":
+            yield timing.us["ops"]
+        elif target.figure == "plain":
+            yield 100 * timing.speed() / results.timings[target.plain[index], dtype].speed()
+        else:
+            yardstick = timing.run.copy if target.figure == "copy" else timing.run.fill
+            yield 100 * timing.speed() / yardstick
+
+
+def _cell(results: Results, target: Target, dtype: str) -> str:
+    if any((case, dtype) not in results.timings for case in (*target.cases, *target.plain)):
+        return ABSENT
+    is_time = target.figure == "time"
+
+    def against(value: float, bounds: Sequence[float]) -> str:
+        shown = f"{_us(value)} µs" if is_time else f"{value:.1f}%"
+        if not (bound := bounds[dtype != "f32"]):
+            return shown
+        met = value <= bound if is_time else value >= bound
+        return f"{shown} ({'' if met else 'misses '}{bound:g})"
+
+    figures = list(_figures(results, target, dtype))
+    mean = against(geometric_mean(figures), target.mean)
+    worst = against(max(figures) if is_time else min(figures), target.worst)
+    return mean if len(figures) == 1 else f"{mean}, worst {worst}"
+
+
+def run(results: Results) -> str:
+    """The device and the software."""
+    versions = {name: number for each in results.runs for name, number in each.versions.items()}
+    software = ", ".join(f"{name} {number}" for name, number in versions.items())
+    last = results.runs[-1]
+    speeds = f"{last.copy / 1e9:,.0f} GB/s", f"{last.fill / 1e9:,.0f} GB/s"
+    return _table(
+        ["Device", "Copy", "Fill", "Software"], [[_text(last.device), *speeds, _text(software)]]
+    )
+
+
+def targets(results: Results, *groups: str) -> str:
+    """Our figures beside their targets."""
+    return _table(
+        ["Function", "Cases", "Of", *DTYPES],
+        (
+            [_code(each.function), _text(each.name), _text(each.figure)]
+            + [_cell(results, each, dtype) for dtype in DTYPES]
+            for each in results.targets
+            if each.group in groups
+        ),
+    )
+
+
+def published_timings(results: Results) -> dict[str, list[Timing]]:
+    """For each function, its published cases that eager PyTorch ran."""
+    found: dict[str, list[Timing]] = {}
+    for target in (each for each in results.targets if "published" in each.name):
+        timings = (results.timings.get((case, dtype)) for case in target.cases for dtype in DTYPES)
+        if ran := [each for each in timings if each and "torch" in each.us]:
+            found.setdefault(target.function, []).extend(ran)
+    return found
+
+
+def published(results: Results) -> str:
+    """The speed-up over eager PyTorch."""
+    rows = []
+    for function, timings in published_timings(results).items():
+        ratios = [each.us["torch"] / each.us["ops"] for each in timings]
+        summary = geometric_mean(ratios), min(ratios), max(ratios)
+        rows.append([_code(function), str(len(ratios)), *map(_times, summary)])
+    return _table(["Function", "Cases", "Mean", "Worst", "Best"], rows)
+
+
+def _contest(timing: Timing | None) -> list[str]:
+    if timing is None or timing.best_peer is None:
+        return [ABSENT] * 3
+    ours, theirs = timing.us["ops"], timing.us[timing.best_peer]
+    return [_us(ours), f"{_us(theirs)}, {NAMES[timing.best_peer]}", _times(theirs / ours)]
+
+
+def peers(results: Results) -> str:
+    """The cases that had more peers than eager PyTorch, beside the fastest of them."""
+    contested = (
+        case for (case, _), each in results.timings.items() if each.us.keys() - {"ops", "torch"}
+    )
+    rows = (
+        [_code(case)]
+        + [
+            cell
+            for dtype in SAMPLED_DTYPES
+            for cell in _contest(results.timings.get((case, dtype)))
+        ]
+        for case in dict.fromkeys(contested)
+    )
+    head = [cell for dtype in SAMPLED_DTYPES for cell in (dtype, "Best peer", "Speed-up")]
+    return _table(["Case", *head], rows)
+
+
+def losses(results: Results) -> str:
+    """Every case in which a peer was faster, and every one that a peer failed to run."""
+    lost = [
+        (timing.us[timing.best_peer] / timing.us["ops"], case, dtype)
+        for (case, dtype), timing in results.timings.items()
+        if timing.best_peer and timing.us[timing.best_peer] < timing.us["ops"]
+    ]
+    rows = (
+        [_code(case), _text(dtype), *_contest(results.timings[case, dtype])]
+        for _, case, dtype in sorted(lost)
+    )
+    text = _table(["Case", "Dtype", "ops", "Best peer", "Speed-up"], rows) if lost else "None."
+    failures = [
+        [_code(case), _text(dtype), NAMES[peer], _text(why)]
+        for (case, dtype), timing in results.timings.items()
+        for peer, why in timing.failed.items()
+    ]
+    if failures:
+        text += "\n\n" + _table(["Case", "Dtype", "Peer that failed", "Error"], failures)
+    return text
+
+
+def host(results: Results) -> str:
+    """The host's time for a call, in µs."""
+    columns = {
+        "c_query": "C, without the launch",
+        "c_call": "C",
+        "python": "`ops_torch`",
+        "torch": "PyTorch",
+        "python_autograd": "`ops_torch`, with autograd",
+        "torch_autograd": "PyTorch, with autograd",
+    }
+    return _table(
+        ["Function", *columns.values()],
+        (
+            [_code(function), *(f"{costs[key]:.1f}" for key in columns)]
+            for function, costs in results.runs[-1].host_cost.items()
+        ),
+    )
+
+
+BY_NAME = {each.__name__: each for each in (run, targets, published, peers, losses, host)}

@@ -1,0 +1,151 @@
+"""The side-by-side benchmark, on its own cases made small."""
+
+import json
+import math
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from common import DEVICE
+
+import ops_torch
+from side_by_side import check, ours, torch_peers
+from side_by_side.case import Case, bytes_moved, draw_inputs
+from side_by_side.results import BenchmarkError, Results, Run, Target
+from side_by_side.sweep import Peer, plan, sweep
+
+BUILD = Path(ops_torch.__file__).absolute().parents[2]
+LISTING = json.loads(subprocess.check_output([BUILD / "bin/ops_benchmark", "--list"]))
+RUN = Run("a card", "0123", 3e12, 3e12, {}, {})
+
+
+def shrunk(fields, dtype="f32"):
+    """The same options on a small shape. A strided matrix becomes a transposed one."""
+    shape = (70, 60, 2, 3)[: len(fields["shape"])]
+    small = {"shape": shape, "segments": 9}
+    for key in ("input_strides", "output_strides"):
+        small[key] = (1, shape[0]) if fields[key] else ()
+    return Case(dtype=dtype, **fields | small | {"dims": tuple(fields["dims"])})
+
+
+def kinds(dtype):
+    return list(dict.fromkeys(shrunk(fields, dtype) for fields in LISTING["cases"].values()))
+
+
+@pytest.fixture(autouse=True)
+def _own_stream():
+    with torch.cuda.stream(torch.cuda.Stream() if DEVICE == "cuda" else None):
+        yield
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+def test_the_check_passes_our_results_and_fails_a_changed_one(dtype):
+    for case in kinds(dtype):
+        inputs = draw_inputs(case)
+        output = ours.bind(case, inputs)()
+        assert check.largest_error(case, inputs, output) <= check.BOUND, case
+        last = (-1,) * output.ndim
+        output[last] += 1 + output[last].abs() // 16
+        assert check.largest_error(case, inputs, output) > check.BOUND, case
+
+
+def test_the_check_fails_a_nan():
+    case = Case("sum", "f32", (4, 5), (1,))
+    inputs = draw_inputs(case)
+    assert check.largest_error(case, inputs, inputs[0].sum(1) * math.nan) == math.inf
+
+
+def plain_kinds():
+    return [case for case in kinds("f32") if not (case.exclusive or case.reverse)]
+
+
+def test_pytorch_computes_what_we_do():
+    for case in plain_kinds():
+        inputs = draw_inputs(case)
+        (call,) = torch_peers.bind_eager(case, [inputs])
+        torch.testing.assert_close(call(), ours.bind(case, inputs)(), atol=1e-3, rtol=1e-4)
+
+
+def test_jax_computes_what_we_do():
+    jax_peer = pytest.importorskip("side_by_side.jax_peer", exc_type=ImportError)
+    dense = {(c.function, c.dim, c.reduction): c for c in plain_kinds() if not c.input_strides}
+    for case in (replace(each, misalign=0) for each in dense.values()):
+        inputs = draw_inputs(case)
+        (call,) = jax_peer.bind(case, [inputs])
+        expected = ours.bind(case, inputs)()
+        found = torch.from_dlpack(call()).to(expected.dtype)
+        torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.skipif(ops_torch.backend != "cuda", reason="needs CUB")
+def test_cub_computes_what_we_do():
+    from side_by_side import cub_peer
+
+    for case in filter(cub_peer.takes, plain_kinds()):
+        inputs = draw_inputs(case)
+        (call,) = cub_peer.bind(BUILD / "lib/libops_cub_peer.so", case, [inputs])
+        expected = ours.bind(case, inputs)()
+        torch.testing.assert_close(call().view_as(expected), expected, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        (Case("sum", "bf16", (4, 5), (1,)), 2 * (20 + 4)),
+        (Case("cumsum", "f32", (4, 5), (1,), input_strides=(9, 1)), 4 * (20 + 20)),
+        (Case("diag", "f32", (4, 5)), 4 * (4 + 4)),
+        (Case("unsorted_segment_sum_backward", "f32", (4, 5), segments=3, ids="same"), 4 * 29),
+    ],
+)
+def test_bytes_are_those_that_must_move(case, expected):
+    inputs = draw_inputs(case)
+    assert bytes_moved(case, inputs, ours.bind(case, inputs)()) == expected
+
+
+def test_eager_pytorch_runs_every_published_case_and_compilers_a_sample():
+    listing = LISTING | {"dtypes": ["f32", "f16", "bf16"]}
+    peers = {"torch": Peer(None, sampled=False), "jax": Peer(None)}
+    jobs = {(job.name, job.case.dtype): job.contestants for job in plan(listing, peers)}
+    for target in listing["targets"]:
+        if "published" in target["name"]:
+            assert all("torch" in jobs[case, "f16"] for case in target["cases"])
+    assert jobs["sum --shape 268435456", "bf16"] == ["ops", "torch", "jax"]
+    assert jobs["unsorted_segment_sum --shape 50x100", "f32"] == ["ops", "torch"]
+    assert jobs["unsorted_segment_sum --shape 50x100 --ids same", "f32"] == ["ops"]
+
+
+def small_sweep(path, peers):
+    target = Target("reduce", "two", "sum", "time", [0, 0], [0, 0], ["a", "b"], [])
+    cases = {name: {"function": "sum", "shape": [8]} for name in target.cases}
+    listing = {"dtypes": ["f32"], "targets": [vars(target)], "cases": cases}
+    results = Results(path)
+    results.start([target], RUN)
+    sweep(plan(listing, peers, every_case=True), peers, results)
+
+
+def test_a_run_resumes_where_it_stopped(tmp_path, capsys):
+    answers = iter([1e-6, KeyboardInterrupt(), MemoryError("full"), 2e-6])
+
+    def answer(*_):
+        if isinstance(given := next(answers), BaseException):
+            raise given
+        return given
+
+    path, peers = tmp_path / "results.jsonl", {"jax": Peer(answer)}
+    with pytest.raises(KeyboardInterrupt):
+        small_sweep(path, peers)
+    assert "[1/2" in capsys.readouterr().out
+    small_sweep(path, peers)
+    assert Results(path).timings["b", "f32"].failed == {"jax": "MemoryError: full"}
+    small_sweep(path, peers)
+    timings = Results(path).timings.values()
+    assert [(each.us["jax"], each.failed) for each in timings] == [(1, {}), (2, {})]
+
+
+def test_a_wrong_result_stops_the_run_and_is_not_recorded(tmp_path, monkeypatch):
+    monkeypatch.setattr(ops_torch, "sum", lambda x, _: x.sum() + 1)
+    with pytest.raises(BenchmarkError, match="wrong result"):
+        small_sweep(tmp_path / "results.jsonl", {})
+    assert not Results(tmp_path / "results.jsonl").timings
