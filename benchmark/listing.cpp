@@ -13,16 +13,13 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string name_of(const profiler::Case& call) {
+std::string title_of(const profiler::Case& call) {
     constexpr std::string_view dtype = " --dtype f32";
     std::string command = profiler::command_line(call);
     return command.erase(command.find(dtype), dtype.size());
 }
 
 Json describe(const profiler::Case& call) {
-    const auto named = [](const auto& names, auto value) {
-        return names.at(static_cast<std::size_t>(value));
-    };
     const Dims dims =
         call.function().family == profiler::Family::scan ? Dims{call.scan.dim} : call.reduce.dims;
     return {{"function", call.name},
@@ -34,10 +31,10 @@ Json describe(const profiler::Case& call) {
             {"exclusive", call.scan.exclusive},
             {"reverse", call.scan.reverse},
             {"segments", call.segments()},
-            {"ids", named(profiler::id_pattern_names, call.segment.ids)},
+            {"ids", profiler::id_pattern_names.at(static_cast<std::size_t>(call.segment.ids))},
             {"planned", call.segment.planned},
             {"nondeterministic", call.allow_nondeterministic},
-            {"reduction", named(profiler::loss_reduction_names, call.loss.reduction)},
+            {"reduction", profiler::name_of(call.loss.reduction)},
             {"weighted", call.loss.is_weighted()},
             {"offset", call.diagonal.offset}};
 }
@@ -58,8 +55,8 @@ std::string list_targets(const std::vector<Target>& targets, const std::vector<o
                    {"plain", Json::array()}};
         const auto add = [&](const char* key, profiler::Case call) {
             call.name = target.function;
-            entry[key].push_back(name_of(call));
-            listing["cases"][name_of(call)] = describe(call);
+            entry[key].push_back(title_of(call));
+            listing["cases"][title_of(call)] = describe(call);
         };
         for (const Case& each : target.cases) {
             add("cases", each.call);

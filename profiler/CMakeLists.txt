@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 
 # Everything but the command line; the benchmark and the tests use it too.
 add_library(ops_profiling STATIC
-  binding.cpp case.cpp case_workload.cpp device_tensor.cpp report.cpp segment_case.cpp
+  binding.cpp case.cpp case_workload.cpp device_tensor.cpp report.cpp segment_case.cpp snippet.cpp
   timing.cpp verify.cpp verify_diagonals.cpp verify_loss.cpp verify_segments.cpp workload.cpp)
 if("segment" IN_LIST OPS_FAMILIES)
   target_sources(ops_profiling PRIVATE segment_workload.cpp)

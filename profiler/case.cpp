@@ -23,51 +23,6 @@ Dims segmented_shape(const Case& which) {
     return shape;
 }
 
-std::string_view name_of(LossReduction reduction) {
-    return loss_reduction_names.at(static_cast<std::size_t>(reduction));
-}
-
-std::string options_of(const Case& which) {
-    const Family family = which.function().family;
-    std::vector<std::string> options;
-    const auto add = [&](bool given, std::string_view name, const auto& value) {
-        if (given) options.push_back(fmt::format(".{} = {}", name, value));
-    };
-    add(family == Family::scan, "dim", which.scan.dim);
-    add(family == Family::reduce, "dims",
-        fmt::format("{{{}}}", fmt::join(which.reduce.dims, ", ")));
-    add(which.scan.exclusive, "exclusive", true);
-    add(which.scan.reverse, "reverse", true);
-    add(which.reduce.alpha != 1, "alpha", which.reduce.alpha);
-    add(which.reduce.beta != 0, "beta", which.reduce.beta);
-    add(which.segment.assume_sorted, "sorted", true);
-    add(which.segment.planned, "plan", "plan");
-    add(which.loss.is_weighted(), "weight", "weight");
-    add(family == Family::loss, "reduction",
-        fmt::format("ops::LossReduction::{}", name_of(which.loss.reduction)));
-    add(which.diagonal.offset != 0, "offset", which.diagonal.offset);
-    add(which.diagonal.dim1.has_value(), "dim1", which.diagonal.dim1.value_or(0));
-    add(which.diagonal.dim2.has_value(), "dim2", which.diagonal.dim2.value_or(0));
-    return fmt::format("{}", fmt::join(options, ", "));
-}
-
-const char* tensors_of(const Function& function) {
-    const bool is_gradient = function.is_gradient();
-    if (function.family == Family::segment) {
-        return is_gradient ? "dy, ids, dx" : "data, ids, output";
-    }
-    if (function.family == Family::loss) return is_gradient ? "x, target, dy, dx" : "x, target, y";
-    if (is_gradient) return function.family == Family::diagonal ? "dy, dx" : "x, dy, dx";
-    if (!function.indexed) return "x, y";
-    return function.has_values() ? "x, values, indices" : "x, indices";
-}
-
-std::string arguments_of(const Case& which) {
-    const Function& function = which.function();
-    if (function.family == Family::segment && function.is_gradient()) return tensors_of(function);
-    return fmt::format("{}, {{{}}}", tensors_of(function), options_of(which));
-}
-
 }  // namespace
 
 const Function& Case::function() const {
@@ -186,13 +141,6 @@ std::string command_line(const Case& which) {
     add(which.allow_nondeterministic, "allow-nondeterministic");
     add(!function.variant.empty(), function.variant);
     return text;
-}
-
-std::string cpp_call(const Case& which, const std::string& instance) {
-    return fmt::format(
-        "ops::Status status = ops::{}({},\n    {{.stream = stream, {}.instance = \"{}\"}});",
-        which.name, arguments_of(which),
-        which.allow_nondeterministic ? ".allow_nondeterministic = true, " : "", instance);
 }
 
 }  // namespace ops::profiler

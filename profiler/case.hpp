@@ -58,7 +58,4 @@ struct Case {
 /// The arguments with which the profiler runs a case.
 std::string command_line(const Case& which);
 
-/// C++ that makes the call with the named instance.
-std::string cpp_call(const Case& which, const std::string& instance);
-
 }  // namespace ops::profiler

@@ -85,10 +85,6 @@ class CaseWorkload final : public Workload {
                              elements);
     }
 
-    std::string cpp_call(const std::string& instance) const override {
-        return profiler::cpp_call(case_, instance);
-    }
-
   private:
     DeviceTensor allocate(const OutputTensor& layout) const {
         return {layout.dtype, layout.lengths, layout.strides, case_.misalign};

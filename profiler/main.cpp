@@ -204,10 +204,10 @@ void list_instances(const std::string& command) {
     }
 }
 
-int profile(const Workload& workload, const RunFlags& flags) {
+int profile(const Case& which, const Workload& workload, const RunFlags& flags) {
     const auto results = measure(
         workload, {.instance = flags.instance, .verified_elements = flags.verify ? INT64_MAX : 0});
-    print_report(workload, results);
+    print_report(which, workload, results);
     if (!flags.json.empty()) write_json(flags.json, workload, results);
     if (std::ranges::none_of(results, &Measurement::wrong)) return 0;
     fmt::print(stderr, "ops_profiler: verification failed: the bound is {}\n",
@@ -235,7 +235,7 @@ int run(int argc, char** argv) {
         list_instances(listed);
         return 0;
     }
-    if (!which.name.empty()) return profile(*make_workload(which), flags);
+    if (!which.name.empty()) return profile(which, *make_workload(which), flags);
     fmt::print(stderr, "{}", app.help());
     return 1;
 }

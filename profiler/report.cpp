@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "profiler/snippet.hpp"
 #include "profiler/timing.hpp"
 
 namespace ops::profiler {
@@ -20,7 +21,7 @@ std::string device_name() {
     return name;
 }
 
-void print_report(const Workload& workload, const std::vector<Measurement>& results) {
+void print_report(const Case& which, const Workload& workload, const std::vector<Measurement>& results) {
     fmt::print("{}\n{:.1f} MB moved on {}", workload.title, workload.bytes / 1e6, device_name());
     if (backend == Backend::host) {
         fmt::print("; these are not GPU times");
@@ -43,8 +44,8 @@ void print_report(const Workload& workload, const std::vector<Measurement>& resu
     fmt::print("\n* the default pick\n");
     const auto winner = std::ranges::find(results, false, &Measurement::wrong);
     if (winner == results.end()) return;
-    fmt::print("\nFastest: {}. In C++:\n\n{}\n", winner->instance,
-               workload.cpp_call(winner->instance));
+    fmt::print("\nFastest: {}. In C++:\n\n{}\n\nIn C:\n\n{}\n", winner->instance,
+               cpp_call(which, winner->instance), c_call(which, winner->instance));
 }
 
 void write_json(const std::string& path, const Workload& workload,

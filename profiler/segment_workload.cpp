@@ -97,10 +97,6 @@ class SegmentWorkload final : public Workload {
         return largest_segment_error(case_, views_of(sets_.front()), elements);
     }
 
-    std::string cpp_call(const std::string& instance) const override {
-        return profiler::cpp_call(case_, instance);
-    }
-
   private:
     /// Writes the ids, and adds their plan if the case has one.
     template <class Id>

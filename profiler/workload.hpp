@@ -22,9 +22,6 @@ class Workload {
     /// The largest error in those outputs. Only about `elements` of them need to be looked at.
     virtual double error(std::int64_t elements) const = 0;
 
-    /// C++ that makes this call with the named instance.
-    virtual std::string cpp_call(const std::string& instance) const = 0;
-
     std::string title;
     double bytes = 0;  // each input read once and each output written once
     double error_bound = 0;

@@ -76,16 +76,15 @@ foreach(example IN ITEMS band_matrix classifier_metrics cox_regression focal_los
   add_test(NAME example.${example} COMMAND ${example})
 endforeach()
 add_test(NAME profiler.command_line COMMAND ${CMAKE_COMMAND}
-  -DPROFILER=$<TARGET_FILE:ops_profiler> -DBACKEND=${OPS_BACKEND}
+  -DPROFILER=$<TARGET_FILE:ops_profiler> -DBACKEND=${OPS_BACKEND} -DC_COMPILER=${CMAKE_C_COMPILER}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/profiler/cli_test.cmake)
 
-set(language ${OPS_KERNEL_LANGUAGE})
-set(client_options
-  -DCMAKE_${language}_COMPILER=${CMAKE_${language}_COMPILER}
-  -DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE})
-add_test(NAME package COMMAND ${CMAKE_COMMAND}
-  -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR} "-DOPTIONS=${client_options}"
-  -P ${CMAKE_CURRENT_SOURCE_DIR}/package/install_test.cmake)
+add_subdirectory(c)
+# A sanitized library loads only into a sanitized program.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_subdirectory(package)
+  add_subdirectory(python)
+endif()
 
 function(expect_compile_error name flag message)
   add_test(NAME compile_error.${name} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only

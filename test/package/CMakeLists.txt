@@ -1,8 +1,42 @@
-# A client of the installed package.
-cmake_minimum_required(VERSION 3.25)
-project(ops_client LANGUAGES CXX)
+# Each way of using the library from outside the checkout. A test called package.build.* needs no
+# GPU, and leaves a program for its package.run.* twin.
+set(work ${CMAKE_CURRENT_BINARY_DIR})
+set(kernel_compiler ${CMAKE_${OPS_KERNEL_LANGUAGE}_COMPILER})
+set(kernel_flags ${CMAKE_${OPS_KERNEL_LANGUAGE}_FLAGS})
+set(architectures ${CMAKE_${OPS_KERNEL_LANGUAGE}_ARCHITECTURES})
+configure_file(settings.cmake.in settings.cmake @ONLY)
 
-find_package(ops REQUIRED)
-add_executable(client client.cpp)
-ops_kernel_sources(client.cpp)
-target_link_libraries(client PRIVATE ops::ops)
+function(add_step name step example)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DSETTINGS=${work}/settings.cmake -DSTEP=${step}
+    -DEXAMPLE=${example} -P ${CMAKE_CURRENT_SOURCE_DIR}/steps.cmake)
+endfunction()
+
+add_step(package.install install_and_move "")
+set_tests_properties(package.install PROPERTIES FIXTURES_SETUP installed)
+
+function(add_client step example prints)
+  set(name ${step}.${example})
+  add_step(package.build.${name} ${step} ${example})
+  set_tests_properties(package.build.${name} PROPERTIES
+    FIXTURES_REQUIRED installed FIXTURES_SETUP ${name})
+  add_test(NAME package.run.${name} COMMAND ${work}/${name}/build/${example})
+  set_tests_properties(package.run.${name} PROPERTIES
+    FIXTURES_REQUIRED ${name} PASS_REGULAR_EXPRESSION "${prints}")
+endfunction()
+
+set(packed "^4 7 1 0 0 0 \n")
+set(grouped "\n2 20, 8 80\n")
+add_client(installed one_call "^0.25 0.50 0.75 1.00 0.25 0.50 0.75 1.00 \n")
+add_client(installed best_instance "strided .* ms\n.*With [a-z_]+, a row sums to 100\n")
+add_client(installed user_functor "^3 3 3 5 5 2 \n")
+add_client(installed block_scan ${packed})
+add_client(installed plain_c ${grouped})
+add_client(archive plain_c ${grouped})
+add_client(headers_only block_scan ${packed})
+add_client(fetched block_scan ${packed})
+add_client(bare block_scan ${packed})
+
+# The examples again, for the linter.
+file(GLOB sources ${PROJECT_SOURCE_DIR}/client_example/*/*.c*)
+add_library(ops_client_examples OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(ops_client_examples PRIVATE ops_instances ops_warnings)

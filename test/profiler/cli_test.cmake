@@ -6,13 +6,19 @@ function(expect outcome pattern)
      OR (outcome STREQUAL "success" AND NOT code EQUAL 0)
      OR (outcome STREQUAL "failure" AND code EQUAL 0))
     message(SEND_ERROR "${ARGN}: expected ${outcome} and '${pattern}', got ${code}:\n${text}")
+  elseif(text MATCHES "In C:\n(.*)")
+    file(APPEND snippets.c "{${CMAKE_MATCH_1}}\n")
   endif()
 endfunction()
+
+file(WRITE snippets.c "#include <ops/ops.h>\nextern ops_handle handle;\nextern ops_tensor x, y, dx, \
+dy, data, ids, output, plan, target, weight, values, indices;\nvoid pasted(void) {\n")
 
 set(small logcumsumexp --shape 6x50)
 expect(success "logcumsumexp +backward +f32 +strided short_rows" list)
 expect(success "logcumsumexp +forward" list logcumsumexp)
-expect(success "\\* [a-z_]+ .*Fastest: .*ops::logcumsumexp\\(x, y" ${small} --verify)
+expect(success "\\* [a-z_]+ .*Fastest: .*ops::logcumsumexp\\(x, y.*In C:.*ops_logcumsumexp_forward\\(handle, &x, &y, &options"
+  ${small} --verify)
 expect(success "logcumsumexp_backward.*dim = 0, .exclusive = true, .reverse = true.*\"strided\""
   ${small} --verify --backward --dim 0 --exclusive --reverse --instance strided)
 expect(success "--strides -1,6 --output-strides 64,1 --misalign 3"
@@ -74,6 +80,13 @@ expect(failure "no elements" diag --shape 2x2 --offset 3)
 expect(failure "overflows" diag --shape 2 --offset 9999999999)
 expect(failure "rank 9" diagflat --shape 1x1x1x1x1x1x1x1x1)
 expect(failure "--dim1" diag --shape 2x2 --dim1 1)
+
+expect(success "{.instance = \"[a-z_]+\", .dim1 = 0, .dim2 = -1}" diag_embed --shape 4x3 --dim1 0)
+
+# The C that those runs printed.
+file(APPEND snippets.c "}\n")
+execute_process(COMMAND ${C_COMPILER} -std=c11 -pedantic-errors -Werror -fsyntax-only
+  -I${CMAKE_CURRENT_LIST_DIR}/../../include snippets.c COMMAND_ERROR_IS_FATAL ANY)
 
 file(REMOVE report.json)
 expect(failure "dim 2 is out of range" ${small} --dim 2 --json report.json)
