@@ -21,7 +21,8 @@ std::string device_name() {
     return name;
 }
 
-void print_report(const Case& which, const Workload& workload, const std::vector<Measurement>& results) {
+void print_report(const Case& which, const Workload& workload,
+                  const std::vector<Measurement>& results) {
     fmt::print("{}\n{:.1f} MB moved on {}", workload.title, workload.bytes / 1e6, device_name());
     if (backend == Backend::host) {
         fmt::print("; these are not GPU times");

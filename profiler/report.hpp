@@ -12,7 +12,8 @@ namespace ops::profiler {
 std::string device_name();
 
 /// Prints the table, the winner and the call that uses it. `results` are sorted by time.
-void print_report(const Case& which, const Workload& workload, const std::vector<Measurement>& results);
+void print_report(const Case& which, const Workload& workload,
+                  const std::vector<Measurement>& results);
 
 /// Writes the same results to a JSON file.
 void write_json(const std::string& path, const Workload& workload,

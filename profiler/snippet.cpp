@@ -105,7 +105,8 @@ std::string c_call(const Case& which, const std::string& instance) {
     constexpr std::array families{"reduce", "scan", "segment", "loss", "diagonal"};
     const Function& function = which.function();
     return fmt::format(
-        "{}const ops_{}_options options = {};\nops_status status = ops_{}{}(handle, &{}, &options);",
+        "{}const ops_{}_options options = {};\nops_status status = ops_{}{}(handle, &{}, "
+        "&options);",
         which.allow_nondeterministic ? "ops_allow_nondeterministic(handle, 1);\n" : "",
         families.at(static_cast<std::size_t>(function.family)), c_options(which, instance),
         which.name, function.is_gradient() ? "" : "_forward",

@@ -82,8 +82,8 @@ add_test(NAME profiler.command_line COMMAND ${CMAKE_COMMAND}
 add_subdirectory(c)
 # A sanitized library loads only into a sanitized program.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  add_subdirectory(package)
   add_subdirectory(python)
+  add_subdirectory(package)
 endif()
 
 function(expect_compile_error name flag message)

@@ -41,7 +41,7 @@ def _capture(calls: Sequence[Call], rounds: int, outputs: list[object]) -> Calla
         graph.replay()
         end.record()
         end.synchronize()
-        return start.elapsed_time(end) / 1e3
+        return float(start.elapsed_time(end)) / 1e3
 
     return replay
 

@@ -33,7 +33,7 @@ def _mover(name: str) -> Callable[..., None]:
     return move
 
 
-def _diagonals(shape: Sequence[int], offset: int, dim1: int, dim2: int) -> list[int]:
+def _diagonals(shape: Sequence[int], offset: int, dim1: int, dim2: int) -> list[Any]:
     rows, columns = shape[dim1] + min(offset, 0), shape[dim2] - max(offset, 0)
     others = [length for dim, length in enumerate(shape) if dim not in (dim1, dim2)]
     return [*others, torch.sym_max(torch.sym_min(rows, columns), 0)]

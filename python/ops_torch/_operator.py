@@ -65,7 +65,8 @@ class Operator(Generic[Result]):
         self.fill = fill
         _registry.define(schema, tags=torch.Tag.pt2_compliant_tag)
         _registry.impl(self.name, self.run, "CompositeExplicitAutograd")
-        self.overload = getattr(torch.ops.ops_torch, self.name).default
+        self.overload: Callable[..., Result] = getattr(torch.ops.ops_torch, self.name).default
+        self.recorded = self.overload  # what runs when autograd must record the call
         torch.library.register_fake(self.overload, allocate, lib=_registry)
 
     def differentiate(
@@ -87,11 +88,19 @@ class Operator(Generic[Result]):
             pairs = zip(ctx.saved_tensors, ctx.values, strict=True)
             found = gradient(grad, *(value if saved is None else saved for saved, value in pairs))
             leading = found if isinstance(found, tuple) else (found,)
-            return leading + (None,) * (ctx.arity - len(leading))
+            return (*leading, *[None] * (ctx.arity - len(leading)))
+
+        def forward(ctx: Any, *inputs: Any) -> Result:
+            output = self.run(*inputs)
+            setup_context(ctx, inputs, output)
+            return output
 
         torch.library.register_autograd(
             self.overload, backward, setup_context=setup_context, lib=_registry
         )
+        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+        function: Any = type(self.name, (torch.autograd.Function,), methods)
+        self.recorded = function.apply
 
     def run(self, *arguments: Any) -> Result:
         outputs = self.allocate(*arguments)
@@ -99,24 +108,24 @@ class Operator(Generic[Result]):
         return outputs
 
     def __call__(self, *arguments: Any) -> Result:
-        if torch.compiler.is_compiling() or self._needs_dispatch(arguments):
-            return self.overload(*arguments)  # type: ignore[no-any-return]
-        return self.run(*arguments)
+        if torch.compiler.is_compiling():
+            return self.overload(*arguments)
+        return self._route(arguments)(*arguments)
 
-    def _needs_dispatch(self, arguments: tuple[Any, ...]) -> bool:
+    def _route(self, arguments: tuple[Any, ...]) -> Callable[..., Result]:
         """The dispatcher takes as long as the rest of a call, and plain tensors can do without."""
         if forward_ad._current_level >= 0:
             tensors = (each for each in arguments if isinstance(each, Tensor))
             if any(forward_ad.unpack_dual(each).tangent is not None for each in tensors):
                 raise NotImplementedError(f"{self.name} has no forward-mode derivative")
+        tracked = False
         for each in arguments:
             if type(each) in _PLAIN_TENSORS:
-                if (
-                    (each.requires_grad and torch.is_grad_enabled())
-                    or not (each.is_cuda if ON_GPU else each.is_cpu)
-                    or each.is_neg()
-                ):
-                    return True
+                if not (each.is_cuda if ON_GPU else each.is_cpu) or each.is_neg():
+                    return self.overload
+                tracked |= each.requires_grad
             elif type(each) not in _PLAIN_VALUES:
-                return True
-        return _is_watched()
+                return self.overload
+        if _is_watched():
+            return self.overload
+        return self.recorded if tracked and torch.is_grad_enabled() else self.run

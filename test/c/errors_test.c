@@ -71,8 +71,8 @@ static void test_options(void) {
                                                 .reduction = OPS_LOSS_NONE}),
                    "weight has shape [5]");
 
-    EXPECT_INVALID(ops_diagonal_forward(NULL, x, row, &(ops_diagonal_options){.dim1 = 1, .dim2 = -1}),
-                   "dim");
+    EXPECT_INVALID(
+        ops_diagonal_forward(NULL, x, row, &(ops_diagonal_options){.dim1 = 1, .dim2 = -1}), "dim");
     EXPECT_INVALID(ops_diagflat_forward(NULL, x, y, &(ops_diagonal_options){.offset = INT64_MIN}),
                    "overflows");
 }
@@ -82,7 +82,8 @@ static void test_segments(void) {
     EXPECT_INVALID(ops_unsorted_segment_sum_forward(NULL, x, x, row, NULL), "ids has dtype f32");
     EXPECT_INVALID(ops_unsorted_segment_sum_forward(NULL, x, ids, row, NULL), "output has shape");
     EXPECT_INVALID(
-        ops_unsorted_segment_sum_forward(NULL, x, ids, y, &(ops_segment_options){.plan = at}), "plan");
+        ops_unsorted_segment_sum_forward(NULL, x, ids, y, &(ops_segment_options){.plan = at}),
+        "plan");
     EXPECT_INVALID(ops_unsorted_segment_sum_backward(NULL, x, NULL, y, NULL), "ids is null");
     EXPECT_INVALID(ops_plan_segments(NULL, ids, -1, at), "-1");
     EXPECT_INVALID(ops_plan_segments(NULL, ids, INT64_MAX, at), "segments");
@@ -97,7 +98,8 @@ static void test_helpers(void) {
     EXPECT_INVALID(ops_list_instances("ops_cumfoo_forward", OPS_F32, &names, &count), "cumfoo");
     EXPECT_INVALID(ops_list_instances(NULL, OPS_F32, &names, &count), "function is null");
     EXPECT_INVALID(ops_list_instances("ops_sum_forward", OPS_F32, &names, NULL), "count is null");
-    EXPECT_UNSUPPORTED(ops_list_instances("ops_mean_forward", OPS_I32, &names, &count), "dtype i32");
+    EXPECT_UNSUPPORTED(ops_list_instances("ops_mean_forward", OPS_I32, &names, &count),
+                       "dtype i32");
     EXPECT_INVALID(ops_cumsum_forward_workspace_size(NULL, x, y, NULL, NULL), "bytes is null");
     EXPECT_INVALID(ops_cumsum_forward_workspace_size(NULL, x, row, NULL, &bytes), "y has shape");
     EXPECT_INVALID(ops_allocate(&memory, SIZE_MAX), "overflows");

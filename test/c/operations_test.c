@@ -16,7 +16,8 @@ static void test_reductions(void) {
     EXPECT_WRITES(ops_abs_max_forward(NULL, x, y, &rows), y, 4, 2);
     EXPECT_WRITES(ops_norm1_forward(NULL, x, y, &rows), y, 7, 2);
     EXPECT_WRITES(ops_norm2_forward(NULL, x, y, &rows), y, 5, 2);
-    EXPECT_WRITES(ops_logsumexp_forward(NULL, x, y, &rows), y, log(exp(3) + exp(-4)), log1p(exp(2)));
+    EXPECT_WRITES(ops_logsumexp_forward(NULL, x, y, &rows), y, log(exp(3) + exp(-4)),
+                  log1p(exp(2)));
     EXPECT_WRITES(ops_argmax_forward(NULL, x, at, &rows), at, 0, 1);
     EXPECT_WRITES(ops_argmin_forward(NULL, x, at, &rows), at, 1, 0);
     EXPECT_WRITES(ops_max_with_index_forward(NULL, x, y, at, &rows), y, 3, 2);
@@ -49,7 +50,8 @@ static void test_strides(void) {
     const ops_tensor mirrored = {(float*)x->data + 2, OPS_F32, 2, (int64_t[]){2, 3},
                                  (int64_t[]){0, -1}};
     const ops_tensor* y = OUTPUT(OPS_F32, SHAPE(2, 3));
-    EXPECT_WRITES(ops_cumsum_forward(NULL, &mirrored, y, &(ops_scan_options){.dim = 1}), y, 3, 5, 6);
+    EXPECT_WRITES(ops_cumsum_forward(NULL, &mirrored, y, &(ops_scan_options){.dim = 1}), y, 3, 5,
+                  6);
 
     const ops_tensor empty = {NULL, OPS_F32, 2, (int64_t[]){0, 3}, NULL};
     EXPECT_OK(ops_cumsum_forward(NULL, &empty, &empty, NULL));
@@ -112,8 +114,8 @@ static void test_loss(void) {
     const ops_tensor* dx = OUTPUT(OPS_F32, SHAPE(2, 2));
     EXPECT_WRITES(ops_multilabel_soft_margin_loss_forward(NULL, x, target, rows, &by_row), rows,
                   6 * log(2));
-    EXPECT_WRITES(ops_multilabel_soft_margin_loss_backward(NULL, x, target, dy, dx, &by_row), dx, -1,
-                  2, -10, 20);
+    EXPECT_WRITES(ops_multilabel_soft_margin_loss_backward(NULL, x, target, dy, dx, &by_row), dx,
+                  -1, 2, -10, 20);
 }
 
 static void test_diagonals(void) {

@@ -38,7 +38,8 @@ static void test_workspace(ops_handle handle) {
     void* workspace = OUTPUT(OPS_I8, SHAPE((int64_t)bytes))->data;
 
     EXPECT_OK(ops_set_workspace(handle, workspace, bytes - 1));
-    EXPECT(ops_unsorted_segment_sum_forward(handle, data, ids, y, &sorting) == OPS_INVALID_ARGUMENT);
+    EXPECT(ops_unsorted_segment_sum_forward(handle, data, ids, y, &sorting) ==
+           OPS_INVALID_ARGUMENT);
     EXPECT(strstr(ops_last_error(), "workspace") != NULL && HOLDS(y, UNTOUCHED));
     EXPECT_OK(ops_set_workspace(handle, workspace, bytes));
     EXPECT_WRITES(ops_unsorted_segment_sum_forward(handle, data, ids, y, &sorting), y, 1250, 3750);

@@ -22,8 +22,8 @@ static size_t made_count;
 static int failures;
 
 static size_t size_of(ops_dtype dtype) {
-    static const size_t sizes[] = {[OPS_F32] = 4, [OPS_BF16] = 2, [OPS_F64] = 8,
-                                   [OPS_I8] = 1,  [OPS_I32] = 4,  [OPS_I64] = 8};
+    static const size_t sizes[] = {
+        [OPS_F32] = 4, [OPS_BF16] = 2, [OPS_F64] = 8, [OPS_I8] = 1, [OPS_I32] = 4, [OPS_I64] = 8};
     return sizes[dtype];
 }
 

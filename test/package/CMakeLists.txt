@@ -36,6 +36,14 @@ add_client(headers_only block_scan ${packed})
 add_client(fetched block_scan ${packed})
 add_client(bare block_scan ${packed})
 
+if(OPS_PYTHON)
+  add_step(package.build.wheel wheel ops_torch)
+  set_tests_properties(package.build.wheel PROPERTIES FIXTURES_SETUP wheel)
+  add_test(NAME package.run.wheel COMMAND ${OPS_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/wheel_client.py)
+  set_tests_properties(package.run.wheel PROPERTIES
+    FIXTURES_REQUIRED wheel ENVIRONMENT PYTHONPATH=${work}/wheel.ops_torch/site)
+endif()
+
 # The examples again, for the linter.
 file(GLOB sources ${PROJECT_SOURCE_DIR}/client_example/*/*.c*)
 add_library(ops_client_examples OBJECT EXCLUDE_FROM_ALL ${sources})

@@ -57,17 +57,32 @@ function(archive)
     -Wl,-rpath,${libraries} -o ${here}/build/${EXAMPLE})
 endfunction()
 
-# The repository is made here, so that it holds the working tree.
-function(fetched)
-  foreach(part IN ITEMS CMakeLists.txt LICENSE cmake include python src)
+# Makes `here`/ops, a repository that holds the working tree.
+function(make_repository)
+  foreach(part IN ITEMS CMakeLists.txt LICENSE pyproject.toml cmake docs include python src)
     file(COPY ${source}/${part} DESTINATION ${here}/ops)
   endforeach()
   set(git git -C ${here}/ops -c user.name=test -c user.email= -c commit.gpgsign=false)
   run(${git} init -q -b main)
   run(${git} add .)
   run(${git} commit -q -m ops)
+endfunction()
+
+function(fetched)
+  make_repository()
   build_client(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/fetching -DOPS_BACKEND=${backend}
     -DURL=file://${here}/ops -DSOURCE=${example}/${EXAMPLE}.cpp)
+endfunction()
+
+# A small wheel from a git URL, installed in `here`/site.
+function(wheel)
+  make_repository()
+  set(pip ${python} -m pip --disable-pip-version-check --no-cache-dir -q)
+  run(${pip} wheel git+file://${here}/ops --wheel-dir ${here} --no-deps --no-build-isolation
+    -Ccmake.define.OPS_BACKEND=${backend} -Ccmake.define.OPS_FAMILIES=diagonal
+    -Ccmake.define.OPS_DTYPES=f32)
+  file(GLOB wheel ${here}/ops_torch-*-py3-none-*.whl)
+  run(${pip} install ${wheel} --target ${here}/site --no-deps --no-index)
 endfunction()
 
 # The compiler and an include path.
