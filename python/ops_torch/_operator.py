@@ -65,8 +65,8 @@ class Operator(Generic[Result]):
         self.fill = fill
         _registry.define(schema, tags=torch.Tag.pt2_compliant_tag)
         _registry.impl(self.name, self.run, "CompositeExplicitAutograd")
-        self.overload: Callable[..., Result] = getattr(torch.ops.ops_torch, self.name).default
-        self.recorded = self.overload  # what runs when autograd must record the call
+        self.overload = getattr(torch.ops.ops_torch, self.name).default
+        self.recorded: Callable[..., Result] = self.overload  # a call that autograd records
         torch.library.register_fake(self.overload, allocate, lib=_registry)
 
     def differentiate(
@@ -108,11 +108,10 @@ class Operator(Generic[Result]):
         return outputs
 
     def __call__(self, *arguments: Any) -> Result:
-        if torch.compiler.is_compiling():
-            return self.overload(*arguments)
-        return self._route(arguments)(*arguments)
+        route = self.overload if torch.compiler.is_compiling() else self._route(arguments)
+        return route(*arguments)  # type: ignore[no-any-return]
 
-    def _route(self, arguments: tuple[Any, ...]) -> Callable[..., Result]:
+    def _route(self, arguments: tuple[Any, ...]) -> Any:
         """The dispatcher takes as long as the rest of a call, and plain tensors can do without."""
         if forward_ad._current_level >= 0:
             tensors = (each for each in arguments if isinstance(each, Tensor))
