@@ -30,7 +30,7 @@ static void test_tensors(void) {
     EXPECT_INVALID(scan_of((ops_tensor){x->data, OPS_F32, 3, (int64_t[]){9, INT64_MAX, 9}, NULL}),
                    "overflows");
     EXPECT_INVALID(scan_of((ops_tensor){x->data, OPS_F32, 2, lengths, (int64_t[]){INT64_MIN, 1}}),
-                   "overflows");
+                   "overflow");
     EXPECT_UNSUPPORTED(scan_of((ops_tensor){x->data, OPS_I8, 2, lengths, NULL}), "dtype i8");
     EXPECT_INVALID(scan_to((ops_tensor){y->data, OPS_I32, 2, lengths, NULL}), "y has dtype i32");
     EXPECT_INVALID(scan_to(*row), "y has shape [2]");
