@@ -20,10 +20,15 @@ _PLAIN_VALUES = {int, bool, str, tuple, torch.Size, torch.dtype, type(None)}
 class _LastDerivative(torch.autograd.Function):
     """Passes a gradient on as one that depends on `sources` and cannot be differentiated."""
 
+    generate_vmap_rule = True
+
     @staticmethod
-    def forward(ctx: Any, name: str, gradient: Tensor, *sources: Tensor) -> Tensor:
-        ctx.operator = name
+    def forward(name: str, gradient: Tensor, *sources: Tensor) -> Tensor:
         return gradient.clone()
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.operator = inputs[0]
 
     @staticmethod
     def backward(ctx: Any, *_: Tensor) -> None:
@@ -44,10 +49,20 @@ def _is_watched() -> bool:
     return bool(
         torch._C._len_torch_dispatch_stack()
         or torch._C._is_torch_function_mode_enabled()
-        or torch._C._are_functorch_transforms_active()
         or torch._C._is_tracing()
         or torch.autograd.profiler._is_profiler_enabled
     )
+
+
+def _is_plain(x: Tensor) -> bool:
+    """Whether its memory holds its values, where libops can read them."""
+    on_device = x.is_cuda if ON_GPU else x.is_cpu
+    return on_device and torch._C._has_storage(x) and not (x.is_neg() or x._is_zerotensor())
+
+
+def _autograd_function(name: str, **members: Any) -> Any:
+    function: Any = type(name, (torch.autograd.Function,), members)
+    return function.apply
 
 
 class Operator(Generic[Result]):
@@ -66,7 +81,8 @@ class Operator(Generic[Result]):
         _registry.define(schema, tags=torch.Tag.pt2_compliant_tag)
         _registry.impl(self.name, self.run, "CompositeExplicitAutograd")
         self.overload = getattr(torch.ops.ops_torch, self.name).default
-        self.recorded: Callable[..., Result] = self.overload  # a call that autograd records
+        self.recorded = self.overload  # for plain tensors that need a gradient
+        self.transformed = self.overload  # for those of torch.func
         torch.library.register_fake(self.overload, allocate, lib=_registry)
 
     def differentiate(
@@ -98,9 +114,15 @@ class Operator(Generic[Result]):
         torch.library.register_autograd(
             self.overload, backward, setup_context=setup_context, lib=_registry
         )
-        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-        function: Any = type(self.name, (torch.autograd.Function,), methods)
-        self.recorded = function.apply
+        self.recorded = _autograd_function(self.name, forward=forward, backward=backward)
+        # A `setup_context` makes each call slower, and only torch.func needs one.
+        self.transformed = _autograd_function(
+            self.name,
+            forward=lambda *inputs: self.overload(*inputs),
+            setup_context=setup_context,
+            backward=backward,
+            generate_vmap_rule=True,
+        )
 
     def run(self, *arguments: Any) -> Result:
         outputs = self.allocate(*arguments)
@@ -108,20 +130,25 @@ class Operator(Generic[Result]):
         return outputs
 
     def __call__(self, *arguments: Any) -> Result:
+        if forward_ad._current_level >= 0:
+            self._refuse_tangents(arguments)
         route = self.overload if torch.compiler.is_compiling() else self._route(arguments)
         return route(*arguments)  # type: ignore[no-any-return]
 
+    def _refuse_tangents(self, arguments: tuple[Any, ...]) -> None:
+        """torch would drop them in silence. A compiler or a transform can hide one."""
+        hidden = torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active()
+        tensors = (each for each in arguments if isinstance(each, Tensor))
+        if hidden or any(forward_ad.unpack_dual(each).tangent is not None for each in tensors):
+            raise NotImplementedError(f"{self.name} has no forward-mode derivative")
+
     def _route(self, arguments: tuple[Any, ...]) -> Any:
         """The dispatcher takes as long as the rest of a call, and plain tensors can do without."""
-        if forward_ad._current_level >= 0:
-            tensors = (each for each in arguments if isinstance(each, Tensor))
-            if any(forward_ad.unpack_dual(each).tangent is not None for each in tensors):
-                raise NotImplementedError(f"{self.name} has no forward-mode derivative")
+        if torch._C._are_functorch_transforms_active():
+            return self.transformed
         tracked = False
         for each in arguments:
-            if type(each) in _PLAIN_TENSORS:
-                if not (each.is_cuda if ON_GPU else each.is_cpu) or each.is_neg():
-                    return self.overload
+            if type(each) in _PLAIN_TENSORS and _is_plain(each):
                 tracked |= each.requires_grad
             elif type(each) not in _PLAIN_VALUES:
                 return self.overload

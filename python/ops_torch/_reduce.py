@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from ._abi import DTYPES, Descriptor, ReduceOptions
 from ._arguments import (
@@ -73,7 +75,7 @@ def _reduction(name: str, slope: Callable[..., Tensor] | None = None) -> Operato
         return operator
 
     def gradient(grad: Tensor, x: Tensor, y: Tensor, dims: Dims) -> Tensor:
-        if x.numel() == 0:
+        if guard_or_false(x.numel() == 0):
             return torch.zeros_like(x)
         kept = _shape(x.shape, dims, keepdim=True)
         return grad.reshape(kept) * slope(x, y.reshape(kept), dims)
@@ -157,7 +159,7 @@ def _reduce_as(
 
 
 def _check_not_empty(x: Tensor, dims: Dims, name: str, error: type[Exception]) -> None:
-    if x.numel() == 0 and any(x.shape[dim] == 0 for dim in dims):
+    if guard_or_false(x.numel() == 0) and any(x.shape[dim] == 0 for dim in dims):
         raise error(f"{name} of an empty axis has no result: x has shape {tuple(x.shape)}")
 
 
@@ -183,7 +185,10 @@ def sum(
     x: Tensor, dim: Dim = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
 ) -> Tensor:
     """The sum over `dim`, or over all dims. Integers widen to int64."""
-    return _reduce_as(_sum, x, _dims(x, dim), keepdim, total_dtype(x, dtype))
+    dims = _dims(x, dim)
+    if dtype is torch.bool:  # which must not wrap around
+        return _reduce_as(_sum, x.bool(), dims, keepdim, torch.int64).bool()
+    return _reduce_as(_sum, x, dims, keepdim, total_dtype(x, dtype))
 
 
 def prod(
@@ -246,7 +251,7 @@ def vector_norm(
         dtype = autocast_dtype(x.dtype)
     elif torch.promote_types(x.dtype, dtype) != dtype:
         raise RuntimeError(f"vector_norm cannot narrow {x.dtype} to {dtype}")
-    if not isinstance(ord, (int, float)):
+    if not isinstance(ord, (int, float, Real)):
         raise TypeError(f"ord must be a number, not {type(ord).__name__}")
     if ord == math.inf:
         _check_not_empty(x, dims, "the norm of order inf", RuntimeError)

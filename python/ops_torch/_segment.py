@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from ._abi import Descriptor, SegmentOptions
 from ._arguments import (
@@ -152,7 +153,7 @@ def _segments(ids: Tensor, num_segments: int) -> int:
         raise RuntimeError(f"ids has dtype {ids.dtype}, expected int32 or int64")
     if not isinstance(num_segments, torch.SymInt):
         num_segments = integer(num_segments, "num_segments")
-    if num_segments < 0:
+    if guard_or_false(num_segments < 0):
         raise RuntimeError(f"num_segments is {num_segments}, which is negative")
     return num_segments
 
@@ -193,7 +194,12 @@ def segment_reduce(
     if reduce in ("sum", "prod") and not (dtype.is_floating_point or dtype.is_complex):
         dtype = torch.int64
     data = held_wide(cast(data, dtype))
-    return cast(_reductions[reduce](data, ids, segments, plan, sorted, lenient), dtype)
+    result = _reductions[reduce](data, ids, segments, plan, sorted, lenient)
+    if result.dtype is dtype:
+        return result
+    # An empty segment holds a limit of the wider dtype.
+    limits = (0, 1) if dtype is torch.bool else (torch.iinfo(dtype).min, torch.iinfo(dtype).max)
+    return result.clamp(*limits).to(dtype)
 
 
 def unsorted_segment_sum(

@@ -119,3 +119,28 @@ def test_a_sum_may_be_changed_in_place():
 def test_forward_mode_is_refused():
     with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
         ops.cumsum(forward_ad.make_dual(random(3), random(3)), 0)
+
+
+def test_a_hidden_tangent_is_refused_too():
+    def outer(a):
+        return torch.func.jvp(lambda b: b * ops.sum(a), (x,), (x,))[1]
+
+    x = random(3)
+    with pytest.raises(NotImplementedError, match="forward-mode"):
+        torch.func.jvp(outer, (x,), (x,))
+    slopes = torch.func.jacfwd(lambda x: ops.cumsum(x, 0))
+    with pytest.raises(Exception, match="forward-mode"):
+        torch.compile(slopes, fullgraph=True, backend="aot_eager")(x)
+
+
+@each_function
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_torch_func_and_batched_gradients(name):
+    x, function = random(3, 2, 2), finite(name)
+    expected = torch.autograd.functional.jacobian(function, x)
+    assert_close(torch.func.jacrev(function)(x), expected)
+    assert_close(torch.autograd.functional.jacobian(function, x, vectorize=True), expected)
+
+
+def test_a_gradient_of_zeros_that_has_no_memory():
+    assert gradient(lambda x: ops.cumsum(x, 0).sgn(), random(3)).tolist() == [0] * 3

@@ -73,6 +73,17 @@ def test_one_inductor_graph_serves_every_size():
             assert_close(gradient(compiled, x), gradient(model, x))
 
 
+@torch._dynamo.config.patch(capture_scalar_outputs=True, capture_dynamic_output_shape_ops=True)
+def test_compiles_with_sizes_that_depend_on_data():
+    def function(x):
+        totals = ops.unsorted_segment_sum(x, ids, ids.max().item() + 1)
+        return ops.sum(totals) + ops.amax(x[x > 0], 0)
+
+    x, ids = random(20), ids_for(random(20))
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    assert_close(gradient(compiled, x), gradient(function, x))
+
+
 @each_function
 def test_meta_tensors_give_shapes(name):
     x = random(5, 3, 2)

@@ -94,6 +94,25 @@ def test_segment_sums_of_integers_widen():
     assert_close(ops.segment_reduce(data, ids, 2, "min"), tensor([1, 7], dtype=torch.int32))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "least", "most"),
+    [
+        (torch.bool, 0, 1),
+        (torch.uint8, 0, 255),
+        (torch.int8, -128, 127),
+        (torch.int16, -32768, 32767),
+    ],
+)
+def test_an_empty_segment_holds_a_limit_of_its_dtype(dtype, least, most):
+    data, ids = tensor([1, 0]).to(dtype), tensor([0, 0])
+    assert ops.segment_reduce(data, ids, 2, "max").tolist() == [1, least]
+    assert ops.segment_reduce(data, ids, 2, "min").tolist() == [0, most]
+
+
+def test_a_bool_sum_does_not_wrap_around():
+    assert_close(ops.sum(tensor([True] * 256), dtype=torch.bool), tensor(True))
+
+
 def test_a_plan_or_sorted_ids_change_nothing():
     data = random(30, 40, 2, requires_grad=True)
     ids = torch.randint(-1, 900, (1200,), device=DEVICE).sort().values.view(30, 40)
