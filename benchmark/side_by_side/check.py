@@ -79,7 +79,9 @@ def largest_error(case: Case, inputs: Sequence[Tensor], output: Tensor) -> float
     excess = (got - exact).abs()
     if output.element_size() == 2:
         limits = torch.finfo(output.dtype)
-        excess -= got.abs().clamp(min=limits.tiny).log2().floor().exp2() * limits.eps / 2
+        size = got.abs().clamp(min=limits.tiny)
+        next_power = size / size.frexp().mantissa  # a GPU's log2 can fall short at a power of two
+        excess -= next_power * limits.eps / 4
     right = (excess <= 0) | (output == exact.to(output.dtype))
     errors = (excess / scale).masked_fill(right, 0).nan_to_num(nan=math.inf, posinf=math.inf)
     return float(errors.max())

@@ -50,12 +50,12 @@ def _pair(name: str, shape_of: Callable[..., list[int]]) -> Operator[Tensor]:
     """An operation and its gradient, each of which is the gradient of the other."""
     forward: Operator[Tensor] = Operator(
         f"{name}(Tensor x, {_OPTIONS}) -> Tensor",
-        lambda x, *options: x.new_empty(shape_of(x, *options)),
+        lambda x, *options: x.new_empty(size=shape_of(x, *options)),
         _mover(f"{name}_forward"),
     )
     backward: Operator[Tensor] = Operator(
         f"{name}_backward(Tensor dy, SymInt[] shape, {_OPTIONS}) -> Tensor",
-        lambda dy, shape, *_: dy.new_empty(shape),
+        lambda dy, shape, *_: dy.new_empty(size=shape),
         _mover(f"{name}_backward"),
     )
     forward.differentiate(lambda _y, x, *options: (x.shape, *options), backward)

@@ -92,7 +92,7 @@ class _Prepared:
 
     def run(self, tensors: Sequence[Tensor]) -> None:
         if ON_GPU:
-            if self.index != torch.cuda.current_device():
+            if self.index != torch._C._cuda_getDevice():
                 with torch.cuda.device(self.index):
                     return self.run(tensors)
             stream = torch._C._cuda_getCurrentRawStream(self.index)

@@ -35,7 +35,9 @@ def _filler(direction: str) -> Any:
 _ARGUMENTS = "Tensor x, Tensor target, Tensor? weight, str reduction"
 _forward: Operator[Tensor] = Operator(
     f"{_NAME}({_ARGUMENTS}) -> Tensor",
-    lambda x, _target, _weight, reduction: x.new_empty(x.shape[:-1] if reduction == "none" else ()),
+    lambda x, _target, _weight, reduction: x.new_empty(
+        size=x.shape[:-1] if reduction == "none" else ()
+    ),
     _filler("forward"),
 )
 _backward: Operator[Tensor] = Operator(

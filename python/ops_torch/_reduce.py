@@ -56,7 +56,7 @@ def _shape(shape: Sequence[int], dims: Sequence[int], keepdim: bool) -> list[int
 
 def _allocate(x: Tensor, dims: Dims, keepdim: bool, dtype: torch.dtype) -> Tensor:
     shape = _shape(x.shape, dims, keepdim)
-    return x.new_empty(shape) if dtype is x.dtype else x.new_empty(shape, dtype=dtype)
+    return x.new_empty(size=shape) if dtype is x.dtype else x.new_empty(size=shape, dtype=dtype)
 
 
 def _arrange(tensors: list[Descriptor], dims: Dims) -> list[Any]:

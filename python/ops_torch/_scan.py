@@ -67,7 +67,7 @@ def _scan_with_index(name: str) -> Operator[tuple[Tensor, Tensor]]:
     function = Function(f"{name}_forward", _arrange)
     operator = Operator(
         f"{name}(Tensor x, int dim, bool reverse) -> (Tensor, Tensor)",
-        lambda x, *_: (_allocate(x), x.new_empty(x.shape, dtype=torch.int64)),
+        lambda x, *_: (_allocate(x), x.new_empty(size=x.shape, dtype=torch.int64)),
         lambda outputs, x, dim, reverse: function((x, *outputs), dim, False, reverse),
     )
     operator.differentiate(lambda outputs, _x, dim, _: (outputs[1], dim), _extreme_gradient)

@@ -105,7 +105,7 @@ def _reduction(name: str, gradient: Callable[..., Tensor], linear: bool) -> Oper
     operator = Operator(
         f"unsorted_segment_{name}(Tensor data, Tensor ids, SymInt segments, Tensor? plan, "
         "bool sorted, bool nondeterministic) -> Tensor",
-        lambda data, ids, segments, *_: data.new_empty((segments, *data.shape[ids.ndim :])),
+        lambda data, ids, segments, *_: data.new_empty(size=(segments, *data.shape[ids.ndim :])),
         fill,
     )
     operator.differentiate(
@@ -127,7 +127,7 @@ _reductions: dict[str, Operator[Tensor]] = {
 _gather_function = Function("unsorted_segment_sum_backward", _arrange)
 _gather: Operator[Tensor] = Operator(
     "unsorted_segment_sum_backward(Tensor dy, Tensor ids) -> Tensor",
-    lambda dy, ids: dy.new_empty((*ids.shape, *dy.shape[1:])),
+    lambda dy, ids: dy.new_empty(size=(*ids.shape, *dy.shape[1:])),
     lambda dx, dy, ids: _gather_function((dy, ids, dx)),
 )
 _gather.differentiate(
@@ -141,7 +141,7 @@ _plan_function = Function(
 _plan: Operator[Tensor] = Operator(
     "plan_segments(Tensor ids, SymInt segments) -> Tensor",
     # `ops_segment_plan_length`, written out because a fake tensor's sizes may be symbols.
-    lambda ids, segments: ids.new_empty((ids.numel() + segments + 1,), dtype=torch.int64),
+    lambda ids, segments: ids.new_empty(size=(ids.numel() + segments + 1,), dtype=torch.int64),
     lambda plan, ids, segments: _plan_function((ids, plan), segments),
 )
 
