@@ -58,6 +58,7 @@ def _parse(listing: Any) -> argparse.Namespace:
     add("--op", action="extend", nargs="+", choices=operations, help="only these operations")
     add("--peer", action="extend", nargs="+", choices=[*PEERS, "none"], help="only these peers")
     add("--every-case", action="store_true", help="give the compilers every dense published shape")
+    add("--again", action="store_true", help="replace earlier times, as after a change to a kernel")
     return parser.parse_args()
 
 
@@ -78,7 +79,8 @@ def main() -> None:
     host_cost = {name: in_c[name] | costs for name, costs in python_costs().items()}
     library = hashlib.sha256((PACKAGE / "libops.so").read_bytes()).hexdigest()[:16]
     run = Run(**yardsticks, library=library, versions=versions, host_cost=host_cost)
-    results.start([Target(**each) for each in listing["targets"]], run)
+    again = sorted({job.name for job in jobs}) if options.again else []
+    results.start([Target(**each) for each in listing["targets"]], run, again)
     with torch.cuda.stream(torch.cuda.Stream()):
         sweep(jobs, peers, results)
     print(f"The results are in {options.output}. script/report makes the tables and charts.")

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -88,16 +89,17 @@ class Results:
             self._size += len(line)
             self._open_line = not line.endswith(b"\n")
 
-    def start(self, targets: list[Target], run: Run) -> None:
-        """Begins the file, or resumes it."""
-        for part in ("device", "library"):
-            if self.runs and getattr(self.runs[0], part) != getattr(run, part):
+    def start(self, targets: list[Target], run: Run, again: Sequence[str] = ()) -> None:
+        """Begins the file, or resumes it. It forgets the cases to be timed `again`, and then
+        takes a changed library."""
+        for part in ("device",) if again else ("device", "library"):
+            if self.runs and getattr(self.runs[-1], part) != getattr(run, part):
                 raise BenchmarkError(f"{self.path} is of another {part}; name another --output")
         if self.targets and self.targets != targets:
             raise BenchmarkError(f"{self.path} is of other cases; name another --output")
         if not self.targets:
             self._append({"format": FORMAT, "targets": [asdict(each) for each in targets]})
-        self._append({"run": asdict(run)})
+        self._append({"run": asdict(run), "again": again} if again else {"run": asdict(run)})
 
     def add(
         self, case: str, dtype: str, moved: int, us: dict[str, float], failed: dict[str, str]
@@ -122,6 +124,8 @@ class Results:
         elif "run" in record:
             self.runs.append(run := Run(**record["run"]))
             _positive(run.copy), _positive(run.fill)
+            again = set(record.get("again", ()))
+            self.timings = {key: each for key, each in self.timings.items() if key[0] not in again}
         elif not self.runs:
             raise KeyError("run")
         else:

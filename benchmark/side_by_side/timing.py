@@ -30,7 +30,9 @@ def _median(sample: Callable[[], float]) -> float:
 def _capture(calls: Sequence[Call], rounds: int, outputs: list[object]) -> Callable[[], float]:
     graph = torch.cuda.CUDAGraph()
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    graph.capture_begin()  # `torch.cuda.graph` would first empty the allocator's cache
+    # `torch.cuda.graph` would first empty the allocator's cache. In the default mode, a call by
+    # any thread of a peer can spoil the capture.
+    graph.capture_begin(capture_error_mode="relaxed")
     try:
         _rotate(calls, rounds, outputs)
     finally:

@@ -97,6 +97,16 @@ def test_a_run_does_not_resume_another(path, target, run, message):
     assert path.read_bytes() == before
 
 
+def test_a_changed_library_may_time_cases_again(path):
+    changed = replace(RUN, library="4567")
+    Results(path).start([TARGET], changed, again=["b"])
+    results = Results(path)
+    assert list(results.timings) == [("a", "f32")]
+    results.start([TARGET], changed)
+    results.add("b", "f32", 10**6, {"ops": 3}, {})
+    assert Results(path).timings["b", "f32"].us == {"ops": 3}
+
+
 def test_words_from_the_file_stay_words(path):
     path.write_text(path.read_text().replace('"a card"', json.dumps("<b>|$x\n<!-- end -->")))
     report.write(path, path.parent)

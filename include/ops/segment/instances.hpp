@@ -81,8 +81,9 @@ struct InstanceList<SegmentReduce<T, Functor>> {
 template <class T>
 struct InstanceList<SegmentSumBackward<T>> {
     static constexpr std::array all{
-        Instance<SegmentLayout>{"narrow_rows", &Gather<4>::estimate, &Gather<4>::run<>},
-        Instance<SegmentLayout>{"wide_rows", &Gather<1>::estimate, &Gather<1>::run<>},
+        gather_instance<Gather<4>>("narrow_rows"),
+        gather_instance<Gather<1>>("wide_rows"),
+        gather_instance<SmallGather>("small"),
     };
 };
 

@@ -6,6 +6,7 @@
 
 #include "ops/backend/device.hpp"
 #include "ops/segment/layout.hpp"
+#include "ops/segment/small_layout.hpp"
 
 namespace ops::detail {
 
@@ -74,6 +75,27 @@ struct GatherKernel {
             OPS_UNROLL
             for (int i = 0; i < (Bytes + 3) / 4; ++i) kept.words[i] = piece.words[i];
         }
+    }
+};
+
+/// A thread for each piece, in the order of the rows.
+template <int Bytes>
+struct SmallGatherKernel {
+    static constexpr int threads = 512;
+
+    int block_size;
+    Divisor width;
+    SmallLayout<Piece<Bytes>> layout;
+
+    OPS_DEVICE void operator()() const {
+        const int piece = static_cast<int>(block_index()) * block_size + thread_index();
+        const int row = width.divide(piece);
+        const int column = width.remainder(piece);
+        if (row >= layout.rows) return;
+        const auto [id, high] = layout.id_at(row);
+        Piece<Bytes> read{};
+        if (high == 0 && id >= 0 && id < layout.segments) read = *layout.of_segments.at(id, column);
+        *layout.of_ids.at(row, column) = read;
     }
 };
 

@@ -1,7 +1,6 @@
 // Few rows, in one short launch whose time hardly depends on the ids. A block reads a narrow strip
 // of all the rows, puts them into shared memory in the order of their segments, and reduces each
-// segment there. What counts at this size is the number of instructions on one thread, so the
-// layout is flat, offsets have 32 bits and a thread takes single elements.
+// segment there. A thread takes single elements, which needs the fewest instructions.
 #pragma once
 
 #include <algorithm>
@@ -10,25 +9,9 @@
 #include "ops/core/integer.hpp"
 #include "ops/core/vector_io.hpp"
 #include "ops/segment/kernel/tile_order.hpp"
+#include "ops/segment/small_layout.hpp"
 
 namespace ops::detail {
-
-/// A matrix whose offsets fit in an `int`. They are worked out unsigned, because those of the
-/// elements that a thread passes over may wrap.
-template <class T>
-struct SmallMatrix {
-    T* data;
-    unsigned down, across;
-
-    OPS_DEVICE T* at(int row, int column) const {
-        return data + static_cast<int>(static_cast<unsigned>(row) * down +
-                                       static_cast<unsigned>(column) * across);
-    }
-};
-
-struct __attribute__((may_alias)) IdWord {
-    std::int32_t bits;
-};
 
 struct TilePlan {
     int threads;
@@ -44,39 +27,32 @@ struct TileKernel {
     static_assert(capacity >= tile_rows, "the state of a functor has 64 bytes at most");
 
     TilePlan plan;
-    int rows, segments, columns;
-    bool wide_ids;
-    SmallMatrix<const IdWord> ids;  // the words of each, the low one first
-    SmallMatrix<const T> data;
-    SmallMatrix<T> output;
+    SmallLayout<T> layout;
 
     OPS_DEVICE void operator()() const {
+        const int rows = layout.rows;
         const int block = static_cast<int>(block_index());
         const int first_segment = plan.strips.divide(block) * plan.threads;
-        const int own_segments =
-            segments - first_segment < plan.threads ? segments - first_segment : plan.threads;
-        int id = -1;
-        int high_word = 0;
-        if (thread_index() < rows) {
-            id = ids.at(thread_index(), 0)->bits;
-            if (wide_ids) high_word = ids.at(thread_index(), 1)->bits;
-        }
+        const int left = layout.segments - first_segment;
+        const int own_segments = left < plan.threads ? left : plan.threads;
+        typename SmallLayout<T>::Id id;
+        if (thread_index() < rows) id = layout.id_at(thread_index());
 
         const int lane = thread_index() & ((1 << plan.log2_columns) - 1);
         const int column = (plan.strips.remainder(block) << plan.log2_columns) + lane;
-        const int first = column < columns ? thread_index() >> plan.log2_columns : tile_rows;
+        const int first = column < layout.columns ? thread_index() >> plan.log2_columns : tile_rows;
         const int hop = plan.threads >> plan.log2_columns;
         Array<Scalar<T>, tile_depth> read;
         OPS_UNROLL
         for (int k = 0; k < tile_depth; ++k) {
             if (first + k * hop >= rows) break;
-            read[k] = Scalar<T>::load(data.at(first + k * hop, column));
+            read[k] = Scalar<T>::load(layout.of_ids.at(first + k * hop, column));
         }
 
         auto& [order, states] = shared<Storage>();
         const bool is_own =
-            high_word == 0 && id >= first_segment && id - first_segment < own_segments;
-        order.sort(is_own ? id - first_segment : -1);
+            id.high == 0 && id.low >= first_segment && id.low - first_segment < own_segments;
+        order.sort(is_own ? id.low - first_segment : -1);
 
         State* tile = states.items + lane;
         OPS_UNROLL
@@ -101,7 +77,7 @@ struct TileKernel {
 
         OPS_NO_UNROLL
         for (int segment = first; segment < own_segments; segment += hop) {
-            *output.at(first_segment + segment, column) =
+            *layout.of_segments.at(first_segment + segment, column) =
                 convert<T>(M::lower(total(tile, order.extents[segment])));
         }
     }
@@ -138,8 +114,12 @@ struct TileKernel {
         }
         int at = extent.start << plan.log2_columns;
         State sum = M::identity();
+        // Most segments have two rows at most. Outside the loop, their loads overlap.
+        if (left > 0) sum = M::merge(sum, tile[at]);
+        if (left > 1) sum = M::merge(sum, tile[at + step]);
+        at += 2 * step;
         OPS_NO_UNROLL
-        for (; left > 0; --left, at += step) sum = M::merge(sum, tile[at]);
+        for (left -= 2; left > 0; --left, at += step) sum = M::merge(sum, tile[at]);
         return sum;
     }
 };

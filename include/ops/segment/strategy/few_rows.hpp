@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 
 #include "ops/segment/kernel/search.hpp"
 #include "ops/segment/kernel/tile.hpp"
@@ -20,10 +19,7 @@ class FewRows {
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
         if (layout.ids.count() > tile_rows) return {"there are more than 512 ids"};
-        if (!layout.is_evenly_spaced()) {
-            return {"the ids, the rows or their elements are not evenly spaced"};
-        }
-        if (!is_small(layout)) return {"a tensor has or spans 2^30 elements or more"};
+        if (const char* why = why_not_small(layout)) return {why};
         const TilePlan plan = plan_of(layout);
         const auto height = static_cast<double>(
             layout.ids.count() + std::min<std::int64_t>(layout.ids.segments, plan.threads));
@@ -36,45 +32,22 @@ class FewRows {
     static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
         const SegmentLayout& layout = problem.layout;
         const TilePlan plan = plan_of(layout);
-        const auto narrow = [](std::int64_t stride) { return static_cast<unsigned>(stride); };
-        const SegmentIds& ids = layout.ids;
-        const auto& across = layout.columns.batch[0].stride;
-        const Kernel kernel{plan,
-                            static_cast<int>(ids.count()),
-                            static_cast<int>(ids.segments),
-                            static_cast<int>(layout.width()),
-                            ids.wide,
-                            {static_cast<const IdWord*>(ids.data),
-                             narrow(ids.places.batch[0].stride[0] * (ids.wide ? 2 : 1)), 1},
-                            {static_cast<const T*>(layout.data[by_id]),
-                             narrow(layout.rows.batch[0].stride[0]), narrow(across[by_id])},
-                            {static_cast<T*>(layout.data[by_segment]),
-                             narrow(layout.segment_stride), narrow(across[by_segment])}};
-        return launch(kernel, blocks(layout, plan), stream, plan.threads);
+        return launch(Kernel{plan, SmallLayout<T>::of(layout)}, blocks(layout, plan), stream,
+                      plan.threads);
     }
 
   private:
-    static bool is_small(const SegmentLayout& layout) {
-        const auto span = [](const auto& places, int operand) {
-            return places.count * std::abs(places.batch[0].stride[operand]);
-        };
-        const std::int64_t segments = layout.ids.segments;
-        return std::max({segments * layout.width(), span(layout.ids.places, 0),
-                         span(layout.rows, 0) + span(layout.columns, by_id),
-                         segments * std::abs(layout.segment_stride) +
-                             span(layout.columns, by_segment)}) < 1 << 30;
-    }
-
-    /// Every block sorts all the ids, so there are only enough strips to spread the loads, and only
-    /// enough threads to give each a few.
+    /// Every block sorts all the ids, so there are only enough strips to spread the loads, and a
+    /// strip has four columns at least. Each element gets a thread while those last.
     static TilePlan plan_of(const SegmentLayout& layout) {
         const int rows = std::max(static_cast<int>(layout.ids.count()), 1);
         const int height = std::max(rows, clamp_count(layout.ids.segments, tile_rows));
         const int widest = std::min(bits_for(Kernel::capacity / rows) - 1, log2_tile_rows);
-        const int log2_columns = log2_to_hold(ceil_div<std::int64_t>(layout.width(), 96), widest);
+        const std::int64_t columns =
+            std::clamp<std::int64_t>(4, ceil_div<std::int64_t>(layout.width(), 96), layout.width());
+        const int log2_columns = log2_to_hold(columns, widest);
         const int grain = std::max(1 << log2_columns, max_wave_size);
-        const int wanted = std::max(height, ceil_div(height << log2_columns, 2));
-        return {std::min(ceil_div(wanted, grain) * grain, tile_rows), log2_columns,
+        return {std::min(ceil_div(height << log2_columns, grain) * grain, tile_rows), log2_columns,
                 Divisor(ceil_div<std::int64_t>(layout.width(), 1 << log2_columns))};
     }
 

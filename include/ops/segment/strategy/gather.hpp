@@ -1,7 +1,8 @@
-// The instances of the backward pass: `GatherKernel` with `Items` pieces on each thread.
+// The instances of the backward pass.
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "ops/core/instance.hpp"
 #include "ops/core/pace.hpp"
@@ -9,28 +10,40 @@
 
 namespace ops::detail {
 
+/// The bytes of the widest pieces that the rows are made of.
+inline int piece_bytes(const SegmentLayout& layout) {
+    int bytes = vector_bytes;
+    while (bytes > layout.element_size && !layout.is_made_of(bytes)) bytes /= 2;
+    return bytes;
+}
+
+/// Starts a strategy with the widest pieces that the addresses allow too.
+template <class Strategy, int Bytes = vector_bytes>
+RuntimeError run_in_pieces(const SegmentLayout& layout, void* workspace, Stream stream) {
+    if constexpr (Bytes > 2) {
+        if (Bytes > layout.element_size && !layout.moves_in(Bytes)) {
+            return run_in_pieces<Strategy, Bytes / 2>(layout, workspace, stream);
+        }
+    }
+    return Strategy::template start<Bytes>(layout.in_pieces(Bytes), stream);
+}
+
+/// `GatherKernel` with `Items` pieces on each thread.
 template <int Items>
 struct Gather {
     /// More items keep more loads in flight, but make each thread take longer. One is enough if it
     /// is a vector and a wave shares its id.
     static Estimate estimate(const SegmentLayout& layout) {
-        int bytes = vector_bytes;
-        while (bytes > layout.element_size && !layout.is_made_of(bytes)) bytes /= 2;
+        const int bytes = piece_bytes(layout);
         const double pieces = layout.bytes(by_id) / bytes;
         const bool is_wide = bytes == vector_bytes && layout.width() * layout.element_size > 1024;
         return {nullptr, 0,
                 Items == 1 ? 1.4 + (is_wide ? 3.7e-6 : 4.9e-6) * pieces : 1.8 + 3.7e-6 * pieces};
     }
 
-    template <int Bytes = vector_bytes>
-    static RuntimeError run(const SegmentLayout& given, void* workspace, Stream stream) {
-        if constexpr (Bytes > 2) {
-            if (Bytes > given.element_size && !given.moves_in(Bytes)) {
-                return run<Bytes / 2>(given, workspace, stream);
-            }
-        }
+    template <int Bytes>
+    static RuntimeError start(const SegmentLayout& layout, Stream stream) {
         using Kernel = GatherKernel<Bytes, Items>;
-        const SegmentLayout layout = given.in_pieces(Bytes);
         const int log2_columns = log2_to_hold(layout.width(), bits_for(Kernel::pieces - 1));
         const auto groups =
             ceil_div<std::int64_t>(layout.ids.count(), Kernel::pieces >> log2_columns);
@@ -39,5 +52,28 @@ struct Gather {
                       static_cast<std::uint32_t>(groups * strips), stream);
     }
 };
+
+struct SmallGather {
+    /// It starts sooner, and falls behind when the data outgrows the cache.
+    static Estimate estimate(const SegmentLayout& layout) {
+        return {why_not_small(layout), 0, 1 + 4.05e-6 * layout.bytes(by_id) / piece_bytes(layout)};
+    }
+
+    /// Few pieces go in smaller blocks, to reach more multiprocessors.
+    template <int Bytes>
+    static RuntimeError start(const SegmentLayout& layout, Stream stream) {
+        using Kernel = SmallGatherKernel<Bytes>;
+        const std::int64_t pieces = layout.ids.count() * layout.width();
+        const int threads = pieces < 1 << 16 ? Kernel::threads / 2 : Kernel::threads;
+        return launch(
+            Kernel{threads, Divisor(layout.width()), SmallLayout<Piece<Bytes>>::of(layout)},
+            static_cast<std::uint32_t>(ceil_div<std::int64_t>(pieces, threads)), stream, threads);
+    }
+};
+
+template <class Strategy>
+constexpr Instance<SegmentLayout> gather_instance(std::string_view name) {
+    return {name, &Strategy::estimate, &run_in_pieces<Strategy>};
+}
 
 }  // namespace ops::detail
