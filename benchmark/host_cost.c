@@ -61,7 +61,7 @@ static double median_cost(call* make, size_t* bytes) {
     for (int batch = 0; batch < batches; ++batch) {
         const double start = microseconds();
         for (int i = 0; i < calls_in_batch; ++i) check(make(bytes));
-        costs[batch] = (microseconds() - start) / calls_in_batch;
+        costs[batch] = (microseconds() - start) / (double)calls_in_batch;
         check(ops_synchronize(NULL));
     }
     qsort(costs, batches, sizeof costs[0], compare);

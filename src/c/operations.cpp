@@ -152,7 +152,6 @@ using Backward = Diagonal<Which, false>;
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): a macro names them all.
 OPS_EXPORT_2(ops_sum_forward, Reduction);
 OPS_EXPORT_2(ops_prod_forward, Reduction);
 OPS_EXPORT_2(ops_mean_forward, Reduction);
@@ -195,7 +194,6 @@ OPS_EXPORT_2(ops_diag_embed_forward, Forward<DiagonalFunction::diag_embed>);
 OPS_EXPORT_2(ops_diag_embed_backward, Backward<DiagonalFunction::diag_embed>);
 OPS_EXPORT_2(ops_diagflat_forward, Forward<DiagonalFunction::diagflat>);
 OPS_EXPORT_2(ops_diagflat_backward, Backward<DiagonalFunction::diagflat>);
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 int64_t ops_segment_plan_length(int64_t ids, int64_t segments) {
     const auto fits = [](int64_t count) { return count >= 0 && count <= detail::max_elements; };
