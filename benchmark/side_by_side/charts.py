@@ -4,6 +4,7 @@ from io import StringIO
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from .results import NAMES, Results
 from .tables import SAMPLED_DTYPES, published_timings
@@ -63,7 +64,9 @@ def speed_up(results: Results) -> Figure:
     figure = Figure(figsize=(9.5, 4.2), layout="constrained")
     axes = figure.subplots()
     axes.set(xscale="log", yscale="log", xlabel="bytes moved", ylabel="speed-up over eager PyTorch")
+    axes.xaxis.set_major_formatter(EngFormatter("B"))
     axes.yaxis.set_major_formatter("{x:g}×")
+    axes.tick_params(which="minor", labelbottom=False, labelleft=False)
     axes.axhline(1, color="0.5", linewidth=0.8)
     found = published_timings(results)
     for function, timings in found.items():

@@ -115,5 +115,12 @@ def test_words_from_the_file_stay_words(path):
     assert "<b>|$x" in "".join(chart.itertext())
 
 
+def test_the_axes_have_plain_labels(tmp_path):
+    report.write(report.RESULTS, tmp_path)
+    labels = list(ElementTree.parse(tmp_path / "speed_up.svg").getroot().itertext())
+    assert {"1 MB", "10×"} <= set(labels)
+    assert "$" not in "".join(labels)
+
+
 def test_the_manual_shows_the_stored_results():
     assert page(report.RESULTS) == report.PAGE.read_text("utf-8")
