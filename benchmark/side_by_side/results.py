@@ -119,7 +119,7 @@ class Results:
     def _take(self, record: dict[str, Any]) -> None:
         if not self.targets:
             if record["format"] != FORMAT:
-                raise ValueError(f"the format is {record['format']}; this release reads {FORMAT}")
+                raise ValueError(f"the format is {record['format']!r}; this release reads {FORMAT}")
             self.targets = [Target(**each) for each in record["targets"]]
         elif "run" in record:
             self.runs.append(run := Run(**record["run"]))
