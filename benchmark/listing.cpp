@@ -30,6 +30,7 @@ Json describe(const profiler::Case& call) {
             {"misalign", call.misalign},
             {"exclusive", call.scan.exclusive},
             {"reverse", call.scan.reverse},
+            {"carries", call.carries},
             {"segments", call.segments()},
             {"ids", profiler::id_pattern_names.at(static_cast<std::size_t>(call.segment.ids))},
             {"planned", call.segment.planned},

@@ -101,8 +101,9 @@ class Runner {
 
 std::vector<Target> built_targets(const std::vector<std::string>& groups) {
     std::vector<Target> targets;
-    for (const auto& some : {reduce_targets(), cumsum_targets(), logcumsumexp_targets(),
-                             segment_targets(), loss_targets(), diagonal_targets()}) {
+    for (const auto& some :
+         {reduce_targets(), cumsum_targets(), logcumsumexp_targets(), segment_targets(),
+          loss_targets(), diagonal_targets(), pattern_targets()}) {
         std::ranges::copy_if(some, std::back_inserter(targets), [&](const Target& target) {
             return (groups.empty() || std::ranges::count(groups, target.group) > 0) &&
                    std::ranges::count(profiler::bindings(), target.function,
@@ -140,7 +141,7 @@ int run(int argc, char** argv) {
     CLI::App app("Measures the default picks against the speed targets.", "ops_benchmark");
     app.add_option("--group", options.groups, "Run only these groups")
         ->check(CLI::IsMember({"reduce", "cumsum", "published", "options", "layouts", "long",
-                               "segment", "loss", "diagonal"}));
+                               "segment", "loss", "diagonal", "patterns"}));
     app.add_flag("--cases", options.print_cases, "Also print every case, on standard error");
     app.add_flag("--no-verify", options.skip_verification, "Skip the check against the reference");
     app.add_flag("--list", options.list, "Only print the targets and their cases, as JSON");

@@ -48,6 +48,7 @@ std::vector<Target> logcumsumexp_targets();
 std::vector<Target> cumsum_targets();
 std::vector<Target> reduce_targets();
 std::vector<Target> segment_targets();
+std::vector<Target> pattern_targets();
 std::vector<Target> loss_targets();
 std::vector<Target> diagonal_targets();
 

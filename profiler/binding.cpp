@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "profiler/operands.hpp"
 #include "src/catalogue.hpp"
 
 namespace ops::profiler {
@@ -20,20 +21,40 @@ auto pass(void (* /*signature*/)(Arguments...), const auto& callee, Tensors tens
           const Case& which) {
     constexpr auto count = sizeof...(Arguments);
     using Last = std::decay_t<std::tuple_element_t<count - 1, std::tuple<Arguments...>>>;
+    [[maybe_unused]] const auto named = [&](std::string_view name) {
+        return tensor_named(which, tensors, name);
+    };
     if constexpr (std::is_same_v<Last, ReduceOptions> && count == 3) {
         return callee(tensors[0], tensors[1], which.reduce);
     } else if constexpr (std::is_same_v<Last, ReduceOptions>) {
         // A tensor between the input and the indices takes the values.
         const auto values = tensors.size() == 3 ? std::optional(tensors[1]) : std::nullopt;
         return callee(tensors[0], values, tensors.back(), which.reduce);
-    } else if constexpr (std::is_same_v<Last, ScanOptions> && count == 3) {
-        return callee(tensors[0], tensors[1], which.scan);
     } else if constexpr (std::is_same_v<Last, ScanOptions>) {
-        return callee(tensors[0], tensors[1], tensors[2], which.scan);
+        const ScanOptions options{which.scan.dim, which.scan.exclusive, which.scan.reverse,
+                                  named("initial"), named("final")};
+        if constexpr (count == 3) {
+            return callee(tensors[0], tensors[1], options);
+        } else {
+            return callee(tensors[0], tensors[1], tensors[2], options);
+        }
+    } else if constexpr (std::is_same_v<Last, RecurrenceGradientOptions>) {
+        return callee(tensors[0], tensors[1], tensors[2], tensors[3], tensors[4],
+                      Last{which.scan.dim, which.scan.reverse, named("initial"), named("d_final"),
+                           named("d_initial")});
     } else if constexpr (std::is_same_v<Last, SegmentOptions>) {
-        SegmentOptions options{.sorted = which.segment.assume_sorted};
-        if (tensors.size() > 3) options.plan = tensors[3];
-        return callee(tensors[0], tensors[1], tensors[2], options);
+        const SegmentOptions options{which.segment.assume_sorted, named("plan")};
+        if constexpr (count == 4) {
+            return callee(tensors[0], tensors[1], tensors[2], options);
+        } else if constexpr (count == 5) {
+            return callee(tensors[0], tensors[1], which.segments(), tensors[2], options);
+        } else {
+            return callee(tensors[0], tensors[1], tensors[2], which.segments(), tensors[3],
+                          options);
+        }
+    } else if constexpr (std::is_same_v<Last, GatherOptions>) {
+        return callee(tensors[0], tensors[1], tensors[2], tensors[3],
+                      Last{named("weight"), which.segment.assume_sorted, named("plan")});
     } else if constexpr (std::is_same_v<Last, LossOptions>) {
         LossOptions options{.reduction = which.loss.reduction};
         if (which.loss.is_weighted()) options.weight = tensors[2];
@@ -45,6 +66,8 @@ auto pass(void (* /*signature*/)(Arguments...), const auto& callee, Tensors tens
         }
     } else if constexpr (std::is_same_v<Last, DiagonalOptions>) {
         return callee(which.diagonal_function(), tensors[0], tensors[1], which.diagonal);
+    } else if constexpr (count == 5) {
+        return callee(tensors[0], tensors[1], tensors[2], tensors[3], tensors[4]);
     } else {
         return callee(tensors[0], tensors[1], tensors[2]);
     }

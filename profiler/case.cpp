@@ -43,6 +43,15 @@ detail::DimSet Case::steps() const {
     return set;
 }
 
+std::int64_t Case::line_length() const {
+    const detail::DimSet dims = steps();
+    std::int64_t length = 1;
+    for (std::size_t dim = 0; dim < std::min(shape.size(), dims.size()); ++dim) {
+        if (dims[dim]) length *= shape[dim];
+    }
+    return length;
+}
+
 Dims Case::result_shape() const {
     const Family family = function().family;
     if (family == Family::scan) return shape;
@@ -104,6 +113,8 @@ std::int64_t Case::id_count() const {
 
 std::int64_t Case::segments() const { return segment.segments.value_or(id_count()); }
 
+std::int64_t Case::sources() const { return segment.sources.value_or(segments()); }
+
 std::string command_line(const Case& which) {
     const Function& function = which.function();
     const Dims dims = function.family == Family::scan ? Dims{which.scan.dim} : which.reduce.dims;
@@ -122,6 +133,7 @@ std::string command_line(const Case& which) {
     add(which.misalign != 0, "misalign", which.misalign);
     add(which.scan.exclusive, "exclusive");
     add(which.scan.reverse, "reverse");
+    add(which.carries, "carry");
     add(which.reduce.alpha != 1, "alpha", which.reduce.alpha);
     add(which.reduce.beta != 0, "beta", which.reduce.beta);
     const SegmentCase& segment = which.segment;
@@ -130,6 +142,8 @@ std::string command_line(const Case& which) {
         id_pattern_names.at(static_cast<std::size_t>(segment.ids)));
     add(segment.id_rank != 1, "id-rank", segment.id_rank);
     add(segment.id_dtype != OPS_I32, "id-dtype", dtype_name(segment.id_dtype));
+    add(segment.sources.has_value(), "sources", segment.sources.value_or(0));
+    add(segment.weight_rank != 1, "weight-rank", segment.weight_rank);
     add(segment.assume_sorted, "assume-sorted");
     add(segment.planned, "plan");
     add(function.family == Family::loss, "reduction", name_of(which.loss.reduction));

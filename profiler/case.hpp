@@ -29,11 +29,15 @@ struct Case {
     SegmentCase segment{};
     LossCase loss{};
     DiagonalOptions diagonal{};
+    bool carries = false;  // a scan takes a state and leaves one
 
     const Function& function() const;
 
     /// The dims that a line runs through.
     detail::DimSet steps() const;
+
+    /// How many steps those make.
+    std::int64_t line_length() const;
 
     /// The shape of each output. A reduction's leaves the reduced dims out.
     Dims output_shape() const;
@@ -53,6 +57,7 @@ struct Case {
     Dims id_shape() const;
     std::int64_t id_count() const;
     std::int64_t segments() const;
+    std::int64_t sources() const;
 };
 
 /// The arguments with which the profiler runs a case.

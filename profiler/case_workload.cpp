@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "profiler/device_tensor.hpp"
-#include "profiler/segment_workload.hpp"
+#include "profiler/slot_workload.hpp"
 #include "profiler/timing.hpp"
 #include "profiler/verify.hpp"
 
@@ -18,7 +18,6 @@ namespace {
 std::vector<OutputTensor> inputs_of(const Case& which) {
     const Function& function = which.function();
     std::vector inputs{layout_of(which.dtype, which.input_shape(), which.input_strides)};
-    if (function.family == Family::scan && function.is_gradient()) inputs.push_back(inputs[0]);
     if (function.family != Family::loss) return inputs;
     inputs.push_back(inputs[0]);
     if (which.loss.is_weighted()) inputs.push_back(layout_of(which.dtype, which.weight_shape()));
@@ -92,11 +91,7 @@ class CaseWorkload final : public Workload {
 
     /// How many inputs are multiplied together, if any are.
     std::int64_t factors() const {
-        std::int64_t count = case_.function().fold == OPS_FOLD_PROD ? 1 : 0;
-        for (std::size_t dim = 0; dim < case_.shape.size(); ++dim) {
-            if (case_.steps()[dim]) count *= case_.shape[dim];
-        }
-        return count;
+        return case_.function().fold == OPS_FOLD_PROD ? case_.line_length() : 0;
     }
 
     Case case_;
@@ -108,9 +103,8 @@ class CaseWorkload final : public Workload {
 }  // namespace
 
 std::unique_ptr<Workload> make_workload(const Case& which) {
-#if defined(OPS_WITH_SEGMENT)
-    if (which.function().family == Family::segment) return make_segment_workload(which);
-#endif
+    const Family family = which.function().family;
+    if (family == Family::scan || family == Family::segment) return make_slot_workload(which);
     return std::make_unique<CaseWorkload>(which);
 }
 

@@ -14,11 +14,14 @@ struct Function {
     std::string_view command;  // of the profiler
     std::string_view variant;  // the flag, without its dashes, that picks it within the command
     Family family;
-    ops_fold fold;  // a sum where it has no meaning
+    ops_fold fold;  // whose error bound it has; a sum where that has no meaning
     bool indexed;   // its last output holds indices
     const char* help;
 
     bool is_gradient() const { return variant == "backward"; }
+    bool is_recurrence() const { return command == "linear_recurrence"; }
+    bool is_softmax() const { return command == "segment_softmax"; }
+    bool is_gather() const { return command == "gather_segment_sum"; }
     bool has_values() const { return family == Family::scan || !indexed; }
 };
 
@@ -43,6 +46,10 @@ inline constexpr Function functions[] = {
      "y_j = log of the sum of exp(x_i) for i <= j"},
     {"logcumsumexp_backward", "logcumsumexp", "backward", Family::scan, OPS_FOLD_LOGSUMEXP, false,
      nullptr},
+    {"linear_recurrence", "linear_recurrence", "", Family::scan, OPS_FOLD_PROD, false,
+     "h_t = a_t * h_(t-1) + b_t"},
+    {"linear_recurrence_backward", "linear_recurrence", "backward", Family::scan, OPS_FOLD_PROD,
+     false, nullptr},
     {"unsorted_segment_sum", "unsorted_segment_sum", "", Family::segment, OPS_FOLD_SUM, false,
      "The sum of the rows that share an id"},
     {"unsorted_segment_sum_backward", "unsorted_segment_sum", "backward", Family::segment,
@@ -57,6 +64,14 @@ inline constexpr Function functions[] = {
      nullptr},
     {"unsorted_segment_logsumexp", "segment_reduce", "reduce=logsumexp", Family::segment,
      OPS_FOLD_LOGSUMEXP, false, nullptr},
+    {"segment_softmax", "segment_softmax", "", Family::segment, OPS_FOLD_SUM, false,
+     "The softmax over the rows that share an id"},
+    {"segment_softmax_backward", "segment_softmax", "backward", Family::segment, OPS_FOLD_SUM,
+     false, nullptr},
+    {"gather_segment_sum", "gather_segment_sum", "", Family::segment, OPS_FOLD_SUM, false,
+     "The sum of the gathered and weighted rows that share an id"},
+    {"gather_segment_sum_backward", "gather_segment_sum", "backward", Family::segment, OPS_FOLD_SUM,
+     false, nullptr},
     {"multilabel_soft_margin_loss", "multilabel_soft_margin_loss", "", Family::loss, OPS_FOLD_SUM,
      false, "The binary cross-entropy of logits, averaged over the last dim"},
     {"multilabel_soft_margin_loss_backward", "multilabel_soft_margin_loss", "backward",

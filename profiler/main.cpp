@@ -106,7 +106,8 @@ void add_tensor_flags(CLI::App& app, Case& which) {
 void add_scan_flags(CLI::App& app, const Function& function, Case& which) {
     app.add_option("--dim", which.scan.dim, "The axis to scan (default: the last)");
     app.add_flag("--reverse", which.scan.reverse, "Scan from the last element to the first");
-    if (function.indexed) return;
+    app.add_flag("--carry", which.carries, "Go on from a state, and leave the final one");
+    if (function.indexed || function.is_recurrence()) return;
     app.add_flag("--exclusive", which.scan.exclusive, "Leave each input out of its own output");
 }
 
@@ -118,14 +119,23 @@ void add_reduce_flags(CLI::App& app, const Function& function, Case& which) {
     app.add_option("--beta", which.reduce.beta, "The factor of what the output held (default: 0)");
 }
 
-void add_segment_flags(CLI::App& app, const Function& /*function*/, Case& which) {
+void add_segment_flags(CLI::App& app, const Function& function, Case& which) {
     SegmentCase& segment = which.segment;
     app.add_option("--segments", segment.segments, "How many (default: as many as ids)")
         ->check(CLI::Range(std::int64_t{1}, detail::max_elements));
     add_choice(app, "--ids", choices<IdPattern>(id_pattern_names), segment.ids,
                "How they are drawn (default: uniform)");
-    app.add_option("--id-rank", segment.id_rank, "The leading dims that have an id (default: 1)")
-        ->check(CLI::Range(0, int{OPS_MAX_RANK}));
+    if (function.is_gather()) {
+        app.add_option("--sources", segment.sources, "The rows of x (default: as many as segments)")
+            ->check(CLI::Range(std::int64_t{1}, detail::max_elements));
+        app.add_option("--weight-rank", segment.weight_rank,
+                       "The leading dims that have a weight, or 0 for none (default: 1)")
+            ->check(CLI::Range(0, int{OPS_MAX_RANK}));
+    } else {
+        app.add_option("--id-rank", segment.id_rank,
+                       "The leading dims that have an id (default: 1)")
+            ->check(CLI::Range(0, int{OPS_MAX_RANK}));
+    }
     add_dtype(app, "--id-dtype", segment.id_dtype, "i32 (the default) or i64");
     app.add_flag("--assume-sorted", segment.assume_sorted,
                  "Tell the library that the ids are sorted");
@@ -168,8 +178,11 @@ void add_commands(CLI::App& app, Case& which, RunFlags& flags) {
         add_own_flags.at(function.family)(command, function, which);
         flags.add_to(command);
     }
-    CLI::Option* gathers = app.get_subcommand("unsorted_segment_sum")->get_option("--backward");
-    gathers->excludes("--plan")->excludes("--assume-sorted");
+    for (const char* name : {"unsorted_segment_sum", "gather_segment_sum"}) {
+        CLI::Option* gathers = app.get_subcommand(name)->get_option("--backward");
+        gathers->excludes("--plan")->excludes("--assume-sorted");
+    }
+    app.get_subcommand("logcumsumexp")->get_option("--backward")->excludes("--carry");
 
     const std::map<std::string, std::string> norms{
         {"1", "norm1"}, {"2", "norm2"}, {"inf", "abs_max"}};

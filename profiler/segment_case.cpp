@@ -6,9 +6,10 @@
 
 namespace ops::profiler {
 
-std::vector<std::int64_t> draw_ids(IdPattern pattern, std::int64_t count, std::int64_t segments) {
+std::vector<std::int64_t> draw_ids(IdPattern pattern, std::int64_t count, std::int64_t segments,
+                                   unsigned seed) {
     std::vector<std::int64_t> ids(static_cast<std::size_t>(count), segments - 1);
-    std::mt19937_64 random(1);
+    std::mt19937_64 random(seed);
     std::uniform_int_distribution<std::int64_t> uniform(0, segments - 1);
     if (pattern == IdPattern::uniform) {
         std::ranges::generate(ids, [&] { return uniform(random); });

@@ -24,9 +24,12 @@ struct SegmentCase {
     ops_dtype id_dtype = OPS_I32;
     bool assume_sorted = false;
     bool planned = false;
+    std::optional<std::int64_t> sources{};  // the rows to gather from, if not as many as segments
+    int weight_rank = 1;                    // of the gathered rows' weight; 0 for none
 };
 
 /// The same arguments give the same ids. There must be a segment.
-std::vector<std::int64_t> draw_ids(IdPattern pattern, std::int64_t count, std::int64_t segments);
+std::vector<std::int64_t> draw_ids(IdPattern pattern, std::int64_t count, std::int64_t segments,
+                                   unsigned seed = 1);
 
 }  // namespace ops::profiler

@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "profiler/operands.hpp"
+
 namespace ops::profiler {
 namespace {
 
@@ -26,19 +28,59 @@ class Fields {
 
 std::string braced(const Dims& dims) { return fmt::format("{{{}}}", fmt::join(dims, ", ")); }
 
-std::vector<std::string_view> tensors_of(const Function& function) {
+bool has_slots(const Case& which) {
+    return which.function().family == Family::scan || which.function().family == Family::segment;
+}
+
+/// Whether a slot is passed among the options.
+bool is_option(const Slot& slot) {
+    return slot.content == Content::plan || slot.name == "weight" ||
+           slot.name.ends_with("initial") || slot.name.ends_with("final");
+}
+
+std::vector<std::string_view> tensors_of(const Case& which) {
     using Names = std::vector<std::string_view>;
+    const Function& function = which.function();
     const bool is_gradient = function.is_gradient();
-    if (function.family == Family::segment) {
-        return is_gradient ? Names{"dy", "ids", "dx"} : Names{"data", "ids", "output"};
+    if (has_slots(which)) {
+        Names names;
+        for (const Slot& slot : slots_of(which)) {
+            if (!is_option(slot)) names.push_back(slot.name);
+        }
+        return names;
     }
     if (function.family == Family::loss) {
         return is_gradient ? Names{"x", "target", "dy", "dx"} : Names{"x", "target", "y"};
     }
-    if (is_gradient && function.family == Family::diagonal) return {"dy", "dx"};
-    if (is_gradient) return {"x", "dy", "dx"};
-    if (!function.indexed) return {"x", "y"};
-    return function.has_values() ? Names{"x", "values", "indices"} : Names{"x", "indices"};
+    if (is_gradient) return {"dy", "dx"};
+    return {"x", function.indexed ? "indices" : "y"};
+}
+
+/// The arguments before the options. `prefix` goes before each tensor.
+std::string arguments_of(const Case& which, std::string_view prefix) {
+    std::vector<std::string> all;
+    for (const std::string_view name : tensors_of(which)) {
+        all.push_back(fmt::format("{}{}", prefix, name));
+    }
+    if (which.function().is_softmax()) all.insert(all.end() - 1, fmt::to_string(which.segments()));
+    return fmt::format("{}", fmt::join(all, ", "));
+}
+
+/// The options of a scan or a segment operation that are tensors, and `sorted`, in their order.
+void add_slots(Fields& fields, const Case& which, std::string_view prefix, std::string_view yes) {
+    if (!has_slots(which)) return;
+    for (const Slot& slot : slots_of(which)) {
+        fields.add(is_option(slot) && slot.content != Content::plan, slot.name,
+                   fmt::format("{}{}", prefix, slot.name));
+    }
+    fields.add(which.segment.assume_sorted, "sorted", yes);
+    fields.add(which.segment.planned, "plan", fmt::format("{}plan", prefix));
+}
+
+std::string_view c_options_name(const Function& function) {
+    constexpr std::array families{"reduce", "scan", "segment", "loss", "diagonal"};
+    if (function.is_recurrence() && function.is_gradient()) return "recurrence_gradient";
+    return function.is_gather() ? "gather" : families.at(static_cast<std::size_t>(function.family));
 }
 
 std::string cpp_options(const Case& which) {
@@ -50,8 +92,7 @@ std::string cpp_options(const Case& which) {
     fields.add(which.scan.reverse, "reverse", true);
     fields.add(which.reduce.alpha != 1, "alpha", which.reduce.alpha);
     fields.add(which.reduce.beta != 0, "beta", which.reduce.beta);
-    fields.add(which.segment.assume_sorted, "sorted", true);
-    fields.add(which.segment.planned, "plan", "plan");
+    add_slots(fields, which, "", "true");
     fields.add(which.loss.is_weighted(), "weight", "weight");
     fields.add(family == Family::loss, "reduction",
                fmt::format("ops::LossReduction::{}", name_of(which.loss.reduction)));
@@ -74,8 +115,7 @@ std::string c_options(const Case& which, const std::string& instance) {
     fields.add(which.scan.reverse, "reverse", 1);
     fields.add(reduce.alpha != 1, "alpha", fmt::format("&(double){{{}}}", reduce.alpha));
     fields.add(reduce.beta != 0, "beta", reduce.beta);
-    fields.add(which.segment.assume_sorted, "sorted", 1);
-    fields.add(which.segment.planned, "plan", "&plan");
+    add_slots(fields, which, "&", "1");
     fields.add(which.loss.is_weighted(), "weight", "&weight");
     fields.add(family == Family::loss, "reduction",
                reductions.at(static_cast<std::size_t>(which.loss.reduction)));
@@ -93,24 +133,22 @@ std::string c_options(const Case& which, const std::string& instance) {
 
 std::string cpp_call(const Case& which, const std::string& instance) {
     const Function& function = which.function();
-    const bool has_options = function.family != Family::segment || !function.is_gradient();
+    const bool has_options =
+        function.family != Family::segment || !function.is_gradient() || function.is_softmax();
     return fmt::format(
         "ops::Status status = ops::{}({}{},\n    {{.stream = stream, {}.instance = \"{}\"}});",
-        which.name, fmt::join(tensors_of(function), ", "),
-        has_options ? ", " + cpp_options(which) : "",
+        which.name, arguments_of(which, ""), has_options ? ", " + cpp_options(which) : "",
         which.allow_nondeterministic ? ".allow_nondeterministic = true, " : "", instance);
 }
 
 std::string c_call(const Case& which, const std::string& instance) {
-    constexpr std::array families{"reduce", "scan", "segment", "loss", "diagonal"};
     const Function& function = which.function();
     return fmt::format(
-        "{}const ops_{}_options options = {};\nops_status status = ops_{}{}(handle, &{}, "
+        "{}const ops_{}_options options = {};\nops_status status = ops_{}{}(handle, {}, "
         "&options);",
         which.allow_nondeterministic ? "ops_allow_nondeterministic(handle, 1);\n" : "",
-        families.at(static_cast<std::size_t>(function.family)), c_options(which, instance),
-        which.name, function.is_gradient() ? "" : "_forward",
-        fmt::join(tensors_of(function), ", &"));
+        c_options_name(function), c_options(which, instance), which.name,
+        function.is_gradient() ? "" : "_forward", arguments_of(which, "&"));
 }
 
 }  // namespace ops::profiler

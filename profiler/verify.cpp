@@ -125,7 +125,8 @@ class Sample {
 
     void expect_logcumsumexp(const std::vector<double>& x, std::vector<double>& want,
                              std::vector<double>& scale) const {
-        const auto [unused, exclusive, reverse] = case_.scan;
+        const bool exclusive = case_.scan.exclusive;
+        const bool reverse = case_.scan.reverse;
         const auto dy = function_.is_gradient() ? input<double>(1) : std::vector<double>{};
         for (std::int64_t at = 0; at < std::ssize(x); at += length_) {
             if (function_.is_gradient()) {
@@ -170,6 +171,8 @@ double error_bound(const Case& which) {
 double largest_error(const Case& which, Tensors tensors, const InputTensor* prior,
                      std::int64_t elements) {
     const Family family = which.function().family;
+    if (which.name == "gather_segment_sum_backward")
+        return largest_edge_error(which, tensors, elements);
     if (family == Family::segment) return largest_segment_error(which, tensors, elements);
     if (family == Family::loss) return largest_loss_error(which, tensors, elements);
     if (family == Family::diagonal) return largest_diagonal_error(which, tensors, elements);
@@ -180,8 +183,20 @@ double largest_error(const Case& which, Tensors tensors, const InputTensor* prio
         (steps[dim] ? length : lines) *= which.shape[dim];
     }
     return largest_of_samples(lines, length, elements, [&](std::int64_t first, std::int64_t count) {
-        return Sample(which, tensors, prior, length, first, count).error();
+        return which.carries || which.function().is_recurrence()
+                   ? error_with_states(which, tensors, first, count)
+                   : Sample(which, tensors, prior, length, first, count).error();
     });
+}
+
+double error_against(ops_dtype dtype, const std::vector<double>& got,
+                     const std::vector<ops_folded>& want, std::int64_t terms) {
+    std::vector<double> values(want.size());
+    std::vector<double> scales(want.size());
+    std::ranges::transform(want, values.begin(), &ops_folded::value);
+    std::ranges::transform(want, scales.begin(), &ops_folded::scale);
+    return ops_reference_error(dtype, std::ssize(got), got.data(), values.data(), scales.data(),
+                               terms);
 }
 
 double largest_of_samples(std::int64_t lines, std::int64_t length, std::int64_t elements,

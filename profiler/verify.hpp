@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "profiler/binding.hpp"
 
@@ -20,12 +21,23 @@ double largest_error(const Case& which, Tensors tensors, const InputTensor* prio
 /// The same for a segment operation, whose lines are its columns.
 double largest_segment_error(const Case& which, Tensors tensors, std::int64_t elements = INT64_MAX);
 
+/// The same for the gradient of a sum of gathered rows, whose lines are the edges.
+double largest_edge_error(const Case& which, Tensors tensors, std::int64_t elements);
+
 /// The same for a loss. A sum or a mean needs every element.
 double largest_loss_error(const Case& which, Tensors tensors, std::int64_t elements = INT64_MAX);
 
 /// The same for a diagonal function, whose lines are the rows of its matrices.
 double largest_diagonal_error(const Case& which, Tensors tensors,
                               std::int64_t elements = INT64_MAX);
+
+/// The largest error in `count` lines of a recurrence, or of a scan that carries a state.
+double error_with_states(const Case& which, Tensors tensors, std::int64_t first,
+                         std::int64_t count);
+
+/// The largest error in results of a dtype that each have up to so many terms.
+double error_against(ops_dtype dtype, const std::vector<double>& got,
+                     const std::vector<ops_folded>& want, std::int64_t terms);
 
 /// The largest `error(first, count)` over batches of lines that hold about `elements` elements.
 /// They are evenly spaced if there are too many, and take in the last line.

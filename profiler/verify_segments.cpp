@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "profiler/device_tensor.hpp"
 #include "profiler/dtypes.hpp"
+#include "profiler/operands.hpp"
 #include "profiler/verify.hpp"
-#include "reference/error.h"
 #include "reference/segment.h"
 
 namespace ops::profiler {
@@ -19,7 +20,8 @@ class Columns {
         : case_(which),
           tensors_(tensors),
           segments_(which.segments()),
-          ids_(read_lines<std::int64_t>(tensors[1], detail::DimSet{}.set(), 0, 1)),
+          ids_(names("ids")),
+          sources_(names("sources")),
           starts_(static_cast<std::size_t>(segments_) + 2),
           rows_(ids_.size()) {
         ops_reference_group(std::ssize(ids_), ids_.data(), segments_, starts_.data(), rows_.data());
@@ -27,6 +29,14 @@ class Columns {
 
     double error(std::int64_t first, std::int64_t count) const {
         const bool integers = is_integer(case_.dtype);
+        if (case_.function().is_softmax() || case_.function().is_gather()) {
+            double worst = 0;
+            for (std::int64_t column = first; column < first + count; ++column) {
+                worst = std::max(
+                    worst, case_.function().is_gather() ? of_gathered(column) : of_softmax(column));
+            }
+            return worst;
+        }
         if (case_.function().is_gradient()) {
             return integers ? of_copies<std::int64_t>(first, count)
                             : of_copies<double>(first, count);
@@ -35,6 +45,60 @@ class Columns {
     }
 
   private:
+    std::vector<std::int64_t> names(std::string_view slot) const {
+        const auto tensor = tensor_named(case_, tensors_, slot);
+        if (!tensor) return {};
+        return read_lines<std::int64_t>(*tensor, detail::DimSet{}.set(), 0, 1);
+    }
+
+    /// A column of a tensor whose leading dims are those of the ids.
+    std::vector<double> down(const InputTensor& tensor, std::int64_t column) const {
+        return read_lines<double>(tensor, (1U << case_.segment.id_rank) - 1, column, 1);
+    }
+
+    std::vector<ops_folded> reduce(ops_fold fold, const double* column) const {
+        std::vector<double> scratch(ids_.size());
+        std::vector<ops_folded> folded(static_cast<std::size_t>(segments_));
+        ops_reference_segment_reduce(fold, segments_, starts_.data(), rows_.data(), column,
+                                     scratch.data(), folded.data());
+        return folded;
+    }
+
+    double of_softmax(std::int64_t column) const {
+        const bool is_gradient = case_.function().is_gradient();
+        const std::int64_t n = std::ssize(ids_);
+        const auto x = down(tensors_[0], column);
+        std::vector<ops_folded> want(ids_.size());
+        if (is_gradient) {
+            const auto dy = down(tensors_[1], column);
+            std::vector<double> products(ids_.size());
+            std::ranges::transform(x, dy, products.begin(), std::multiplies{});
+            ops_reference_segment_softmax_backward(n, ids_.data(), segments_, x.data(), dy.data(),
+                                                   reduce(OPS_FOLD_SUM, products.data()).data(),
+                                                   want.data());
+        } else {
+            std::vector<long double> scratch(static_cast<std::size_t>(segments_));
+            ops_reference_segment_softmax(n, ids_.data(), segments_, x.data(),
+                                          reduce(OPS_FOLD_MAX, x.data()).data(), scratch.data(),
+                                          want.data());
+        }
+        return error_against(case_.dtype, down(tensors_[is_gradient ? 3 : 2], column), want, 2);
+    }
+
+    double of_gathered(std::int64_t column) const {
+        std::vector<double> weight(ids_.size(), 1);
+        if (const auto tensor = tensor_named(case_, tensors_, "weight")) {
+            const std::int64_t served =
+                contiguous_strides(case_.shape)[tensor->lengths.size() - 1];  // columns
+            weight = down(*tensor, column / served);
+        }
+        std::vector<double> terms(ids_.size());
+        ops_reference_gather(std::ssize(ids_), sources_.data(), case_.sources(),
+                             down(tensors_[0], column).data(), weight.data(), terms.data());
+        return error_against(case_.dtype, down(tensors_[3], column),
+                             reduce(OPS_FOLD_SUM, terms.data()), std::ssize(ids_));
+    }
+
     template <class Value>
     std::vector<Value> read(std::size_t operand, std::int64_t first, std::int64_t count) const {
         const bool by_id = (operand == 0) != case_.function().is_gradient();
@@ -74,25 +138,18 @@ class Columns {
     double of_floats(std::int64_t first, std::int64_t count) const {
         const auto x = read<double>(0, first, count);
         const auto got = read<double>(2, first, count);
-        std::vector<double> scratch(ids_.size());
-        std::vector<ops_folded> folded(got.size());
+        std::vector<ops_folded> want;
         for (std::int64_t column = 0; column < count; ++column) {
-            ops_reference_segment_reduce(case_.function().fold, segments_, starts_.data(),
-                                         rows_.data(), x.data() + column * std::ssize(ids_),
-                                         scratch.data(), folded.data() + column * segments_);
+            const auto folded = reduce(case_.function().fold, x.data() + column * std::ssize(ids_));
+            want.insert(want.end(), folded.begin(), folded.end());
         }
-        std::vector<double> want(got.size());
-        std::vector<double> scale(got.size());
-        std::ranges::transform(folded, want.begin(), &ops_folded::value);
-        std::ranges::transform(folded, scale.begin(), &ops_folded::scale);
-        return ops_reference_error(case_.dtype, std::ssize(got), got.data(), want.data(),
-                                   scale.data(), std::ssize(ids_));
+        return error_against(case_.dtype, got, want, std::ssize(ids_));
     }
 
     const Case& case_;
     Tensors tensors_;
     std::int64_t segments_;
-    std::vector<std::int64_t> ids_, starts_, rows_;
+    std::vector<std::int64_t> ids_, sources_, starts_, rows_;
 };
 
 }  // namespace

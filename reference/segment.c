@@ -1,5 +1,6 @@
 #include "reference/segment.h"
 
+#include <math.h>
 #include <string.h>
 
 static bool is_kept(int64_t id, int64_t segments) { return id >= 0 && id < segments; }
@@ -45,5 +46,37 @@ void ops_reference_segment_sum_backward(int64_t n, const int64_t* ids, int64_t s
     for (int64_t i = 0; i < n; ++i) {
         const int64_t* from = is_kept(ids[i], segments) ? (const int64_t*)dy + ids[i] : &zero;
         memcpy((int64_t*)dx + i, from, sizeof zero);
+    }
+}
+
+void ops_reference_segment_softmax(int64_t n, const int64_t* ids, int64_t segments, const double* x,
+                                   const ops_folded* peaks, long double* scratch, ops_folded* y) {
+    for (int64_t s = 0; s < segments; ++s) scratch[s] = 0;
+    for (int64_t i = 0; i < n; ++i) {
+        if (is_kept(ids[i], segments)) scratch[ids[i]] += exp(x[i] - peaks[ids[i]].value);
+    }
+    for (int64_t i = 0; i < n; ++i) {
+        y[i] = (ops_folded){0, 0, 0};
+        if (!is_kept(ids[i], segments) || x[i] == -INFINITY) continue;
+        const double share = (double)(exp(x[i] - peaks[ids[i]].value) / scratch[ids[i]]);
+        y[i] = (ops_folded){share, share > 0 ? share * fmax(1, -log(share)) : 0, 0};
+    }
+}
+
+void ops_reference_segment_softmax_backward(int64_t n, const int64_t* ids, int64_t segments,
+                                            const double* y, const double* dy,
+                                            const ops_folded* dots, ops_folded* dx) {
+    for (int64_t i = 0; i < n; ++i) {
+        dx[i] = (ops_folded){0, 0, 0};
+        if (!is_kept(ids[i], segments)) continue;
+        const ops_folded dot = dots[ids[i]];
+        dx[i] = (ops_folded){y[i] * (dy[i] - dot.value), fabs(y[i]) * (fabs(dy[i]) + dot.scale), 0};
+    }
+}
+
+void ops_reference_gather(int64_t n, const int64_t* sources, int64_t rows, const double* x,
+                          const double* weight, double* terms) {
+    for (int64_t i = 0; i < n; ++i) {
+        terms[i] = is_kept(sources[i], rows) ? weight[i] * x[sources[i]] : 0;
     }
 }

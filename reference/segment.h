@@ -27,6 +27,20 @@ void ops_reference_segment_reduce_integers(ops_fold fold, int bits, int64_t segm
 void ops_reference_segment_sum_backward(int64_t n, const int64_t* ids, int64_t segments,
                                         const void* dy, void* dx);
 
+/** The softmax, given each segment's largest x. `scratch` has room for the segments. The scale of a
+ *  share y is y · max(1, -ln y), which holds its logarithm to the bound of a logsumexp. */
+void ops_reference_segment_softmax(int64_t n, const int64_t* ids, int64_t segments, const double* x,
+                                   const ops_folded* peaks, long double* scratch, ops_folded* y);
+
+/** Its gradient, given each segment's sum of y · dy. */
+void ops_reference_segment_softmax_backward(int64_t n, const int64_t* ids, int64_t segments,
+                                            const double* y, const double* dy,
+                                            const ops_folded* dots, ops_folded* dx);
+
+/** The weighted value of each source among the `rows` of x, or 0 if it names none. */
+void ops_reference_gather(int64_t n, const int64_t* sources, int64_t rows, const double* x,
+                          const double* weight, double* terms);
+
 #ifdef __cplusplus
 }
 #endif

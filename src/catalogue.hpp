@@ -97,6 +97,8 @@ void for_each_scan([[maybe_unused]] const auto& visit) {
         if constexpr (!std::is_integral_v<T>) {
             visit(listed<Scan<T, reduce::LogAddExp>, T>("logcumsumexp"));
             visit(listed<LogCumSumExpBackward<T>, T>("logcumsumexp_backward"));
+            visit(listed<LinearRecurrence<T>, T>("linear_recurrence"));
+            visit(listed<LinearRecurrenceBackward<T>, T>("linear_recurrence_backward"));
         }
     });
 #endif
@@ -115,6 +117,10 @@ void for_each_segment_operation([[maybe_unused]] const auto& visit) {
         if constexpr (!std::is_integral_v<T>) {
             visit(listed<SegmentReduce<T, Averaging>, T>("unsorted_segment_mean"));
             visit(listed<SegmentReduce<T, reduce::LogAddExp>, T>("unsorted_segment_logsumexp"));
+            visit(listed<SegmentSoftmax<T>, T>("segment_softmax"));
+            visit(listed<SegmentSoftmaxBackward<T>, T>("segment_softmax_backward"));
+            visit(listed<GatherSegmentSum<T>, T>("gather_segment_sum"));
+            visit(listed<GatherSegmentSumBackward<T>, T>("gather_segment_sum_backward"));
         }
     });
     for (const ops_dtype ids : {OPS_I32, OPS_I64}) {

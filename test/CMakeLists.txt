@@ -44,9 +44,12 @@ add_executable(ops_tests
   scan/instances_test.cpp
   scan/long_lines_test.cpp
   scan/property_test.cpp
+  scan/recurrence_test.cpp
+  scan/state_test.cpp
   scan/streams_test.cpp
   scan/values_test.cpp
   segment/arguments_test.cpp
+  segment/graph_test.cpp
   segment/instances_test.cpp
   segment/values_test.cpp
   support/fold_trial.cpp
@@ -54,7 +57,8 @@ add_executable(ops_tests
   support/guarded_tensor.cpp
   support/loss_trial.cpp
   support/scan_trial.cpp
-  support/segment_trial.cpp)
+  support/segment_trial.cpp
+  support/slot_trial.cpp)
 if(OPS_BACKEND STREQUAL "host")
   target_sources(ops_tests PRIVATE backend/host_scheduler_test.cpp)
 endif()

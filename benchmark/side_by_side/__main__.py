@@ -5,6 +5,7 @@ import hashlib
 import json
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import torch
 
 import ops_torch
 
-from . import cub_peer, torch_peers
+from . import cub_peer, graph_peers, torch_peers
 from .host_cost import python_costs
 from .results import NAMES, BenchmarkError, Results, Run, Target
 from .sweep import Peer, plan, sweep
@@ -40,6 +41,18 @@ def _peer(name: str, versions: dict[str, str]) -> Peer:
         return Peer(
             lambda *given: device_time(cub_peer.bind(library, *given))[0], takes=cub_peer.takes
         )
+    if name == "sparse":
+        bind = graph_peers.bind_sparse
+        return Peer(lambda *given: device_time(bind(*given))[0], takes=graph_peers.takes_sparse)
+    if name == "geometric":
+        try:
+            versions["torch_geometric"] = metadata.version("torch_geometric")
+        except metadata.PackageNotFoundError:
+            raise BenchmarkError(
+                "install torch_geometric, or name the others with --peer"
+            ) from None
+        bind = graph_peers.bind_geometric
+        return Peer(lambda *given: device_time(bind(*given))[0], takes=graph_peers.takes_geometric)
     try:
         from . import jax_peer
     except ImportError as error:

@@ -29,6 +29,7 @@ class Case:
     misalign: int = 0
     exclusive: bool = False
     reverse: bool = False
+    carries: bool = False
     segments: int = 0
     ids: str = "uniform"
     planned: bool = False
@@ -44,6 +45,11 @@ class Case:
     @property
     def is_gradient(self) -> bool:
         return self.forward != self.function
+
+    @property
+    def differentiated(self) -> int:
+        """How many of the leading inputs have a gradient."""
+        return 2 if self.forward == "linear_recurrence" else 1
 
     @property
     def dim(self) -> int | None:
@@ -78,25 +84,39 @@ def _ids(case: Case) -> Tensor:
 
 def draw_inputs(case: Case) -> list[Tensor]:
     """The arguments of the forward pass, and for a gradient then dy. That of a segment sum has
-    only dy and the ids."""
+    only dy and the ids. A recurrence has positive inputs, whose logarithms PyTorch needs."""
 
     def normal(*shape: int) -> Tensor:
         return torch.randn(shape, dtype=DTYPES[case.dtype], device=DEVICE)
 
     if case.function == "unsorted_segment_sum_backward":
         return [normal(case.segments, *case.shape[1:]), _ids(case)]
-    inputs = [case.place(case.input_strides)]
-    if case.function == "unsorted_segment_sum":
+    if case.forward == "gather_segment_sum":
+        edges, nodes = case.shape[0], (case.segments, *case.shape[1:])
+        sources = torch.randint(case.segments, (edges,), dtype=torch.int32, device=DEVICE)
+        dy = [normal(*nodes)] if case.is_gradient else []
+        return [normal(edges), normal(*nodes), sources, _ids(case), *dy]
+    if case.forward == "linear_recurrence":
+        inputs = [case.place(case.input_strides).sigmoid_() for _ in "ab"]
+    else:
+        inputs = [case.place(case.input_strides)]
+    if case.forward in ("unsorted_segment_sum", "segment_softmax"):
         inputs.append(_ids(case))
-    elif case.function == "logcumsumexp_backward":
-        inputs.append(case.place(case.input_strides))
-    elif case.forward == "multilabel_soft_margin_loss":
+    if case.forward == "multilabel_soft_margin_loss":
         inputs.append(case.place(case.input_strides, _labels))
         if case.weighted:
             inputs.append(normal(case.shape[-1]))
         if case.is_gradient:
             inputs.append(normal(*case.shape[:-1]) if case.reduction == "none" else normal())
+    elif case.is_gradient:
+        inputs.append(case.place(case.input_strides))
     return inputs
+
+
+def initial_state(case: Case) -> Tensor:
+    """What a case that carries a state starts from."""
+    lines = torch.empty(case.shape, device="meta").select(case.dims[0], 0)
+    return torch.ones(lines.shape, dtype=torch.float64, device=DEVICE)
 
 
 def bytes_moved(case: Case, inputs: Sequence[Tensor], output: Tensor) -> int:
@@ -106,6 +126,8 @@ def bytes_moved(case: Case, inputs: Sequence[Tensor], output: Tensor) -> int:
         read = [output.nbytes]
     elif case.function == "unsorted_segment_sum_backward":
         read[0] = read[0] // case.segments * len(inputs[1].unique())
+    elif case.function == "gather_segment_sum_backward":
+        read[0] = 0  # the weight
     return sum(read) + output.nbytes
 
 

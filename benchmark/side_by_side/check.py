@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, pad
 
-from .case import Case
-from .torch_peers import formula
+from .case import Case, initial_state
+from .ours import saved
+from .torch_peers import formula, segment_sum
 
 BOUND = 1e-5
 SCANNED_ELEMENTS = 1 << 24
@@ -23,11 +25,48 @@ def _running_sum(x: Tensor, exclusive: bool, reverse: bool) -> Tensor:
     return y.flip(-1) if reverse else y
 
 
+def _initial(case: Case) -> Tensor:
+    """Every line has the same."""
+    return initial_state(case).flatten()[0] * case.carries
+
+
+def _steps(a: Tensor, b: Tensor, h: Tensor) -> Tensor:
+    return torch.stack([h := a[..., t] * h + b[..., t] for t in range(a.shape[-1])], -1)
+
+
+def _recurrence(case: Case, a: Tensor, second: Tensor, dh: Tensor | None = None) -> Expected:
+    """Along the last dim, for positive a. The `second` input is b, or in the gradient h."""
+    initial = _initial(case)
+    if dh is None:
+        return _steps(a, second, initial), _steps(a, second.abs(), initial)
+    later_a, earlier_h = pad(a[..., 1:], (0, 1)).flip(-1), pad(second[..., :-1], (1, 0))
+    db, scale = (_steps(later_a, each.flip(-1), initial).flip(-1) for each in (dh, dh.abs()))
+    return torch.stack((db * earlier_h, db)), torch.stack((scale * earlier_h.abs(), scale))
+
+
+def _edges(case: Case, x: Tensor, *rest: Tensor) -> Expected:
+    """The segment softmax and the sum of gathered rows."""
+    if case.function == "segment_softmax":
+        exact = formula(case)(x, *rest)
+        return exact, exact * (-exact.log()).clamp(min=1)
+    if case.function == "segment_softmax_backward":
+        ids, dy = rest
+        dots, scale = (segment_sum(case.segments, t, ids)[ids] for t in (x * dy, x * dy.abs()))
+        return x * (dy - dots), x * (dy.abs() + scale)
+    rows, sources, ids, *dy = rest
+    if dy:
+        terms = rows[sources] * dy[0][ids]
+        return terms.sum(1), terms.abs().sum(1)
+    return formula(case)(x, *rest), formula(case)(x.abs(), rows.abs(), sources, ids)
+
+
 def _scan(case: Case, x: Tensor, dy: Tensor | None = None) -> Expected:
     """Along the last dim. The exponentials of normal data cannot overflow."""
     if case.function == "cumsum":
         return x.cumsum(-1), x.abs().cumsum(-1)
     totals = _running_sum(x.exp(), case.exclusive, case.reverse)
+    if case.carries:
+        totals += _initial(case).exp()
     if dy is None:
         return totals.log(), totals.log().abs().clamp(min=1)
     terms = (dy / totals).masked_fill(totals == 0, 0)
@@ -51,6 +90,10 @@ def _loss(case: Case, x: Tensor, target: Tensor, *rest: Tensor) -> Expected:
 def _expected(case: Case, x: Tensor, *rest: Tensor) -> Expected:
     if "cumsum" in case.function:
         return _scan(case, x, *rest)
+    if case.forward == "linear_recurrence":
+        return _recurrence(case, x, *rest)
+    if case.forward in ("segment_softmax", "gather_segment_sum"):
+        return _edges(case, x, *rest)
     if case.forward == "multilabel_soft_margin_loss":
         return _loss(case, x, *rest)
     function = formula(case)
@@ -70,8 +113,12 @@ def _some_lines(x: Tensor, dim: int) -> Tensor:
 
 def largest_error(case: Case, inputs: Sequence[Tensor], output: Tensor) -> float:
     """It leaves out one rounding to a 16-bit dtype."""
-    if "cumsum" in case.function:
-        *inputs, output = (_some_lines(each, case.dims[0]) for each in (*inputs, output))
+    inputs = saved(case, inputs)
+    if "cumsum" in case.function or case.forward == "linear_recurrence":
+        lines = partial(_some_lines, dim=case.dims[0])
+        inputs = [lines(each) for each in inputs]
+        is_stacked = output.ndim > len(case.shape)
+        output = torch.stack([lines(each) for each in output]) if is_stacked else lines(output)
     exact, scale = _expected(case, *(x.double() if x.is_floating_point() else x for x in inputs))
     if output.shape != exact.shape:
         return math.inf

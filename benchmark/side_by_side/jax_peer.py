@@ -28,6 +28,23 @@ def _loss(reduction: str, x: Any, target: Any, weight: Any = 1) -> Any:
     return rows if reduction == "none" else getattr(rows, reduction)()
 
 
+def _recurrence(axis: int | None, a: Any, b: Any) -> Any:
+    def compose(first: Any, then: Any) -> Any:
+        return then[0] * first[0], then[0] * first[1] + then[1]
+
+    return jax.lax.associative_scan(compose, (a, b), axis=axis)[1]
+
+
+def _segment_softmax(segments: int, data: Any, ids: Any) -> Any:
+    peaks = jax.ops.segment_max(jax.lax.stop_gradient(data), ids, segments)
+    terms = jnp.exp(data - peaks[ids])
+    return terms / jax.ops.segment_sum(terms, ids, segments)[ids]
+
+
+def _gather_sum(segments: int, weight: Any, x: Any, sources: Any, ids: Any) -> Any:
+    return jax.ops.segment_sum(weight[:, None] * x[sources], ids, segments)
+
+
 def _formula(case: Case) -> Callable[..., Any]:
     axis = None if case.dim is None else case.dim % len(case.shape)
     if case.function == "unsorted_segment_sum_backward":
@@ -42,6 +59,9 @@ def _formula(case: Case) -> Callable[..., Any]:
         "cumsum": partial(jnp.cumsum, axis=axis),
         "logcumsumexp": partial(jax.lax.cumlogsumexp, axis=axis or 0),
         "unsorted_segment_sum": partial(jax.ops.segment_sum, num_segments=case.segments),
+        "linear_recurrence": partial(_recurrence, axis),
+        "segment_softmax": partial(_segment_softmax, case.segments),
+        "gather_segment_sum": partial(_gather_sum, case.segments),
         "multilabel_soft_margin_loss": partial(_loss, case.reduction),
         "diag": diag,
         "diag_embed": jnp.vectorize(diag, signature="(n)->(m,m)"),
@@ -49,7 +69,12 @@ def _formula(case: Case) -> Callable[..., Any]:
     forward = formulas[case.forward]
     if not case.is_gradient:
         return forward
-    return lambda x, *rest: jax.vjp(lambda x: forward(x, *rest[:-1]), x)[1](rest[-1])[0]
+    count = case.differentiated
+
+    def gradient(*inputs: Any) -> Any:
+        return jax.vjp(lambda *x: forward(*x, *inputs[count:-1]), *inputs[:count])[1](inputs[-1])
+
+    return gradient
 
 
 def bind(case: Case, sets: Sequence[Sequence[Tensor]]) -> list[Call]:

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 import ops_torch
-from ops_torch import _scan
+from ops_torch import _recurrence, _scan
 
-from .case import Case
+from .case import Case, initial_state
 
 _operators = torch.ops.ops_torch
 
@@ -26,8 +26,39 @@ def _logcumsumexp(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
     return call
 
 
+def _recurrence_gradients(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
+    """The output is da and db, stacked."""
+    both = inputs[0].new_empty((2, *case.shape))
+    outputs = both[0], both[1], both[:0]
+
+    def call() -> Tensor:
+        _recurrence._gradients.fill(outputs, *inputs, None, None, case.dim, case.reverse)
+        return both
+
+    return call
+
+
+def saved(case: Case, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
+    """What our call takes. Two gradients start from their forward pass's result."""
+    if case.function == "linear_recurrence_backward":
+        a, b, dh = inputs
+        return a, ops_torch.linear_recurrence(a, b, case.dims[0]), dh
+    if case.function == "segment_softmax_backward":
+        data, ids, dy = inputs
+        return ops_torch.segment_softmax(data, ids, case.segments), ids, dy
+    return inputs
+
+
+def _plan(case: Case, ids: Tensor) -> Tensor | None:
+    return ops_torch.plan_segments(ids, case.segments) if case.planned else None
+
+
 def bind(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
+    inputs = saved(case, inputs)
     x = inputs[0]
+    if case.carries:
+        scan = partial(getattr(ops_torch, case.function), initial=initial_state(case))
+        return lambda: scan(*inputs, case.dim, return_state=True)[0]
     weight = inputs[2] if case.weighted else None
     match case.function:
         case "logcumsumexp" | "logcumsumexp_backward":
@@ -38,11 +69,28 @@ def bind(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
                 x,
                 inputs[1],
                 case.segments,
-                plan=ops_torch.plan_segments(inputs[1], case.segments) if case.planned else None,
+                plan=_plan(case, inputs[1]),
                 allow_nondeterministic=case.nondeterministic,
             )
         case "unsorted_segment_sum_backward":
             return partial(_operators.unsorted_segment_sum_backward, *inputs)
+        case "linear_recurrence":
+            return partial(ops_torch.linear_recurrence, x, inputs[1], case.dims[0])
+        case "linear_recurrence_backward":
+            return _recurrence_gradients(case, inputs)
+        case "segment_softmax":
+            plan = _plan(case, inputs[1])
+            return partial(ops_torch.segment_softmax, x, inputs[1], case.segments, plan=plan)
+        case "segment_softmax_backward":
+            grouping = inputs[1], case.segments, _plan(case, inputs[1]), False
+            return partial(_operators.segment_softmax_backward, x, inputs[2], *grouping)
+        case "gather_segment_sum":
+            weight, x, sources, ids = inputs
+            gather = partial(ops_torch.gather_segment_sum, plan=_plan(case, ids))
+            return partial(gather, x, sources, ids, case.segments, weight)
+        case "gather_segment_sum_backward":
+            _, x, sources, ids, dy = inputs
+            return partial(_operators.gather_segment_sum_backward, x, dy, sources, ids, 1)
         case "multilabel_soft_margin_loss":
             loss = ops_torch.multilabel_soft_margin_loss
             return partial(loss, x, inputs[1], weight, case.reduction)

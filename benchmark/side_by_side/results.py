@@ -10,7 +10,15 @@ from typing import Any
 FORMAT = 1
 
 # The contestants, and what the report calls them.
-NAMES = {"ops": "ops", "torch": "PyTorch", "compile": "torch.compile", "jax": "JAX", "cub": "CUB"}
+NAMES = {
+    "ops": "ops",
+    "torch": "PyTorch",
+    "compile": "torch.compile",
+    "jax": "JAX",
+    "cub": "CUB",
+    "geometric": "torch_geometric",
+    "sparse": "torch.sparse.mm",
+}
 
 
 class BenchmarkError(Exception):
@@ -91,13 +99,13 @@ class Results:
 
     def start(self, targets: list[Target], run: Run, again: Sequence[str] = ()) -> None:
         """Begins the file, or resumes it. It forgets the cases to be timed `again`, and then
-        takes a changed library."""
+        takes a changed library and changed targets."""
         for part in ("device",) if again else ("device", "library"):
             if self.runs and getattr(self.runs[-1], part) != getattr(run, part):
                 raise BenchmarkError(f"{self.path} is of another {part}; name another --output")
-        if self.targets and self.targets != targets:
-            raise BenchmarkError(f"{self.path} is of other cases; name another --output")
-        if not self.targets:
+        if self.targets != targets:
+            if self.targets and not again:
+                raise BenchmarkError(f"{self.path} is of other cases; name another --output")
             self._append({"format": FORMAT, "targets": [asdict(each) for each in targets]})
         self._append({"run": asdict(run), "again": again} if again else {"run": asdict(run)})
 
@@ -117,7 +125,7 @@ class Results:
         self._take(record)
 
     def _take(self, record: dict[str, Any]) -> None:
-        if not self.targets:
+        if not self.targets or "format" in record:
             if record["format"] != FORMAT:
                 raise ValueError(f"the format is {record['format']!r}; this release reads {FORMAT}")
             self.targets = [Target(**each) for each in record["targets"]]

@@ -132,6 +132,32 @@ def peers(results: Results) -> str:
     return _table(["Case", *head], rows)
 
 
+def everyone(results: Results, *groups: str) -> str:
+    """Each peer's µs on the cases of some groups, and our speed-up over it."""
+    cases = (case for each in results.targets if each.group in groups for case in each.cases)
+    found = {
+        (case, dtype): timing
+        for case in cases
+        for dtype in SAMPLED_DTYPES
+        if (timing := results.timings.get((case, dtype))) and timing.best_peer
+    }
+    names = [name for name in NAMES if any(name in each.us for each in found.values())]
+
+    def cell(timing: Timing, name: str) -> str:
+        if name not in timing.us:
+            return ABSENT
+        ratio = f" ({_times(timing.us[name] / timing.us['ops'])})"
+        return _us(timing.us[name]) + ("" if name == "ops" else ratio)
+
+    return _table(
+        ["Case", "Dtype", *(NAMES[name] for name in names)],
+        (
+            [_code(case), dtype, *(cell(timing, name) for name in names)]
+            for (case, dtype), timing in found.items()
+        ),
+    )
+
+
 def losses(results: Results) -> str:
     """Every case in which a peer was faster, and every one that a peer failed to run."""
     lost = [
@@ -173,4 +199,4 @@ def host(results: Results) -> str:
     )
 
 
-BY_NAME = {each.__name__: each for each in (run, targets, published, peers, losses, host)}
+BY_NAME = {each.__name__: each for each in (run, targets, published, peers, everyone, losses, host)}

@@ -173,12 +173,19 @@ ops_reduce_with_index_query ops_min_with_index_forward_workspace_size;
 /* ---- Scans ---- */
 
 /** A scan runs along `dim`, which counts from the end if negative. An `exclusive` output leaves out
- * its own input. `reverse` runs from the last element to the first. */
+ * its own input. `reverse` runs from the last element to the first.
+ *
+ * A forward scan goes on from the state `initial`, and leaves its own in `final`; either may be
+ * null, and they may be one tensor. A state has the shape of x without `dim`. Its dtype is f64 for
+ * floats and i64 for integers, or, losing digits, that of x. That of a scan with indices is always
+ * f64 or i64, and has a last dim of 3: the extreme, its index, and the index of the next step. */
 typedef struct ops_scan_options {
     const char* instance;
     int dim;
     int exclusive;
     int reverse;
+    const ops_tensor* initial;
+    const ops_tensor* final;
     ops_reserved reserved;
 } ops_scan_options;
 
@@ -211,12 +218,46 @@ ops_scan_with_index_function ops_cummin_forward;
 ops_scan_with_index_query ops_cummax_forward_workspace_size;
 ops_scan_with_index_query ops_cummin_forward_workspace_size;
 
-/** The gradient of a logcumsumexp of `x` with these options. */
+/** The gradient of a logcumsumexp of `x` with these options, which may hold no state. */
 ops_status ops_logcumsumexp_backward(ops_handle handle, const ops_tensor* x, const ops_tensor* dy,
                                      const ops_tensor* dx, const ops_scan_options* options);
 ops_status ops_logcumsumexp_backward_workspace_size(ops_handle handle, const ops_tensor* x,
                                                     const ops_tensor* dy, const ops_tensor* dx,
                                                     const ops_scan_options* options, size_t* bytes);
+
+/** h_t = a_t · h_{t-1} + b_t, from `initial` or else from 0. The tensors have one shape and one
+ * floating-point dtype, and `h` may be `a` or `b` itself. It cannot be `exclusive`. */
+ops_status ops_linear_recurrence_forward(ops_handle handle, const ops_tensor* a,
+                                         const ops_tensor* b, const ops_tensor* h,
+                                         const ops_scan_options* options);
+ops_status ops_linear_recurrence_forward_workspace_size(ops_handle handle, const ops_tensor* a,
+                                                        const ops_tensor* b, const ops_tensor* h,
+                                                        const ops_scan_options* options,
+                                                        size_t* bytes);
+
+/** `dim`, `reverse` and `initial` are those of the forward call. `d_final` is the gradient of its
+ * final state, and `d_initial` receives that of `initial`. All three are states, and may be null.
+ */
+typedef struct ops_recurrence_gradient_options {
+    const char* instance;
+    int dim;
+    int reverse;
+    const ops_tensor* initial;
+    const ops_tensor* d_final;
+    const ops_tensor* d_initial;
+    ops_reserved reserved;
+} ops_recurrence_gradient_options;
+
+/** The gradients of a linear recurrence, from its `a`, its result `h` and that result's gradient.
+ */
+ops_status ops_linear_recurrence_backward(ops_handle handle, const ops_tensor* a,
+                                          const ops_tensor* h, const ops_tensor* dh,
+                                          const ops_tensor* da, const ops_tensor* db,
+                                          const ops_recurrence_gradient_options* options);
+ops_status ops_linear_recurrence_backward_workspace_size(
+    ops_handle handle, const ops_tensor* a, const ops_tensor* h, const ops_tensor* dh,
+    const ops_tensor* da, const ops_tensor* db, const ops_recurrence_gradient_options* options,
+    size_t* bytes);
 
 /* ---- Segments ---- */
 
@@ -264,6 +305,62 @@ ops_status ops_unsorted_segment_sum_backward_workspace_size(ops_handle handle, c
                                                             const ops_tensor* dx,
                                                             const ops_segment_options* options,
                                                             size_t* bytes);
+
+/** The softmax of each column over the rows that share an id. `output` has the shape and the
+ * floating-point dtype of `data`. It is 0 where an id names no segment and where `data` is -inf. */
+ops_status ops_segment_softmax_forward(ops_handle handle, const ops_tensor* data,
+                                       const ops_tensor* ids, int64_t segments,
+                                       const ops_tensor* output,
+                                       const ops_segment_options* options);
+ops_status ops_segment_softmax_forward_workspace_size(ops_handle handle, const ops_tensor* data,
+                                                      const ops_tensor* ids, int64_t segments,
+                                                      const ops_tensor* output,
+                                                      const ops_segment_options* options,
+                                                      size_t* bytes);
+
+/** Its gradient, from its result `y`: dx = y · (dy - the segment's sum of y · dy). */
+ops_status ops_segment_softmax_backward(ops_handle handle, const ops_tensor* y,
+                                        const ops_tensor* dy, const ops_tensor* ids,
+                                        int64_t segments, const ops_tensor* dx,
+                                        const ops_segment_options* options);
+ops_status ops_segment_softmax_backward_workspace_size(ops_handle handle, const ops_tensor* y,
+                                                       const ops_tensor* dy, const ops_tensor* ids,
+                                                       int64_t segments, const ops_tensor* dx,
+                                                       const ops_segment_options* options,
+                                                       size_t* bytes);
+
+/** `weight` has the dtype of x. Its shape is the number of edges and then none, some or all of the
+ * dims of a row of x, from the first: [edges], or [edges, heads] for x of [nodes, heads, features].
+ * Null means 1. `sorted` and `plan` are as in `ops_segment_options`, and speak of `ids`. */
+typedef struct ops_gather_options {
+    const char* instance;
+    const ops_tensor* weight;
+    int sorted;
+    const ops_tensor* plan;
+    ops_reserved reserved;
+} ops_gather_options;
+
+/** Sums into `output[s]` the row weight[e] · x[sources[e]] of every edge e whose `ids[e]` is s.
+ * `sources` and `ids` are i32 or i64 vectors of one length. An edge with either end out of range is
+ * dropped. The gradient by x is this call on dy, with `sources` and `ids` exchanged. */
+ops_status ops_gather_segment_sum_forward(ops_handle handle, const ops_tensor* x,
+                                          const ops_tensor* sources, const ops_tensor* ids,
+                                          const ops_tensor* output,
+                                          const ops_gather_options* options);
+ops_status ops_gather_segment_sum_forward_workspace_size(
+    ops_handle handle, const ops_tensor* x, const ops_tensor* sources, const ops_tensor* ids,
+    const ops_tensor* output, const ops_gather_options* options, size_t* bytes);
+
+/** The gradient by the weight: `dweight[e]` is x[sources[e]] · dy[ids[e]], summed over the dims
+ * that `dweight` lacks, or 0 for a dropped edge. Of the options it uses only `instance`. */
+ops_status ops_gather_segment_sum_backward(ops_handle handle, const ops_tensor* x,
+                                           const ops_tensor* dy, const ops_tensor* sources,
+                                           const ops_tensor* ids, const ops_tensor* dweight,
+                                           const ops_gather_options* options);
+ops_status ops_gather_segment_sum_backward_workspace_size(
+    ops_handle handle, const ops_tensor* x, const ops_tensor* dy, const ops_tensor* sources,
+    const ops_tensor* ids, const ops_tensor* dweight, const ops_gather_options* options,
+    size_t* bytes);
 
 /** The length of the dense i64 vector that holds a plan, or -1 if a count is not 0 to 2^37. */
 int64_t ops_segment_plan_length(int64_t ids, int64_t segments);

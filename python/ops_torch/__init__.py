@@ -1,9 +1,11 @@
 """Reductions, scans, segments, a loss and diagonals for PyTorch, at the speed of a copy."""
 
 from ._diagonal import diag, diag_embed, diagflat, diagonal
+from ._graph import gather_segment_sum, segment_softmax
 from ._library import BACKEND as backend
 from ._library import VERSION as __version__
 from ._loss import MultiLabelSoftMarginLoss, multilabel_soft_margin_loss
+from ._recurrence import linear_recurrence
 from ._reduce import amax, amin, argmax, argmin, logsumexp, mean, prod, sum, vector_norm
 from ._scan import cummax, cummin, cumprod, cumsum, logcumsumexp
 from ._segment import plan_segments, segment_reduce, unsorted_segment_sum
@@ -24,6 +26,8 @@ __all__ = [
     "diag_embed",
     "diagflat",
     "diagonal",
+    "gather_segment_sum",
+    "linear_recurrence",
     "logcumsumexp",
     "logsumexp",
     "mean",
@@ -31,6 +35,7 @@ __all__ = [
     "plan_segments",
     "prod",
     "segment_reduce",
+    "segment_softmax",
     "sum",
     "unsorted_segment_sum",
     "vector_norm",

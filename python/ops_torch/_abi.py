@@ -37,7 +37,18 @@ _Tensor = POINTER(Descriptor)
 ReduceOptions = _options(
     "ReduceOptions", dim_count=c_int, dims=c_int * MAX_RANK, alpha=c_void_p, beta=c_double
 )
-ScanOptions = _options("ScanOptions", dim=c_int, exclusive=c_int, reverse=c_int)
+ScanOptions = _options(
+    "ScanOptions", dim=c_int, exclusive=c_int, reverse=c_int, initial=_Tensor, final=_Tensor
+)
+RecurrenceGradientOptions = _options(
+    "RecurrenceGradientOptions",
+    dim=c_int,
+    reverse=c_int,
+    initial=_Tensor,
+    d_final=_Tensor,
+    d_initial=_Tensor,
+)
 SegmentOptions = _options("SegmentOptions", sorted=c_int, plan=_Tensor, dropped=_Tensor)
+GatherOptions = _options("GatherOptions", weight=_Tensor, sorted=c_int, plan=_Tensor)
 LossOptions = _options("LossOptions", weight=_Tensor, reduction=c_int)
 DiagonalOptions = _options("DiagonalOptions", offset=c_int64, dim1=c_int, dim2=c_int)

@@ -52,6 +52,19 @@ def cast(x: Tensor, dtype: torch.dtype) -> Tensor:
     return x if x.dtype is dtype else x.to(dtype)
 
 
+def alike(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """Both in a dtype that holds the two."""
+    if a.dtype is b.dtype:
+        return a, b
+    dtype = torch.promote_types(a.dtype, b.dtype)
+    return cast(a, dtype), cast(b, dtype)
+
+
+def dense_like(x: Tensor, *_: object) -> Tensor:
+    """Allocates the output of an operator whose first argument has its shape and dtype."""
+    return torch.empty_like(x, memory_format=torch.contiguous_format)
+
+
 def held(x: Tensor) -> Tensor:
     """The same values in a dtype that the reductions take."""
     return x.to(_HOLDERS[x.dtype]) if x.dtype in _HOLDERS else x

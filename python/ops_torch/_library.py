@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
-from ctypes import Structure, byref, c_char_p, c_int64, c_size_t, c_void_p
+from ctypes import Structure, byref, c_char_p, c_int64, c_size_t, c_void_p, pointer
 from functools import lru_cache
 from pathlib import Path
 from threading import get_ident
@@ -28,6 +28,21 @@ Layout = tuple[Sequence[int], Sequence[int], torch.dtype, torch.device]
 
 # Makes what a C function takes after the handle, from its tensors' descriptors and its settings.
 Arrange = Callable[..., Sequence[Any]]
+
+
+def given(**options: Tensor | None) -> tuple[tuple[Tensor, ...], tuple[str, ...]]:
+    """The optional tensors that a call has, and their names."""
+    found = {name: each for name, each in options.items() if each is not None}
+    return tuple(found.values()), tuple(found)
+
+
+def with_options(
+    tensors: Sequence[Descriptor], names: Sequence[str], options: Callable[..., Any], **fields: Any
+) -> list[Any]:
+    """The arguments of a C function, if the last tensors are its options of these names."""
+    count = len(tensors) - len(names)
+    optional = {name: pointer(each) for name, each in zip(names, tensors[count:], strict=True)}
+    return [*tensors[:count], options(**fields, **optional)]
 
 
 def _check(status: int) -> None:

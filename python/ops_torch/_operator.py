@@ -35,13 +35,19 @@ class _LastDerivative(torch.autograd.Function):
         raise NotImplementedError(f"{ctx.operator} has no second derivative")
 
 
-def last_derivative(name: str, compute: Callable[[], Tensor], *sources: Tensor | None) -> Tensor:
-    """Computes a gradient from `sources` in a way that autograd must not see through."""
+def last_derivatives(
+    name: str, compute: Callable[[], tuple[Tensor, ...]], *sources: Tensor | None
+) -> tuple[Tensor, ...]:
+    """Computes gradients from `sources` in a way that autograd must not see through."""
     with torch.no_grad():
-        gradient = compute()
+        gradients = compute()
     if torch.is_grad_enabled():
-        gradient = _LastDerivative.apply(name, gradient, *sources)
-    return gradient
+        gradients = tuple(_LastDerivative.apply(name, each, *sources) for each in gradients)
+    return gradients
+
+
+def last_derivative(name: str, compute: Callable[[], Tensor], *sources: Tensor | None) -> Tensor:
+    return last_derivatives(name, lambda: (compute(),), *sources)[0]
 
 
 def _is_watched() -> bool:
@@ -86,12 +92,16 @@ class Operator(Generic[Result]):
         torch.library.register_fake(self.overload, allocate, lib=_registry)
 
     def differentiate(
-        self, keep: Callable[..., tuple[Any, ...]], gradient: Callable[..., Any]
+        self,
+        keep: Callable[..., tuple[Any, ...]],
+        gradient: Callable[..., Any],
+        every_output: bool = False,
     ) -> None:
         """Gives the operator a gradient.
 
         `keep(outputs, *arguments)` returns the values that it needs, and `gradient(grad, *kept)`
-        returns the gradient of the first argument, or a tuple for the leading ones.
+        returns the gradient of the first argument, or a tuple for the leading ones. `grad` is that
+        of the first output, or with `every_output` a tuple.
         """
 
         def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Result) -> None:
@@ -100,7 +110,8 @@ class Operator(Generic[Result]):
             ctx.values = [None if isinstance(each, Tensor) else each for each in kept]
             ctx.arity = len(inputs)
 
-        def backward(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
+        def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+            grad = grads if every_output else grads[0]
             pairs = zip(ctx.saved_tensors, ctx.values, strict=True)
             found = gradient(grad, *(value if saved is None else saved for saved, value in pairs))
             leading = found if isinstance(found, tuple) else (found,)

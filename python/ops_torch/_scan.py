@@ -1,15 +1,28 @@
 """Scans along one dim."""
 
+import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ._abi import Descriptor, ScanOptions
-from ._arguments import cast, check_tensor, flag, held_wide, total_dtype, widened, wrap_dim
-from ._library import Function
+from ._arguments import (
+    cast,
+    check_tensor,
+    dense_like,
+    flag,
+    held_wide,
+    total_dtype,
+    widened,
+    wrap_dim,
+)
+from ._library import Function, given, with_options
 from ._operator import Operator, last_derivative
 from ._segment import unsorted_segment_sum
+from ._state import EXTREME_WORDS, allocate_state, as_state, gradient_with_state
 
 _OPTIONS = "int dim, bool exclusive, bool reverse"
 
@@ -21,21 +34,43 @@ class RunningExtremes(NamedTuple):
     indices: Tensor
 
 
-def _arrange(tensors: list[Descriptor], dim: int, exclusive: bool, reverse: bool) -> list[Any]:
-    return [*tensors, ScanOptions(dim=dim, exclusive=exclusive, reverse=reverse)]
-
-
-def _allocate(x: Tensor, *_: Any) -> Tensor:
-    return torch.empty_like(x, memory_format=torch.contiguous_format)
+def _arrange(
+    tensors: list[Descriptor],
+    dim: int,
+    exclusive: bool,
+    reverse: bool,
+    states: tuple[str, ...] = (),
+) -> list[Any]:
+    return with_options(tensors, states, ScanOptions, dim=dim, exclusive=exclusive, reverse=reverse)
 
 
 def _scan(name: str) -> Operator[Tensor]:
     function = Function(f"{name}_forward", _arrange)
     return Operator(
         f"{name}(Tensor x, {_OPTIONS}) -> Tensor",
-        _allocate,
+        dense_like,
         lambda y, x, *options: function((x, y), *options),
     )
+
+
+def _with_indices(x: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
+    return dense_like(x), x.new_empty(size=x.shape, dtype=torch.int64)
+
+
+def _carried(name: str, words: tuple[int, ...] = ()) -> Operator[tuple[Tensor, ...]]:
+    """The form of a scan that goes on from a state, and whose last output is its own."""
+    function = Function(f"{name}_forward", _arrange)
+
+    def allocate(x: Tensor, _initial: Tensor | None, dim: int, *_: bool) -> tuple[Tensor, ...]:
+        return *(_with_indices(x) if words else (dense_like(x),)), allocate_state(x, dim, words)
+
+    def fill(outputs: tuple[Tensor, ...], x: Tensor, initial: Tensor | None, *options: Any) -> None:
+        states, names = given(initial=initial, final=outputs[-1])
+        function((x, *outputs[:-1], *states), *options, names)
+
+    results = "Tensor, Tensor, Tensor" if words else "Tensor, Tensor"
+    schema = f"{name}_carried(Tensor x, Tensor? initial, {_OPTIONS}) -> ({results})"
+    return Operator(schema, allocate, fill)
 
 
 def _cumprod_gradient(grad: Tensor, x: Tensor, dim: int, exclusive: bool, reverse: bool) -> Tensor:
@@ -67,7 +102,7 @@ def _scan_with_index(name: str) -> Operator[tuple[Tensor, Tensor]]:
     function = Function(f"{name}_forward", _arrange)
     operator = Operator(
         f"{name}(Tensor x, int dim, bool reverse) -> (Tensor, Tensor)",
-        lambda x, *_: (_allocate(x), x.new_empty(size=x.shape, dtype=torch.int64)),
+        _with_indices,
         lambda outputs, x, dim, reverse: function((x, *outputs), dim, False, reverse),
     )
     operator.differentiate(lambda outputs, _x, dim, _: (outputs[1], dim), _extreme_gradient)
@@ -83,25 +118,72 @@ _cummin = _scan_with_index("cummin")
 _gradient_function = Function("logcumsumexp_backward", _arrange)
 _logcumsumexp_backward = Operator(
     f"logcumsumexp_backward(Tensor x, Tensor dy, {_OPTIONS}) -> Tensor",
-    _allocate,
+    dense_like,
     lambda dx, x, dy, *options: _gradient_function((x, dy, dx), *options),
+)
+
+
+def _once(name: str, gradient: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda grad, x, *options: last_derivative(
+        name, lambda: gradient(grad, x, *options), x, grad
+    )
+
+
+_cumprod_slope = _once("cumprod", _cumprod_gradient)
+_logcumsumexp_slope = _once(
+    "logcumsumexp", lambda grad, x, *options: _logcumsumexp_backward(x, grad, *options)
 )
 
 _cumsum.differentiate(
     lambda _y, _x, *options: options,
     lambda grad, dim, exclusive, reverse: _cumsum(grad, dim, exclusive, not reverse),
 )
-_cumprod.differentiate(
-    lambda _y, *arguments: arguments,
-    lambda grad, x, *options: last_derivative(
-        "cumprod", lambda: _cumprod_gradient(grad, x, *options), x, grad
-    ),
-)
-_logcumsumexp.differentiate(
-    lambda _y, *arguments: arguments,
-    lambda grad, x, *options: last_derivative(
-        "logcumsumexp", lambda: _logcumsumexp_backward(x, grad, *options), x, grad
-    ),
+_cumprod.differentiate(lambda _y, *arguments: arguments, _cumprod_slope)
+_logcumsumexp.differentiate(lambda _y, *arguments: arguments, _logcumsumexp_slope)
+
+
+def _carried_with_gradient(
+    name: str, identity: float, slope: Callable[..., Tensor], words: tuple[int, ...] = ()
+) -> Operator[tuple[Tensor, ...]]:
+    """`slope` is the gradient of the plain scan. Of a state's words only the first has one."""
+
+    def gradient(
+        grads: tuple[Tensor, ...], x: Tensor, initial: Tensor | None, *options: Any
+    ) -> Any:
+        d_final = grads[-1]
+        first = torch.full_like(d_final, identity) if initial is None else initial
+        if words:
+            first, d_final = first[..., 0], d_final[..., 0]
+        dx, d_first = gradient_with_state(slope, grads[0], d_final, x, first, *options)
+        if initial is None:
+            return dx
+        return dx, pad(d_first.unsqueeze(-1), (0, words[0] - 1)) if words else d_first
+
+    operator = _carried(name, words)
+    operator.differentiate(lambda _outputs, *arguments: arguments, gradient, every_output=True)
+    return operator
+
+
+def _extreme_slope(operator: Operator[tuple[Tensor, Tensor]]) -> Callable[..., Tensor]:
+    return lambda grad, x, dim, _exclusive, reverse: _extreme_gradient(
+        grad, operator(x.detach(), dim, reverse)[1], dim
+    )
+
+
+# Each plain scan's form with a state.
+_CARRIED = {
+    "cumsum": _carried("cumsum"),
+    "cumprod": _carried_with_gradient("cumprod", 1, _cumprod_slope),
+    "logcumsumexp": _carried_with_gradient("logcumsumexp", -math.inf, _logcumsumexp_slope),
+    "cummax": _carried_with_gradient("cummax", -math.inf, _extreme_slope(_cummax), EXTREME_WORDS),
+    "cummin": _carried_with_gradient("cummin", math.inf, _extreme_slope(_cummin), EXTREME_WORDS),
+}
+_CARRIED["cumsum"].differentiate(
+    lambda _outputs, _x, initial, *options: (1 if initial is None else 2, *options),
+    lambda grads, count, dim, exclusive, reverse: _CARRIED["cumsum"](
+        *grads, dim, exclusive, not reverse
+    )[:count],
+    every_output=True,
 )
 
 
@@ -111,18 +193,37 @@ def _options(x: Tensor, dim: int, exclusive: bool, reverse: bool) -> tuple[int, 
 
 
 def _running_total(
-    operator: Operator[Tensor], x: Tensor, dtype: torch.dtype | None, *options: Any
-) -> Tensor:
-    dtype = total_dtype(x, dtype)
-    return cast(operator(held_wide(cast(x, dtype)), *options), dtype)
+    operator: Operator[Tensor],
+    x: Tensor,
+    dtype: torch.dtype,
+    options: tuple[int, bool, bool],
+    initial: Tensor | None,
+    return_state: bool,
+) -> Tensor | tuple[Tensor, Tensor]:
+    x = held_wide(cast(x, dtype))
+    if not flag(return_state, "return_state") and initial is None:
+        return cast(operator(x, *options), dtype)
+    y, final = _CARRIED[operator.name](x, as_state(initial, x, options[0]), *options)
+    return (cast(y, dtype), final) if return_state else cast(y, dtype)
 
 
 def _running_extremes(
-    operator: Operator[tuple[Tensor, Tensor]], x: Tensor, dim: int, reverse: bool
-) -> RunningExtremes:
-    dim, _, reverse = _options(x, dim, False, reverse)
-    values, indices = operator(held_wide(x), dim, reverse)
-    return RunningExtremes(cast(values, x.dtype), indices)
+    operator: Operator[tuple[Tensor, Tensor]],
+    x: Tensor,
+    dim: int,
+    reverse: bool,
+    initial: Tensor | None,
+    return_state: bool,
+) -> RunningExtremes | tuple[RunningExtremes, Tensor]:
+    dim, _, reverse = options = _options(x, dim, False, reverse)
+    held = held_wide(x)
+    if not flag(return_state, "return_state") and initial is None:
+        values, indices = operator(held, dim, reverse)
+        return RunningExtremes(cast(values, x.dtype), indices)
+    state = as_state(initial, held, dim, EXTREME_WORDS)
+    values, indices, final = _CARRIED[operator.name](held, state, *options)
+    extremes = RunningExtremes(cast(values, x.dtype), indices)
+    return (extremes, final) if return_state else extremes
 
 
 def cumsum(
@@ -132,9 +233,15 @@ def cumsum(
     exclusive: bool = False,
     reverse: bool = False,
     dtype: torch.dtype | None = None,
-) -> Tensor:
-    """Running sums. An `exclusive` one leaves out its own input. Integers widen to int64."""
-    return _running_total(_cumsum, x, dtype, *_options(x, dim, exclusive, reverse))
+    initial: Tensor | None = None,
+    return_state: bool = False,
+) -> Any:
+    """Running sums. An `exclusive` one leaves out its own input. Integers widen to int64.
+
+    It goes on from `initial`, and with `return_state` returns its result and its final state.
+    """
+    options = _options(x, dim, exclusive, reverse)
+    return _running_total(_cumsum, x, total_dtype(x, dtype), options, initial, return_state)
 
 
 def cumprod(
@@ -144,21 +251,59 @@ def cumprod(
     exclusive: bool = False,
     reverse: bool = False,
     dtype: torch.dtype | None = None,
-) -> Tensor:
-    """Running products. An `exclusive` one leaves out its own input. Integers widen to int64."""
-    return _running_total(_cumprod, x, dtype, *_options(x, dim, exclusive, reverse))
+    initial: Tensor | None = None,
+    return_state: bool = False,
+) -> Any:
+    """Running products. An `exclusive` one leaves out its own input. Integers widen to int64.
+
+    It goes on from `initial`, and with `return_state` returns its result and its final state.
+    """
+    options = _options(x, dim, exclusive, reverse)
+    return _running_total(_cumprod, x, total_dtype(x, dtype), options, initial, return_state)
 
 
-def logcumsumexp(x: Tensor, dim: int, *, exclusive: bool = False, reverse: bool = False) -> Tensor:
-    """y_j = ln Σ exp(x_i) over i ≤ j. An element of -inf has the gradient 0."""
-    return _logcumsumexp(x, *_options(x, dim, exclusive, reverse))
+def logcumsumexp(
+    x: Tensor,
+    dim: int,
+    *,
+    exclusive: bool = False,
+    reverse: bool = False,
+    initial: Tensor | None = None,
+    return_state: bool = False,
+) -> Any:
+    """y_j = ln Σ exp(x_i) over i ≤ j. An element of -inf has the gradient 0.
+
+    It goes on from `initial`, and with `return_state` returns its result and its final state.
+    """
+    options = _options(x, dim, exclusive, reverse)
+    return _running_total(_logcumsumexp, x, x.dtype, options, initial, return_state)
 
 
-def cummax(x: Tensor, dim: int, *, reverse: bool = False) -> RunningExtremes:
-    """Running maxima, and the index of the last NaN or else the last tie visited."""
-    return _running_extremes(_cummax, x, dim, reverse)
+def cummax(
+    x: Tensor,
+    dim: int,
+    *,
+    reverse: bool = False,
+    initial: Tensor | None = None,
+    return_state: bool = False,
+) -> Any:
+    """Running maxima, and the index of the last NaN or else the last tie visited.
+
+    It goes on from `initial`, and with `return_state` returns its result and its final state.
+    """
+    return _running_extremes(_cummax, x, dim, reverse, initial, return_state)
 
 
-def cummin(x: Tensor, dim: int, *, reverse: bool = False) -> RunningExtremes:
-    """Running minima, and the index of the last NaN or else the last tie visited."""
-    return _running_extremes(_cummin, x, dim, reverse)
+def cummin(
+    x: Tensor,
+    dim: int,
+    *,
+    reverse: bool = False,
+    initial: Tensor | None = None,
+    return_state: bool = False,
+) -> Any:
+    """Running minima, and the index of the last NaN or else the last tie visited.
+
+    It goes on from `initial`, and with `return_state` returns its result and its final state.
+    """
+    return _running_extremes(_cummin, x, dim, reverse, initial, return_state)

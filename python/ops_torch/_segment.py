@@ -146,11 +146,20 @@ _plan: Operator[Tensor] = Operator(
 )
 
 
-def _segments(ids: Tensor, num_segments: int) -> int:
-    """Checks the ids and their number of segments, and returns that."""
-    check_tensor(ids, "ids")
+def check_ids(ids: Tensor, name: str) -> None:
+    check_tensor(ids, name)
     if ids.dtype is not torch.int64 and ids.dtype is not torch.int32:
-        raise RuntimeError(f"ids has dtype {ids.dtype}, expected int32 or int64")
+        raise RuntimeError(f"{name} has dtype {ids.dtype}, expected int32 or int64")
+
+
+def check_plan(plan: Tensor | None, name: str) -> None:
+    if plan is not None:
+        check_tensor(plan, name)
+
+
+def segment_count(ids: Tensor, num_segments: int) -> int:
+    """Checks the ids and their number of segments, and returns that."""
+    check_ids(ids, "ids")
     if not isinstance(num_segments, torch.SymInt):
         num_segments = integer(num_segments, "num_segments")
     if guard_or_false(num_segments < 0):
@@ -160,7 +169,7 @@ def _segments(ids: Tensor, num_segments: int) -> int:
 
 def plan_segments(ids: Tensor, num_segments: int) -> Tensor:
     """Sorts the ids once, for any number of calls with `plan=`. A plan is not for storing."""
-    return _plan(ids, _segments(ids, num_segments))
+    return _plan(ids, segment_count(ids, num_segments))
 
 
 def segment_reduce(
@@ -180,10 +189,9 @@ def segment_reduce(
     torch is set to use deterministic algorithms.
     """
     check_tensor(data, "data")
-    segments = _segments(ids, num_segments)
+    segments = segment_count(ids, num_segments)
     flag(sorted, "sorted")
-    if plan is not None:
-        check_tensor(plan, "plan")
+    check_plan(plan, "plan")
     if reduce not in _reductions:
         raise RuntimeError(f"reduce is {reduce!r}; the choices are {', '.join(_reductions)}")
     lenient = (

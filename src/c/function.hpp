@@ -154,4 +154,9 @@ inline Request start_query(ops_handle handle, std::size_t* bytes) {
     OPS_EXPORT(name, Adaptor,                                                                      \
                (Tensor a, Tensor b, Tensor c, Tensor d, const Adaptor::Options* options), a, b, c, \
                d, options)
+#define OPS_EXPORT_5(name, Adaptor)                                                                \
+    OPS_EXPORT(                                                                                    \
+        name, Adaptor,                                                                             \
+        (Tensor a, Tensor b, Tensor c, Tensor d, Tensor e, const Adaptor::Options* options), a, b, \
+        c, d, e, options)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -19,7 +19,19 @@ ReduceOptions convert(const ops_reduce_options& options) {
 }
 
 ScanOptions convert(const ops_scan_options& options) {
-    return {options.dim, options.exclusive != 0, options.reverse != 0};
+    return {options.dim, options.exclusive != 0, options.reverse != 0,
+            optional_view_of(options.initial, "initial"), optional_view_of(options.final, "final")};
+}
+
+RecurrenceGradientOptions convert(const ops_recurrence_gradient_options& options) {
+    return {options.dim, options.reverse != 0, optional_view_of(options.initial, "initial"),
+            optional_view_of(options.d_final, "d_final"),
+            optional_view_of(options.d_initial, "d_initial")};
+}
+
+GatherOptions convert(const ops_gather_options& options) {
+    return {optional_view_of(options.weight, "weight"), options.sorted != 0,
+            optional_view_of(options.plan, "plan")};
 }
 
 SegmentOptions convert(const ops_segment_options& options) {
@@ -92,6 +104,25 @@ struct ScanGradient : Adaptor<detail::LogCumSumExpBackward<float>, ops_scan_opti
     }
 };
 
+struct Recurrence : Adaptor<detail::LinearRecurrence<float>, ops_scan_options> {
+    static void call(const Callee& callee, Request& request, Tensor a, Tensor b, Tensor h,
+                     const Options* options) {
+        const OutputTensor input = view_of(a, "a");
+        callee(request, input.dtype, input.dtype, input, view_of(b, "b"), view_of(h, "h"),
+               convert(request.take(options)));
+    }
+};
+
+struct RecurrenceGradient
+    : Adaptor<detail::LinearRecurrenceBackward<float>, ops_recurrence_gradient_options> {
+    static void call(const Callee& callee, Request& request, Tensor a, Tensor h, Tensor dh,
+                     Tensor da, Tensor db, const Options* options) {
+        const OutputTensor input = view_of(a, "a");
+        callee(request, input.dtype, input.dtype, input, view_of(h, "h"), view_of(dh, "dh"),
+               view_of(da, "da"), view_of(db, "db"), convert(request.take(options)));
+    }
+};
+
 struct Segments : Adaptor<detail::SegmentReduce<float, reduce::Add>, ops_segment_options> {
     static void call(const Callee& callee, Request& request, Tensor data, Tensor ids, Tensor output,
                      const Options* options) {
@@ -107,6 +138,43 @@ struct SegmentGradient : Adaptor<detail::SegmentSumBackward<float>, ops_segment_
         request.take(options);
         const OutputTensor input = view_of(dy, "dy");
         callee(request, input.dtype, input.dtype, input, view_of(ids, "ids"), view_of(dx, "dx"));
+    }
+};
+
+struct Softmax : Adaptor<detail::SegmentSoftmax<float>, ops_segment_options> {
+    static void call(const Callee& callee, Request& request, Tensor data, Tensor ids,
+                     std::int64_t segments, Tensor output, const Options* options) {
+        const OutputTensor input = view_of(data, "data");
+        callee(request, input.dtype, input.dtype, input, view_of(ids, "ids"), segments,
+               view_of(output, "output"), convert(request.take(options)));
+    }
+};
+
+struct SoftmaxGradient : Adaptor<detail::SegmentSoftmaxBackward<float>, ops_segment_options> {
+    static void call(const Callee& callee, Request& request, Tensor y, Tensor dy, Tensor ids,
+                     std::int64_t segments, Tensor dx, const Options* options) {
+        const OutputTensor input = view_of(y, "y");
+        callee(request, input.dtype, input.dtype, input, view_of(dy, "dy"), view_of(ids, "ids"),
+               segments, view_of(dx, "dx"), convert(request.take(options)));
+    }
+};
+
+struct Edges : Adaptor<detail::GatherSegmentSum<float>, ops_gather_options> {
+    static void call(const Callee& callee, Request& request, Tensor x, Tensor sources, Tensor ids,
+                     Tensor output, const Options* options) {
+        const OutputTensor input = view_of(x, "x");
+        callee(request, input.dtype, input.dtype, input, view_of(sources, "sources"),
+               view_of(ids, "ids"), view_of(output, "output"), convert(request.take(options)));
+    }
+};
+
+struct EdgeGradient : Adaptor<detail::GatherSegmentSumBackward<float>, ops_gather_options> {
+    static void call(const Callee& callee, Request& request, Tensor x, Tensor dy, Tensor sources,
+                     Tensor ids, Tensor dweight, const Options* options) {
+        request.take(options);
+        const OutputTensor input = view_of(x, "x");
+        callee(request, input.dtype, input.dtype, input, view_of(dy, "dy"),
+               view_of(sources, "sources"), view_of(ids, "ids"), view_of(dweight, "dweight"));
     }
 };
 
@@ -172,6 +240,8 @@ OPS_EXPORT_2(ops_logcumsumexp_forward, Scan);
 OPS_EXPORT_3(ops_cummax_forward, ScanWithIndex);
 OPS_EXPORT_3(ops_cummin_forward, ScanWithIndex);
 OPS_EXPORT_3(ops_logcumsumexp_backward, ScanGradient);
+OPS_EXPORT_3(ops_linear_recurrence_forward, Recurrence);
+OPS_EXPORT_5(ops_linear_recurrence_backward, RecurrenceGradient);
 
 OPS_EXPORT_3(ops_unsorted_segment_sum_forward, Segments);
 OPS_EXPORT_3(ops_unsorted_segment_mean_forward, Segments);
@@ -180,6 +250,16 @@ OPS_EXPORT_3(ops_unsorted_segment_max_forward, Segments);
 OPS_EXPORT_3(ops_unsorted_segment_min_forward, Segments);
 OPS_EXPORT_3(ops_unsorted_segment_logsumexp_forward, Segments);
 OPS_EXPORT_3(ops_unsorted_segment_sum_backward, SegmentGradient);
+OPS_EXPORT(ops_segment_softmax_forward, Softmax,
+           (Tensor data, Tensor ids, int64_t segments, Tensor output,
+            const ops_segment_options* options),
+           data, ids, segments, output, options);
+OPS_EXPORT(ops_segment_softmax_backward, SoftmaxGradient,
+           (Tensor y, Tensor dy, Tensor ids, int64_t segments, Tensor dx,
+            const ops_segment_options* options),
+           y, dy, ids, segments, dx, options);
+OPS_EXPORT_4(ops_gather_segment_sum_forward, Edges);
+OPS_EXPORT_5(ops_gather_segment_sum_backward, EdgeGradient);
 OPS_EXPORT(ops_plan_segments, Planning, (Tensor ids, int64_t segments, Tensor plan), ids, segments,
            plan);
 

@@ -99,6 +99,48 @@ static void test_segments(void) {
     EXPECT_WRITES(ops_unsorted_segment_sum_backward(NULL, y, ids, data, NULL), data, 0, 2, 2, 4);
 }
 
+static void test_states(void) {
+    const ops_tensor* a = TENSOR(OPS_F32, SHAPE(2), 2, -1);
+    const ops_tensor* b = TENSOR(OPS_F32, SHAPE(2), 1, 2);
+    const ops_tensor* h = OUTPUT(OPS_F32, SHAPE(2));
+    const ops_tensor* initial = TENSOR(OPS_F32, SCALAR, 10);
+    const ops_tensor* state = OUTPUT(OPS_F64, SCALAR);
+    const ops_scan_options carried = {.initial = initial, .final = state};
+    EXPECT_WRITES(ops_cumsum_forward(NULL, b, h, &carried), h, 11, 13);
+    EXPECT(HOLDS(state, 13));
+    EXPECT_WRITES(ops_linear_recurrence_forward(NULL, a, b, h, NULL), h, 1, 1);
+    EXPECT_WRITES(ops_linear_recurrence_forward(NULL, a, b, h, &carried), h, 21, -19);
+    EXPECT(HOLDS(state, -19));
+
+    const ops_tensor* da = OUTPUT(OPS_F32, SHAPE(2));
+    const ops_tensor* db = OUTPUT(OPS_F32, SHAPE(2));
+    const ops_recurrence_gradient_options ends = {
+        .initial = initial, .d_final = initial, .d_initial = state};
+    EXPECT_WRITES(ops_linear_recurrence_backward(NULL, a, h, b, da, db, &ends), db, -11, 12);
+    EXPECT(HOLDS(da, -110, 252) && HOLDS(state, -22));
+}
+
+static void test_graphs(void) {
+    const ops_tensor* ids = TENSOR(OPS_I32, SHAPE(3), 1, 0, 1);
+    const ops_tensor* scores = TENSOR(OPS_F32, SHAPE(3), 0, 9, log(3));
+    const ops_tensor* weight = OUTPUT(OPS_F32, SHAPE(3));
+    const ops_tensor* slope = OUTPUT(OPS_F32, SHAPE(3));
+    EXPECT_WRITES(ops_segment_softmax_forward(NULL, scores, ids, 2, weight, NULL), weight, 0.25, 1,
+                  0.75);
+    EXPECT_WRITES(ops_segment_softmax_backward(NULL, weight, TENSOR(OPS_F32, SHAPE(3), 16, 5, 0),
+                                               ids, 2, slope, NULL),
+                  slope, 3, 0, -3);
+
+    const ops_tensor* x = TENSOR(OPS_F32, SHAPE(2), 4, 8);
+    const ops_tensor* sources = TENSOR(OPS_I64, SHAPE(3), 0, 1, 1);
+    const ops_tensor* y = OUTPUT(OPS_F32, SHAPE(2));
+    const ops_gather_options weighted = {.weight = weight};
+    EXPECT_WRITES(ops_gather_segment_sum_forward(NULL, x, sources, ids, y, &weighted), y, 8, 7);
+    EXPECT_WRITES(ops_gather_segment_sum_forward(NULL, x, sources, ids, y, NULL), y, 8, 12);
+    EXPECT_WRITES(ops_gather_segment_sum_backward(NULL, x, y, sources, ids, slope, NULL), slope, 48,
+                  64, 96);
+}
+
 static void test_loss(void) {
     const ops_tensor* x = TENSOR(OPS_F32, SHAPE(2, 2), 0);
     const ops_tensor* target = TENSOR(OPS_F32, SHAPE(2, 2), 1, 0);
@@ -143,6 +185,8 @@ int main(void) {
     test_strides();
     test_scans();
     test_segments();
+    test_states();
+    test_graphs();
     test_loss();
     test_diagonals();
     return finish();

@@ -72,6 +72,16 @@ TEST_F(HugeTensor, SegmentsOfManyElements) {
     expect_right("unsorted_segment_sum_backward", {{wide, {"wide_rows"}}, {tall, {"narrow_rows"}}});
 }
 
+// The inputs of the recurrence are broadcast, to leave room for its output.
+TEST_F(HugeTensor, RecurrencesAndGraphs) {
+    const profiler::Case rows{"", {past / 4096, 4096}, {.dim = 1}, {}, {{0, 1}}};
+    expect_right("linear_recurrence", {{rows, {"strided", "long_rows", "long_columns"}}});
+    const profiler::Case edges{.name = "", .shape = {past / 4096, 4096}, .segment = {1000}};
+    expect_right("segment_softmax", {{edges, {"sorted"}}});
+    expect_right("gather_segment_sum", {{edges, {"sorted"}}});
+    expect_right("gather_segment_sum_backward", {{edges, {"rows", "strided"}}});
+}
+
 TEST_F(HugeTensor, Losses) {
     const auto rows = [](std::int64_t classes, profiler::Weighting weight) {
         return profiler::Case{.name = "",

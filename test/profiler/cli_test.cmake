@@ -12,7 +12,8 @@ function(expect outcome pattern)
 endfunction()
 
 file(WRITE snippets.c "#include <ops/ops.h>\nextern ops_handle handle;\nextern ops_tensor x, y, dx, \
-dy, data, ids, output, plan, target, weight, values, indices;\nvoid pasted(void) {\n")
+dy, data, ids, output, plan, target, weight, values, indices, a, b, h, dh, da, db, initial, final, \
+d_initial, d_final, sources, dweight;\nvoid pasted(void) {\n")
 
 set(small logcumsumexp --shape 6x50)
 expect(success "logcumsumexp +backward +f32 +strided short_rows" list)
@@ -61,6 +62,23 @@ expect(failure "--id-rank is 3, but the shape has rank 2" ${graph} --id-rank 3)
 expect(failure "ids has dtype f32" ${graph} --id-dtype f32)
 expect(failure "--segments" unsorted_segment_sum --shape 5 --segments 0)
 expect(failure "--reduce is required" segment_reduce --shape 5)
+
+expect(success "cummax\\(x, values, indices, {.dim = -1, .initial = initial, .final = final}"
+  cummax --shape 6x50 --carry --verify)
+expect(success "linear_recurrence\\(a, b, h, {.dim = 0, .reverse = true}"
+  linear_recurrence --shape 6x50 --dim 0 --reverse --verify)
+expect(success "backward\\(a, h, dh, da, db, {.dim = -1, .initial = initial, .d_final = d_final"
+  linear_recurrence --shape 6x50 --backward --carry --verify)
+expect(failure "--exclusive" linear_recurrence --shape 6x50 --exclusive)
+expect(failure "excludes" ${small} --backward --carry)
+expect(success "segment_softmax\\(data, ids, 20, output, {.plan = plan}"
+  segment_softmax --shape 300x8 --segments 20 --plan --verify)
+expect(success "backward\\(y, dy, ids, 300, dx, {}" segment_softmax --shape 300x8 --backward --verify)
+set(edges gather_segment_sum --shape 300x2x8 --segments 20 --sources 9)
+expect(success "\\(x, sources, ids, output, {.weight = weight, .plan = plan}" ${edges} --plan --verify)
+expect(success "\\(x, dy, sources, ids, dweight," ${edges} --backward --weight-rank 2 --verify)
+expect(failure "--weight-rank is 4, but the shape has rank 3" ${edges} --weight-rank 4)
+expect(failure "dweight has shape" ${edges} --backward --weight-rank 0)
 
 set(loss multilabel_soft_margin_loss --shape 30x14)
 expect(success "ops::multilabel_soft_margin_loss\\(x, target, y, {.reduction = ops::LossReduction::mean}" ${loss} --verify)

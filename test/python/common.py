@@ -58,6 +58,37 @@ def model_segments(reduce, x):
     return torch.stack([fold(g, 0) if len(g) else x.new_full(x.shape[1:], empty) for g in groups])
 
 
+def model_recurrence(a, b, dim, initial=0, reverse=False):
+    steps = list(zip(a.unbind(dim), b.unbind(dim), strict=True))
+    h = initial
+    states = [h := factor * h + term for factor, term in (steps[::-1] if reverse else steps)]
+    return torch.stack(states[::-1] if reverse else states, dim)
+
+
+def model_softmax(x):
+    y = torch.zeros_like(x)
+    for segment in range(SEGMENTS):
+        y[ids_for(x) == segment] = x[ids_for(x) == segment].softmax(0)
+    return y
+
+
+def model_gather(x, sources, ids, segments, weight=None):
+    kept = (sources >= 0) & (sources < len(x)) & (ids >= 0) & (ids < segments)
+    rows = x[sources[kept]]
+    if weight is not None:
+        rows = rows * weight[kept].view(-1, *weight.shape[1:], *[1] * (x.ndim - weight.ndim))
+    return x.new_zeros(segments, *x.shape[1:]).index_add(0, ids[kept], rows)
+
+
+def in_two_pieces(scan, x, reverse=False, **options):
+    """A scan along dim 1, as a stream."""
+    first, second = (x[:, 2:], x[:, :2]) if reverse else (x[:, :2], x[:, 2:])
+    start, state = scan(first, 1, return_state=True, reverse=reverse, **options)
+    rest = scan(second, 1, initial=state, reverse=reverse, **options)
+    pieces = [each[0] if isinstance(each, tuple) else each for each in (start, rest)]
+    return torch.cat(pieces[::-1] if reverse else pieces, 1)
+
+
 def _functions():
     """(name, ours, the model), each of one tensor of rank 3."""
     for name in ("sum", "mean", "amax", "amin", "logsumexp"):
@@ -81,6 +112,34 @@ def _functions():
         "cummin_reverse",
         lambda x: ops.cummin(x, 1, reverse=True).values,
         lambda x: x.flip(1).cummin(1).values.flip(1),
+    )
+
+    for name, identity in (("cumsum", 0), ("cumprod", 1), ("logcumsumexp", -math.inf)):
+        options = {"exclusive": name != "cumsum", "reverse": name != "cumprod"}
+        model = partial(model_scan, getattr(torch, name), identity, dim=1, **options)
+        yield f"{name}_streamed", partial(in_two_pieces, getattr(ops, name), **options), model
+    yield "cummax_streamed", partial(in_two_pieces, ops.cummax), lambda x: x.cummax(1).values
+    yield (
+        "cummin_streamed",
+        partial(in_two_pieces, ops.cummin, reverse=True),
+        lambda x: x.flip(1).cummin(1).values.flip(1),
+    )
+
+    constant = partial(torch.full_like, fill_value=-0.5)
+    for name, recurrence in (
+        ("recurrence_of_b", lambda scan, x: scan(constant(x), x, 1)),
+        ("recurrence_reverse", lambda scan, x: scan(constant(x), x, 0, reverse=True)),
+    ):
+        yield (
+            name,
+            partial(recurrence, ops.linear_recurrence),
+            partial(recurrence, model_recurrence),
+        )
+    yield "segment_softmax", lambda x: ops.segment_softmax(x, ids_for(x), SEGMENTS), model_softmax
+    yield (
+        "gather",
+        lambda x: ops.gather_segment_sum(x, ids_for(x).flip(0), ids_for(x), SEGMENTS),
+        lambda x: model_gather(x, ids_for(x).flip(0), ids_for(x), SEGMENTS),
     )
 
     for name in ("sum", "mean", "prod", "max", "min", "logsumexp"):

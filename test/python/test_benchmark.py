@@ -11,7 +11,7 @@ import torch
 from common import DEVICE
 
 import ops_torch
-from side_by_side import check, ours, torch_peers
+from side_by_side import check, graph_peers, ours, torch_peers
 from side_by_side.case import Case, bytes_moved, draw_inputs
 from side_by_side.results import BenchmarkError, Results, Run, Target
 from side_by_side.sweep import Peer, plan, sweep
@@ -58,14 +58,36 @@ def test_the_check_fails_a_nan():
 
 
 def plain_kinds():
-    return [case for case in kinds("f32") if not (case.exclusive or case.reverse)]
+    return [case for case in kinds("f32") if not (case.exclusive or case.reverse or case.carries)]
+
+
+def joined(found, convert=torch.as_tensor):
+    """A peer's gradient is a tuple, and ours stacks those of two inputs."""
+    return (
+        torch.stack([convert(each) for each in found]).squeeze(0)
+        if type(found) is tuple
+        else convert(found)
+    )
 
 
 def test_pytorch_computes_what_we_do():
     for case in plain_kinds():
         inputs = draw_inputs(case)
         (call,) = torch_peers.bind_eager(case, [inputs])
-        torch.testing.assert_close(call(), ours.bind(case, inputs)(), atol=1e-3, rtol=1e-4)
+        torch.testing.assert_close(joined(call()), ours.bind(case, inputs)(), atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+@pytest.mark.parametrize("peer", ["sparse", "geometric"])
+def test_the_graph_peers_compute_what_we_do(peer):
+    if peer == "geometric":
+        pytest.importorskip("torch_geometric")
+    cases = list(filter(getattr(graph_peers, f"takes_{peer}"), plain_kinds()))
+    assert cases
+    for case in cases:
+        inputs = draw_inputs(case)
+        (call,) = getattr(graph_peers, f"bind_{peer}")(case, [inputs])
+        torch.testing.assert_close(joined(call()), ours.bind(case, inputs)(), atol=1e-3, rtol=1e-4)
 
 
 def test_jax_computes_what_we_do():
@@ -75,7 +97,7 @@ def test_jax_computes_what_we_do():
         inputs = draw_inputs(case)
         (call,) = jax_peer.bind(case, [inputs])
         expected = ours.bind(case, inputs)()
-        found = torch.from_dlpack(call()).to(expected.dtype)
+        found = joined(call(), torch.from_dlpack).to(expected.dtype)
         torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-4)
 
 

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 import ops_torch as ops
 
 inf, nan = math.inf, math.nan
-ONCE_ONLY = ("cumprod", "logcumsumexp", "segment_prod", "loss")
+ONCE_ONLY = ("cumprod", "logcumsumexp", "segment_prod", "loss", "recurrence", "segment_softmax")
 
 
 @each_function

@@ -107,6 +107,16 @@ def test_a_changed_library_may_time_cases_again(path):
     assert Results(path).timings["b", "f32"].us == {"ops": 3}
 
 
+def test_cases_that_are_timed_again_may_be_new(path):
+    wider = [TARGET, replace(TARGET, group="new", cases=["c"])]
+    results = Results(path)
+    results.start(wider, RUN, again=["c"])
+    results.add("c", "f32", 10**6, {"ops": 2, "sparse": 5}, {})
+    results = Results(path)
+    assert (results.targets, len(results.timings)) == (wider, 3)
+    assert "| `c` | f32 | 2.0 | 5.0 (2.50×) |" in tables.everyone(results, "new")
+
+
 def test_words_from_the_file_stay_words(path):
     path.write_text(path.read_text().replace('"a card"', json.dumps("<b>|$x\n<!-- end -->")))
     report.write(path, path.parent)

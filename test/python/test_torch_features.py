@@ -25,19 +25,25 @@ def planned(x):
     return ops.unsorted_segment_sum(x, ids_for(x), 4, plan=ops.plan_segments(ids_for(x), 4))
 
 
+def weighted(x):
+    return ops.gather_segment_sum(x, ids_for(x).abs(), ids_for(x), 4, x[:, :, 0])
+
+
 def at_extremes(x):
     return x.flatten()[ops.argmax(x)] + x.flatten()[ops.argmin(x)]
 
 
 def test_opcheck_passes_for_every_operator():
     with Recorder() as recorder:
-        for function in (*OURS.values(), planned, at_extremes):
+        for function in (*OURS.values(), planned, at_extremes, weighted):
             gradient(function, random(5, 3, 2))
     calls = dict(reversed(recorder.calls))
     names = torch._C._dispatch_get_all_op_names()
     for name in (name.removeprefix("ops_torch::") for name in names if "ops_torch::" in name):
         operator = getattr(torch.ops.ops_torch, name).default
-        last = name.startswith("arg") or name.endswith(("exp_backward", "loss_backward"))
+        last = name.startswith("arg") or name.endswith(
+            ("exp_backward", "loss_backward", "recurrence_backward", "softmax_backward")
+        )
         arguments = [
             each.detach().requires_grad_(each.is_floating_point() and not last)
             if isinstance(each, torch.Tensor)

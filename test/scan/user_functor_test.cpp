@@ -41,6 +41,42 @@ TEST(UserFunctor, EveryInstanceKeepsOperandOrder) {
     }
 }
 
+TEST(UserFunctor, GoesOnFromAState) {
+    const std::vector<std::int64_t> maps = random_maps(5000);
+    const DeviceBuffer<std::int64_t> x(maps);
+    const DeviceBuffer<scan_state_t<std::int64_t>> memory(1);
+    const TensorView state{memory.data(), {}};
+    const TensorView first{x.data(), {1234}};
+    const TensorView second{x.data() + 1234, {5000 - 1234}};
+    throw_on_error(scan<Compose>(first, first, {.final = state}));
+    throw_on_error(scan<Compose>(second, second, {.initial = state, .final = state}));
+    const auto want = compose_serially(maps, maps.size(), 1, false, false);
+    EXPECT_TRUE(x.to_host() == want);
+    EXPECT_EQ(memory.to_host()[0], want.back());
+}
+
+// Without the scan's own kernels, which would take long to compile.
+TEST(UserFunctor, AStateOfSeveralNumbersTravelsAsBits) {
+    using Carry = detail::FunctorCarry<float, reduce::Hypot>;
+    constexpr int words = scan_state_words<float, reduce::Hypot>;
+    static_assert(words > 0);
+    const DeviceBuffer<double> memory(words);
+    const TensorView state{memory.data(), {words}};
+    const DeviceBuffer<Carry::State> slots(4);
+    const auto start_after = [&](float value, const ScanOptions& options) {
+        const TensorView<float> x{nullptr, {1}};
+        const auto problem = detail::Scan<float, reduce::Hypot>::describe(x, x, options).problem;
+        const detail::Carrying<Carry> carrying(problem, slots.data());
+        const Carry::State total = Carry::M::lift(value);
+        throw_on_error(copy_memory(carrying.carried().totals, &total, sizeof total));
+        throw_on_error(carrying.close({}));
+        throw_on_error(carrying.open({}));
+        return Carry::M::lower(slots.to_host()[0]);
+    };
+    start_after(3e30F, {.final = state});
+    EXPECT_FLOAT_EQ(start_after(4e30F, {.initial = state, .final = state}), 5e30F);
+}
+
 TEST(UserFunctor, AStateIsLiftedOnce) {
     std::vector<std::int32_t> values(30'001);
     std::vector<std::int32_t> want(values.size());

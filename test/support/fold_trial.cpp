@@ -138,7 +138,9 @@ std::vector<profiler::Binding> folds_of(profiler::Family family) {
     std::vector<profiler::Binding> found;
     std::ranges::copy_if(profiler::bindings(), std::back_inserter(found), [&](const auto& binding) {
         const Case call{std::string(binding.name)};
-        return call.function().family == family && !binding.name.starts_with("logcumsumexp");
+        const profiler::Function& function = call.function();
+        return function.family == family && !binding.name.starts_with("logcumsumexp") &&
+               !function.is_recurrence() && !function.is_softmax() && !function.is_gather();
     });
     return found;
 }

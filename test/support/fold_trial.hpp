@@ -20,8 +20,8 @@ std::ostream& operator<<(std::ostream& out, const Binding& binding);
 
 namespace ops::test {
 
-/// Every function and dtype of a family in this build, but for logcumsumexp, which has its own
-/// trials.
+/// Every function and dtype of a family in this build, but for those with trials of their own:
+/// logcumsumexp, the recurrence, the softmax and the gathered sum.
 std::vector<profiler::Binding> folds_of(profiler::Family family);
 
 /// A call with the binding's function and dtypes. Its output has the dtype of the accumulator if

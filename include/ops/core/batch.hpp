@@ -98,6 +98,12 @@ struct Batch {
         return true;
     }
 
+    /// Whether an operand's runs of `width` places are vectors, if its first element is aligned.
+    bool is_made_of_vectors(int width, int operand) const {
+        return batch[0].stride[operand] == 1 && batch[0].length % width == 0 &&
+               moves_by(width, operand, 1);
+    }
+
   private:
     template <class Index>
     OPS_HOST_DEVICE std::int64_t along(int dim, int operand, Index index) const {

@@ -136,4 +136,15 @@ inline Status check_addresses(std::span<const Operand> operands) {
     return {};
 }
 
+/// Whether an output is one of the inputs.
+inline bool runs_in_place(std::span<const Operand> operands) {
+    for (const Operand& output : operands) {
+        if (output.role != Role::in_place) continue;
+        for (const Operand& input : operands) {
+            if (input.role == Role::input && input.tensor.data == output.tensor.data) return true;
+        }
+    }
+    return false;
+}
+
 }  // namespace ops::detail

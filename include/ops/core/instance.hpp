@@ -17,6 +17,7 @@
 
 #include "ops/backend/runtime.hpp"
 #include "ops/core/checks.hpp"
+#include "ops/core/integer.hpp"
 #include "ops/core/status.hpp"
 
 namespace ops {
@@ -48,6 +49,11 @@ struct [[nodiscard]] WorkspaceSize {
 };
 
 namespace detail {
+
+/// `bytes`, rounded up so that what follows in a workspace is aligned.
+constexpr std::size_t padded(std::size_t bytes) {
+    return ceil_div(bytes, workspace_alignment) * workspace_alignment;
+}
 
 /// The verdicts are apart because a workspace query needs no addresses.
 template <class Problem>

@@ -50,31 +50,47 @@ std::pair<std::int64_t, std::int64_t> tightness(const Axis<N>& axis) {
     return {tightest, output};
 }
 
-/// Folds checked, non-empty tensors of one shape into lines along `dim`. The last is the output.
 template <int N>
-Lines<N> fold_lines(const Operand (&operands)[N], int dim) {
+Axis<N> axis_of(const Operand (&operands)[N], std::int64_t dim) {
+    const auto index = static_cast<int>(dim);
+    Axis<N> axis{operands[0].tensor.lengths[index], {}};
+    for (int k = 0; k < N; ++k) axis.stride[k] = operands[k].tensor.strides[index];
+    return axis;
+}
+
+/// The dims that count the lines along `dim` of checked tensors of one shape, fastest first. The
+/// last tensor is the output.
+template <int N>
+Dims order_lines(const Operand (&operands)[N], int dim) {
+    const Dims& lengths = operands[0].tensor.lengths;
+    Dims order;
+    for (int each = 0; each < lengths.size(); ++each) {
+        if (each != dim && lengths[each] != 1) order.push_back(each);
+    }
+    if (is_empty(lengths)) return order;  // its strides are not checked
+    const std::span dims(&order[0], static_cast<std::size_t>(order.size()));
+    // A full sort; GCC warns of code in std::sort that so short an array never reaches.
+    std::ranges::partial_sort(dims, dims.end(), {}, [&](std::int64_t each) {
+        return tightness(axis_of(operands, each));
+    });
+    return order;
+}
+
+/// Folds such tensors, which are not empty, into lines in that `order`.
+template <int N>
+Lines<N> fold_lines(const Operand (&operands)[N], int dim, const Dims& order) {
     Lines<N> lines{};
     for (int k = 0; k < N; ++k) {
         lines.data[k] = const_cast<void*>(operands[k].tensor.data);
         lines.element_size[k] = dtype_size(operands[k].tensor.dtype);
     }
-    lines.step.length = 1;
-
     const Dims& lengths = operands[0].tensor.lengths;
+    lines.step = dim < lengths.size() && lengths[dim] > 1 ? axis_of(operands, dim) : Axis<N>{1, {}};
+
     Array<Axis<N>, OPS_MAX_RANK> axes{};
-    std::size_t others = 0;
-    for (int each = 0; each < lengths.size(); ++each) {
-        if (lengths[each] == 1) continue;
-        Axis<N>& axis = each == dim ? lines.step : axes.items[others++];
-        axis.length = lengths[each];
-        for (int k = 0; k < N; ++k) axis.stride[k] = operands[k].tensor.strides[each];
-    }
-    const std::span<Axis<N>> batch(axes.items, others);
-    // A full sort; GCC warns of code in std::sort that so short an array never reaches.
-    std::partial_sort(
-        batch.begin(), batch.end(), batch.end(),
-        [](const Axis<N>& a, const Axis<N>& b) { return tightness(a) < tightness(b); });
-    static_cast<Batch<N>&>(lines) = Batch<N>::of(batch);
+    for (int i = 0; i < order.size(); ++i) axes[i] = axis_of(operands, order[i]);
+    static_cast<Batch<N>&>(lines) =
+        Batch<N>::of({axes.items, static_cast<std::size_t>(order.size())});
     return lines;
 }
 

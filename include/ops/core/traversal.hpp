@@ -15,6 +15,11 @@
 
 namespace ops::detail {
 
+/// Whether a vector may start at an address.
+inline bool is_aligned(const void* address) {
+    return reinterpret_cast<std::uintptr_t>(address) % vector_bytes == 0;
+}
+
 /// A tensor and the offsets of its places.
 struct Traversal {
     const void* data;
@@ -22,7 +27,7 @@ struct Traversal {
 
     std::int64_t stride() const { return places.batch[0].stride[0]; }
     bool is_dense() const { return places.rank == 1 && stride() == 1; }
-    bool is_aligned() const { return reinterpret_cast<std::uintptr_t>(data) % vector_bytes == 0; }
+    bool is_aligned() const { return detail::is_aligned(data); }
 
     /// Whether no run of `width` places that starts at a multiple of it leaves the fastest dim.
     bool has_whole_runs(int width) const {
@@ -45,7 +50,7 @@ class DimOrder {
         };
         const std::span dims(dims_.items, static_cast<std::size_t>(lengths_.size()));
         std::iota(dims.begin(), dims.end(), 0);
-        std::ranges::partial_sort(dims, dims.end(), {}, gap);  // as in `fold_lines`
+        std::ranges::partial_sort(dims, dims.end(), {}, gap);  // as in `order_lines`
     }
 
     /// The strides of a dense tensor in this order, whose offsets are its places.

@@ -8,9 +8,6 @@
 
 namespace ops::detail {
 
-template <class T>
-using Summing = ReduceProgram<T, accumulator_t<T>, reduce::Add, Maps<>, false>;
-
 /// Feeds a sum with the terms.
 template <class T, class Term>
 struct FromTerms {

@@ -36,33 +36,44 @@ struct FirstPass {
         using Unit = Vector<typename Input::Element>;
         const bool aligned = Input::position(x.at(0)) % Unit::size == 0;
         if (is_along() || (plan.reading == Reading::rows && aligned)) return along(x);
-        const ReducePass<Program, Input> pass{program, x, plan.tasks, to};
         if (plan.reading == Reading::columns && aligned) {
+            const ReducePass<Program, Input> pass{program, x, plan.tasks, to};
             constexpr int threads = footprint_of<Program>.column_threads();
             return start(StridedKernel<Program, Input, Unit, threads>{pass, Seating(plan)},
                          plan.held);
         }
-        return start(ElementsKernel<Program, Input>{pass, Seating(plan)}, plan.teams);
+        return in_elements(x);
     }
 
-    /// The same for a plan that reads packed lines or rows.
+    template <class Input>
+    RuntimeError in_elements(const Input& x) const {
+        return start(ElementsKernel<Program, Input>{{program, x, plan.tasks, to}, Seating(plan)},
+                     plan.teams);
+    }
+
+    /// For a plan that reads rows.
+    template <class Input>
+    RuntimeError in_rows(const Input& x) const {
+        return start(RowsKernel<Program, Input>{{program, x, plan.tasks, to}, log2_lanes()},
+                     plan.held);
+    }
+
+    /// For a plan that reads packed lines or rows.
     template <class Input>
     RuntimeError along(const Input& x) const {
-        const int log2_lanes = std::countr_zero(static_cast<unsigned>(plan.lanes));
-        if (plan.reading == Reading::rows) {
-            return start(RowsKernel<Program, Input>{{program, x, plan.tasks, to}, log2_lanes},
-                         plan.held);
-        }
+        if (plan.reading == Reading::rows) return in_rows(x);
         const int length = plan.tasks.longest();
         // An odd share spreads the lanes of a team over the banks.
         return start(
             PackedKernel<Program, Input>{program, x, static_cast<int>(layout.lines.count), length,
-                                         static_cast<int>(layout.across()), plan.held, log2_lanes,
+                                         static_cast<int>(layout.across()), plan.held, log2_lanes(),
                                          ceil_div(length, plan.lanes) | 1},
             plan.held);
     }
 
   private:
+    int log2_lanes() const { return std::countr_zero(static_cast<unsigned>(plan.lanes)); }
+
     template <class Kernel>
     RuntimeError start(const Kernel& kernel, int held) const {
         const auto blocks = ceil_div<std::int64_t>(plan.tasks.starts.count, held);

@@ -67,7 +67,7 @@ class AxisList {
                 axis.stride[k] = -axis.stride[k];
             }
         }
-        std::ranges::partial_sort(all(), all().end(), is_tighter);  // as in `fold_lines`
+        std::ranges::partial_sort(all(), all().end(), is_tighter);  // as in `order_lines`
         return shift;
     }
 

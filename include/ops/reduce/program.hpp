@@ -131,6 +131,9 @@ class ReduceProgram {
     bool averages_, wide_;
 };
 
+template <class T>
+using Summing = ReduceProgram<T, accumulator_t<T>, reduce::Add, Maps<>, false>;
+
 /// The program of the later passes, whose elements are the states that an earlier one left.
 template <class Program>
 struct Combining : Program {

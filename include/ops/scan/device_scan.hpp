@@ -1,6 +1,8 @@
 // The scans as device ops.
 #pragma once
 
+#include <type_traits>
+
 #include "ops/core/device_operation.hpp"
 #include "ops/reduce/log_add_exp.hpp"
 #include "ops/reduce/monoid.hpp"
@@ -21,7 +23,8 @@ struct Scan {
 
     static Described<Problem> describe(const InputTensor& x, const OutputTensor& y,
                                        const ScanOptions& options) {
-        return describe_scan<2>({{"x", x}, {"y", y, Role::in_place}}, dtype_of<T>, options);
+        return describe_scan<2>({{"x", x}, {"y", y, Role::in_place}}, dtype_of<T>,
+                                ScanRequest::of(options, scan_state_words<T, Functor>));
     }
 };
 
@@ -42,7 +45,7 @@ struct ScanWithIndex {
         }
         return describe_scan<3>(
             {{"x", x}, {"values", values, Role::in_place}, {"indices", indices, Role::indices}},
-            dtype_of<T>, options);
+            dtype_of<T>, ScanRequest::of(options, 3));
     }
 };
 
@@ -54,8 +57,46 @@ struct LogCumSumExpBackward {
 
     static Described<Problem> describe(const InputTensor& x, const InputTensor& dy,
                                        const OutputTensor& dx, const ScanOptions& options) {
+        if (options.initial || options.final) {
+            return {invalid(options.initial ? "initial" : "final",
+                            " is set, but this gradient takes no state")};
+        }
         return describe_scan<3>({{"x", x}, {"dy", dy}, {"dx", dx, Role::output}}, dtype_of<T>,
-                                options);
+                                ScanRequest::of(options));
+    }
+};
+
+template <class T>
+struct LinearRecurrence {
+    using Problem = ScanProblem<3>;
+    using Signature = void(const InputTensor& a, const InputTensor& b, const OutputTensor& h,
+                           const ScanOptions&);
+
+    static Described<Problem> describe(const InputTensor& a, const InputTensor& b,
+                                       const OutputTensor& h, const ScanOptions& options) {
+        static_assert(!std::is_integral_v<T>, "a recurrence needs floating-point tensors");
+        if (options.exclusive)
+            return {invalid("exclusive is set, but a recurrence has no such form")};
+        return describe_scan<3>({{"a", a}, {"b", b}, {"h", h, Role::in_place}}, dtype_of<T>,
+                                ScanRequest::of(options));
+    }
+};
+
+template <class T>
+struct LinearRecurrenceBackward {
+    using Problem = ScanProblem<5>;
+    using Signature = void(const InputTensor& a, const InputTensor& h, const InputTensor& dh,
+                           const OutputTensor& da, const OutputTensor& db,
+                           const RecurrenceGradientOptions&);
+
+    static Described<Problem> describe(const InputTensor& a, const InputTensor& h,
+                                       const InputTensor& dh, const OutputTensor& da,
+                                       const OutputTensor& db,
+                                       const RecurrenceGradientOptions& options) {
+        static_assert(!std::is_integral_v<T>, "a recurrence needs floating-point tensors");
+        return describe_scan<5>(
+            {{"a", a}, {"h", h}, {"dh", dh}, {"da", da, Role::output}, {"db", db, Role::output}},
+            dtype_of<T>, ScanRequest::of(options));
     }
 };
 
@@ -79,5 +120,16 @@ using DeviceLogCumSumExp = DeviceScan<T, reduce::LogAddExp>;
 template <class T>
 using DeviceLogCumSumExpBackward =
     detail::DeviceOperation<detail::LogCumSumExpBackward<detail::element_t<T>>>;
+
+/// `ops::linear_recurrence` as a device op: `MakeArgumentPointer(a, b, h, options)`.
+template <class T>
+using DeviceLinearRecurrence =
+    detail::DeviceOperation<detail::LinearRecurrence<detail::element_t<T>>>;
+
+/// `ops::linear_recurrence_backward` as a device op:
+/// `MakeArgumentPointer(a, h, dh, da, db, options)`.
+template <class T>
+using DeviceLinearRecurrenceBackward =
+    detail::DeviceOperation<detail::LinearRecurrenceBackward<detail::element_t<T>>>;
 
 }  // namespace ops

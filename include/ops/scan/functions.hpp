@@ -43,6 +43,30 @@ struct ScanWithIndexFunction {
     }
 };
 
+template <class Way>
+struct RecurrenceFunction {
+    template <class A, class B, class H>
+    [[nodiscard]] auto operator()(const TensorView<A>& a, const TensorView<B>& b,
+                                  const TensorView<H>& h, const ScanOptions& options = {},
+                                  const Execution& execution = {}) const {
+        using Operation = LinearRecurrence<common_element_t<A, B, H>>;
+        return Way::template of<Operation>(execution, a, b, h, options);
+    }
+};
+
+template <class Way>
+struct RecurrenceBackwardFunction {
+    template <class A, class H, class Dh, class Da, class Db>
+    [[nodiscard]] auto operator()(const TensorView<A>& a, const TensorView<H>& h,
+                                  const TensorView<Dh>& dh, const TensorView<Da>& da,
+                                  const TensorView<Db>& db,
+                                  const RecurrenceGradientOptions& options = {},
+                                  const Execution& execution = {}) const {
+        using Operation = LinearRecurrenceBackward<common_element_t<A, H, Dh, Da, Db>>;
+        return Way::template of<Operation>(execution, a, h, dh, da, db, options);
+    }
+};
+
 }  // namespace detail
 
 /// y_j = x_0 ∘ x_1 ∘ … ∘ x_j along `options.dim`, where ∘ is any associative `reduce::Functor`.
@@ -71,7 +95,8 @@ inline constexpr detail::ScanFunction<detail::Query, reduce::Mul> cumprod_worksp
 
 /// `scan_with_index<Functor>(x, values, indices, options, execution)` writes the running extreme
 /// and its position along `options.dim`: that of the last NaN visited, or else of the last tie.
-/// `values` may be `x` itself. It is an error to set `options.exclusive`.
+/// `values` may be `x` itself. It is an error to set `options.exclusive`. Its state is always of
+/// `scan_state_t`, with a last dim of 3: the extreme, its index, and the index of the next step.
 template <class Functor>
 inline constexpr detail::ScanWithIndexFunction<detail::Call, Functor> scan_with_index{};
 template <class Functor>
@@ -105,7 +130,7 @@ WorkspaceSize logcumsumexp_workspace_size(const TensorView<X>& x, const TensorVi
 
 /// The gradient of `logcumsumexp`: dx_i = Σ_{j≥i} dy_j · exp(x_i - y_j), with the forward call's
 /// options. It works from `x`, because a saved `y` has lost digits that it needs. `dx` is 0 where
-/// `x` is -inf, and may overlap neither input.
+/// `x` is -inf, and may overlap neither input. It takes no state.
 template <class X, class Dy, class Dx>
 [[nodiscard]] Status logcumsumexp_backward(const TensorView<X>& x, const TensorView<Dy>& dy,
                                            const TensorView<Dx>& dx,
@@ -125,5 +150,17 @@ WorkspaceSize logcumsumexp_backward_workspace_size(const TensorView<X>& x, const
     using Operation = detail::LogCumSumExpBackward<detail::common_element_t<X, Dy, Dx>>;
     return detail::Query::of<Operation>(execution, x, dy, dx, options);
 }
+
+/// `linear_recurrence(a, b, h, options, execution)` writes h_t = a_t · h_{t-1} + b_t along
+/// `options.dim`, from `options.initial` or else from 0. The tensors have one shape and one
+/// floating-point dtype, and `h` may be `a` or `b` itself. It cannot be `exclusive`.
+inline constexpr detail::RecurrenceFunction<detail::Call> linear_recurrence{};
+inline constexpr detail::RecurrenceFunction<detail::Query> linear_recurrence_workspace_size{};
+
+/// `linear_recurrence_backward(a, h, dh, da, db, options, execution)` writes the gradients of a
+/// recurrence, from its `a`, its result `h` and that result's gradient, in one pass.
+inline constexpr detail::RecurrenceBackwardFunction<detail::Call> linear_recurrence_backward{};
+inline constexpr detail::RecurrenceBackwardFunction<detail::Query>
+    linear_recurrence_backward_workspace_size{};
 
 }  // namespace ops

@@ -37,6 +37,50 @@ struct LastExtreme {
     OPS_DEVICE static State lower(State state) { return state; }
 };
 
+/// A line's state is its extreme, the index of that, and the index of the next step. Within a call
+/// an index counts steps from the first, so that of an earlier call's extreme is negative.
+template <class T, class Functor>
+struct ExtremeCarry {
+    using Element = T;
+    using Value = accumulator_t<T>;
+    using Word = scan_state_t<T>;
+    using M = LastExtreme<Functor, Value>;
+    using State = typename M::State;
+
+    struct Start {
+        State state;
+        std::int64_t origin;  // the index of the first step
+    };
+
+    OPS_DEVICE static Start open(const LineStates<T>& states) {
+        if (!states.entering.is_given()) {
+            return {M::identity(), states.reverse ? states.steps - 1 : 0};
+        }
+        const std::int64_t origin = index_of(states.entering.get(2));
+        const std::int64_t index = index_of(states.entering.get(1));
+        return {{static_cast<Value>(states.entering.get(0)),
+                 states.reverse ? origin - index : index - origin},
+                origin};
+    }
+
+    /// The last outputs are exact, so here `total` is the whole state.
+    OPS_DEVICE static void close(const LineStates<T>& states, const State* total) {
+        const Start start = open(states);
+        const State last = total != nullptr ? *total : start.state;
+        const std::int64_t direction = states.reverse ? -1 : 1;
+        states.leaving.set(static_cast<Word>(last.value), 0);
+        states.leaving.set(static_cast<Word>(start.origin + direction * last.index), 1);
+        states.leaving.set(static_cast<Word>(start.origin + direction * states.steps), 2);
+    }
+
+  private:
+    /// What is no index counts as 0.
+    OPS_DEVICE static std::int64_t index_of(Word word) {
+        constexpr auto limit = static_cast<Word>(std::int64_t{1} << 53);
+        return word >= -limit && word <= limit ? static_cast<std::int64_t>(word) : 0;
+    }
+};
+
 /// Operand 1 becomes the running extreme of operand 0, and operand 2 its index.
 template <class T, class Functor>
 struct IndexedScanProgram {
@@ -44,11 +88,13 @@ struct IndexedScanProgram {
     using Value = accumulator_t<T>;
     using Problem = ScanProblem<3>;
     using Forward = LastExtreme<Functor, Value>;
+    using Carry = ExtremeCarry<T, Functor>;
     static constexpr Pass pass = Pass::scan;
     static constexpr int instructions = 25;
 
     bool reverse;
     std::int64_t last_step;
+    Carried<Carry> carried{};
 
     static IndexedScanProgram of(const Problem& problem) {
         return {problem.reverse, problem.lines.step.length - 1};
@@ -72,13 +118,29 @@ struct IndexedScanProgram {
             items[i] = {values[i], step};
         }
 
-        const auto entering = rest.before(tile, Scan::total(starts, items));
+        auto entering = rest.before(tile, Scan::total(starts, items));
+        std::int64_t origin = reverse ? last_step : 0;
+        if (const auto* start = carried.start(tile)) {
+            entering = Forward::merge(start->state, entering);
+            origin = start->origin;
+        }
         items = Scan::template outputs<false>(starts, items, entering);
+        carried.leave(tile, [&] {
+            const int count = carried.held(tile);
+            auto last = items[0];
+            OPS_UNROLL
+            for (int i = 1; i < Tile::items; ++i) {
+                last = {i < count ? items[i].value : last.value,
+                        i < count ? items[i].index : last.index};
+            }
+            return last;
+        });
+
         Array<std::int64_t, Tile::items> indices;
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) {
             values[i] = items[i].value;
-            indices[i] = reverse ? last_step - items[i].index : items[i].index;
+            indices[i] = reverse ? origin - items[i].index : origin + items[i].index;
         }
         tile.template store<T>(1, values);
         tile.template store<std::int64_t>(2, indices);

@@ -10,6 +10,7 @@
 #include "ops/scan/kernel/walk.hpp"
 #include "ops/scan/kernel/whole.hpp"
 #include "ops/scan/logcumsumexp_gradient.hpp"
+#include "ops/scan/recurrence.hpp"
 #include "ops/scan/strategy.hpp"
 #include "ops/scan/tile/column_tile.hpp"
 #include "ops/scan/tile/packed_tile.hpp"
@@ -18,8 +19,8 @@
 namespace ops::detail {
 
 struct ScanTunings {
-    ScanTuning strided, short_rows, medium_rows, block_rows, long_rows, split_rows;
-    ScanTuning short_columns, long_columns;
+    ScanTuning strided{}, short_rows{}, medium_rows{}, block_rows{}, long_rows{}, split_rows{};
+    ScanTuning short_columns{}, long_columns{};
 };
 
 // With 2-byte elements arithmetic sets the pace, and long runs spread the cost of the block scan.
@@ -132,5 +133,34 @@ struct InstanceList<ScanWithIndex<T, Functor>> {
 template <class T>
 struct InstanceList<LogCumSumExpBackward<T>>
     : ScanInstances<LogCumSumExpGradient<T>, gradient_tunings(sizeof(T))> {};
+
+// A recurrence loads several operands for each step, so short runs keep enough in flight.
+constexpr ScanTunings recurrence_tunings(std::size_t element_size) {
+    const auto in_bytes = [=](std::size_t bytes) { return static_cast<int>(bytes / element_size); };
+    return {.strided{.threads = 256, .items = element_size == 8 ? 8 : 16},
+            .short_rows{.threads = 128, .items = 8},
+            .long_rows{.threads = 128, .items = in_bytes(32)},
+            .split_rows{.threads = 256, .items = in_bytes(element_size == 2 ? 32 : 64)},
+            .long_columns{.threads = 256, .items = 8, .abreast = 64}};
+}
+
+template <class P, ScanTunings Tuned>
+struct RecurrenceInstances {
+    static constexpr std::array all{
+        scan_instance<P, SplitKernel, ColumnTile, Tuned.strided>("strided"),
+        scan_instance<P, WholeKernel, PackedTile, Tuned.short_rows>("short_rows"),
+        scan_instance<P, WalkKernel, RowTile, Tuned.long_rows>("long_rows"),
+        scan_instance<P, SplitKernel, RowTile, Tuned.split_rows>("split_rows"),
+        scan_instance<P, WalkKernel, ColumnTile, Tuned.long_columns>("long_columns"),
+    };
+};
+
+template <class T>
+struct InstanceList<LinearRecurrence<T>>
+    : RecurrenceInstances<RecurrenceProgram<T>, recurrence_tunings(sizeof(T))> {};
+
+template <class T>
+struct InstanceList<LinearRecurrenceBackward<T>>
+    : RecurrenceInstances<RecurrenceGradient<T>, recurrence_tunings(sizeof(T))> {};
 
 }  // namespace ops::detail

@@ -16,7 +16,9 @@
 #define OPS_SCAN_FLOAT(linkage, T)                      \
     OPS_SCAN_ANY(linkage, T);                           \
     OPS_INSTANCES(linkage, Scan<T, reduce::LogAddExp>); \
-    OPS_INSTANCES(linkage, LogCumSumExpBackward<T>)
+    OPS_INSTANCES(linkage, LogCumSumExpBackward<T>);    \
+    OPS_INSTANCES(linkage, LinearRecurrence<T>);        \
+    OPS_INSTANCES(linkage, LinearRecurrenceBackward<T>)
 
 #define OPS_SCAN_F32(linkage) OPS_SCAN_FLOAT(linkage, float)
 #define OPS_SCAN_F16(linkage) OPS_SCAN_FLOAT(linkage, half)

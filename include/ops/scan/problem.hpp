@@ -1,17 +1,40 @@
+// The arguments of the scans, and their checks.
 #pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
 
 #include "ops/core/instance.hpp"
 #include "ops/core/lines.hpp"
+#include "ops/scan/state.hpp"
 
 namespace ops {
 
 /// What a scan does. It runs along `dim`, which counts from the end if negative. An `exclusive`
 /// output leaves out its own input, so the first is the identity. `reverse` runs from the last
 /// element to the first.
+///
+/// A forward scan goes on from the state `initial`, and leaves its own in `final`, which may be the
+/// same tensor. A state has the shape of x without `dim`, and elements of `scan_state_t` or, losing
+/// digits, of the dtype of x.
 struct ScanOptions {
     int dim = 0;
     bool exclusive = false;
     bool reverse = false;
+    std::optional<InputTensor> initial{};
+    std::optional<OutputTensor> final{};
+};
+
+/// `dim`, `reverse` and `initial` are those of the forward call of a recurrence. `d_final` is the
+/// gradient of its final state, and `d_initial` receives that of `initial`. All three are states.
+struct RecurrenceGradientOptions {
+    int dim = 0;
+    bool reverse = false;
+    std::optional<InputTensor> initial{};
+    std::optional<InputTensor> d_final{};
+    std::optional<OutputTensor> d_initial{};
 };
 
 namespace detail {
@@ -20,26 +43,91 @@ namespace detail {
 template <int N>
 struct ScanProblem {
     static constexpr int operands = N;
-    Lines<N> lines;
+    Lines<N> lines;  // not filled in if they have no steps
     bool exclusive;
     bool reverse;
+    ScanStates states;
+
+    bool has_steps() const { return lines.step.length > 0; }
 };
 
-/// Checks and folds the tensors of a scan, of which the first is an input.
+/// What a call asks of the engine, whatever its options are called.
+struct ScanRequest {
+    int dim;
+    bool exclusive;
+    bool reverse;
+    StateOperands states;
+    int words = 0;  // in the last dim of a state, if it has one
+
+    static ScanRequest of(const ScanOptions& options, int words = 0) {
+        ScanRequest request{options.dim, options.exclusive, options.reverse, {}, words};
+        request.add(entering_state, "initial", options.initial);
+        request.add(leaving_state, "final", options.final);
+        return request;
+    }
+
+    static ScanRequest of(const RecurrenceGradientOptions& options) {
+        ScanRequest request{options.dim, false, !options.reverse, {}};
+        request.add(entering_state, "d_final", options.d_final);
+        request.add(forward_state, "initial", options.initial);
+        request.add(leaving_state, "d_initial", options.d_initial);
+        return request;
+    }
+
+  private:
+    template <class Tensor>
+    void add(StateRole role, std::string_view name, const std::optional<Tensor>& tensor) {
+        if (!tensor) return;
+        states[role] = {name, *tensor, role == leaving_state ? Role::in_place : Role::input};
+    }
+};
+
+/// Adds the states, which are checked and not empty, to a problem that has its other tensors.
+template <class Problem>
+void describe_states(Described<Problem>& described, const ScanRequest& request,
+                     const InputTensor& x, const Dims& order) {
+    const std::size_t others = described.tensors.size();
+    for (const auto& state : request.states.items) {
+        if (state) described.tensors.push_back(*state);
+    }
+    if (described.tensors.size() == others) return;
+    const std::span<const Operand> all(described.tensors);
+    if (described.addresses.ok()) {
+        described.addresses = check_state_addresses(all.subspan(others), all.first(others));
+    }
+    described.problem.states = fold_states(request.states, x, request.dim, order, request.words);
+}
+
+/// Checks and folds the tensors of a scan, of which the first is an input. Lines without steps
+/// still pass their state on.
 template <int N>
 Described<ScanProblem<N>> describe_scan(const Operand (&operands)[N], ops_dtype dtype,
-                                        ScanOptions options) {
+                                        ScanRequest request) {
+    const Operand& x = operands[0];
     Described<ScanProblem<N>> described{check_alike(operands, dtype)};
-    if (described.layouts.ok()) described.layouts = wrap_dim(options.dim, operands[0]);
-    described.empty = is_empty(operands[0].tensor.lengths);
+    if (described.layouts.ok()) described.layouts = wrap_dim(request.dim, x);
+    for (const auto& state : request.states.items) {
+        if (state && described.layouts.ok()) {
+            described.layouts = check_state(*state, x, request.dim, request.words);
+        }
+    }
+    const bool has_steps = !is_empty(x.tensor.lengths);
+    const std::optional<Operand>& leaving = request.states[leaving_state];
+    described.empty = !has_steps && (!leaving || is_empty(leaving->tensor.lengths));
     if (!described.layouts.ok() || described.empty) return described;
 
-    described.addresses = check_addresses(operands);
-    described.tensors.assign(operands, operands + N);
-    described.repeatable =
-        operands[1].role != Role::in_place || operands[1].tensor.data != operands[0].tensor.data;
-    described.problem = {fold_lines(operands, options.dim), options.exclusive, options.reverse};
-    if (options.reverse) reverse_steps(described.problem.lines);
+    ScanProblem<N>& problem = described.problem;
+    problem.exclusive = request.exclusive;
+    problem.reverse = request.reverse;
+    const Dims order = order_lines(operands, request.dim);
+    if (has_steps) {
+        described.addresses = check_addresses(operands);
+        described.tensors.assign(operands, operands + N);
+        problem.lines = fold_lines(operands, request.dim, order);
+        if (request.reverse) reverse_steps(problem.lines);
+    }
+    describe_states(described, request, x.tensor, order);
+    described.repeatable = !runs_in_place(described.tensors);
     return described;
 }
 

@@ -7,13 +7,14 @@
 //                               `rest.after(tile, total)` for that of all later ones.
 //
 // `Forward` and `Backward` name the monoids of those two trades. `instructions` is about how many
-// an item takes.
+// an item takes. A program that takes and leaves a state has a `Carry`, and a member `carried`.
 #pragma once
 
 #include <cstddef>
 
 #include "ops/core/array.hpp"
 #include "ops/reduce/monoid.hpp"
+#include "ops/scan/carried.hpp"
 #include "ops/scan/problem.hpp"
 #include "ops/scan/tile/tiling.hpp"
 
@@ -109,11 +110,13 @@ struct ScanProgram {
     using Element = T;
     using Problem = ScanProblem<2>;
     using Forward = reduce::Monoid<Functor, accumulator_t<T>>;
+    using Carry = FunctorCarry<T, Functor>;
     static constexpr Pass pass = Pass::scan;
     static constexpr bool is_light = sizeof(typename Forward::State) <= sizeof(accumulator_t<T>);
     static constexpr int instructions = is_light ? 4 : sizeof(T) == 8 ? 120 : 25;
 
     bool exclusive;
+    Carried<Carry> carried{};
 
     static ScanProgram of(const Problem& problem) { return {problem.exclusive}; }
 
@@ -125,10 +128,13 @@ struct ScanProgram {
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
         using Scan = RunScan<Forward>;
-        const auto x =
-            values_or(tile, inputs, Functor::template GetIdentityValue<accumulator_t<T>>());
+        const accumulator_t<T> nothing = Functor::template GetIdentityValue<accumulator_t<T>>();
+        auto x = values_or(tile, inputs, nothing);
+        carried.pad(tile, x, nothing);
         const Starts starts = tile.starts();
-        const auto entering = rest.before(tile, Scan::total(starts, x));
+        const auto total = Scan::total(starts, x);
+        const auto entering =
+            carried.template enter<Forward>(tile, rest.before(tile, total), total);
         // NOLINTBEGIN(misc-redundant-expression): it overlooks the template arguments.
         tile.template store<T>(1, exclusive ? Scan::template outputs<true>(starts, x, entering)
                                             : Scan::template outputs<false>(starts, x, entering));

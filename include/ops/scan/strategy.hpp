@@ -1,10 +1,12 @@
 // A strategy is a kernel, a tile and their tuning. It makes an instance of any program.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
 #include "ops/core/instance.hpp"
+#include "ops/scan/carried.hpp"
 #include "ops/scan/tile/tiling.hpp"
 
 namespace ops::detail {
@@ -16,21 +18,50 @@ struct ScanTuning {
     int registers = 0;  // a budget per thread, or 0 to leave it to the compiler
 };
 
-template <class Kernel, class Program, int Abreast>
-struct Strategy {
+template <class Kernel, class Program, class Tile, int Abreast>
+class Strategy {
     using Problem = typename Program::Problem;
+    static constexpr bool carries = requires { typename Program::Carry; };
 
+  public:
     static Estimate estimate(const Problem& problem) {
+        if (!Tile::has_seats && problem.states.any()) return {"it carries no state"};
+        if (!problem.has_steps()) return {};
         const auto planned = Kernel::make_plan(problem, Abreast);
         const Tiling& tiling = planned.tiling;
         if (tiling.refusal != nullptr) return {tiling.refusal};
         if (tiling.groups * tiling.depth > INT32_MAX) return {"it needs 2^31 tiles or more"};
-        return Kernel::estimate(planned);
+        Estimate estimate = Kernel::estimate(planned);
+        estimate.workspace_bytes += carried_bytes(problem);
+        return estimate;
     }
 
+    /// The workspace holds what is carried, and then the kernel's own.
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
-        return Kernel::run(Program::of(problem), Kernel::make_plan(problem, Abreast), workspace,
-                           stream);
+        Program program = Program::of(problem);
+        const auto scan = [&] {
+            void* own = static_cast<std::byte*>(workspace) + carried_bytes(problem);
+            return Kernel::run(program, Kernel::make_plan(problem, Abreast), own, stream);
+        };
+        if constexpr (carries) {
+            if (problem.states.any()) {
+                const Carrying<typename Program::Carry> carrying(problem, workspace);
+                program.carried = carrying.carried();
+                RuntimeError error = carrying.open(stream);
+                if (!error && problem.has_steps()) error = scan();
+                return error ? error : carrying.close(stream);
+            }
+        }
+        return scan();
+    }
+
+  private:
+    static std::size_t carried_bytes([[maybe_unused]] const Problem& problem) {
+        if constexpr (carries) {
+            return Carrying<typename Program::Carry>::workspace_bytes(problem.states);
+        } else {
+            return 0;
+        }
     }
 };
 
@@ -38,7 +69,8 @@ template <class Program, template <class, class, int> class Kernel,
           template <class, int, int> class Tile, ScanTuning Tuning>
 constexpr Instance<typename Program::Problem> scan_instance(std::string_view name) {
     using Tuned = Tile<Program, Tuning.threads, Tuning.items>;
-    using Chosen = Strategy<Kernel<Program, Tuned, Tuning.registers>, Program, Tuning.abreast>;
+    using Chosen =
+        Strategy<Kernel<Program, Tuned, Tuning.registers>, Program, Tuned, Tuning.abreast>;
     return {name, &Chosen::estimate, &Chosen::run};
 }
 

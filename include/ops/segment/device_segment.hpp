@@ -6,7 +6,9 @@
 
 #include "ops/core/device_operation.hpp"
 #include "ops/reduce/monoid.hpp"
+#include "ops/segment/edge_problem.hpp"
 #include "ops/segment/problem.hpp"
+#include "ops/segment/softmax_problem.hpp"
 
 namespace ops {
 
@@ -14,6 +16,12 @@ namespace detail {
 
 /// Stands for the mean where a functor would. It is none, because its identity is no value.
 struct Averaging {};
+
+template <class T>
+constexpr ops_dtype float_dtype_of() {
+    static_assert(!std::is_integral_v<T>, "this operation needs floating-point tensors");
+    return dtype_of<T>;
+}
 
 template <class T, class Functor>
 struct SegmentReduce {
@@ -46,6 +54,60 @@ struct SegmentSumBackward {
     }
 };
 
+template <class T>
+struct SegmentSoftmax {
+    using Problem = SoftmaxProblem;
+    using Signature = void(const InputTensor& data, const InputTensor& ids, std::int64_t segments,
+                           const OutputTensor& output, const SegmentOptions&);
+
+    static Described<Problem> describe(const InputTensor& data, const InputTensor& ids,
+                                       std::int64_t segments, const OutputTensor& output,
+                                       const SegmentOptions& options) {
+        const Operand tensors[] = {{"data", data}, {"output", output, Role::output}};
+        return describe_softmax(tensors, ids, segments, options, float_dtype_of<T>());
+    }
+};
+
+template <class T>
+struct SegmentSoftmaxBackward {
+    using Problem = SoftmaxProblem;
+    using Signature = void(const InputTensor& y, const InputTensor& dy, const InputTensor& ids,
+                           std::int64_t segments, const OutputTensor& dx, const SegmentOptions&);
+
+    static Described<Problem> describe(const InputTensor& y, const InputTensor& dy,
+                                       const InputTensor& ids, std::int64_t segments,
+                                       const OutputTensor& dx, const SegmentOptions& options) {
+        const Operand tensors[] = {{"y", y}, {"dy", dy}, {"dx", dx, Role::output}};
+        return describe_softmax(tensors, ids, segments, options, float_dtype_of<T>());
+    }
+};
+
+template <class T>
+struct GatherSegmentSum {
+    using Problem = EdgeSumProblem;
+    using Signature = void(const InputTensor& x, const InputTensor& sources, const InputTensor& ids,
+                           const OutputTensor& output, const GatherOptions&);
+
+    static Described<Problem> describe(const InputTensor& x, const InputTensor& sources,
+                                       const InputTensor& ids, const OutputTensor& output,
+                                       const GatherOptions& options) {
+        return describe_edge_sum(x, sources, ids, output, options, float_dtype_of<T>());
+    }
+};
+
+template <class T>
+struct GatherSegmentSumBackward {
+    using Problem = EdgeDotProblem;
+    using Signature = void(const InputTensor& x, const InputTensor& dy, const InputTensor& sources,
+                           const InputTensor& ids, const OutputTensor& dweight);
+
+    static Described<Problem> describe(const InputTensor& x, const InputTensor& dy,
+                                       const InputTensor& sources, const InputTensor& ids,
+                                       const OutputTensor& dweight) {
+        return describe_edge_dot(x, dy, sources, ids, dweight, float_dtype_of<T>());
+    }
+};
+
 /// A template, so that only the files that make plans compile the sort.
 template <class Word>
 struct SegmentPlan {
@@ -74,5 +136,28 @@ using DeviceSegmentMean = DeviceSegmentReduce<T, detail::Averaging>;
 template <class T>
 using DeviceSegmentSumBackward =
     detail::DeviceOperation<detail::SegmentSumBackward<detail::element_t<T>>>;
+
+/// `ops::segment_softmax` as a device op: `MakeArgumentPointer(data, ids, segments, output,
+/// options)`.
+template <class T>
+using DeviceSegmentSoftmax = detail::DeviceOperation<detail::SegmentSoftmax<detail::element_t<T>>>;
+
+/// `ops::segment_softmax_backward` as a device op:
+/// `MakeArgumentPointer(y, dy, ids, segments, dx, options)`.
+template <class T>
+using DeviceSegmentSoftmaxBackward =
+    detail::DeviceOperation<detail::SegmentSoftmaxBackward<detail::element_t<T>>>;
+
+/// `ops::gather_segment_sum` as a device op: `MakeArgumentPointer(x, sources, ids, output,
+/// options)`.
+template <class T>
+using DeviceGatherSegmentSum =
+    detail::DeviceOperation<detail::GatherSegmentSum<detail::element_t<T>>>;
+
+/// `ops::gather_segment_sum_backward` as a device op:
+/// `MakeArgumentPointer(x, dy, sources, ids, dweight)`.
+template <class T>
+using DeviceGatherSegmentSumBackward =
+    detail::DeviceOperation<detail::GatherSegmentSumBackward<detail::element_t<T>>>;
 
 }  // namespace ops

@@ -54,6 +54,55 @@ struct SegmentPlanFunction {
     }
 };
 
+// `describe` checks the dtypes of any further tensors.
+template <class Way>
+struct SoftmaxFunction {
+    template <class X, class Id, class Y>
+    [[nodiscard]] auto operator()(const TensorView<X>& data, const TensorView<Id>& ids,
+                                  std::int64_t segments, const TensorView<Y>& output,
+                                  const SegmentOptions& options = {},
+                                  const Execution& execution = {}) const {
+        using Operation = SegmentSoftmax<decltype(segment_element<X, Id, Y>())>;
+        return Way::template of<Operation>(execution, data, ids, segments, output, options);
+    }
+};
+
+template <class Way>
+struct SoftmaxBackwardFunction {
+    template <class Y, class Id, class X>
+    [[nodiscard]] auto operator()(const TensorView<Y>& y, const InputTensor& dy,
+                                  const TensorView<Id>& ids, std::int64_t segments,
+                                  const TensorView<X>& dx, const SegmentOptions& options = {},
+                                  const Execution& execution = {}) const {
+        using Operation = SegmentSoftmaxBackward<decltype(segment_element<Y, Id, X>())>;
+        return Way::template of<Operation>(execution, y, dy, ids, segments, dx, options);
+    }
+};
+
+template <class Way>
+struct GatherFunction {
+    template <class X, class Id, class Y>
+    [[nodiscard]] auto operator()(const TensorView<X>& x, const InputTensor& sources,
+                                  const TensorView<Id>& ids, const TensorView<Y>& output,
+                                  const GatherOptions& options = {},
+                                  const Execution& execution = {}) const {
+        using Operation = GatherSegmentSum<decltype(segment_element<X, Id, Y>())>;
+        return Way::template of<Operation>(execution, x, sources, ids, output, options);
+    }
+};
+
+template <class Way>
+struct GatherBackwardFunction {
+    template <class X, class Id, class W>
+    [[nodiscard]] auto operator()(const TensorView<X>& x, const InputTensor& dy,
+                                  const InputTensor& sources, const TensorView<Id>& ids,
+                                  const TensorView<W>& dweight,
+                                  const Execution& execution = {}) const {
+        using Operation = GatherSegmentSumBackward<decltype(segment_element<X, Id, W>())>;
+        return Way::template of<Operation>(execution, x, dy, sources, ids, dweight);
+    }
+};
+
 }  // namespace detail
 
 /// `segment_reduce<Functor>(data, ids, output, options, execution)` reduces into `output[s]` every
@@ -76,6 +125,32 @@ inline constexpr detail::SegmentPlanFunction<detail::Query> plan_segments_worksp
 inline constexpr detail::SegmentBackwardFunction<detail::Call> unsorted_segment_sum_backward{};
 inline constexpr detail::SegmentBackwardFunction<detail::Query>
     unsorted_segment_sum_backward_workspace_size{};
+
+/// `segment_softmax(data, ids, segments, output, options, execution)` takes the softmax of each
+/// column over the rows that share an id. `output` has the shape and the floating-point dtype of
+/// `data`. It is 0 where an id is dropped and where `data` is -inf.
+inline constexpr detail::SoftmaxFunction<detail::Call> segment_softmax{};
+inline constexpr detail::SoftmaxFunction<detail::Query> segment_softmax_workspace_size{};
+
+/// `segment_softmax_backward(y, dy, ids, segments, dx, options, execution)` works from the result
+/// `y`: dx = y · (dy - the segment's sum of y · dy), or 0 where an id is dropped.
+inline constexpr detail::SoftmaxBackwardFunction<detail::Call> segment_softmax_backward{};
+inline constexpr detail::SoftmaxBackwardFunction<detail::Query>
+    segment_softmax_backward_workspace_size{};
+
+/// `gather_segment_sum(x, sources, ids, output, options, execution)` sums into `output[s]` the row
+/// weight[e] · x[sources[e]] of every edge e whose `ids[e]` is s, without storing those rows.
+/// `sources` and `ids` are vectors of one length, and an edge with either end out of range is
+/// dropped. The gradient by x is this call on dy, with the two exchanged.
+inline constexpr detail::GatherFunction<detail::Call> gather_segment_sum{};
+inline constexpr detail::GatherFunction<detail::Query> gather_segment_sum_workspace_size{};
+
+/// `gather_segment_sum_backward(x, dy, sources, ids, dweight, execution)` is the gradient by the
+/// weight: x[sources[e]] · dy[ids[e]], summed over the dims that `dweight` lacks, or 0 for a
+/// dropped edge.
+inline constexpr detail::GatherBackwardFunction<detail::Call> gather_segment_sum_backward{};
+inline constexpr detail::GatherBackwardFunction<detail::Query>
+    gather_segment_sum_backward_workspace_size{};
 
 // The rest are called as `segment_reduce` is.
 

@@ -9,8 +9,10 @@
 #include "ops/segment/kernel/dropped.hpp"
 #include "ops/segment/strategy/atomic.hpp"
 #include "ops/segment/strategy/bins.hpp"
+#include "ops/segment/strategy/edges.hpp"
 #include "ops/segment/strategy/few_rows.hpp"
 #include "ops/segment/strategy/gather.hpp"
+#include "ops/segment/strategy/softmax.hpp"
 #include "ops/segment/strategy/sorted.hpp"
 
 // The platform's sort takes seconds just to read.
@@ -21,13 +23,13 @@
 namespace ops::detail {
 
 /// Adds the count of dropped ids to a strategy. That may be all there is to write.
-template <class Strategy>
+template <class Strategy, class Problem>
 struct Counting {
-    static Estimate estimate(const SegmentProblem& problem) {
+    static Estimate estimate(const Problem& problem) {
         return problem.writes ? Strategy::estimate(problem) : Estimate{};
     }
 
-    static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
+    static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
         if (problem.dropped != nullptr) {
             using Kernel = DroppedKernel<std::int64_t>;
             if (auto error = Kernel::start(problem.layout.ids, problem.dropped, stream)) {
@@ -38,10 +40,10 @@ struct Counting {
     }
 };
 
-template <class Strategy>
-constexpr Instance<SegmentProblem> segment_instance(std::string_view name,
-                                                    bool deterministic = true) {
-    return {name, &Counting<Strategy>::estimate, &Counting<Strategy>::run, deterministic};
+template <class Strategy, class Problem = SegmentProblem>
+constexpr Instance<Problem> segment_instance(std::string_view name, bool deterministic = true) {
+    using Counted = Counting<Strategy, Problem>;
+    return {name, &Counted::estimate, &Counted::run, deterministic};
 }
 
 template <class M, class T, class... Extra>
@@ -84,6 +86,33 @@ struct InstanceList<SegmentSumBackward<T>> {
         gather_instance<Gather<4>>("narrow_rows"),
         gather_instance<Gather<1>>("wide_rows"),
         gather_instance<SmallGather>("small"),
+    };
+};
+
+template <class T>
+struct InstanceList<SegmentSoftmax<T>> {
+    static constexpr std::array all{
+        segment_instance<Softmax<T, SoftmaxFormula>, SoftmaxProblem>("sorted")};
+};
+
+template <class T>
+struct InstanceList<SegmentSoftmaxBackward<T>> {
+    static constexpr std::array all{
+        segment_instance<Softmax<T, SoftmaxGradientFormula>, SoftmaxProblem>("sorted")};
+};
+
+template <class T>
+struct InstanceList<GatherSegmentSum<T>> {
+    static constexpr std::array all{segment_instance<EdgeSum<T>, EdgeSumProblem>("sorted")};
+};
+
+template <class T>
+struct InstanceList<GatherSegmentSumBackward<T>> {
+    using Dots = EdgeDots<T>;
+    static constexpr std::array all{
+        reduce_instance<Dots, plan_elements>("strided"),
+        Instance<EdgeDotProblem>{"rows", &Dots::estimate_rows,
+                                 &Dots::template run<Dots::in_vectors>},
     };
 };
 

@@ -12,6 +12,7 @@
 
 #include "ops/core/batch.hpp"
 #include "ops/core/checks.hpp"
+#include "ops/core/traversal.hpp"
 
 namespace ops::detail {
 
@@ -48,14 +49,29 @@ OPS_DEVICE Array<std::int64_t, K> offsets_in(const Batch<N>& batch, int operand,
     return offsets;
 }
 
-struct SegmentIds {
+/// Ids, for a kernel that works out their offsets itself.
+struct IdMemory {
     const void* data;
     std::int64_t segments;
     bool wide;  // i64, not i32
+
+    OPS_DEVICE std::int64_t at_offset(std::int64_t offset) const {
+        return wide ? static_cast<const std::int64_t*>(data)[offset]
+                    : static_cast<const std::int32_t*>(data)[offset];
+    }
+
+    /// Whether an id names a segment. If not, its row is dropped.
+    OPS_DEVICE bool keeps(std::int64_t id) const {
+        return static_cast<std::uint64_t>(id) < static_cast<std::uint64_t>(segments);
+    }
+};
+
+struct SegmentIds : IdMemory {
     Batch<1> places;
 
     static SegmentIds of(const InputTensor& ids, std::int64_t segments) {
-        return {ids.data, segments, ids.dtype == OPS_I64, leading_places(ids, ids.lengths.size())};
+        return {{ids.data, segments, ids.dtype == OPS_I64},
+                leading_places(ids, ids.lengths.size())};
     }
 
     OPS_HOST_DEVICE std::int64_t count() const { return places.count; }
@@ -69,11 +85,6 @@ struct SegmentIds {
     OPS_DEVICE Array<std::int64_t, K> at(Array<Row, K> rows) const {
         const auto offsets = offsets_in(places, 0, rows);
         return wide ? read<std::int64_t>(offsets) : read<std::int32_t>(offsets);
-    }
-
-    /// Whether an id names a segment. If not, its row is dropped.
-    OPS_DEVICE bool keeps(std::int64_t id) const {
-        return static_cast<std::uint64_t>(id) < static_cast<std::uint64_t>(segments);
     }
 
   private:
@@ -164,36 +175,75 @@ struct SegmentLayout {
     }
 };
 
-/// Folds checked tensors, of which at least one is not empty.
-inline SegmentLayout fold_segments(const InputTensor& rows, const InputTensor& ids,
-                                   const InputTensor& segments) {
-    const int leading = ids.lengths.size();
-    const int rest = rows.lengths.size() - leading;
-    Array<Axis<2>, OPS_MAX_RANK> axes{};
-    for (int dim = 0; dim < rest; ++dim) {
-        axes[rest - 1 - dim] = {rows.lengths[leading + dim],
-                                {{rows.strides[leading + dim], segments.strides[1 + dim]}}};
-    }
+/// A dim of the rows of the two matrices, counted from the first after the ids or the segments.
+inline Axis<2> column_axis(const InputTensor& rows, const InputTensor& segments,
+                           std::int64_t column) {
+    const int of_segments = 1 + static_cast<int>(column);
+    const int of_rows = of_segments + rows.lengths.size() - segments.lengths.size();
+    Axis<2> axis{rows.lengths[of_rows], {{rows.strides[of_rows], segments.strides[of_segments]}}};
     // An empty tensor's strides are not checked, and so are not used.
-    const int unused = is_empty(rows.lengths)       ? by_id
-                       : is_empty(segments.lengths) ? by_segment
-                                                    : -1;
-    for (int dim = 0; dim < rest; ++dim) {
-        if (unused >= 0) axes[dim].stride[unused] = axes[dim].stride[1 - unused];
-        if (axes[dim].length == 1) axes[dim].stride = {};
-    }
-    const auto gaps = [](const Axis<2>& axis) {
+    if (is_empty(rows.lengths)) axis.stride[by_id] = axis.stride[by_segment];
+    if (is_empty(segments.lengths)) axis.stride[by_segment] = axis.stride[by_id];
+    if (axis.length == 1) axis.stride = {};
+    return axis;
+}
+
+/// Those dims, fastest first. The tensors are checked, and at least one is not empty.
+inline Dims order_columns(const InputTensor& rows, const InputTensor& segments) {
+    Dims order;
+    for (int column = segments.lengths.size() - 2; column >= 0; --column) order.push_back(column);
+    const auto gaps = [&](std::int64_t column) {
+        const Axis<2> axis = column_axis(rows, segments, column);
         return std::pair(std::abs(axis.stride[by_id]), std::abs(axis.stride[by_segment]));
     };
-    const std::span columns(axes.items, static_cast<std::size_t>(rest));
-    std::ranges::partial_sort(columns, columns.end(), {}, gaps);  // as in `fold_lines`
+    const std::span dims(&order[0], static_cast<std::size_t>(order.size()));
+    std::ranges::partial_sort(dims, dims.end(), {}, gaps);  // as in `order_lines`
+    return order;
+}
+
+/// Folds such tensors.
+inline SegmentLayout fold_segments(const InputTensor& rows, const InputTensor& ids,
+                                   const InputTensor& segments) {
+    const Dims order = order_columns(rows, segments);
+    Array<Axis<2>, OPS_MAX_RANK> axes{};
+    for (int i = 0; i < order.size(); ++i) axes[i] = column_axis(rows, segments, order[i]);
     return {{{const_cast<void*>(rows.data), const_cast<void*>(segments.data)}},
             segments.lengths[0] > 1 ? segments.strides[0] : 0,
             dtype_size(rows.dtype),
             SegmentIds::of(ids, segments.lengths[0]),
-            leading_places(rows, leading),
-            Batch<2>::of(columns)};
+            leading_places(rows, ids.lengths.size()),
+            Batch<2>::of({axes.items, static_cast<std::size_t>(order.size())})};
 }
+
+/// A third matrix with a row for each id, whose elements multiply those of the first.
+struct Factors {
+    const void* data;  // null if there is none
+    Batch<1> rows, columns;
+
+    /// `tensor` has `leading` dims of ids, and then the first few of the dims in `order`.
+    /// `segments` is the shape of the matrix by segment.
+    static Factors of(const InputTensor& tensor, int leading, const Dims& segments,
+                      const Dims& order) {
+        Array<Axis<1>, OPS_MAX_RANK> axes{};
+        for (int i = 0; i < order.size(); ++i) {
+            const auto column = static_cast<int>(order[i]);
+            const bool moves = leading + column < tensor.lengths.size();
+            axes[i] = {segments[1 + column], {{moves ? tensor.strides[leading + column] : 0}}};
+        }
+        return {tensor.data, leading_places(tensor, leading),
+                Batch<1>::of({axes.items, static_cast<std::size_t>(order.size())})};
+    }
+
+    /// Whether one factor serves each run of `width` columns.
+    bool is_level_over(int width) const {
+        return data == nullptr ||
+               (columns.batch[0].stride[0] == 0 && columns.batch[0].length % width == 0);
+    }
+
+    bool moves_in_vectors(int width) const {
+        return columns.is_made_of_vectors(width, 0) && rows.moves_by(width, 0) && is_aligned(data);
+    }
+};
 
 /// How many states a kernel may keep in shared memory: a power of two.
 template <class State>

@@ -14,10 +14,14 @@
     OPS_INSTANCES(linkage, SegmentReduce<T, reduce::Min>); \
     OPS_INSTANCES(linkage, SegmentSumBackward<T>)
 
-#define OPS_SEGMENT_FLOAT(linkage, T)                    \
-    OPS_SEGMENT_ANY(linkage, T);                         \
-    OPS_INSTANCES(linkage, SegmentReduce<T, Averaging>); \
-    OPS_INSTANCES(linkage, SegmentReduce<T, reduce::LogAddExp>)
+#define OPS_SEGMENT_FLOAT(linkage, T)                            \
+    OPS_SEGMENT_ANY(linkage, T);                                 \
+    OPS_INSTANCES(linkage, SegmentReduce<T, Averaging>);         \
+    OPS_INSTANCES(linkage, SegmentReduce<T, reduce::LogAddExp>); \
+    OPS_INSTANCES(linkage, SegmentSoftmax<T>);                   \
+    OPS_INSTANCES(linkage, SegmentSoftmaxBackward<T>);           \
+    OPS_INSTANCES(linkage, GatherSegmentSum<T>);                 \
+    OPS_INSTANCES(linkage, GatherSegmentSumBackward<T>)
 
 #define OPS_SEGMENT_F32(linkage) OPS_SEGMENT_FLOAT(linkage, float)
 #define OPS_SEGMENT_F16(linkage) OPS_SEGMENT_FLOAT(linkage, half)

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "ops/core/instance.hpp"
@@ -43,16 +44,16 @@ struct SegmentPlanProblem {
     bool sorted = false;  // so the plan needs only its starts
 };
 
-inline Status check_ids(const InputTensor& ids) {
+inline Status check_ids(const InputTensor& ids, std::string_view name = "ids") {
     if (ids.dtype != OPS_I32 && ids.dtype != OPS_I64) {
-        return invalid("ids has dtype ", dtype_name(ids.dtype), ", expected i32 or i64");
+        return invalid(name, " has dtype ", dtype_name(ids.dtype), ", expected i32 or i64");
     }
-    return check_layout({"ids", ids}, ids.dtype);
+    return check_layout({name, ids}, ids.dtype);
 }
 
-/// `bytes`, rounded up so that what follows in a workspace is aligned.
-constexpr std::size_t padded(std::size_t bytes) {
-    return ceil_div(bytes, workspace_alignment) * workspace_alignment;
+inline Status check_segment_count(std::int64_t segments) {
+    if (segments >= 0 && segments <= max_elements) return {};
+    return invalid("segments is ", segments, ", expected 0 to 2^37");
 }
 
 /// A row's number and its segment share one word in the sort.
@@ -111,24 +112,19 @@ inline Status check_options(const SegmentOptions& options, const SegmentIds& ids
     return options.plan ? check_plan(*options.plan, ids) : Status{};
 }
 
-inline Described<SegmentProblem> describe_segment_reduction(const InputTensor& data,
-                                                            const InputTensor& ids,
-                                                            const OutputTensor& output,
-                                                            const SegmentOptions& options,
-                                                            ops_dtype dtype) {
-    const Operand written{"output", output, Role::output};
-    Described<SegmentProblem> described{check_segments({"data", data}, ids, written, dtype)};
-    if (!described.layouts.ok()) return described;
-
+/// Completes a `SegmentProblem` that has its `writes`, and then its layout too, with the ids and
+/// the options. `operands` are its other inputs.
+template <class Problem>
+void describe_grouping(Described<Problem>& described, std::vector<Operand> operands,
+                       const InputTensor& ids, std::int64_t segments, const Operand& written,
+                       const SegmentOptions& options) {
     SegmentProblem& problem = described.problem;
-    problem.writes = !is_empty(output.lengths);
-    problem.layout = problem.writes ? fold_segments(data, ids, output) : SegmentLayout{};
-    problem.layout.ids = SegmentIds::of(ids, output.lengths[0]);
+    problem.layout.ids = SegmentIds::of(ids, segments);
     described.layouts = check_options(options, problem.layout.ids);
     described.empty = !problem.writes && !options.dropped;
-    if (!described.layouts.ok() || described.empty) return described;
+    if (!described.layouts.ok() || described.empty) return;
 
-    std::vector<Operand> operands{{"data", data}, {"ids", ids}};
+    operands.push_back({"ids", ids});
     problem.sorted = options.sorted;
     if (options.plan) {
         operands.push_back({"plan", *options.plan});
@@ -141,6 +137,19 @@ inline Described<SegmentProblem> describe_segment_reduction(const InputTensor& d
         problem.dropped = static_cast<std::int64_t*>(const_cast<void*>(options.dropped->data));
     }
     check_operands(described, std::move(operands));
+}
+
+inline Described<SegmentProblem> describe_segment_reduction(const InputTensor& data,
+                                                            const InputTensor& ids,
+                                                            const OutputTensor& output,
+                                                            const SegmentOptions& options,
+                                                            ops_dtype dtype) {
+    const Operand written{"output", output, Role::output};
+    Described<SegmentProblem> described{check_segments({"data", data}, ids, written, dtype)};
+    if (!described.layouts.ok()) return described;
+    described.problem.writes = !is_empty(output.lengths);
+    if (described.problem.writes) described.problem.layout = fold_segments(data, ids, output);
+    describe_grouping(described, {{"data", data}}, ids, output.lengths[0], written, options);
     return described;
 }
 
@@ -159,10 +168,8 @@ inline Described<SegmentLayout> describe_segment_gather(const InputTensor& dy,
 inline Described<SegmentPlanProblem> describe_segment_plan(const InputTensor& ids,
                                                            std::int64_t segments,
                                                            const OutputTensor& plan) {
-    if (segments < 0 || segments > max_elements) {
-        return {invalid("segments is ", segments, ", expected 0 to 2^37")};
-    }
-    Described<SegmentPlanProblem> described{check_ids(ids)};
+    Described<SegmentPlanProblem> described{check_segment_count(segments)};
+    if (described.layouts.ok()) described.layouts = check_ids(ids);
     if (!described.layouts.ok()) return described;
     described.problem = {SegmentIds::of(ids, segments),
                          static_cast<std::int64_t*>(const_cast<void*>(plan.data))};

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "ops/backend/platform.hpp"
+#include "ops/core/vector_io.hpp"
 
 namespace ops::detail {
 
@@ -28,6 +28,11 @@ struct Lookahead {
     OPS_DEVICE bool load(int operand) const {
         tile.template prefetch<T>(operand);
         return true;
+    }
+
+    template <class T>
+    OPS_DEVICE static Scalar<T> load_next(int /*operand*/) {
+        return {};
     }
 };
 

@@ -85,8 +85,7 @@ struct WalkKernel {
 
     OPS_DEVICE void operator()() const {
         const Tile strip(plan, static_cast<int>(block_index()));
-        const std::int64_t line =
-            std::int64_t{block_index()} * plan.tiling.lines + strip.seat().line;
+        const std::int64_t line = strip.line();
         const int tiles = static_cast<int>(plan.tiling.depth) - (Program::pass == Pass::record);
         const auto index = [&](int visit) { return passed<travel<Program>>(visit, tiles); };
         const auto record = [&](int tile) { return recorded + (tile * plan.lines.count + line); };

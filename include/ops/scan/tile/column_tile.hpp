@@ -19,6 +19,7 @@ class ColumnTile {
   public:
     static constexpr int threads = Threads;
     static constexpr int items = Items;
+    static constexpr bool has_seats = true;
     static constexpr bool reads_ahead = true;
 
     struct Plan {
@@ -65,7 +66,7 @@ class ColumnTile {
         return effort;
     }
 
-    OPS_DEVICE ColumnTile(const Plan& plan, int group) : plan_(plan) {
+    OPS_DEVICE ColumnTile(const Plan& plan, int group) : plan_(plan), group_(group) {
         const int line = thread_index() & (plan.tiling.lines - 1);
         const std::int64_t global_line = (std::int64_t{group} << plan.log2_lines) + line;
         seat_ = {line, thread_index() >> plan.log2_lines, Threads >> plan.log2_lines,
@@ -94,6 +95,13 @@ class ColumnTile {
     }
 
     template <class T>
+    OPS_DEVICE Scalar<T> load_next(int operand) const {
+        const bool is_last = index_ + 1 == static_cast<int>(plan_.tiling.depth);
+        if (!seat_.taken || (is_last && count_ <= Items)) return {};
+        return Scalar<T>::load(first<T>(operand) + Items * plan_.lines.step.stride[operand]);
+    }
+
+    template <class T>
     OPS_DEVICE void store(int operand, const Array<accumulator_t<T>, Items>& values) const {
         visit<T>(operand, [&](int i, T* address) { *address = convert<T>(values[i]); });
     }
@@ -104,6 +112,9 @@ class ColumnTile {
     }
     OPS_DEVICE static Starts starts() { return {}; }
     OPS_DEVICE const Seat& seat() const { return seat_; }
+    OPS_DEVICE std::int64_t line() const {
+        return (std::int64_t{group_} << plan_.log2_lines) + seat_.line;
+    }
 
     template <class M, Direction D>
     OPS_DEVICE typename M::State scan(typename M::State total) const {
@@ -124,12 +135,18 @@ class ColumnTile {
     // Each thread merges the totals of its line's slots one by one.
     static constexpr int most_slots = 32;
 
+    template <class T>
+    OPS_DEVICE T* first(int operand) const {
+        const std::int64_t step = std::int64_t{index_} * (seat_.slots * Items);
+        return plan_.lines.template at<T>(
+            operand, offsets_[operand] + step * plan_.lines.step.stride[operand]);
+    }
+
     /// Calls `action(i, address)` for each item that exists.
     template <class T, class Action>
     OPS_DEVICE void visit(int operand, const Action& action) const {
         const std::int64_t stride = plan_.lines.step.stride[operand];
-        const std::int64_t step = std::int64_t{index_} * (seat_.slots * Items);
-        T* next = plan_.lines.template at<T>(operand, offsets_[operand] + step * stride);
+        T* next = first<T>(operand);
         if (count_ >= Items) {
             OPS_UNROLL
             for (int i = 0; i < Items; ++i) action(i, advance(next, stride));
@@ -143,6 +160,7 @@ class ColumnTile {
     }
 
     const Plan& plan_;
+    int group_;
     Seat seat_;
     Array<std::int64_t, N> offsets_;
     int count_;  // of the items that exist; it may lie outside 0 to `Items`

@@ -24,6 +24,7 @@ class PackedTile {
   public:
     static constexpr int threads = Threads;
     static constexpr int items = Items;
+    static constexpr bool has_seats = false;
 
     /// Element p of a tile is at p · stride + ⌊p / length⌋ · skip.
     struct Route {
@@ -144,6 +145,17 @@ class PackedTile {
         }
         return route.across ? Stage<T>::load(across_path<T>(operand), false, own())
                             : Stage<T>::load(strided_path<T>(operand), false, own());
+    }
+
+    template <class T>
+    OPS_DEVICE Scalar<T> load_next(int operand) const {
+        const Route& route = plan_.routes[operand];
+        const int place = own() + Items;
+        const int line = plan_.length.divide(place);
+        if (place >= size_ || place == line * plan_.length.value()) return {};
+        const std::int64_t offset =
+            std::int64_t{place} * route.stride + std::int64_t{line} * route.skip;
+        return Scalar<T>::load(origin<T>(operand) + offset);
     }
 
     template <class T>

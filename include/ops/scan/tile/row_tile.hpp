@@ -22,6 +22,7 @@ class RowTile {
     using Plan = RowPlan<N>;
     static constexpr int threads = Threads;
     static constexpr int items = Items;
+    static constexpr bool has_seats = true;
     static constexpr bool reads_ahead = false;  // a staged load waits for its data
 
     static Plan plan(const Lines<N>& lines, TileLimits limits) {
@@ -67,6 +68,15 @@ class RowTile {
     }
 
     template <class T>
+    OPS_DEVICE Scalar<T> load_next(int operand) const {
+        const Lines<N>& lines = plan_.lines;
+        const std::int64_t step = first_step() + Items;
+        if (!seat_.taken || step >= lines.step.length) return {};
+        return Scalar<T>::load(lines.template at<T>(
+            operand, lines.offset(operand, line()) + step * lines.step.stride[operand]));
+    }
+
+    template <class T>
     OPS_DEVICE void store(int operand, const Array<accumulator_t<T>, Items>& values) const {
         using Stage = typename Buffer<T>::Stage;
         const RowRoute& route = plan_.routes[operand];
@@ -99,6 +109,7 @@ class RowTile {
     }
     OPS_DEVICE static Starts starts() { return {}; }
     OPS_DEVICE const Seat& seat() const { return seat_; }
+    OPS_DEVICE int line() const { return first_line_ + seat_.line; }
 
     template <class M, Direction D>
     OPS_DEVICE typename M::State scan(typename M::State total) const {
@@ -138,9 +149,9 @@ class RowTile {
     template <class T>
     OPS_DEVICE T* run(int operand, int slot) const {
         const RunLayout& runs = plan_.routes[operand].runs;
-        return runs.run<T>(plan_.lines.offset(operand, first_line_ + seat_.line) +
-                               (runs.descending() ? lead_ : -lead_),
-                           std::int64_t{index_} * seat_.slots + slot);
+        return runs.run<T>(
+            plan_.lines.offset(operand, line()) + (runs.descending() ? lead_ : -lead_),
+            std::int64_t{index_} * seat_.slots + slot);
     }
 
     template <class T>

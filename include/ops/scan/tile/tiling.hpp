@@ -6,6 +6,7 @@
 //   Tile(plan, group)               the tile of a group of lines that fit in one
 //   load<T>(operand)                an object whose values() are the run; zeros outside the line,
 //                                   unless those places start lines of their own
+//   load_next<T>(operand)           the element after the run, or zero if its last line ends there
 //   store<T>(operand, values)
 //   lead()                          how many items come before the line's first step: under 8
 //   first_step()                    the step of the run's first item; negative in a lead
@@ -13,10 +14,11 @@
 //   scan<Monoid, Direction>(total)  the merged totals of the threads behind this one in its line
 //                                   and tile; it holds a barrier
 //
-// Tiles whose lines may go on into another tile also have
+// A tile that `has_seats` gives each thread one line, which may go on into another tile, and has
 //
 //   at(index)                       the index-th tile along the same lines
 //   seat()                          the thread's place
+//   line()                          the number of its line among all
 //   reads_ahead                     whether it pays to load a tile while working on the one before
 //   prefetch<T>(operand)            if it does not: starts bringing contiguous runs into the cache
 #pragma once

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/segment/kernel/order.hpp"
 #include "ops/segment/kernel/strip.hpp"
@@ -28,20 +29,26 @@ struct Level {
     Level next() const { return {shift + log2_chunk, 5, log2_chunk, anchors()}; }
 };
 
-/// `M` reduces units of `Element` to an output of `T`. The tasks are the anchors, and then the
-/// segments in the first pass or the items in a later one.
-template <class M, class Element, class Unit, class T>
+/// What becomes of a segment's totals: its row of the output, or a dense row of states in its
+/// place.
+enum class Leaving { results, states };
+
+/// `M` reduces `Terms` in units of `Element` to an output of `T`. The tasks are the anchors, and
+/// then the segments in the first pass or the items in a later one.
+template <class M, class Element, class Unit, class T, class Terms>
 struct SortedKernel {
     static constexpr int threads = segment_threads;
     using Share = Strip<M, Element, Unit>;
-    static constexpr int registers = Share::budget(72, 80, 96);
+    static constexpr int registers = std::is_same_v<Terms, OwnRows> ? Share::budget(72, 80, 96) : 0;
 
     SegmentLayout layout;  // whose rows are the items
     RowOrder order;
     Level level;
     Teams teams;
     Divisor strips;
+    Leaving leaving;
     typename M::State* states;
+    Terms terms;
 
     OPS_DEVICE void operator()() const {
         const int block = static_cast<int>(block_index());
@@ -55,9 +62,11 @@ struct SortedKernel {
                                level.items, work.items);
         const std::int64_t row = is_anchor ? task : work.segment;
         const Share strip(layout, teams, strips.remainder(block));
-        const auto totals = strip.gather(rows);
-        if (is_anchor) {
-            strip.keep(totals, states + row * layout.width());
+        const auto totals = strip.gather(rows, terms);
+        if (is_anchor || leaving == Leaving::states) {
+            auto* kept =
+                is_anchor ? states : static_cast<typename M::State*>(layout.data[by_segment]);
+            strip.keep(totals, kept + row * layout.width());
         } else {
             strip.template finish<T>(totals, row);
         }

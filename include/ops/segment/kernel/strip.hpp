@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "ops/core/vector_io.hpp"
-#include "ops/segment/layout.hpp"
+#include "ops/segment/kernel/terms.hpp"
 
 namespace ops::detail {
 
@@ -40,6 +40,13 @@ struct Teams {
     std::int64_t groups(std::int64_t tasks) const { return ceil_div<std::int64_t>(tasks, slots()); }
 };
 
+/// The states of a unit's columns. Those of a vector move as vectors, if they fill them.
+template <class State, int Size>
+struct __attribute__((may_alias)) UnitStates {
+    static constexpr bool fills_vectors = Size > 1 && Size * sizeof(State) % vector_bytes == 0;
+    alignas(fills_vectors ? vector_bytes : alignof(State)) Array<State, Size> all;
+};
+
 /// Reduces units of `Element` in the monoid `M`. A unit is a `Scalar` or a `Vector`.
 template <class M, class Element, class Unit>
 class Strip {
@@ -67,28 +74,30 @@ class Strip {
 
     /// `rows.take()` gives the numbers of the next `strip_depth` rows. Those past `rows.left()` are
     /// not used.
-    template <class Rows>
-    OPS_DEVICE Totals gather(Rows rows) const {
+    template <class Rows, class Terms = OwnRows>
+    OPS_DEVICE Totals gather(Rows rows, const Terms& terms = {}) const {
         const auto* data = static_cast<const Element*>(layout_.data[by_id]);
         const auto across = offsets(by_id);
+        const auto own_columns = terms.columns(places());
         Totals totals;
         OPS_UNROLL
         for (State& total : totals.items) total = M::identity();
         OPS_NO_UNROLL
         while (left_ > 0 && rows.left() > 0) {
             const int taken = rows.left();
-            const auto down = offsets_in(layout_.rows, 0, rows.take());
+            const auto batch = terms.begin(own_columns, rows.take());
+            const auto down = offsets_in(layout_.rows, 0, batch.rows);
             Array<Array<Unit, units>, strip_depth> read;
             OPS_UNROLL
             for (int d = 0; d < strip_depth; ++d) {
                 if (d > 0 && d >= taken) break;
                 OPS_UNROLL
                 for (int u = 0; u < units; ++u) {
-                    read[d][u] =
-                        u == 0 || holds(u) ? Unit::load(data + across[u] + down[d]) : Unit{};
+                    const bool exists = batch.has(d) && (u == 0 || holds(u));
+                    read[d][u] = exists ? Unit::load(data + across[u] + down[d]) : Unit{};
                 }
             }
-            take(totals, read, taken);
+            take(totals, batch, read, taken);
         }
         return totals;
     }
@@ -122,36 +131,36 @@ class Strip {
     }
 
   private:
-    /// Those of a vector are stored as vectors, if they fill them.
-    static constexpr int alignment = size > 1 && size * sizeof(State) % vector_bytes == 0
-                                         ? vector_bytes
-                                         : alignof(State);
-    struct __attribute__((aligned(alignment), may_alias)) States {
-        Array<State, size> all;
-    };
+    using States = UnitStates<State, size>;
 
     OPS_DEVICE bool holds(int unit) const { return unit * hop_ < left_; }
 
-    OPS_DEVICE Array<std::int64_t, units> offsets(int matrix) const {
-        Array<std::int64_t, units> places;
+    OPS_DEVICE Array<std::int64_t, units> places() const {
+        Array<std::int64_t, units> firsts;
         OPS_UNROLL
-        for (int u = 0; u < units; ++u) places[u] = holds(u) ? first_ + u * hop_ : 0;
-        return offsets_in(layout_.columns, matrix, places);
+        for (int u = 0; u < units; ++u) firsts[u] = holds(u) ? first_ + u * hop_ : 0;
+        return firsts;
+    }
+
+    OPS_DEVICE Array<std::int64_t, units> offsets(int matrix) const {
+        return offsets_in(layout_.columns, matrix, places());
     }
 
     /// Summing each batch apart keeps the chain of roundings short.
-    OPS_DEVICE static void take(Totals& totals, const Array<Array<Unit, units>, strip_depth>& read,
-                                int taken) {
+    template <class Rows>
+    OPS_DEVICE static void take(Totals& totals, const Rows& rows,
+                                const Array<Array<Unit, units>, strip_depth>& read, int taken) {
         OPS_UNROLL
         for (int u = 0; u < units; ++u) {
             Array<State, size> batch;
             OPS_UNROLL
-            for (int i = 0; i < size; ++i) batch[i] = M::lift(read[0][u].get(i));
+            for (int i = 0; i < size; ++i) batch[i] = M::lift(rows.value(read[0][u], 0, u, i));
             OPS_UNROLL
             for (int d = 1; d < strip_depth; ++d) {
                 if (d >= taken) break;
                 OPS_UNROLL
-                for (int i = 0; i < size; ++i) batch[i] = M::append(batch[i], read[d][u].get(i));
+                for (int i = 0; i < size; ++i)
+                    batch[i] = M::append(batch[i], rows.value(read[d][u], d, u, i));
             }
             OPS_UNROLL
             for (int i = 0; i < size; ++i) {

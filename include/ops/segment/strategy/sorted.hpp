@@ -31,6 +31,58 @@ inline Level first_level(const SegmentLayout& layout, int state_bytes) {
     return level;
 }
 
+/// Launches a pass.
+template <class M, class T>
+struct SortedPass {
+    SegmentLayout layout;
+    RowOrder order;
+    Level level;
+    Leaving leaving;
+    typename M::State* states;
+    Stream stream;
+
+    RuntimeError over_own() const {
+        return layout.moves_in(vector_bytes) ? start<M, T, Vector<T>>(OwnRows{})
+                                             : start<M, T, Scalar<T>>(OwnRows{});
+    }
+
+    /// `sources` is null if each row is its own.
+    RuntimeError over_scaled(const Factors& factors, const SegmentIds* sources) const {
+        const auto with = [&]<class Unit, class Factor>(Unit /*unit*/, Factor /*factor*/) {
+            const bool gathers = sources != nullptr;
+            return start<M, T, Unit>(
+                ScaledRows<T, Factor>{factors, gathers, gathers ? *sources : SegmentIds{}});
+        };
+        if (layout.moves_in(vector_bytes)) {
+            if (factors.is_level_over(Vector<T>::size)) return with(Vector<T>{}, Scalar<T>{});
+            if (factors.moves_in_vectors(Vector<T>::size)) return with(Vector<T>{}, Vector<T>{});
+        }
+        return with(Scalar<T>{}, Scalar<T>{});
+    }
+
+    /// Becomes the pass over the states that this one left, and launches that.
+    RuntimeError over_states() {
+        using State = typename M::State;
+        level = level.next();
+        layout = layout.with_dense(by_id, states, level.items);
+        states += level.items * layout.width();
+        return start<OfStates<M>, State, Scalar<State>>(OwnRows{});
+    }
+
+  private:
+    template <class Monoid, class Element, class Unit, class Terms>
+    RuntimeError start(const Terms& terms) const {
+        using Kernel = SortedKernel<Monoid, Element, Unit, T, Terms>;
+        constexpr int per_thread = Kernel::Share::columns;
+        const Teams teams = Teams::covering(layout.width(), per_thread, log2_segment_threads);
+        const std::int64_t tasks =
+            level.anchors() + (level.shift == 0 ? layout.ids.segments : level.items);
+        const std::int64_t strips = teams.strips(layout.width(), per_thread);
+        return launch(Kernel{layout, order, level, teams, Divisor(strips), leaving, states, terms},
+                      static_cast<std::uint32_t>(teams.groups(tasks) * strips), stream);
+    }
+};
+
 template <class M, class T>
 class Sorted {
     using State = typename M::State;
@@ -57,6 +109,14 @@ class Sorted {
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
+        return run_with(problem, Leaving::results, workspace, stream,
+                        [](const SortedPass<M, T>& pass) { return pass.over_own(); });
+    }
+
+    /// `read(pass)` launches the first pass.
+    template <class Read>
+    static RuntimeError run_with(const SegmentProblem& problem, Leaving leaving, void* workspace,
+                                 Stream stream, const Read& read) {
         const SegmentLayout& layout = problem.layout;
         void* scratch = static_cast<std::byte*>(workspace) + plan_bytes(problem);
         auto* made = static_cast<std::int64_t*>(workspace);
@@ -67,17 +127,14 @@ class Sorted {
         }
         const RowOrder order = problem.planned ? RowOrder::of(layout.ids, problem.plan, false)
                                                : RowOrder::of(layout.ids, made, problem.sorted);
-        Level level = first_level(layout, sizeof(State));
-        auto* states = static_cast<State*>(scratch);
-        RuntimeError error = layout.moves_in(vector_bytes)
-                                 ? pass<M, T, Vector<T>>(layout, order, level, states, stream)
-                                 : pass<M, T, Scalar<T>>(layout, order, level, states, stream);
-        while (!error && level.anchors() > 0) {
-            level = level.next();
-            const SegmentLayout items = layout.with_dense(by_id, states, level.items);
-            states += level.items * layout.width();
-            error = pass<OfStates<M>, State, Scalar<State>>(items, order, level, states, stream);
-        }
+        SortedPass<M, T> pass{layout,
+                              order,
+                              first_level(layout, sizeof(State)),
+                              leaving,
+                              static_cast<State*>(scratch),
+                              stream};
+        RuntimeError error = read(pass);
+        while (!error && pass.level.anchors() > 0) error = pass.over_states();
         return error;
     }
 
@@ -92,19 +149,6 @@ class Sorted {
             segment_plan_length(problem.sorted ? 0 : ids.count(), ids.segments);
         return problem.planned ? 0
                                : padded(static_cast<std::size_t>(length) * sizeof(std::int64_t));
-    }
-
-    template <class Monoid, class Element, class Unit>
-    static RuntimeError pass(const SegmentLayout& layout, const RowOrder& order, const Level& level,
-                             State* states, Stream stream) {
-        using Kernel = SortedKernel<Monoid, Element, Unit, T>;
-        constexpr int per_thread = Kernel::Share::columns;
-        const Teams teams = Teams::covering(layout.width(), per_thread, log2_segment_threads);
-        const std::int64_t tasks =
-            level.anchors() + (level.shift == 0 ? layout.ids.segments : level.items);
-        const std::int64_t strips = teams.strips(layout.width(), per_thread);
-        return launch(Kernel{layout, order, level, teams, Divisor(strips), states},
-                      static_cast<std::uint32_t>(teams.groups(tasks) * strips), stream);
     }
 };
 

@@ -7,7 +7,7 @@
 
 namespace ops::profiler {
 
-/// `make_workload` for a segment operation.
-std::unique_ptr<Workload> make_segment_workload(const Case& which);
+/// `make_workload` for a scan or a segment operation.
+std::unique_ptr<Workload> make_slot_workload(const Case& which);
 
 }  // namespace ops::profiler

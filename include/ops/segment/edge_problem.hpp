@@ -1,0 +1,161 @@
+// The arguments of the sum of gathered rows and of its gradient, and their checks. An edge has a
+// source, which is a row of x, and an id. Its terms are a row that is never stored.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ops/core/traversal.hpp"
+#include "ops/reduce/maps.hpp"
+#include "ops/reduce/problem.hpp"
+#include "ops/segment/problem.hpp"
+
+namespace ops {
+
+/// `weight` multiplies each gathered row, and has the dtype of x. Its shape is the number of edges
+/// and then none, some or all of the dims of a row, from the first: [edges], or [edges, heads] for
+/// x of [nodes, heads, features]. `sorted` and `plan` are as in `SegmentOptions`, and speak of the
+/// ids.
+struct GatherOptions {
+    std::optional<InputTensor> weight{};
+    bool sorted = false;
+    std::optional<InputTensor> plan{};
+};
+
+namespace detail {
+
+struct EdgeSumProblem : SegmentProblem {
+    SegmentIds sources;  // whose segments are the rows of x
+    Factors weight;
+};
+
+/// The rows of a matrix that one end of each edge names.
+struct EdgeEnd {
+    const void* rows;
+    std::int64_t row_stride;
+    SegmentIds ids;
+};
+
+/// `layout` is that of the reduction of the terms, as a dense row-major tensor.
+struct EdgeDotProblem : MappedProblem<Maps<>> {
+    /// The operands of `places`: an edge, and a column at each of its ends.
+    enum Place { of_edge, of_x, of_dy, operands };
+
+    Array<EdgeEnd, 2> ends;
+    Batch<operands> places;
+};
+
+/// The tensors that the two passes share. `sums` is the output or dy.
+class EdgeArguments {
+  public:
+    EdgeArguments(const InputTensor& x, const InputTensor& sources, const InputTensor& ids,
+                  const Operand& sums)
+        : x_(x), sources_(sources), ids_(ids), sums_(sums) {}
+
+    Status check(ops_dtype dtype, const std::optional<Operand>& weight) const {
+        for (const Status& status :
+             {check_layout({"x", x_}, dtype), check_ids(sources_, "sources"), check_ids(ids_)}) {
+            if (!status.ok()) return status;
+        }
+        if (x_.lengths.size() == 0) return invalid("x has rank 0, and so no rows");
+        if (ids_.lengths.size() != 1 || sources_.lengths != ids_.lengths) {
+            return invalid("sources has shape ", sources_.lengths, " and ids has shape ",
+                           ids_.lengths, ", but they must be vectors of one length");
+        }
+        const Status status = check_segments({"x[sources]", terms()}, ids_, sums_, dtype);
+        return status.ok() && weight ? check_weight(*weight, dtype) : status;
+    }
+
+    InputTensor terms() const {
+        Dims lengths = x_.lengths;
+        lengths[0] = ids_.lengths[0];
+        return {nullptr, x_.dtype, lengths, contiguous_strides(lengths)};
+    }
+
+  private:
+    Status check_weight(const Operand& weight, ops_dtype dtype) const {
+        if (Status status = check_layout(weight, dtype); !status.ok()) return status;
+        const Dims& own = weight.tensor.lengths;
+        const Dims all = terms().lengths;
+        if (own.size() > 0 && std::ranges::mismatch(own, all).in1 == own.end()) return {};
+        return invalid(weight.name, " has shape ", own, ", which is not the start of the shape ",
+                       all, " of x[sources]");
+    }
+
+    const InputTensor& x_;
+    const InputTensor& sources_;
+    const InputTensor& ids_;
+    Operand sums_;
+};
+
+inline Described<EdgeSumProblem> describe_edge_sum(const InputTensor& x, const InputTensor& sources,
+                                                   const InputTensor& ids,
+                                                   const OutputTensor& output,
+                                                   const GatherOptions& options, ops_dtype dtype) {
+    const Operand written{"output", output, Role::output};
+    std::optional<Operand> weight;
+    if (options.weight) weight = {"weight", *options.weight};
+    Described<EdgeSumProblem> described{
+        EdgeArguments(x, sources, ids, written).check(dtype, weight)};
+    if (!described.layouts.ok()) return described;
+
+    EdgeSumProblem& problem = described.problem;
+    problem.writes = !is_empty(output.lengths);
+    std::vector<Operand> inputs{{"x", x}, {"sources", sources}};
+    if (weight) inputs.push_back(*weight);
+    if (problem.writes) {
+        problem.layout = fold_segments(x, ids, output);
+        problem.sources = SegmentIds::of(sources, x.lengths[0]);
+        if (weight && !is_empty(ids.lengths)) {
+            problem.weight =
+                Factors::of(weight->tensor, 1, output.lengths, order_columns(x, output));
+        }
+    }
+    describe_grouping(described, std::move(inputs), ids, output.lengths[0], written,
+                      {options.sorted, options.plan});
+    return described;
+}
+
+inline Described<EdgeDotProblem> describe_edge_dot(const InputTensor& x, const InputTensor& dy,
+                                                   const InputTensor& sources,
+                                                   const InputTensor& ids,
+                                                   const OutputTensor& dweight, ops_dtype dtype) {
+    const Operand written{"dweight", dweight, Role::output};
+    const EdgeArguments arguments(x, sources, ids, {"dy", dy});
+    Described<EdgeDotProblem> described{arguments.check(dtype, written)};
+    described.empty = is_empty(dweight.lengths);
+    if (!described.layouts.ok() || described.empty) return described;
+
+    // An empty tensor's strides are not checked, and so are not used.
+    const InputTensor terms = arguments.terms();
+    const auto columns_of = [&](const InputTensor& matrix) {
+        Dims strides = is_empty(matrix.lengths) ? terms.strides : matrix.strides;
+        strides[0] = 0;
+        return strides;
+    };
+    const auto end_at = [](const InputTensor& matrix, const InputTensor& names) {
+        const bool has_rows = !is_empty(matrix.lengths) && matrix.lengths[0] > 1;
+        return EdgeEnd{matrix.data, has_rows ? matrix.strides[0] : 0,
+                       SegmentIds::of(names, matrix.lengths[0])};
+    };
+    EdgeDotProblem& problem = described.problem;
+    problem.ends = {{end_at(x, sources), end_at(dy, ids)}};
+    if (!is_empty(terms.lengths)) {
+        Dims of_edge{1};
+        while (of_edge.size() < terms.lengths.size()) of_edge.push_back(0);
+        problem.places = DimOrder(terms).fold(of_edge, columns_of(x), columns_of(dy));
+    }
+
+    DimSet reduced;
+    reduced = ~reduced << static_cast<std::size_t>(dweight.lengths.size());
+    fold_reduction(terms, dweight, dweight, reduced, false, problem.layout, problem.outputs);
+    problem.maps = Maps<>{};
+    problem.alpha = 1;
+    check_operands(described, {{"x", x}, {"dy", dy}, {"sources", sources}, {"ids", ids}, written});
+    return described;
+}
+
+}  // namespace detail
+}  // namespace ops

@@ -1,0 +1,101 @@
+// What a strip adds up for the rows that it is given.
+//
+//   columns(places)                        what the terms need to know of a thread's columns
+//   begin(columns, rows)                   starts the loads for a batch of rows, and gives its
+//       rows, has(d)                       rows of the matrix to read, and whether each exists
+//       value(unit, d, u, i)               a term, given the u-th unit that was read of row d
+#pragma once
+
+#include <cstdint>
+
+#include "ops/core/vector_io.hpp"
+#include "ops/segment/layout.hpp"
+
+namespace ops::detail {
+
+/// The rows themselves.
+struct OwnRows {
+    template <class Numbers>
+    struct Rows {
+        Numbers rows;
+
+        OPS_DEVICE static constexpr bool has(int /*d*/) { return true; }
+
+        template <class Unit>
+        OPS_DEVICE static auto value(const Unit& unit, int /*d*/, int /*u*/, int i) {
+            return unit.get(i);
+        }
+    };
+
+    template <class Places>
+    OPS_DEVICE static Places columns(const Places& places) {
+        return places;
+    }
+
+    template <class Columns, class Numbers>
+    OPS_DEVICE static Rows<Numbers> begin(const Columns& /*columns*/, const Numbers& rows) {
+        return {rows};
+    }
+};
+
+/// Rows times their factors, which are 1 if there are none. A `Factor` is a `Scalar` that serves a
+/// whole unit, or a `Vector`. If it `gathers`, each row is the one that its source names.
+template <class T, class Factor>
+struct ScaledRows {
+    Factors factors;
+    bool gathers;
+    SegmentIds sources;
+
+    template <int Depth, int Units>
+    struct Rows {
+        Array<std::int64_t, Depth> rows;
+        Array<Array<Factor, Units>, Depth> factors;
+
+        OPS_DEVICE bool has(int d) const { return rows[d] >= 0; }
+
+        template <class Unit>
+        OPS_DEVICE auto value(const Unit& unit, int d, int u, int i) const {
+            return factors[d][u].get(i) * unit.get(i);
+        }
+    };
+
+    template <class Places>
+    OPS_DEVICE Places columns(const Places& places) const {
+        return factors.data != nullptr ? offsets_in(factors.columns, 0, places) : places;
+    }
+
+    /// The rows and the columns are all in range, whether they are used or not.
+    template <int Units, int Depth>
+    OPS_DEVICE Rows<Depth, Units> begin(const Array<std::int64_t, Units>& across,
+                                        const Array<std::int64_t, Depth>& rows) const {
+        Rows<Depth, Units> batch{gathers ? sources.at(rows) : rows, read(across, rows)};
+        OPS_UNROLL
+        for (int d = 0; d < Depth; ++d) {
+            if (!gathers || sources.keeps(batch.rows[d])) continue;
+            batch.rows[d] = -1;
+            OPS_UNROLL
+            for (Factor& factor : batch.factors[d].items) factor = {};
+        }
+        return batch;
+    }
+
+  private:
+    template <int Units, int Depth>
+    OPS_DEVICE auto read(const Array<std::int64_t, Units>& across,
+                         const Array<std::int64_t, Depth>& rows) const {
+        const auto* data = static_cast<const T*>(factors.data);
+        const auto down = data != nullptr ? offsets_in(factors.rows, 0, rows) : rows;
+        const auto one = Factor::generate([](int /*i*/) { return accumulator_t<T>{1}; });
+        Array<Array<Factor, Units>, Depth> all;
+        OPS_UNROLL
+        for (int d = 0; d < Depth; ++d) {
+            OPS_UNROLL
+            for (int u = 0; u < Units; ++u) {
+                all[d][u] = data != nullptr ? Factor::load(data + down[d] + across[u]) : one;
+            }
+        }
+        return all;
+    }
+};
+
+}  // namespace ops::detail

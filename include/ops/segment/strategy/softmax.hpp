@@ -1,0 +1,138 @@
+// The segment softmax and its gradient: `sorted` leaves a state for each segment and column in the
+// workspace, unrounded, and the map engine works each element out from its own.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "ops/core/map.hpp"
+#include "ops/reduce/log_add_exp.hpp"
+#include "ops/segment/softmax_problem.hpp"
+#include "ops/segment/strategy/sorted.hpp"
+
+namespace ops::detail {
+
+template <class Value>
+struct SoftmaxFormula {
+    using M = reduce::Monoid<reduce::LogAddExp, Value>;
+    static constexpr bool has_dy = false;
+
+    /// The product with 0 makes NaN of a whole segment that holds +inf.
+    OPS_DEVICE static Value of(Value x, Value /*dy*/, typename M::State all) {
+        const Value share = fast_exp(x - all.max) * reciprocal(0 * all.max + 1 + all.tail);
+        return x == lowest<Value> ? 0 : share;
+    }
+};
+
+template <class Value>
+struct SoftmaxGradientFormula {
+    using M = reduce::Monoid<reduce::Add, Value>;
+    static constexpr bool has_dy = true;
+
+    OPS_DEVICE static Value of(Value y, Value dy, Value sum_of_products) {
+        return y * (dy - sum_of_products);
+    }
+};
+
+/// A program of the map engine. The elements of a vector share their id.
+template <class T, class Formula>
+struct SpreadProgram {
+    using Element = T;
+    using State = typename Formula::M::State;
+
+    const T* data;
+    const T* dy;
+    const State* states;
+    std::int64_t width;
+    IdMemory ids;
+    Locator<SoftmaxProblem::operands> places;
+
+    template <class Unit>
+    struct Operands {
+        Unit x, dy;
+        std::int64_t id, column;
+    };
+
+    template <class Unit>
+    OPS_DEVICE Operands<Unit> read(std::int64_t place) const {
+        const auto offsets = places.at(place).offsets;
+        return {Unit::load(data + offsets[SoftmaxProblem::of_data]),
+                Formula::has_dy ? Unit::load(dy + offsets[SoftmaxProblem::of_dy]) : Unit{},
+                ids.at_offset(offsets[SoftmaxProblem::of_ids]), offsets[SoftmaxProblem::of_states]};
+    }
+
+    template <class Unit>
+    OPS_DEVICE Unit apply(const Operands<Unit>& unit, std::int64_t /*place*/) const {
+        if (!ids.keeps(unit.id)) return {};
+        const auto own = *reinterpret_cast<const UnitStates<State, Unit::size>*>(
+            states + (unit.id * width + unit.column));
+        return Unit::generate(
+            [&](int i) { return Formula::of(unit.x.get(i), unit.dy.get(i), own.all[i]); });
+    }
+};
+
+template <class T, template <class> class FormulaOf>
+class Softmax {
+    using Formula = FormulaOf<accumulator_t<T>>;
+    using State = typename Formula::M::State;
+    using Reduction = Sorted<typename Formula::M, T>;
+    using Program = SpreadProgram<T, Formula>;
+
+  public:
+    static Estimate estimate(const SoftmaxProblem& problem) {
+        Estimate estimate = Reduction::estimate(problem);
+        estimate.workspace_bytes += state_bytes(problem.layout);
+        return estimate;
+    }
+
+    static RuntimeError run(const SoftmaxProblem& problem, void* workspace, Stream stream) {
+        const SegmentLayout& layout = problem.layout;
+        if (layout.ids.segments > 0) {
+            if (auto error = reduce(problem, workspace, stream)) return error;
+        }
+        const Program program{static_cast<const T*>(layout.data[by_id]),
+                              static_cast<const T*>(problem.dy.data),
+                              static_cast<const State*>(workspace),
+                              layout.width(),
+                              layout.ids,
+                              Locator(problem.places)};
+        return maps_vectors(problem)
+                   ? MapKernel<Program, Vector<T>, 2>::start(program, problem.output, stream)
+                   : MapKernel<Program, Scalar<T>, 4>::start(program, problem.output, stream);
+    }
+
+  private:
+    static std::size_t state_bytes(const SegmentLayout& layout) {
+        return padded(static_cast<std::size_t>(layout.ids.segments * layout.width()) *
+                      sizeof(State));
+    }
+
+    static RuntimeError reduce(const SoftmaxProblem& problem, void* workspace, Stream stream) {
+        SegmentProblem totals = problem;
+        totals.layout.data[by_segment] = workspace;
+        void* rest = static_cast<std::byte*>(workspace) + state_bytes(problem.layout);
+        return Reduction::run_with(totals, Leaving::states, rest, stream, [&](const auto& pass) {
+            if constexpr (Formula::has_dy) {
+                return pass.over_scaled(problem.dy, nullptr);
+            } else {
+                return pass.over_own();
+            }
+        });
+    }
+
+    static bool maps_vectors(const SoftmaxProblem& problem) {
+        constexpr int width = Vector<T>::size;
+        const auto& places = problem.places;
+        const auto is_whole = [&](int operand, const void* first) {
+            return places.is_made_of_vectors(width, operand) && is_aligned(first);
+        };
+        return problem.output.is_made_of_vectors(width) && problem.output.is_aligned() &&
+               places.batch[0].stride[SoftmaxProblem::of_ids] == 0 &&
+               is_whole(SoftmaxProblem::of_states, nullptr) &&
+               is_whole(SoftmaxProblem::of_data, problem.layout.data[by_id]) &&
+               is_whole(SoftmaxProblem::of_dy, problem.dy.data);
+    }
+};
+
+}  // namespace ops::detail

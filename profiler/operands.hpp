@@ -1,0 +1,34 @@
+// The tensors of a call, which the workloads, the checks and the tests share.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "profiler/case.hpp"
+
+namespace ops::profiler {
+
+/// What a tensor holds before the call.
+enum class Content { values, factors, ids, sources, plan, state, output };
+
+struct Slot {
+    std::string_view name;
+    Content content;
+    OutputTensor layout;  // with no data
+};
+
+/// Those of a scan or a segment operation: its arguments, and then the tensors among its options.
+std::vector<Slot> slots_of(const Case& which);
+
+/// The tensor in the slot of this name, if the case has one.
+std::optional<OutputTensor> tensor_named(const Case& which, std::span<const OutputTensor> tensors,
+                                         std::string_view name);
+
+/// Values for a slot of ids, of sources or of a state, in row-major order.
+std::vector<std::int64_t> draw_names(const Case& which, Content content);
+std::vector<double> draw_state(const Case& which, const Slot& slot);
+
+}  // namespace ops::profiler

@@ -1,0 +1,140 @@
+// Scans that go on from a state and leave one.
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "ops/scan.hpp"
+#include "test/support/arguments.hpp"
+#include "test/support/slot_trial.hpp"
+
+namespace ops::test {
+namespace {
+
+class EveryCarriedScan : public testing::TestWithParam<profiler::Binding> {
+  protected:
+    static SlotTrial carried(const Dims& shape, int dim, bool exclusive, bool reverse) {
+        SlotTrial trial{case_of(GetParam(), shape)};
+        const profiler::Function& function = trial.call.function();
+        trial.call.scan = {dim, exclusive && !function.indexed && !function.is_recurrence(),
+                           reverse};
+        trial.call.carries = true;
+        return trial;
+    }
+};
+
+TEST_P(EveryCarriedScan, OnShapesThatReachEveryInstance) {
+    const std::vector<std::pair<Dims, int>> problems{{{70, 1}, 1},   {{9, 64}, 1},  {{3, 1001}, 1},
+                                                     {{2, 4096}, 1}, {{17'001}, 0}, {{300, 35}, 0}};
+    std::map<std::string, int> taken;
+    for (const auto& [shape, dim] : problems) {
+        for (const bool reverse : {false, true}) {
+            const SlotTrial trial = carried(shape, dim, reverse == (shape[0] % 2 == 0), reverse);
+            for (const auto& [name, outputs] : check_instances(trial)) ++taken[name];
+        }
+    }
+    for (const auto& instance : GetParam().instances()) {
+        const std::string name = instance->GetTypeString();
+        EXPECT_EQ(taken[name] >= 4, name != "short_rows") << name;
+    }
+}
+
+TEST_P(EveryCarriedScan, OnRandomProblems) {
+    Generator random(static_cast<std::uint32_t>(GetParam().name.size()) + 16 * GetParam().dtype);
+    for (int round = 0; round < 8 && !HasFailure(); ++round) {
+        const Dims shape = random.lengths(3000);
+        SlotTrial trial = carried(shape, random.below(std::max(shape.size(), 1)), random.one_in(2),
+                                  random.one_in(2));
+        trial.scatter(random);
+        check_instances(trial);
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Scan, EveryCarriedScan,
+                         testing::ValuesIn(bindings_of({"cumsum", "cumprod", "cummax", "cummin",
+                                                        "logcumsumexp", "linear_recurrence",
+                                                        "linear_recurrence_backward"})),
+                         testing::PrintToStringParamName());
+
+using Floats = std::vector<float>;
+using Doubles = std::vector<double>;
+
+TEST(CarriedState, AStreamDoesNotDrift) {
+    const DeviceBuffer<float> input(Floats{0.1F});
+    const DeviceBuffer<float> output(1);
+    const DeviceBuffer<double> sum(Doubles{0});
+    const DeviceBuffer<double> log_sum(Doubles{-INFINITY});
+    const TensorView x{input.data(), {1}};
+    const TensorView y{output.data(), {1}};
+    constexpr int pieces = 500;
+    for (int piece = 0; piece < pieces; ++piece) {
+        const TensorView first{sum.data(), {}};
+        const TensorView second{log_sum.data(), {}};
+        throw_on_error(cumsum(x, y, {.initial = first, .final = first}));
+        throw_on_error(logcumsumexp(x, y, {.initial = second, .final = second}));
+    }
+    EXPECT_NEAR(sum.to_host()[0], pieces * double{0.1F}, 1e-12);
+    EXPECT_NEAR(log_sum.to_host()[0], double{0.1F} + std::log(pieces), 1e-12);
+}
+
+TEST(CarriedState, ALineWithoutStepsPassesItOn) {
+    const DeviceBuffer<float> start(Floats{3, 4});
+    const DeviceBuffer<double> end(6);
+    const TensorView<float> x{nullptr, {0, 2}};
+    const TensorView final{end.data(), {2}, {3}};
+    throw_on_error(cummin(x, x, TensorView<std::int64_t>{nullptr, {0, 2}},
+                          {.final = TensorView{end.data(), {2, 3}}}));
+    EXPECT_EQ(end.to_host(), (Doubles{INFINITY, -1, 0, INFINITY, -1, 0}));
+    throw_on_error(cumprod(x, x, {.final = final}));
+    EXPECT_EQ(end.to_host(), (Doubles{1, -1, 0, 1, -1, 0}));
+    throw_on_error(
+        linear_recurrence(x, x, x, {.initial = TensorView{start.data(), {2}}, .final = final}));
+    EXPECT_EQ(end.to_host(), (Doubles{3, -1, 0, 4, -1, 0}));
+}
+
+TEST(CarriedState, IndicesCountFromTheStartOfTheFirstPiece) {
+    const DeviceBuffer<float> input(Floats{7, 1, 5, 2});
+    const DeviceBuffer<float> values(2);
+    const DeviceBuffer<std::int64_t> indices(2);
+    const DeviceBuffer<double> memory(3);
+    const TensorView state{memory.data(), {3}};
+    const auto piece = [&](int first, const ScanOptions& options) {
+        throw_on_error(cummax(TensorView{input.data() + first, {2}}, TensorView{values.data(), {2}},
+                              TensorView{indices.data(), {2}}, options));
+        return indices.to_host();
+    };
+    using Indices = std::vector<std::int64_t>;
+    EXPECT_EQ(piece(0, {.final = state}), (Indices{0, 0}));
+    EXPECT_EQ(piece(2, {.initial = state, .final = state}), (Indices{0, 0}));
+    EXPECT_EQ(memory.to_host(), (Doubles{7, 0, 4}));
+    EXPECT_EQ(piece(2, {.reverse = true, .final = state}), (Indices{0, 1}));
+    EXPECT_EQ(piece(0, {.reverse = true, .initial = state}), (Indices{-2, 0}));
+}
+
+using StateArguments = ArgumentsTest;
+
+TEST_F(StateArguments, AreChecked) {
+    const TensorView x{in, {4, 5}};
+    const TensorView y{out, {4, 5}};
+    expect(cumsum(x, y, {.initial = TensorView{in, {4}}}), "along dim 0 has shape [5]");
+    expect(cumsum(x, y, {.initial = TensorView<std::int64_t>{nullptr, {5}}}),
+           "initial has dtype i64, expected f64");
+    expect(cumsum(x, y, {.initial = TensorView<double>{nullptr, {5}}}), "initial has null data");
+    expect(cumsum(x, y, {.initial = TensorView{out, {5}}}), "overlaps initial");
+    expect(cumsum(x, y, {.final = TensorView{out + 15, {5}}}), "overlaps y");
+    expect(cumsum(x, y, {.final = TensorView{in, {5}}}), "overlaps x");
+    expect(cumsum(x, y, {.final = TensorView{out + 20, {5}, {0}}}), "final overlaps itself");
+    expect(cumsum(x, y, {.initial = TensorView{out + 20, {5}}, .final = TensorView{out + 21, {5}}}),
+           "without having the same address");
+    expect(cummax(x, y, TensorView<std::int64_t>{nullptr, {4, 5}},
+                  {.initial = TensorView{in, {5, 3}}}),
+           "initial has dtype f32, expected f64");
+    expect(logcumsumexp_backward(x, x, y, {.initial = TensorView{in, {5}}}), "takes no state");
+    expect(cumsum(x, y, {.initial = TensorView{in, {5}}}, {.instance = "short_rows"}),
+           "carries no state", OPS_UNSUPPORTED);
+}
+
+}  // namespace
+}  // namespace ops::test
