@@ -39,6 +39,8 @@ std::vector<Target> pattern_targets() {
     add("2315598x128 between 169,343", "gather_segment_sum_backward", time, edges);
     edges.call.segment.planned = true;
     add("the same with a plan", "gather_segment_sum", time, edges);
+    edges.call.segment.ids = profiler::IdPattern::sorted;
+    add("the same with sorted ids", "gather_segment_sum", time, edges);
     return targets;
 }
 

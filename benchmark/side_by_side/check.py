@@ -53,9 +53,9 @@ def _edges(case: Case, x: Tensor, *rest: Tensor) -> Expected:
         ids, dy = rest
         dots, scale = (segment_sum(case.segments, t, ids)[ids] for t in (x * dy, x * dy.abs()))
         return x * (dy - dots), x * (dy.abs() + scale)
-    rows, sources, ids, *dy = rest
-    if dy:
-        terms = rows[sources] * dy[0][ids]
+    rows, sources, ids = rest[:3]
+    if case.is_gradient:
+        terms = rows[sources] * rest[3][ids]
         return terms.sum(1), terms.abs().sum(1)
     return formula(case)(x, *rest), formula(case)(x.abs(), rows.abs(), sources, ids)
 

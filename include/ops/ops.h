@@ -186,7 +186,7 @@ typedef struct ops_scan_options {
     int reverse;
     const ops_tensor* initial;
     const ops_tensor* final;
-    ops_reserved reserved;
+    uint64_t reserved[6];
 } ops_scan_options;
 
 /** `y` has the shape and dtype of `x`, and may be `x` itself. */

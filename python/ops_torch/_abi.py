@@ -28,8 +28,8 @@ class Descriptor(Structure):
     )
 
 
-def _options(name: str, **fields: type) -> type[Structure]:
-    members = [("instance", c_char_p), *fields.items(), ("reserved", c_uint64 * 8)]
+def _options(name: str, reserved: int = 8, /, **fields: type) -> type[Structure]:
+    members = [("instance", c_char_p), *fields.items(), ("reserved", c_uint64 * reserved)]
     return type(name, (Structure,), {"_fields_": members})
 
 
@@ -38,7 +38,7 @@ ReduceOptions = _options(
     "ReduceOptions", dim_count=c_int, dims=c_int * MAX_RANK, alpha=c_void_p, beta=c_double
 )
 ScanOptions = _options(
-    "ScanOptions", dim=c_int, exclusive=c_int, reverse=c_int, initial=_Tensor, final=_Tensor
+    "ScanOptions", 6, dim=c_int, exclusive=c_int, reverse=c_int, initial=_Tensor, final=_Tensor
 )
 RecurrenceGradientOptions = _options(
     "RecurrenceGradientOptions",

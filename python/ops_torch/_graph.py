@@ -81,29 +81,30 @@ _dot: Operator[Tensor] = Operator(
 
 def _sum_gradient(
     grad: Tensor,
-    needs: tuple[bool, bool],
-    x: Tensor,
+    rows: int,
+    x: Tensor | None,
     weight: Tensor | None,
     sources: Tensor,
     ids: Tensor,
     plan: Tensor | None,
     source_plan: Tensor | None,
+    of_x: bool,
+    of_weight: bool,
 ) -> tuple[Tensor | None, Tensor | None]:
     """That of x sends the gradient back along the same edges."""
     return (
-        _sum(grad, weight, ids, sources, x.shape[0], source_plan, False, plan)
-        if needs[0]
-        else None,
-        _dot(x, grad, sources, ids, weight.ndim) if weight is not None and needs[1] else None,
+        _sum(grad, weight, ids, sources, rows, source_plan, False, plan) if of_x else None,
+        _dot(x, grad, sources, ids, weight.ndim) if of_weight and weight is not None else None,
     )
 
 
 _sum.differentiate(
     lambda _output, x, weight, sources, ids, _segments, plan, _sorted, source_plan: (
-        (x.requires_grad, weight is not None and weight.requires_grad),
-        *(x, weight, sources, ids, plan, source_plan),
+        *(x.shape[0], None if weight is None else x),
+        *(weight, sources, ids, plan, source_plan),
     ),
     _sum_gradient,
+    choosing=2,
 )
 _dot.differentiate(
     lambda _dweight, *arguments: arguments[:4],
@@ -158,6 +159,12 @@ def gather_segment_sum(
     segments = segment_count(ids, num_segments)
     check_plan(plan, "plan")
     check_plan(source_plan, "source_plan")
+    if source_plan is not None and x.ndim > 0:
+        length = sources.numel() + x.shape[0] + 1
+        if source_plan.shape != (length,):
+            raise RuntimeError(
+                f"source_plan has shape {list(source_plan.shape)}, expected [{length}]"
+            )
     if weight is not None:
         check_tensor(weight, "weight")
         x, weight = alike(x, weight)

@@ -73,11 +73,7 @@ def _gradients(
     )
 
 
-def _keep(_y: Tensor, *arguments: Any) -> tuple[Any, ...]:
-    return *arguments, *(each is not None and each.requires_grad for each in arguments[:3])
-
-
-_forward.differentiate(_keep, _gradients)
+_forward.differentiate(lambda _y, *arguments: arguments, _gradients, choosing=3)
 
 
 def multilabel_soft_margin_loss(

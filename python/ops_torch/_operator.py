@@ -96,12 +96,14 @@ class Operator(Generic[Result]):
         keep: Callable[..., tuple[Any, ...]],
         gradient: Callable[..., Any],
         every_output: bool = False,
+        choosing: int = 0,
     ) -> None:
         """Gives the operator a gradient.
 
         `keep(outputs, *arguments)` returns the values that it needs, and `gradient(grad, *kept)`
         returns the gradient of the first argument, or a tuple for the leading ones. `grad` is that
-        of the first output, or with `every_output` a tuple.
+        of the first output, or with `every_output` a tuple. After the kept values it is told, for
+        each of the first `choosing` arguments, whether that needs a gradient.
         """
 
         def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Result) -> None:
@@ -113,7 +115,8 @@ class Operator(Generic[Result]):
         def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
             grad = grads if every_output else grads[0]
             pairs = zip(ctx.saved_tensors, ctx.values, strict=True)
-            found = gradient(grad, *(value if saved is None else saved for saved, value in pairs))
+            kept = (value if saved is None else saved for saved, value in pairs)
+            found = gradient(grad, *kept, *ctx.needs_input_grad[:choosing])
             leading = found if isinstance(found, tuple) else (found,)
             return (*leading, *[None] * (ctx.arity - len(leading)))
 

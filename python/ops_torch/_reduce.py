@@ -101,8 +101,8 @@ def _product_of_others(x: Tensor, _y: Tensor, dims: Dims) -> Tensor:
     last = tuple(range(x.ndim - len(dims), x.ndim))
     moved = widened(x).movedim(dims, last)
     lines = moved.flatten(last[0]) if dims else moved
-    before = cumprod(lines, -1, exclusive=True)
-    after = cumprod(lines, -1, exclusive=True, reverse=True)
+    before: Tensor = cumprod(lines, -1, exclusive=True)
+    after: Tensor = cumprod(lines, -1, exclusive=True, reverse=True)
     return (before * after).reshape(moved.shape).movedim(last, dims)
 
 

@@ -166,7 +166,7 @@ def _carried_with_gradient(
 
 def _extreme_slope(operator: Operator[tuple[Tensor, Tensor]]) -> Callable[..., Tensor]:
     return lambda grad, x, dim, _exclusive, reverse: _extreme_gradient(
-        grad, operator(x.detach(), dim, reverse)[1], dim
+        grad, operator(x, dim, reverse)[1], dim
     )
 
 

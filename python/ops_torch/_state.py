@@ -60,7 +60,7 @@ def gradient_with_state(
     def join(first: Tensor, then: Tensor) -> Tensor:
         return torch.cat((then, first) if reverse else (first, then), dim)
 
-    steps, dy = torch.atleast_1d(x.double(), dy.double())
+    steps, dy = (each.double().reshape(x.shape or (1,)) for each in (x, dy))
     first = initial.double().unsqueeze(dim)
     zero = torch.zeros_like(first)
     outputs = join(dy, zero) if exclusive else join(zero, dy)

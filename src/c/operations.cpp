@@ -19,6 +19,7 @@ ReduceOptions convert(const ops_reduce_options& options) {
 }
 
 ScanOptions convert(const ops_scan_options& options) {
+    static_assert(sizeof options == 88, "a new option comes out of `reserved`");
     return {options.dim, options.exclusive != 0, options.reverse != 0,
             optional_view_of(options.initial, "initial"), optional_view_of(options.final, "final")};
 }

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -28,10 +29,17 @@ def test_second_derivative_is_right_or_refused(name):
         (slope.sum() + x.sum()).backward()
 
 
-@each_function
+@pytest.mark.parametrize("name", [name for name in OURS if name != "segment_softmax"])
 def test_a_bf16_gradient_is_the_float64_one_rounded(name):
     x = random(7, 5, 3, dtype=torch.bfloat16)
     assert_close(gradient(OURS[name], x), gradient(OURS[name], x.double()).bfloat16())
+
+
+def test_a_bf16_softmax_has_the_gradient_of_its_rounded_result():
+    x, dy = (random(50, 3, dtype=torch.bfloat16) for _ in range(2))
+    softmax = partial(ops.segment_softmax, ids=tensor([0] * 50), num_segments=1)
+    y = softmax(x).double()
+    assert_close(gradient(softmax, x, dy), (y * (dy - (y * dy).sum(0))).bfloat16())
 
 
 @pytest.mark.parametrize("name", [name for name in OURS if "prod" in name])
@@ -140,6 +148,13 @@ def test_torch_func_and_batched_gradients(name):
     expected = torch.autograd.functional.jacobian(function, x)
     assert_close(torch.func.jacrev(function)(x), expected)
     assert_close(torch.autograd.functional.jacobian(function, x, vectorize=True), expected)
+
+
+@each_function
+def test_a_gradient_passes_through_vmap(name):
+    x, function = random(2, 3, 2, 2), finite(name)
+    expected = torch.stack([gradient(function, each) for each in x])
+    assert_close(gradient(torch.vmap(function), x), expected)
 
 
 def test_a_gradient_of_zeros_that_has_no_memory():

@@ -123,6 +123,14 @@ def test_gathered_rows_and_their_gradients(rank):
         assert gradgradcheck(run, (x, weight), fast_mode=True)
 
 
+def test_unweighted_rows_may_change_before_the_gradient():
+    leaf = random(3, requires_grad=True)
+    x = leaf * 1
+    y = ops.gather_segment_sum(x, tensor([2, 2, 0]), tensor([0, 1, 1]), 2)
+    x.relu_()
+    assert torch.autograd.grad(y.sum(), leaf)[0].tolist() == [1, 0, 2]
+
+
 def attention(scores, x, decay):
     edges = torch.arange(len(scores), device=DEVICE)
     sources, ids = edges * 3 % len(x), edges % len(x)
@@ -161,6 +169,11 @@ def edges(*shape):
         (lambda: ops.linear_recurrence(ones(2), ones(3), 0), RuntimeError, "size"),
         (lambda: ops.linear_recurrence(ones(2), ones(2), 1), IndexError, "dim 1"),
         (lambda: ops.linear_recurrence(edges(2), edges(2), 0), NotImplementedError, "i64"),
+        (
+            lambda: ops.gather_segment_sum(ones(2), edges(3), edges(3), 1, source_plan=edges(5)),
+            RuntimeError,
+            r"source_plan has shape \[5\], expected \[6\]",
+        ),
         (lambda: ops.segment_softmax(ones(2, 3), edges(3), 1), RuntimeError, "ids has shape"),
         (lambda: ops.gather_segment_sum(ones(2), ones(2), edges(2), 1), RuntimeError, "sources"),
         (

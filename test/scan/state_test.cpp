@@ -131,6 +131,8 @@ TEST_F(StateArguments, AreChecked) {
     expect(cummax(x, y, TensorView<std::int64_t>{nullptr, {4, 5}},
                   {.initial = TensorView{in, {5, 3}}}),
            "initial has dtype f32, expected f64");
+    const TensorView wide{reinterpret_cast<double*>(out + 20), {5}};
+    expect(cumsum(x, y, {.initial = TensorView{out + 20, {5}}, .final = wide}), "and dtype");
     expect(logcumsumexp_backward(x, x, y, {.initial = TensorView{in, {5}}}), "takes no state");
     expect(cumsum(x, y, {.initial = TensorView{in, {5}}}, {.instance = "short_rows"}),
            "carries no state", OPS_UNSUPPORTED);

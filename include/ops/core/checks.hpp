@@ -127,9 +127,9 @@ inline Status check_addresses(std::span<const Operand> operands) {
         for (const Operand& other : others) {
             if (may_coincide && coincide(other.tensor, output)) continue;
             if (overlap(other.tensor, output)) {
-                return invalid(name, " at ", output.data, " overlaps ", other.name, " at ",
-                               other.tensor.data,
-                               may_coincide ? " without having the same address and strides" : "");
+                return invalid(
+                    name, " at ", output.data, " overlaps ", other.name, " at ", other.tensor.data,
+                    may_coincide ? " without having the same address, strides and dtype" : "");
             }
         }
     }

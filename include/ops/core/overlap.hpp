@@ -119,7 +119,7 @@ inline bool coincide(const InputTensor& a, const InputTensor& b) {
     for (int dim = 0; dim < a.lengths.size(); ++dim) {
         if (a.lengths[dim] > 1 && a.strides[dim] != b.strides[dim]) return false;
     }
-    return a.data == b.data;
+    return a.data == b.data && a.dtype == b.dtype;
 }
 
 }  // namespace ops::detail

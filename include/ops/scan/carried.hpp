@@ -84,9 +84,10 @@ struct Carried {
         return clamp_count(steps - tile.first_step(), Tile::items + 1);
     }
 
-    /// Puts `nothing` after the line's last step, if the total of its last run is wanted.
-    template <class Tile, class Values, class Value>
-    OPS_DEVICE void pad(const Tile& tile, Values& items, Value nothing) const {
+    /// Puts `nothing` for the zeros after the line's last step, if the total of its last run is
+    /// wanted.
+    template <class Tile, class Value>
+    OPS_DEVICE void pad(const Tile& tile, Array<Value, Tile::items>& items, Value nothing) const {
         if (!Tile::has_seats || totals == nullptr) return;
         const int count = held(tile);
         OPS_UNROLL

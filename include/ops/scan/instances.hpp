@@ -28,12 +28,12 @@ struct ScanTunings {
 // large, to have enough loads in flight while other blocks wait.
 constexpr ScanTunings one_way_tunings(std::size_t element_size) {
     if (element_size == 2) {
-        return {.strided{.threads = 256, .items = 32},
+        return {.strided{.threads = 256, .items = 32, .registers = 64},
                 .short_rows{.threads = 64, .items = 32, .registers = 56},
                 .medium_rows{.threads = 128, .items = 32},
                 .block_rows{.threads = 256, .items = 32},
                 .long_rows{.threads = 128, .items = 32, .registers = 64},
-                .split_rows{.threads = 128, .items = 64},
+                .split_rows{.threads = 128, .items = 64, .registers = 96},
                 .short_columns{.threads = 256, .items = 8},
                 .long_columns{.threads = 128, .items = 32, .abreast = 128}};
     }
@@ -134,14 +134,15 @@ template <class T>
 struct InstanceList<LogCumSumExpBackward<T>>
     : ScanInstances<LogCumSumExpGradient<T>, gradient_tunings(sizeof(T))> {};
 
-// A recurrence loads several operands for each step, so short runs keep enough in flight.
+// A recurrence is light, and loads several operands for each step. Its gradient likes the same.
 constexpr ScanTunings recurrence_tunings(std::size_t element_size) {
-    const auto in_bytes = [=](std::size_t bytes) { return static_cast<int>(bytes / element_size); };
-    return {.strided{.threads = 256, .items = element_size == 8 ? 8 : 16},
+    const int along = static_cast<int>(32 / element_size);
+    const int across = element_size == 8 ? 8 : 16;
+    return {.strided{.threads = 256, .items = across},
             .short_rows{.threads = 128, .items = 8},
-            .long_rows{.threads = 128, .items = in_bytes(32)},
-            .split_rows{.threads = 256, .items = in_bytes(element_size == 2 ? 32 : 64)},
-            .long_columns{.threads = 256, .items = 8, .abreast = 64}};
+            .long_rows{.threads = element_size == 2 ? 128 : 256, .items = along},
+            .split_rows{.threads = 256, .items = along},
+            .long_columns{.threads = 256, .items = across, .abreast = 64}};
 }
 
 template <class P, ScanTunings Tuned>

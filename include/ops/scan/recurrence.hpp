@@ -75,12 +75,12 @@ struct RecurrenceProgram {
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
         using Scan = RunScan<Forward>;
-        const auto a = values_or(tile, inputs[0], Value{1});
+        auto a = values_or(tile, inputs[0], Value{1});
+        carried.pad(tile, a, Value{1});
         auto b = values_or(tile, inputs[1], Value{0});
         Array<typename Forward::State, Tile::items> maps;
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) maps[i] = {a[i], b[i]};
-        carried.pad(tile, maps, Forward::identity());
 
         const Starts starts = tile.starts();
         const auto total = Scan::total(starts, maps);
