@@ -50,9 +50,13 @@ class Lines {
         return read_lines<Value>(*tensor, last_dim, first_, static_cast<std::int64_t>(count_));
     }
 
-    double distance(const std::vector<double>& got, const std::vector<ops_folded>& want,
+    /// A reference is itself rounded to f64, which matters where the bound counts such roundings.
+    double distance(const std::vector<double>& got, std::vector<ops_folded> want,
                     bool of_states = false) const {
         const ops_dtype dtype = of_states ? binding_of(case_).accumulator : case_.dtype;
+        if (dtype == OPS_F64 && case_.function().is_recurrence()) {
+            for (ops_folded& each : want) each.scale += std::fabs(each.value);
+        }
         return error_against(dtype, got, want, case_.line_length() + 1);
     }
 
