@@ -1,5 +1,5 @@
-"""Trains one small minGRU twice from the same start: with `ops_torch.linear_recurrence`, and in
-plain PyTorch, which gets the recurrence from `cumsum` and `logcumsumexp`.
+"""Trains one small minGRU from the same start with `ops_torch.linear_recurrence`, and in plain
+PyTorch, which gets the recurrence from `cumsum` and `logcumsumexp`, in f32 and in f64.
 
 The task is to name, at every step, the last marked token of a random sequence.
 """
@@ -34,6 +34,11 @@ def through_logarithms(gate: Tensor, candidate: Tensor) -> Tensor:
     """The same, as exp(A_t + ln Σ exp(ln b_i - A_i)) for A the running sum of ln a."""
     decay = logsigmoid(-gate).cumsum(1)
     return (decay + (logsigmoid(gate) + logsigmoid(candidate) - decay).logcumsumexp(1)).exp()
+
+
+def in_f64(gate: Tensor, candidate: Tensor) -> Tensor:
+    """The yardstick: over thousands of steps the logarithms lose half of f32's digits."""
+    return through_logarithms(gate.double(), candidate.double()).float()
 
 
 class MinGru(nn.Module):
@@ -81,17 +86,18 @@ def main() -> None:
     start = MinGru(width).to(DEVICE)
     batches = [draw_batch(batch, length) for _ in range(steps)]
     ours, our_time = train(copy.deepcopy(start), directly, batches)
-    plain, plain_time = train(start, through_logarithms, batches)
+    plain, plain_time = train(copy.deepcopy(start), through_logarithms, batches)
+    exact, exact_time = train(start, in_f64, batches)
 
     print(f"{batch} sequences of {length} tokens, {width} wide, on the {ops_torch.backend} backend")
-    print("step  ops_torch   PyTorch")
+    print("step  ops_torch   PyTorch    in f64")
     for step in (*range(0, steps - 1, steps // 10), steps - 1):
-        print(f"{step:4} {ours[step]:10.5f} {plain[step]:9.5f}")
-    print(f"ms   {1e3 * our_time:10.2f} {1e3 * plain_time:9.2f}")
+        print(f"{step:4} {ours[step]:10.5f} {plain[step]:9.5f} {exact[step]:9.5f}")
+    print(f"ms   {1e3 * our_time:10.2f} {1e3 * plain_time:9.2f} {1e3 * exact_time:9.2f}")
     if DEVICE == "cpu":
         print("The host backend is for testing: its times say nothing about a GPU.")
-    if not torch.allclose(ours, plain, rtol=1e-2):
-        sys.exit("The two curves differ by more than 1%.")
+    if not torch.allclose(ours, exact, rtol=1e-3):
+        sys.exit("Our curve is more than 0.1% from the one in f64.")
     if ours[-1] > ours[0] / 2:
         sys.exit("The loss did not halve.")
 
