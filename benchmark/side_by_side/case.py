@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -70,9 +70,9 @@ def _labels(count: int, dtype: torch.dtype, device: str) -> Tensor:
     return torch.empty(count, dtype=dtype, device=device).uniform_(-1, 2).clamp_(0, 1)
 
 
-def _ids(case: Case) -> Tensor:
+def _ids(case: Case, seed: int = 0) -> Tensor:
     """Every set has the same ones."""
-    count, generator = case.shape[0], torch.Generator(DEVICE).manual_seed(0)
+    count, generator = case.shape[0], torch.Generator(DEVICE).manual_seed(seed)
     if case.ids == "same":
         return torch.full((count,), case.segments - 1, dtype=torch.int32, device=DEVICE)
     if case.ids == "zipf":
@@ -93,7 +93,7 @@ def draw_inputs(case: Case) -> list[Tensor]:
         return [normal(case.segments, *case.shape[1:]), _ids(case)]
     if case.forward == "gather_segment_sum":
         edges, nodes = case.shape[0], (case.segments, *case.shape[1:])
-        sources = torch.randint(case.segments, (edges,), dtype=torch.int32, device=DEVICE)
+        sources = _ids(replace(case, ids="uniform"), seed=1)  # the ids' seed would give only loops
         dy = [normal(*nodes)] if case.is_gradient else []
         return [normal(edges), normal(*nodes), sources, _ids(case), *dy]
     if case.forward == "linear_recurrence":

@@ -126,6 +126,14 @@ def test_bytes_are_those_that_must_move(case, expected):
     assert bytes_moved(case, inputs, ours.bind(case, inputs)()) == expected
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_ends_of_an_edge_are_independent(seed):
+    torch.manual_seed(seed)
+    case = Case("gather_segment_sum", "f32", (1000, 2), segments=1000)
+    _, _, sources, ids = draw_inputs(case)
+    assert (sources == ids).sum() < 10
+
+
 def test_eager_pytorch_runs_every_published_case_and_compilers_a_sample():
     listing = LISTING | {"dtypes": ["f32", "f16", "bf16"]}
     peers = {"torch": Peer(None, sampled=False), "jax": Peer(None)}
