@@ -171,8 +171,9 @@ double error_bound(const Case& which) {
 double largest_error(const Case& which, Tensors tensors, const InputTensor* prior,
                      std::int64_t elements) {
     const Family family = which.function().family;
-    if (which.name == "gather_segment_sum_backward")
+    if (which.name == "gather_segment_sum_backward") {
         return largest_edge_error(which, tensors, elements);
+    }
     if (family == Family::segment) return largest_segment_error(which, tensors, elements);
     if (family == Family::loss) return largest_loss_error(which, tensors, elements);
     if (family == Family::diagonal) return largest_diagonal_error(which, tensors, elements);

@@ -40,6 +40,7 @@ double largest_edge_error(const Case& which, Tensors tensors, std::int64_t eleme
     return largest_of_samples(
         std::ssize(ids) * heads, length, elements, [&](std::int64_t first, std::int64_t count) {
             std::vector<ops_folded> want;
+            want.reserve(static_cast<std::size_t>(count));
             for (std::int64_t i = 0; i < count; ++i) want.push_back(dot(first + i));
             return error_against(which.dtype, read_lines<double>(tensors[4], {}, first, count),
                                  want, length);

@@ -28,8 +28,9 @@ class Lines {
 
     double error() const {
         const Function& function = case_.function();
-        if (function.is_recurrence())
+        if (function.is_recurrence()) {
             return function.is_gradient() ? of_gradients() : of_recurrences();
+        }
         return is_integer(case_.dtype) ? of_scans<std::int64_t, ops_folded_integer>()
                                        : of_scans<double, ops_folded>();
     }

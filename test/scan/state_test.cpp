@@ -65,7 +65,7 @@ TEST(CarriedState, AStreamDoesNotDrift) {
     const DeviceBuffer<float> input(Floats{0.1F});
     const DeviceBuffer<float> output(1);
     const DeviceBuffer<double> sum(Doubles{0});
-    const DeviceBuffer<double> log_sum(Doubles{-INFINITY});
+    const DeviceBuffer<double> log_sum(Doubles{-HUGE_VAL});
     const TensorView x{input.data(), {1}};
     const TensorView y{output.data(), {1}};
     constexpr int pieces = 500;

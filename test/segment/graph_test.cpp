@@ -66,8 +66,9 @@ TEST_P(EveryGraphOperation, OnRandomProblemsWithDroppedIds) {
                                            .planned = random.one_in(3),
                                            .sources = 1 + random.below(20),
                                            .weight_rank = random.below(shape.size() + 1)});
-        if (trial.call.function().is_softmax())
+        if (trial.call.function().is_softmax()) {
             trial.call.segment.id_rank = 1 + random.below(shape.size());
+        }
         for (const char* name : {"ids", "sources"}) {
             trial.values[name].resize(static_cast<std::size_t>(trial.call.id_count()));
             std::ranges::generate(trial.values[name], [&] { return random.below(22) - 1; });

@@ -75,8 +75,9 @@ struct LinearRecurrence {
     static Described<Problem> describe(const InputTensor& a, const InputTensor& b,
                                        const OutputTensor& h, const ScanOptions& options) {
         static_assert(!std::is_integral_v<T>, "a recurrence needs floating-point tensors");
-        if (options.exclusive)
+        if (options.exclusive) {
             return {invalid("exclusive is set, but a recurrence has no such form")};
+        }
         return describe_scan<3>({{"a", a}, {"b", b}, {"h", h, Role::in_place}}, dtype_of<T>,
                                 ScanRequest::of(options));
     }

@@ -159,8 +159,9 @@ class Strip {
             for (int d = 1; d < strip_depth; ++d) {
                 if (d >= taken) break;
                 OPS_UNROLL
-                for (int i = 0; i < size; ++i)
+                for (int i = 0; i < size; ++i) {
                     batch[i] = M::append(batch[i], rows.value(read[d][u], d, u, i));
+                }
             }
             OPS_UNROLL
             for (int i = 0; i < size; ++i) {
