@@ -52,6 +52,15 @@ std::int64_t Case::line_length() const {
     return length;
 }
 
+Dims Case::lines_shape() const {
+    const detail::DimSet dims = steps();
+    Dims kept;
+    for (std::size_t dim = 0; dim < std::min(shape.size(), dims.size()); ++dim) {
+        if (!dims[dim]) kept.push_back(shape[dim]);
+    }
+    return kept;
+}
+
 Dims Case::result_shape() const {
     const Family family = function().family;
     if (family == Family::scan) return shape;
@@ -60,12 +69,7 @@ Dims Case::result_shape() const {
     if (family == Family::loss) {
         return std::span(shape).first(loss.reduction == LossReduction::none ? shape.size() - 1 : 0);
     }
-    const detail::DimSet reduced = steps();
-    Dims kept;
-    for (std::size_t dim = 0; dim < std::min(shape.size(), reduced.size()); ++dim) {
-        if (!reduced[dim]) kept.push_back(shape[dim]);
-    }
-    return kept;
+    return lines_shape();
 }
 
 Dims Case::output_shape() const { return function().is_gradient() ? shape : result_shape(); }

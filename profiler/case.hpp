@@ -39,6 +39,9 @@ struct Case {
     /// How many steps those make.
     std::int64_t line_length() const;
 
+    /// The lengths of the other dims, which count the lines.
+    Dims lines_shape() const;
+
     /// The shape of each output. A reduction's leaves the reduced dims out.
     Dims output_shape() const;
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "profiler/device_tensor.hpp"
+#include "profiler/operands.hpp"
 #include "profiler/slot_workload.hpp"
 #include "profiler/timing.hpp"
 #include "profiler/verify.hpp"
@@ -25,14 +26,12 @@ std::vector<OutputTensor> inputs_of(const Case& which) {
     return inputs;
 }
 
-/// Those and then the outputs.
+/// Those and then the output.
 std::vector<OutputTensor> layouts_of(const Case& which) {
     std::vector tensors = inputs_of(which);
-    const auto add_output = [&](ops_dtype dtype) {
-        tensors.push_back(layout_of(dtype, which.output_shape(), which.output_strides));
-    };
-    if (which.function().has_values()) add_output(which.output_dtype.value_or(which.dtype));
-    if (which.function().indexed) add_output(OPS_I64);
+    const ops_dtype dtype =
+        which.function().indexed ? OPS_I64 : which.output_dtype.value_or(which.dtype);
+    tensors.push_back(layout_of(dtype, which.output_shape(), which.output_strides));
     return tensors;
 }
 
@@ -103,8 +102,7 @@ class CaseWorkload final : public Workload {
 }  // namespace
 
 std::unique_ptr<Workload> make_workload(const Case& which) {
-    const Family family = which.function().family;
-    if (family == Family::scan || family == Family::segment) return make_slot_workload(which);
+    if (has_slots(which)) return make_slot_workload(which);
     return std::make_unique<CaseWorkload>(which);
 }
 

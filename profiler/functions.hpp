@@ -22,7 +22,6 @@ struct Function {
     bool is_recurrence() const { return command == "linear_recurrence"; }
     bool is_softmax() const { return command == "segment_softmax"; }
     bool is_gather() const { return command == "gather_segment_sum"; }
-    bool has_values() const { return family == Family::scan || !indexed; }
 };
 
 inline constexpr Function functions[] = {

@@ -110,11 +110,7 @@ class Slots {
     }
 
     void state(std::string_view name, Content content) {
-        const detail::DimSet steps = case_.steps();
-        Dims shape;
-        for (std::size_t dim = 0; dim < std::min(case_.shape.size(), steps.size()); ++dim) {
-            if (!steps[dim]) shape.push_back(case_.shape[dim]);
-        }
+        Dims shape = case_.lines_shape();
         if (function_.indexed) shape.push_back(3);
         add(name, content, is_integer(case_.dtype) ? OPS_I64 : OPS_F64, shape);
     }
@@ -124,6 +120,10 @@ class Slots {
 };
 
 }  // namespace
+
+bool has_slots(const Case& which) {
+    return which.function().family == Family::scan || which.function().family == Family::segment;
+}
 
 std::vector<Slot> slots_of(const Case& which) {
     Slots slots(which);

@@ -20,7 +20,10 @@ struct Slot {
     OutputTensor layout;  // with no data
 };
 
-/// Those of a scan or a segment operation: its arguments, and then the tensors among its options.
+/// Whether a case is a scan or a segment operation.
+bool has_slots(const Case& which);
+
+/// Those of such a case: its arguments, and then the tensors among its options.
 std::vector<Slot> slots_of(const Case& which);
 
 /// The tensor in the slot of this name, if the case has one.

@@ -28,10 +28,6 @@ class Fields {
 
 std::string braced(const Dims& dims) { return fmt::format("{{{}}}", fmt::join(dims, ", ")); }
 
-bool has_slots(const Case& which) {
-    return which.function().family == Family::scan || which.function().family == Family::segment;
-}
-
 /// Whether a slot is passed among the options.
 bool is_option(const Slot& slot) {
     return slot.content == Content::plan || slot.name == "weight" ||

@@ -177,12 +177,9 @@ double largest_error(const Case& which, Tensors tensors, const InputTensor* prio
     if (family == Family::segment) return largest_segment_error(which, tensors, elements);
     if (family == Family::loss) return largest_loss_error(which, tensors, elements);
     if (family == Family::diagonal) return largest_diagonal_error(which, tensors, elements);
-    const detail::DimSet steps = which.steps();
-    std::int64_t length = 1;
+    const std::int64_t length = which.line_length();
     std::int64_t lines = 1;
-    for (std::size_t dim = 0; dim < which.shape.size(); ++dim) {
-        (steps[dim] ? length : lines) *= which.shape[dim];
-    }
+    for (const std::int64_t each : which.lines_shape()) lines *= each;
     return largest_of_samples(lines, length, elements, [&](std::int64_t first, std::int64_t count) {
         return which.carries || which.function().is_recurrence()
                    ? error_with_states(which, tensors, first, count)
