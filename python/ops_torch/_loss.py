@@ -1,6 +1,5 @@
 """The multilabel soft margin loss."""
 
-from ctypes import pointer
 from typing import Any
 
 import torch
@@ -8,7 +7,7 @@ from torch import Tensor
 
 from ._abi import Descriptor, LossOptions
 from ._arguments import autocast_dtype, cast, check_tensor, widened
-from ._library import Function
+from ._library import Function, with_options
 from ._operator import Operator, last_derivative
 
 _REDUCTIONS = {"mean": 0, "sum": 1, "none": 2}
@@ -16,9 +15,8 @@ _NAME = "multilabel_soft_margin_loss"
 
 
 def _arrange(tensors: list[Descriptor], weighted: bool, reduction: str) -> list[Any]:
-    weight = pointer(tensors[-1]) if weighted else None
-    options = LossOptions(weight=weight, reduction=_REDUCTIONS[reduction])
-    return [*(tensors[:-1] if weighted else tensors), options]
+    names = ("weight",) if weighted else ()
+    return with_options(tensors, names, LossOptions, reduction=_REDUCTIONS[reduction])
 
 
 def _filler(direction: str) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from ctypes import c_int64, pointer
+from ctypes import c_int64
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,13 +22,13 @@ from ._arguments import (
     ties,
     widened,
 )
-from ._library import Function
+from ._library import Function, with_options
 from ._operator import Operator, last_derivative
 
 
 def _arrange(tensors: list[Descriptor], is_sorted: bool = False) -> list[Any]:
-    plan = pointer(tensors[3]) if len(tensors) > 3 else None
-    return [*tensors[:3], SegmentOptions(sorted=is_sorted, plan=plan)]
+    names = ("plan",) if len(tensors) > 3 else ()
+    return with_options(tensors, names, SegmentOptions, sorted=is_sorted)
 
 
 @dataclass
