@@ -13,14 +13,16 @@ import torch
 
 import ops_torch
 
-from . import cub_peer, graph_peers, torch_peers
+from . import cub_peer, graph_peers, picks, torch_peers
 from .host_cost import python_costs
+from .random_cases import draw_cases, title
 from .results import NAMES, BenchmarkError, Results, Run, Target
 from .sweep import Peer, plan, sweep
 from .timing import device_time, queued_time
 
 PACKAGE = Path(ops_torch.__file__).absolute().parent
 BUILD = PACKAGE.parent.parent
+MOST_RANDOM_PROBLEMS = 1_000_000
 PEERS = [name for name in NAMES if name != "ops" and (name != "cub" or ops_torch.backend == "cuda")]
 
 
@@ -63,6 +65,12 @@ def _peer(name: str, versions: dict[str, str]) -> Peer:
     return Peer(lambda *given: queued_time(jax_peer.bind(*given), jax_peer.wait))
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= MOST_RANDOM_PROBLEMS:
+        raise argparse.ArgumentTypeError(f"expected 1 to {MOST_RANDOM_PROBLEMS}, but got {text!r}")
+    return int(text)
+
+
 def _parse(listing: Any) -> argparse.Namespace:
     operations = list(dict.fromkeys(name.split()[0] for name in listing["cases"]))
     parser = argparse.ArgumentParser(prog="script/benchmark", description=__doc__)
@@ -71,8 +79,13 @@ def _parse(listing: Any) -> argparse.Namespace:
     add("--op", action="extend", nargs="+", choices=operations, help="only these operations")
     add("--peer", action="extend", nargs="+", choices=[*PEERS, "none"], help="only these peers")
     add("--every-case", action="store_true", help="give the compilers every dense published shape")
+    add("--random", type=_count, metavar="N", help="in place of the targets, N random problems")
+    add("--seed", type=int, default=0, help="of the random problems; default: %(default)s")
     add("--again", action="store_true", help="replace earlier times, as after a change to a kernel")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.random and (options.op or options.peer or options.every_case):
+        parser.error("--random does not go with --op, --peer or --every-case")
+    return options
 
 
 def main() -> None:
@@ -84,18 +97,21 @@ def main() -> None:
         raise BenchmarkError(f"PyTorch {torch.__version__} has no GPU")
 
     versions = {"ops": ops_torch.__version__, "PyTorch": str(torch.__version__)}
-    peers = {name: _peer(name, versions) for name in PEERS if name in (options.peer or PEERS)}
-    jobs = plan(listing, peers, options.every_case)
+    wanted = () if options.random else options.peer or PEERS
+    peers = {name: _peer(name, versions) for name in PEERS if name in wanted}
+    problems = draw_cases(options.seed, options.random or 0)
+    jobs = [] if problems else plan(listing, peers, options.every_case)
     jobs = [job for job in jobs if not options.op or job.name.split()[0] in options.op]
 
     in_c = _ask("ops_host_cost")
     host_cost = {name: in_c[name] | costs for name, costs in python_costs().items()}
     library = hashlib.sha256((PACKAGE / "libops.so").read_bytes()).hexdigest()[:16]
     run = Run(**yardsticks, library=library, versions=versions, host_cost=host_cost)
-    again = sorted({job.name for job in jobs}) if options.again else []
+    again = sorted({*(job.name for job in jobs), *map(title, problems)}) if options.again else []
     results.start([Target(**each) for each in listing["targets"]], run, again)
     with torch.cuda.stream(torch.cuda.Stream()):
         sweep(jobs, peers, results)
+        picks.sweep(problems, results)
     print(f"The results are in {options.output}. script/report makes the tables and charts.")
 
 

@@ -52,10 +52,13 @@ class Case:
         return 2 if self.forward == "linear_recurrence" else 1
 
     @property
-    def dim(self) -> int | None:
-        """No case runs through several dims but not all."""
-        (dim,) = self.dims or (None,)
-        return dim
+    def dim(self) -> int | Sequence[int] | None:
+        """As PyTorch takes it."""
+        return self.dims[0] if len(self.dims) == 1 else tuple(self.dims) or None
+
+    @property
+    def is_scan(self) -> bool:
+        return "cum" in self.function or self.forward == "linear_recurrence"
 
     def place(self, strides: Sequence[int], draw: Callable[..., Tensor] = torch.randn) -> Tensor:
         """A tensor of the case's shape and alignment, in memory of its own."""
@@ -122,8 +125,10 @@ def initial_state(case: Case) -> Tensor:
 def bytes_moved(case: Case, inputs: Sequence[Tensor], output: Tensor) -> int:
     """Each input read once and the output written once."""
     read = [each.nbytes for each in inputs]
-    if case.function == "diag":
+    if case.function in ("diag", "diagonal"):
         read = [output.nbytes]
+    elif case.function == "cummax":
+        read.append(8 * output.numel())  # the indices that it writes
     elif case.function == "unsorted_segment_sum_backward":
         read[0] = read[0] // case.segments * len(inputs[1].unique())
     elif case.function == "gather_segment_sum_backward":

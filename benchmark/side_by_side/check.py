@@ -31,7 +31,11 @@ def _initial(case: Case) -> Tensor:
 
 
 def _steps(a: Tensor, b: Tensor, h: Tensor) -> Tensor:
-    return torch.stack([h := a[..., t] * h + b[..., t] for t in range(a.shape[-1])], -1)
+    """Each round doubles the number of steps that a map h -> a h + b stands for."""
+    for reach in (1 << k for k in range((a.shape[-1] - 1).bit_length())):
+        b = b + a * pad(b[..., :-reach], (reach, 0))
+        a = a * pad(a[..., :-reach], (reach, 0), value=1)
+    return a * h + b
 
 
 def _recurrence(case: Case, a: Tensor, second: Tensor, dh: Tensor | None = None) -> Expected:
@@ -64,6 +68,8 @@ def _scan(case: Case, x: Tensor, dy: Tensor | None = None) -> Expected:
     """Along the last dim. The exponentials of normal data cannot overflow."""
     if case.function == "cumsum":
         return x.cumsum(-1), x.abs().cumsum(-1)
+    if case.function == "cummax":
+        return x.cummax(-1).values, x.new_zeros(())
     totals = _running_sum(x.exp(), case.exclusive, case.reverse)
     if case.carries:
         totals += _initial(case).exp()
@@ -88,17 +94,17 @@ def _loss(case: Case, x: Tensor, target: Tensor, *rest: Tensor) -> Expected:
 
 
 def _expected(case: Case, x: Tensor, *rest: Tensor) -> Expected:
-    if "cumsum" in case.function:
-        return _scan(case, x, *rest)
     if case.forward == "linear_recurrence":
         return _recurrence(case, x, *rest)
+    if case.is_scan:
+        return _scan(case, x, *rest)
     if case.forward in ("segment_softmax", "gather_segment_sum"):
         return _edges(case, x, *rest)
     if case.forward == "multilabel_soft_margin_loss":
         return _loss(case, x, *rest)
     function = formula(case)
     exact = function(x, *rest)
-    if case.function in ("sum", "unsorted_segment_sum"):
+    if case.function in ("sum", "mean", "unsorted_segment_sum"):
         return exact, function(x.abs(), *rest)
     if case.function == "logsumexp":
         return exact, exact.abs().clamp(min=1)
@@ -114,7 +120,7 @@ def _some_lines(x: Tensor, dim: int) -> Tensor:
 def largest_error(case: Case, inputs: Sequence[Tensor], output: Tensor) -> float:
     """It leaves out one rounding to a 16-bit dtype."""
     inputs = saved(case, inputs)
-    if "cumsum" in case.function or case.forward == "linear_recurrence":
+    if case.is_scan:
         lines = partial(_some_lines, dim=case.dims[0])
         inputs = [lines(each) for each in inputs]
         is_stacked = output.ndim > len(case.shape)

@@ -97,7 +97,9 @@ def bind(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
         case "multilabel_soft_margin_loss_backward":
             gradient = _operators.multilabel_soft_margin_loss_backward
             return partial(gradient, x, inputs[1], weight, case.reduction, inputs[-1])
-        case "diag" | "diag_embed":
+        case "cummax":
+            return lambda: ops_torch.cummax(x, case.dims[0])[0]
+        case "diag" | "diagonal" | "diag_embed":
             return partial(getattr(ops_torch, case.function), x, case.offset)
         case "norm2":
             return partial(ops_torch.vector_norm, x, 2, case.dim)

@@ -68,6 +68,29 @@ class Timing:
         return min(self.us.keys() - {"ops"}, key=lambda peer: (self.us[peer], peer), default=None)
 
 
+@dataclass
+class Pick:
+    """A random problem: the µs of each instance that takes it, and of eager PyTorch."""
+
+    case: str
+    family: str
+    default: str
+    us: dict[str, float]
+    torch: float
+
+    @property
+    def behind_best(self) -> float:
+        return self.us[self.default] / min(self.us.values())
+
+    @property
+    def behind_torch(self) -> float:
+        return self.us[self.default] / self.torch
+
+
+def microseconds(seconds: float) -> float:
+    return float(f"{seconds * 1e6:.5g}")
+
+
 def _positive(value: Any) -> float:
     if not isinstance(value, int | float) or not 0 < value < math.inf:
         raise ValueError(f"{value!r} is not a positive number")
@@ -82,6 +105,7 @@ class Results:
         self.targets: list[Target] = []
         self.runs: list[Run] = []
         self.timings: dict[tuple[str, str], Timing] = {}
+        self.picks: dict[str, Pick] = {}
         self._size = 0  # of the whole lines
         self._open_line = False
         for number, line in enumerate(path.read_bytes().splitlines(True) if path.exists() else []):
@@ -115,6 +139,9 @@ class Results:
         record = {"case": case, "dtype": dtype, "bytes": moved, "us": us}
         self._append({**record, "failed": failed} if failed else record)
 
+    def add_pick(self, pick: Pick) -> None:
+        self._append({"pick": asdict(pick)})
+
     def _append(self, record: dict[str, Any]) -> None:
         line = b"\n" * self._open_line + json.dumps(record, separators=(",", ":")).encode() + b"\n"
         with self.path.open("ab") as file:
@@ -134,8 +161,14 @@ class Results:
             _positive(run.copy), _positive(run.fill)
             again = set(record.get("again", ()))
             self.timings = {key: each for key, each in self.timings.items() if key[0] not in again}
+            self.picks = {case: each for case, each in self.picks.items() if case not in again}
         elif not self.runs:
             raise KeyError("run")
+        elif "pick" in record:
+            pick = Pick(**record["pick"])
+            for time in (*pick.us.values(), pick.us[pick.default], pick.torch):
+                _positive(time)
+            self.picks[pick.case] = pick
         else:
             us = {name: _positive(time) for name, time in record["us"].items()}
             failed = record.get("failed", {})

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from . import check, ours
-from .case import DEVICE, Case, buffer_sets, bytes_moved, draw_inputs
-from .results import BenchmarkError, Results, Target
-from .timing import device_time
+from .case import Case, buffer_sets, bytes_moved, draw_inputs
+from .results import BenchmarkError, Results, Target, microseconds
+from .timing import device_time, release_memory
 
 # A compiler takes seconds for each case, so it runs only these shapes of a target with many.
 SAMPLED_SHAPES = {
@@ -84,14 +84,8 @@ def _run(job: Job, missing: Sequence[str], peers: Mapping[str, Peer], results: R
         except Exception as error:  # a peer's failure is a result too
             failed[name] = f"{type(error).__name__}: {error}".splitlines()[0][:200]
             print(f"{name} failed: {failed[name]}", file=sys.stderr)
-    us = {name: float(f"{each * 1e6:.5g}") for name, each in seconds.items()}
+    us = {name: microseconds(each) for name, each in seconds.items()}
     results.add(job.name, case.dtype, moved, us, failed)
-
-
-def _release_memory() -> None:
-    """The pools of old graphs go back to the device only when asked."""
-    if DEVICE == "cuda" and torch.cuda.memory_reserved() > torch.cuda.mem_get_info()[1] / 4:
-        torch.cuda.empty_cache()
 
 
 def sweep(jobs: Sequence[Job], peers: Mapping[str, Peer], results: Results) -> None:
@@ -102,7 +96,7 @@ def sweep(jobs: Sequence[Job], peers: Mapping[str, Peer], results: Results) -> N
         known = results.timings[key].us if key in results.timings else {}
         if missing := [name for name in job.contestants if name not in known]:
             _run(job, missing, peers, results)
-            _release_memory()
+            release_memory()
             times = ", ".join(f"{name} {us:.1f}" for name, us in results.timings[key].us.items())
             progress = f"[{number}/{len(jobs)}, {time.monotonic() - start:.0f} s]"
             print(f"{progress} {job.name} --dtype {job.case.dtype}: {times} µs", flush=True)

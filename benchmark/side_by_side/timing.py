@@ -76,3 +76,9 @@ def queued_time(calls: Sequence[Call], wait: Callable[[Any], object]) -> float:
 
     rounds = math.ceil(0.02 / min(sample(1), sample(1)))
     return _median(lambda: sample(rounds)) / (rounds * len(calls))
+
+
+def release_memory() -> None:
+    """The pools of old graphs go back to the device only when asked."""
+    if DEVICE == "cuda" and torch.cuda.memory_reserved() > torch.cuda.mem_get_info()[1] / 4:
+        torch.cuda.empty_cache()

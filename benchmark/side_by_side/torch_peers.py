@@ -47,6 +47,10 @@ def formula(case: Case) -> Callable[..., Tensor]:
             return partial(_recurrence, case.dims[0])
         case "multilabel_soft_margin_loss":
             return partial(multilabel_soft_margin_loss, reduction=case.reduction)
+        case "cummax":
+            return lambda x: x.cummax(case.dims[0]).values
+        case "diagonal":
+            return lambda x: torch.diagonal_copy(x, case.offset)
         case "norm2":
             return lambda x: torch.linalg.vector_norm(x, dim=dim)
         case "logsumexp":
