@@ -1,6 +1,7 @@
 #include "benchmark/listing.hpp"
 
 #include <cstddef>
+#include <set>
 #include <string_view>
 
 #include <nlohmann/json.hpp>
@@ -66,6 +67,23 @@ std::string list_targets(const std::vector<Target>& targets, const std::vector<o
         listing["targets"].push_back(entry);
     }
     return listing.dump();
+}
+
+std::string list_calls(const std::vector<Target>& targets, const std::vector<ops_dtype>& dtypes) {
+    std::string log;
+    std::set<std::string> listed;
+    for (const Target& target : targets) {
+        for (const Case& each : target.cases) {
+            profiler::Case call = each.call;
+            call.name = target.function;
+            for (const ops_dtype dtype : dtypes) {
+                call.dtype = dtype;
+                const std::string command = profiler::command_line(call);
+                if (listed.insert(command).second) log += "ops_profiler " + command + "\n";
+            }
+        }
+    }
+    return log;
 }
 
 std::string list_yardsticks() {

@@ -29,6 +29,7 @@ struct Options {
     bool print_cases = false;
     bool skip_verification = false;
     bool list = false;
+    bool calls = false;
     bool yardsticks = false;
 };
 
@@ -145,14 +146,18 @@ int run(int argc, char** argv) {
     app.add_flag("--cases", options.print_cases, "Also print every case, on standard error");
     app.add_flag("--no-verify", options.skip_verification, "Skip the check against the reference");
     app.add_flag("--list", options.list, "Only print the targets and their cases, as JSON");
-    app.add_flag("--yardsticks", options.yardsticks, "Only time a copy and a fill, and print JSON")
+    app.add_flag("--calls", options.calls, "Only print the cases, as a log for ops_profiler replay")
         ->excludes("--list");
+    app.add_flag("--yardsticks", options.yardsticks, "Only time a copy and a fill, and print JSON")
+        ->excludes("--list", "--calls");
     CLI11_PARSE(app, argc, argv);
 
     std::vector<ops_dtype> dtypes = profiler::built_floats();
     std::erase(dtypes, OPS_F64);
     if (options.list) {
         fmt::print("{}\n", list_targets(built_targets(options.groups), dtypes));
+    } else if (options.calls) {
+        fmt::print("{}", list_calls(built_targets(options.groups), dtypes));
     } else if (backend == Backend::host) {
         throw std::runtime_error("the targets are for a GPU build");
     } else if (options.yardsticks) {

@@ -51,6 +51,7 @@ add_executable(ops_tests
   segment/arguments_test.cpp
   segment/graph_test.cpp
   segment/instances_test.cpp
+  segment/plan_test.cpp
   segment/values_test.cpp
   support/fold_trial.cpp
   support/generator.cpp

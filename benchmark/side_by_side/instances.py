@@ -1,5 +1,6 @@
 """Runs a call of ops_torch again, with an instance that is named."""
 
+import copy
 import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -54,6 +55,7 @@ class Replay:
             arguments[-1].instance = instance
             return arguments
 
-        named = _library.Function(self.function.name.removeprefix("ops_"), arrange)
+        named = copy.copy(self.function)
+        named.arrange = arrange
         layouts = [(each.shape, each.stride(), each.dtype, each.device) for each in self.tensors]
         return _library._Prepared(named, self.settings, layouts)

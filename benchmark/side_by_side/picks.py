@@ -28,7 +28,10 @@ def measure(case: Case) -> Pick:
             continue
         seconds, output = device_time(calls)
         us[instance] = microseconds(seconds)
-        if instance == default and (error := check.largest_error(case, sets[0], output)) > check.BOUND:
+        if (
+            instance == default
+            and (error := check.largest_error(case, sets[0], output)) > check.BOUND
+        ):
             raise BenchmarkError(f"wrong result, by {error:.1e}: {title(case)}")
     peer = microseconds(device_time(torch_peers.bind_eager(case, sets))[0])
     return Pick(title(case), FAMILY_OF[case.function], default, us, peer)

@@ -92,7 +92,8 @@ def _segments(random: Random, case: Case, elements: int) -> Case:
     shape = _shape(random, elements, 2 if is_gather else random.choice((1, 2, 2, 2, 2, 3)))
     segments = _log_uniform(random, max(2, shape[0] // MOST_ROWS_PER_SEGMENT), shape[0])
     ids = random.choice(("uniform", "uniform", "sorted"))
-    return replace(case, shape=shape, segments=segments, ids=ids)
+    atomic = case.function == "unsorted_segment_sum" and random.random() < 0.4
+    return replace(case, shape=shape, segments=segments, ids=ids, nondeterministic=atomic)
 
 
 def _diagonal(random: Random, case: Case, elements: int) -> Case:
@@ -156,4 +157,5 @@ def title(case: Case) -> str:
     }
     command = "vector_norm" if case.function == "norm2" else case.forward
     given = "".join(f" --{flag} {value}" for flag, value in flags.items() if value)
-    return command + given + " --backward" * case.is_gradient
+    switches = {"allow-nondeterministic": case.nondeterministic, "backward": case.is_gradient}
+    return command + given + "".join(f" --{flag}" for flag, is_on in switches.items() if is_on)

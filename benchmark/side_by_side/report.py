@@ -27,7 +27,7 @@ def fill(page: str, results: Results) -> str:
 
 def write(source: Path, directory: Path) -> None:
     results = Results(source)
-    if not results.timings:
+    if not results.timings and not results.picks:
         raise BenchmarkError(f"{source} {'holds no times' if source.exists() else 'is missing'}")
     try:
         files = {PAGE.name: fill(PAGE.read_text("utf-8"), results), **charts.draw(results)}

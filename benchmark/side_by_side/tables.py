@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import geometric_mean
 
-from .results import NAMES, Results, Target, Timing
+from .results import NAMES, Pick, Results, Target, Timing
 
 DTYPES = ("f32", "f16", "bf16")
 SAMPLED_DTYPES = ("f32", "bf16")
 ABSENT = "–"
+MOST_BEHIND_BEST = 1.3
+MOST_BEHIND_TORCH = 1.1
 
 
 def _text(value: object) -> str:
@@ -199,4 +201,49 @@ def host(results: Results) -> str:
     )
 
 
-BY_NAME = {each.__name__: each for each in (run, targets, published, peers, everyone, losses, host)}
+def picks(results: Results) -> str:
+    """The default pick on random problems, against the best instance and against PyTorch."""
+
+    def row(name: str, some: Sequence[Pick]) -> list[str]:
+        behind = [each.behind_best for each in some]
+        ahead = [1 / each.behind_torch for each in some]
+        return [
+            _text(name),
+            str(len(some)),
+            *(f"{each - 1:.1%}" for each in (geometric_mean(behind), max(behind))),
+            str(sum(each >= MOST_BEHIND_BEST for each in behind)),
+            *map(_times, (geometric_mean(ahead), min(ahead))),
+            str(sum(each.behind_torch > MOST_BEHIND_TORCH for each in some)),
+        ]
+
+    if not (every := list(results.picks.values())):
+        return "None were timed."
+    families = sorted({each.family for each in every})
+    rows = [row(name, [each for each in every if each.family == name]) for name in families]
+    head = ["Family", "Problems", "Behind the best", "Worst", "30% behind"]
+    return _table([*head, "Over PyTorch", "Worst", "10% slower"], [*rows, row("All", every)])
+
+
+def missed_picks(results: Results) -> str:
+    """The random problems that miss either bound, in µs."""
+
+    def timed(pick: Pick, instance: str) -> str:
+        return f"{_us(pick.us[instance])}, {_code(instance)}"
+
+    rows = [
+        [
+            _code(pick.case),
+            timed(pick, pick.default),
+            timed(pick, min(pick.us, key=pick.us.__getitem__)),
+            _us(pick.torch),
+        ]
+        for pick in sorted(results.picks.values(), key=lambda each: -each.behind_torch)
+        if pick.behind_best >= MOST_BEHIND_BEST or pick.behind_torch > MOST_BEHIND_TORCH
+    ]
+    return _table(["Problem", "Default", "Best", "PyTorch"], rows) if rows else "None."
+
+
+BY_NAME = {
+    each.__name__: each
+    for each in (run, targets, published, peers, everyone, losses, picks, missed_picks, host)
+}

@@ -11,6 +11,7 @@ import torch
 from .case import DEVICE, Call
 
 WARM_UP_SECONDS = 0.03
+SLOWEST_CLEARING = 250e9  # bytes a second; an H100 clears about 500 GB
 
 
 def _rotate(calls: Sequence[Call], rounds: int, outputs: list[object]) -> None:
@@ -79,6 +80,11 @@ def queued_time(calls: Sequence[Call], wait: Callable[[Any], object]) -> float:
 
 
 def release_memory() -> None:
-    """The pools of old graphs go back to the device only when asked."""
-    if DEVICE == "cuda" and torch.cuda.memory_reserved() > torch.cuda.mem_get_info()[1] / 4:
+    """The pools of old graphs go back to the device only when asked. The driver then clears them
+    in the background, which takes a sixth of the memory's speed from whatever runs."""
+    if (
+        DEVICE == "cuda"
+        and (held := torch.cuda.memory_reserved()) > torch.cuda.mem_get_info()[1] / 4
+    ):
         torch.cuda.empty_cache()
+        time.sleep(held / SLOWEST_CLEARING)

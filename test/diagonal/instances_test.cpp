@@ -42,8 +42,9 @@ TEST_P(EveryDiagonalFunction, OverSeveralBlocks) {
     const bool has_matrices =
         function() == DiagonalFunction::diag || function() == DiagonalFunction::diagonal;
     const Dims shape = has_matrices ? Dims{150, 131} : Dims{2, 67};
-    EXPECT_EQ(check(call(shape, {-2})).size(), 3);
-    EXPECT_EQ(check(call(shape, {1}), {}, {.misalign = 1, .guard = 0}).size(), 3);
+    const int takers = call(shape, {}).builds_matrices() ? 4 : 3;
+    EXPECT_EQ(check(call(shape, {-2})).size(), takers);
+    EXPECT_EQ(check(call(shape, {1}), {}, {.misalign = 1, .guard = 0}).size(), takers);
 }
 
 TEST_P(EveryDiagonalFunction, OnRandomProblems) {

@@ -67,7 +67,7 @@ TEST_F(SegmentArguments, Options) {
            "overlaps output");
     expect(plan_segments(ids, -1, Plan{words, {6}}), "segments is -1");
     expect(plan_segments(ids, 3, Plan{words, {11}}), "need a dense [10]");
-    expect(plan_segments(ids, 3, Plan{words, {10}}, {.workspace = {in, 8}}),
+    expect(plan_segments(ids, 3, Plan{words, {10}}, {.workspace = {in, 8}, .instance = "sort"}),
            "workspace has 8 bytes");
 }
 

@@ -7,11 +7,13 @@
 // and a specialisation of `InstanceList`, which only files that compile kernels can see.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -93,6 +95,12 @@ struct Instance {
 
 template <class Operation>
 using Instances = std::span<const Instance<typename Operation::Problem>>;
+
+/// A list of instances, and one more.
+template <class Problem, std::size_t N>
+constexpr auto with_instance(const std::array<Instance<Problem>, N>& list, Instance<Problem> last) {
+    return std::apply([&](const auto&... each) { return std::array{each..., last}; }, list);
+}
 
 /// Has `all`, a constant array of instances, of which the first takes every valid problem.
 template <class Operation>

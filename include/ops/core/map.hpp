@@ -63,10 +63,14 @@ struct MapKernel {
     }
 };
 
+/// What a thread takes.
+enum class MapGrain { element, elements, vectors };
+
 /// The instances of an operation that is a map. `Mapping` has
 ///
 ///   Element, Problem                the problem's `output` is a `Traversal`
 ///   with_program(problem, start)    calls `start` with the program
+///   microseconds(problem, grain)    on an H100, roughly
 ///
 /// A program's `vectors` is how many a thread takes.
 template <class Mapping>
@@ -74,22 +78,13 @@ class MapInstances {
     using Problem = typename Mapping::Problem;
     using Element = typename Mapping::Element;
 
-    /// Microseconds on an H100, roughly.
-    static Estimate costing(const Problem& problem, double at_first, double per_million) {
-        const double millions = 1e-6 * static_cast<double>(problem.output.places.count);
-        return {nullptr, 0, at_first + per_million * millions};
-    }
-
-    template <int Items>
-    static Estimate estimate_elements(const Problem& problem) {
-        return Items == 1 ? costing(problem, 1.2, 6) : costing(problem, 2.1, 3);
-    }
-
-    static Estimate estimate_vectors(const Problem& problem) {
-        if (!problem.output.is_made_of_vectors(Vector<Element>::size)) {
+    template <MapGrain Grain>
+    static Estimate estimate(const Problem& problem) {
+        if (Grain == MapGrain::vectors &&
+            !problem.output.is_made_of_vectors(Vector<Element>::size)) {
             return {"the output is not made of whole vectors"};
         }
-        return costing(problem, 2.1, 1.5);
+        return {nullptr, 0, Mapping::microseconds(problem, Grain)};
     }
 
     template <int Items>
@@ -110,9 +105,9 @@ class MapInstances {
 
   public:
     static constexpr std::array all{
-        Instance<Problem>{"strided", &estimate_elements<4>, &run_elements<4>},
-        Instance<Problem>{"small", &estimate_elements<1>, &run_elements<1>},
-        Instance<Problem>{"vectors", &estimate_vectors, &run_vectors},
+        Instance<Problem>{"strided", &estimate<MapGrain::elements>, &run_elements<4>},
+        Instance<Problem>{"small", &estimate<MapGrain::element>, &run_elements<1>},
+        Instance<Problem>{"vectors", &estimate<MapGrain::vectors>, &run_vectors},
     };
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <cstdint>
 
 namespace ops::detail {
 
@@ -12,5 +14,16 @@ inline double pace(double instructions, double bytes, double waiting) {
     return std::sqrt(
         std::sqrt(fourth(instructions / 26e6) + fourth(bytes / 3e6) + fourth(waiting)));
 }
+
+/// How much longer `blocks` take than their share of the GPU, because some multiprocessors have one
+/// more than others, or none.
+inline double imbalance(std::int64_t blocks) {
+    constexpr std::int64_t multiprocessors = 132;
+    const std::int64_t slots = (blocks / multiprocessors + 1) * multiprocessors;
+    return static_cast<double>(slots) / static_cast<double>(blocks + 1);
+}
+
+/// The share of their time that `bytes` of traffic take, which is less if they stay in the cache.
+inline double cache_factor(double bytes) { return std::clamp(bytes / 48e6, 0.5, 1.0); }
 
 }  // namespace ops::detail

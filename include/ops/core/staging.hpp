@@ -16,7 +16,13 @@ template <class T, int K, int Capacity>
 struct Staging {
     template <class Path>
     OPS_DEVICE static Run<T, K> load(Path path, bool idle, int own, bool descending = false) {
-        const auto units = path.template read<Units<Path>::size>();
+        return trade(path, path.template read<Units<Path>::size>(), idle, own, descending);
+    }
+
+    /// The second half of a load, for units that have been read.
+    template <class Path, class Read>
+    OPS_DEVICE static Run<T, K> trade(const Path& path, const Read& units, bool idle, int own,
+                                      bool descending = false) {
         if (!idle) {
             OPS_UNROLL
             for (int i = 0; i < Units<Path>::size; ++i) path.put(i, units[i], buffer());

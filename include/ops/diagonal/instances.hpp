@@ -1,4 +1,5 @@
-// The instance list of the diagonal functions: that of the map engine, once for each element size.
+// The instance list of the diagonal functions: that of the map engine and one more, for each
+// element size.
 #pragma once
 
 #include <bit>
@@ -6,6 +7,7 @@
 #include <tuple>
 
 #include "ops/core/map.hpp"
+#include "ops/diagonal/cost.hpp"
 #include "ops/diagonal/device_diagonal.hpp"
 #include "ops/diagonal/programs.hpp"
 
@@ -22,9 +24,44 @@ struct DiagonalMapping {
         return problem.band ? start(BuildProgram<Element>(problem.input, *problem.band))
                             : start(CopyProgram<Element>(problem.input));
     }
+
+    static double microseconds(const Problem& problem, MapGrain grain) {
+        return problem.band ? building_microseconds(problem, grain, ElementSize)
+                            : copying_microseconds(problem, grain, ElementSize);
+    }
+};
+
+/// Builds matrices in two launches: zeros, and then the diagonals. Each is simple, so this is the
+/// faster way while the matrices stay in the cache.
+template <class Element>
+struct ClearThenCopy {
+    static Estimate estimate(const DiagonalProblem& problem) {
+        if (!problem.band) return {"it only builds matrices"};
+        if (!problem.output.is_made_of_vectors(Vector<Element>::size)) {
+            return {"the output is not made of whole vectors"};
+        }
+        return {nullptr, 0, clearing_microseconds(problem, sizeof(Element))};
+    }
+
+    static RuntimeError run(const DiagonalProblem& problem, void* /*workspace*/, Stream stream) {
+        using Zero = ZeroProgram<Element>;
+        using Copy = CopyProgram<Element>;
+        const Traversal& output = problem.output;
+        const RuntimeError error =
+            output.is_aligned() ? MapKernel<Zero, Vector<Element>, 2>::start({}, output, stream)
+                                : MapKernel<Zero, Scalar<Element>, 4>::start({}, output, stream);
+        if (error || problem.input.places.count == 0) return error;
+        return MapKernel<Copy, Scalar<Element>, 1>::start(Copy(problem.input),
+                                                          problem.band->diagonals, stream);
+    }
 };
 
 template <int ElementSize, bool Forward>
-struct InstanceList<Diagonal<ElementSize, Forward>> : MapInstances<DiagonalMapping<ElementSize>> {};
+struct InstanceList<Diagonal<ElementSize, Forward>> {
+    using Mapping = DiagonalMapping<ElementSize>;
+    using Clearing = ClearThenCopy<typename Mapping::Element>;
+    static constexpr auto all = with_instance(MapInstances<Mapping>::all,
+                                              {"two_passes", &Clearing::estimate, &Clearing::run});
+};
 
 }  // namespace ops::detail

@@ -16,6 +16,7 @@ namespace ops::detail {
 struct Band {
     Batch<2> places;        // the distance; and the row-major place in the diagonals
     std::int64_t distance;  // on a diagonal
+    Traversal diagonals;    // in the matrices, in row-major order
 };
 
 struct DiagonalProblem {
@@ -31,8 +32,8 @@ struct DiagonalPair {
     int dim1, dim2;
     std::int64_t offset;
 
-    /// The diagonals are not empty.
-    DiagonalProblem taking_out() const {
+    /// The diagonals, which are not empty, as a part of the matrices.
+    InputTensor view() const {
         const auto stride = [&](int dim) {
             return matrices.lengths[dim] > 1 ? matrices.strides[dim] : 0;
         };
@@ -45,8 +46,13 @@ struct DiagonalPair {
             strides.push_back(dense[strides.size()] * (stride(dim1) + stride(dim2)));
         }
         const std::int64_t first = offset >= 0 ? offset * stride(dim2) : -offset * stride(dim1);
+        return {moved(matrices, first), matrices.dtype, diagonals.lengths, strides};
+    }
+
+    DiagonalProblem taking_out() const {
         const DimOrder order(diagonals);
-        return {order.traverse(moved(matrices, first), strides),
+        const InputTensor within = view();
+        return {order.traverse(within.data, within.strides),
                 order.traverse(diagonals.data, diagonals.strides), std::nullopt};
     }
 
@@ -63,13 +69,16 @@ struct DiagonalPair {
             if (distances[dim] == 0) pitch *= matrices.lengths[dim];
         }
         Traversal input{};
+        Traversal places{};
         if (!is_empty(diagonals.lengths)) {
             const DimOrder row_major({nullptr, diagonals.dtype, diagonals.lengths,
                                       contiguous_strides(diagonals.lengths)});
             input = row_major.traverse(diagonals.data, diagonals.strides);
+            const InputTensor within = view();
+            places = row_major.traverse(within.data, within.strides);
         }
         const DimOrder order(matrices);
-        Band band{order.fold(distances, sources), std::clamp(offset, -rows, columns)};
+        Band band{order.fold(distances, sources), std::clamp(offset, -rows, columns), places};
         if (band.places.batch[0].stride[0] < 0) {
             for (Axis<2>& axis : band.places.batch.items) axis.stride[0] = -axis.stride[0];
             band.distance = -band.distance;

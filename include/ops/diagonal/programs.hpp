@@ -1,4 +1,4 @@
-// The two programs of the diagonal functions, for the map engine.
+// The programs of the diagonal functions, for the map engine.
 #pragma once
 
 #include <cstdint>
@@ -30,6 +30,21 @@ class CopyProgram {
 
   private:
     Reader<T> input_;
+};
+
+template <class T>
+struct ZeroProgram {
+    using Element = T;
+
+    template <class Unit>
+    OPS_DEVICE static Unit read(std::int64_t /*place*/) {
+        return {};
+    }
+
+    template <class Unit>
+    OPS_DEVICE static Unit apply(const Unit& zeros, std::int64_t /*place*/) {
+        return zeros;
+    }
 };
 
 /// Zeros, but for the diagonals. Most units hold one element of those or none, and `read` loads it.

@@ -62,6 +62,15 @@ struct LossGradientMapping {
     static RuntimeError with_program(const Problem& problem, const Start& start) {
         return start(LossGradientProgram<T, Term>(problem));
     }
+
+    static double microseconds(const Problem& problem, MapGrain grain) {
+        const double millions = 1e-6 * static_cast<double>(problem.output.places.count);
+        if (grain == MapGrain::element) return 1.2 + 6.0 * millions;
+        if (grain == MapGrain::elements) return 2.1 + 3.0 * millions;
+        const bool in_vectors = problem.inputs.x.is_made_of_vectors(Vector<T>::size);
+        return (sizeof(T) == 2 ? 2.2 : 2.0) + (in_vectors ? 0.05 : 0.2 + 0.5 * millions) +
+               1.5 * millions;
+    }
 };
 
 template <class T, class Term>

@@ -13,7 +13,8 @@ namespace ops::detail {
 
 /// Whether `TotalKernel` suits the states. A thread then adds no more than 32 in series.
 inline bool are_few(std::int64_t lines, std::int64_t parts) {
-    return lines <= 8 && parts <= 32 * block_threads;
+    return parts <= 32 * block_threads &&
+           (lines <= 8 || (lines <= 512 && lines * parts <= 1 << 16));
 }
 
 /// The room for the states and the time of the passes. Lines in one part need neither.
@@ -24,13 +25,13 @@ inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int s
         const std::int64_t bytes = lines * parts * state_bytes;
         estimate.workspace_bytes += static_cast<std::size_t>(bytes);
         if (are_few(lines, parts)) {
-            estimate.cost += 1.2;
+            estimate.cost += 1.2 + 2e-5 * static_cast<double>(lines * parts);
             break;
         }
         const ReduceLayout states = layout_of_parts(nullptr, lines, parts);
         const ReducePlan next = plan_parts(states);
-        estimate.cost += later_launch + pace(0, static_cast<double>(bytes), 0) +
-                         microseconds(states, next, footprint);
+        estimate.cost +=
+            0.2 + pace(0, static_cast<double>(bytes), 0) + microseconds(states, next, footprint);
         parts = next.tasks.parts;
     }
     return estimate;
@@ -51,7 +52,7 @@ RuntimeError combine_parts(const Program& program, typename Program::Whole::Stat
     using States = Stored<typename Program::Whole::State>;
     const ReducePass<Combining<Program>, States> pass{{program}, {states}, plan.tasks, {next}};
     const RuntimeError error =
-        launch(ElementsKernel<Combining<Program>, States>{pass, Seating(plan)},
+        launch(ElementsKernel<Combining<Program>, States>{Seating(plan), pass},
                static_cast<std::uint32_t>(plan.blocks()), stream);
     if (error || next == nullptr) return error;
     return combine_parts(program, next, lines, plan.tasks.parts, stream);

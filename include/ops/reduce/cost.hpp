@@ -12,29 +12,31 @@
 
 namespace ops::detail {
 
-/// What a launch after the first adds, in microseconds.
-inline constexpr double later_launch = 0.2;
-
 inline int doublings(int count) {
     return std::countr_zero(std::bit_ceil(static_cast<unsigned>(count)));
 }
 
-/// The bytes that neighbouring threads find side by side in one load.
-inline double stripe_bytes(const ReduceLayout& layout, const ReducePlan& plan, int element_bytes) {
-    const std::int64_t unit = plan.reading == Reading::elements ? 1 : vector_bytes / element_bytes;
-    const std::int64_t near = plan.across ? layout.across() : layout.along();
-    const std::int64_t far = plan.across ? layout.along() : layout.across();
+/// The units that consecutive threads find side by side in one load.
+inline double stripe_of(const ReduceLayout& layout, const ReducePlan& plan, int width) {
+    const bool across = plan.abreast > 1;
+    const std::int64_t near = across ? layout.across() : layout.along();
+    const std::int64_t far = across ? layout.along() : layout.across();
     const std::int64_t length =
-        plan.across ? layout.lines.batch[0].length : layout.steps.batch[0].length;
-    const std::int64_t covered = (plan.across ? plan.teams : plan.lanes) * unit;
-    if (near == 0 || (near == 1 && far == length && covered >= length)) return 1024;
-    return static_cast<double>((near == 1 ? std::min(covered, length) : 1) * element_bytes);
+        across ? layout.lines.batch[0].length : layout.steps.batch[0].length;
+    const std::int64_t covered = std::int64_t{across ? plan.abreast : plan.lanes} * width;
+    const bool goes_on =
+        far == length * near && covered >= length &&
+        (covered < length + width || (across ? layout.lines.rank : layout.steps.rank) == 1);
+    if (near == 0 || goes_on) return block_threads;
+    return std::max(static_cast<double>(std::min(covered, length)) /
+                        static_cast<double>(std::abs(near) * width),
+                    1.0);
 }
 
-/// What reading costs, in bytes of memory traffic. A small input is likely to be in the cache.
+/// What reading costs, in bytes of memory traffic.
 inline double traffic(std::int64_t elements, const Footprint& footprint) {
-    const std::int64_t bytes = elements * footprint.element_bytes * footprint.tensors;
-    return static_cast<double>(bytes) * (bytes < 32'000'000 ? 0.56 : 1);
+    const auto bytes = static_cast<double>(elements * footprint.element_bytes * footprint.tensors);
+    return bytes * cache_factor(bytes);
 }
 
 inline double packed_microseconds(const ReduceLayout& layout, const ReducePlan& plan,
@@ -46,12 +48,13 @@ inline double packed_microseconds(const ReduceLayout& layout, const ReducePlan& 
     const int staged_bytes =
         footprint.computing > 0 ? footprint.state_bytes : footprint.element_bytes;
     const auto conflicts = static_cast<int>(std::gcd(pitch * staged_bytes, 128) / 4 / plan.lanes);
-    const double per_line = 38 + steps * (2.3 + footprint.instructions + 2.4 * conflicts) +
-                            (plan.lanes > 1 ? 26 + 1.2 * footprint.state_bytes : 0);
+    const double per_line = 38.0 + steps * (2.3 + 1.01 * footprint.instructions + 2.4 * conflicts) +
+                            (plan.lanes > 1 ? 26.0 + 1.2 * footprint.state_bytes : 0);
     const int rounds = plan.held / plan.teams;
     const int staged = ceil_div(plan.held * length, block_threads);
-    const double per_thread = 24 + staged * footprint.computing + rounds * per_line;
-    return pace(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread,
+    const double per_thread = 24.0 + 1.01 * staged * footprint.computing + rounds * per_line;
+    return pace(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread *
+                    imbalance(plan.blocks()),
                 1.02 * traffic(layout.lines.count * pitch, footprint), 0) +
            1.3 + per_thread * 0.0016;
 }
@@ -60,32 +63,57 @@ inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
                            const Footprint& footprint) {
     if (plan.reading == Reading::packed) return packed_microseconds(layout, plan, footprint);
     const bool in_rows = plan.reading == Reading::rows;
-    const int width = plan.reading == Reading::elements ? 1 : footprint.width();
-    const int states = plan.reading == Reading::columns ? width : 1;
-    const int loads = ceil_div(plan.tasks.longest(), plan.lanes * width / states);
+    const bool in_sheaves = plan.reading == Reading::sheaves;
+    const bool in_columns = plan.reading == Reading::columns;
+    const int width = in_rows || in_columns ? footprint.width() : 1;
+    const int states = plan.held / plan.teams;
+    const int per_step = in_rows ? width : states;  // elements
+    const int loads = ceil_div(plan.tasks.longest(), plan.lanes * (in_rows ? width : 1));
     const int depth = footprint.serial && width > 1 ? 1 : depth_of(plan.reading);
     const int batches = ceil_div(loads, depth);
     const bool ragged = in_rows && !steps_keep_alignment(layout, width);
 
-    const double per_batch = 23 + depth * (3.6 + 13 * plan.tasks.walk.rank);
+    const double per_batch = 23.0 + depth * (3.6 + 13.0 * plan.tasks.walk.rank);
     const int folds = doublings(plan.lanes);
-    const double merging = in_rows ? 20 + folds * 0.7 * footprint.instructions
-                                   : 54 + states * (41 + folds * 2 * footprint.instructions);
-    const int locating = width == 1 && footprint.computing > 0 ? 10 * footprint.tensors : 0;
-    const int per_element = footprint.instructions + footprint.computing + locating;
+    const double merging = in_rows ? 20.0 + folds * 0.7 * footprint.instructions
+                                   : 54.0 + folds * (10.0 + states * 2.0 * footprint.instructions) +
+                                         states * (in_sheaves ? 20.0 + 10.0 * plan.tasks.starts.rank
+                                                              : 41.0 / plan.lanes + 5.0);
+    const double locating = width > 1                 ? 0
+                            : footprint.computing > 0 ? 10.0 * footprint.tensors
+                            : in_sheaves              ? 5.0
+                                                      : 3.0;
+    const double per_element =
+        1.01 * footprint.instructions + 1.01 * footprint.computing + locating;
     const double per_thread =
-        66 + batches * per_batch + loads * width * per_element + merging +
+        66.0 + batches * per_batch + loads * per_step * per_element + merging +
         (ragged ? (2.4 + footprint.computing) * ceil_div(2 * width, plan.lanes) : 0);
-    // Memory is fastest when the threads in flight read one small window of it.
-    const double stripe = stripe_bytes(layout, plan, footprint.element_bytes);
-    const double bytes = traffic(layout.lines.count * layout.steps.count, footprint) *
-                         (0.99 + (1.6 + 16 / stripe) / stripe + 0.0084 * doublings(batches)) *
-                         (width == 1 ? 1.03 : 1);
+
+    // A load that is not one stripe takes several turns. Memory is fastest when the threads in
+    // flight read one small window of it.
+    const std::int64_t elements = layout.lines.count * layout.steps.count;
+    const double stripe = stripe_of(layout, plan, width);
+    const double splitting =
+        60.0 * static_cast<double>(elements * footprint.tensors) / width / stripe;
+    const double stripe_bytes = stripe * (in_sheaves ? states : width) * footprint.element_bytes;
+    const double bytes =
+        traffic(elements, footprint) *
+        (0.99 + (1.6 + 16.0 / stripe_bytes) / stripe_bytes + 0.0084 * doublings(batches)) *
+        (in_sheaves   ? 1.02
+         : width == 1 ? 1.03
+                      : 1);
+
     // One block pulls only so much, and the last blocks of a launch run on an emptying GPU.
-    const double waiting = 0.21 * (batches + (ragged ? 1 : 0)) + per_thread * 0.00092;
-    return pace(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread, bytes,
-                waiting) +
-           0.38 * waiting + (in_rows ? 1.2 : 1.5);
+    const double threads = static_cast<double>(plan.blocks()) * plan.teams * plan.lanes;
+    const double alone = (in_sheaves ? 0.3 : 0.21) * (batches + (ragged ? 1 : 0)) +
+                         per_thread * 0.00092 + (in_rows ? 0 : 0.02 * folds);
+    const double rounds = threads / (in_sheaves ? 1.6e5 : in_columns ? 1.8e5 : 2.5e5);
+    return pace((threads * per_thread + splitting) * imbalance(plan.blocks()), bytes,
+                std::max(alone, rounds * (alone + 0.5))) +
+           0.38 * alone +
+           (in_rows      ? 1.2
+            : in_sheaves ? 1.7
+                         : 1.5);
 }
 
 }  // namespace ops::detail

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/reduce/kernel/packed.hpp"
 #include "ops/reduce/kernel/rows.hpp"
@@ -39,15 +40,22 @@ struct FirstPass {
         if (plan.reading == Reading::columns && aligned) {
             const ReducePass<Program, Input> pass{program, x, plan.tasks, to};
             constexpr int threads = footprint_of<Program>.column_threads();
-            return start(StridedKernel<Program, Input, Unit, threads>{pass, Seating(plan)},
+            return start(StridedKernel<Program, Input, Unit, threads>{Seating(plan), pass},
                          plan.held);
+        }
+        if constexpr (std::is_same_v<Input, Stored<typename Input::Element>>) {
+            if (plan.reading == Reading::sheaves || plan.reading == Reading::columns) {
+                return start(
+                    SheavesKernel<Program, Input>{Seating(plan), {program, x, plan.tasks, to}},
+                    plan.teams * sheaf_lines);
+            }
         }
         return in_elements(x);
     }
 
     template <class Input>
     RuntimeError in_elements(const Input& x) const {
-        return start(ElementsKernel<Program, Input>{{program, x, plan.tasks, to}, Seating(plan)},
+        return start(ElementsKernel<Program, Input>{Seating(plan), {program, x, plan.tasks, to}},
                      plan.teams);
     }
 

@@ -22,7 +22,7 @@ ReducePlan in_columns(const ReduceLayout& layout, const Footprint& footprint) {
 /// The cheapest first pass that may cut its lines.
 inline ReducePlan in_any_parts(const ReduceLayout& layout, const Footprint& footprint) {
     ReducePlan best = plan_elements(layout, footprint);
-    for (const Planner planner : {in_rows<block_threads, true>, in_columns<true>}) {
+    for (const Planner planner : {in_rows<block_threads, true>, in_columns<true>, plan_sheaves}) {
         const ReducePlan plan = planner(layout, footprint);
         if (plan.refusal == nullptr &&
             microseconds(layout, plan, footprint) < microseconds(layout, best, footprint)) {
@@ -47,20 +47,29 @@ constexpr auto reduce_instances(Extra... extra) {
         reduce_instance<Strategy, in_rows<block_threads, true>>("split_rows"),
         reduce_instance<Strategy, in_columns<false>>("columns"),
         reduce_instance<Strategy, in_columns<true>>("split_columns"),
+        reduce_instance<Strategy, plan_narrow>("narrow_columns"),
         extra...,
     };
 }
 
+/// Elements that are stored take so few instructions that finding them counts.
+template <class Strategy, class... Extra>
+constexpr auto stored_instances(Extra... extra) {
+    return reduce_instances<Strategy>(reduce_instance<Strategy, plan_sheaves>("odd_columns"),
+                                      extra...);
+}
+
 template <class Program>
 struct ReduceInstances {
-    static constexpr auto all = reduce_instances<ReduceStrategy<Program>>();
+    using Strategy = ReduceStrategy<Program>;
+    static constexpr auto all = stored_instances<Strategy>();
 };
 
 template <class Program>
     requires Program::adds_atomically
 struct ReduceInstances<Program> {
     using Strategy = ReduceStrategy<Program>;
-    static constexpr auto all = reduce_instances<Strategy>(Instance<typename Program::Problem>{
+    static constexpr auto all = stored_instances<Strategy>(Instance<typename Program::Problem>{
         "atomic", &Strategy::template estimate_adding<in_any_parts>,
         &Strategy::template run_adding<in_any_parts>, false});
 };

@@ -16,9 +16,13 @@ enum class Reading {
     packed,    // whole short lines through shared memory
     rows,      // vectors along a line
     columns,   // vectors across neighbouring lines
+    sheaves,   // one by one, of several lines at once
 };
 
 inline constexpr int block_threads = 256;
+
+/// The lines in a sheaf. They share a thread, and the work of finding each step.
+inline constexpr int sheaf_lines = 4;
 
 /// The loads that a thread has in flight.
 constexpr int depth_of(Reading reading) { return reading == Reading::elements ? 8 : 4; }
@@ -61,10 +65,10 @@ struct ReducePlan {
     const char* refusal = nullptr;
     Reading reading = Reading::elements;
     Tasks tasks{};
-    int lanes = 1;        // in a team
-    int teams = 1;        // in a block. One that reads columns takes a vector's worth of tasks
-    int held = 1;         // tasks in a block
-    bool across = false;  // consecutive threads are in consecutive teams, not in the same one
+    int lanes = 1;    // in a team
+    int teams = 1;    // in a block. One that reads columns or sheaves takes several tasks
+    int held = 1;     // tasks in a block
+    int abreast = 1;  // so many consecutive threads are one lane of consecutive teams
 
     std::int64_t blocks() const { return ceil_div<std::int64_t>(tasks.starts.count, held); }
 };
@@ -74,9 +78,9 @@ inline int power_of_two_for(std::int64_t count, int most) {
 }
 
 /// The most loads that a thread makes. That keeps its serial additions, and so its rounding errors,
-/// under a hundred: but for columns, each batch of loads is summed apart.
+/// under a hundred: in elements and rows, each batch of loads is summed apart.
 constexpr int most_loads(Reading reading) {
-    return reading == Reading::columns ? 96 : reading == Reading::rows ? 64 : 256;
+    return reading == Reading::elements ? 256 : reading == Reading::rows ? 64 : 96;
 }
 
 /// The loads for a thread to make if lines may be cut, when there are `loads` in all: enough blocks
@@ -84,7 +88,7 @@ constexpr int most_loads(Reading reading) {
 inline int loads_when_split(const Grain& grain, std::int64_t loads) {
     const auto [reading, depth, fewest] = grain;
     const int blocks = reading == Reading::rows ? 4096 : 2048;
-    const int most = reading == Reading::columns ? 64 : most_loads(reading);
+    const int most = reading == Reading::elements ? most_loads(reading) : 64;
     const int batches =
         clamp_count(loads / (std::int64_t{depth} * block_threads * blocks), most / depth);
     return std::max(batches, fewest) * depth;
@@ -112,7 +116,7 @@ inline ReducePlan plan_across(const ReduceLayout& layout, const Grain& grain, in
     const int teams = threads / lanes;
     return {nullptr, reading, cut_lines(layout, lanes * loads, layout.ordered, weave),
             lanes,   teams,   teams * width,
-            true};
+            teams};
 }
 
 /// Teams of a power of two consecutive threads, each thread reading `width` steps at a time.
@@ -140,6 +144,59 @@ inline ReducePlan plan_elements(const ReduceLayout& layout, const Footprint& foo
     }
     return plan_across(layout, grain, block_threads, 1, std::max(256 / footprint.element_bytes, 32),
                        true);
+}
+
+/// Narrow blocks, so that a small problem has enough of them without a second pass.
+inline ReducePlan plan_narrow(const ReduceLayout& layout, const Footprint& footprint) {
+    if (!layout.runs_across()) return {"the lines are not side by side"};
+    const Grain grain = footprint.grain(Reading::elements, layout);
+    const std::int64_t lanes = ceil_div<std::int64_t>(layout.steps.count, grain.depth);
+    int wanted = block_threads / power_of_two_for(lanes, block_threads);
+    // Once the blocks fill a GPU, they widen up to whole memory sectors.
+    while (wanted * footprint.element_bytes < 64 && layout.lines.count > 256 * wanted) wanted *= 2;
+    const int shared = std::max(clamp_count(lanes, block_threads / wanted), 1);
+    const int teams = block_threads / shared;
+    const Tasks tasks = cut_lines(layout, shared * most_loads(grain.reading), layout.ordered);
+    return unsplit({nullptr, grain.reading, tasks, shared, teams, teams, teams});
+}
+
+/// Lines side by side that need not make vectors. If few lie together, or a few steps lie between
+/// them, neighbouring threads take those, and then go on to what is next in memory.
+inline ReducePlan plan_sheaves(const ReduceLayout& layout, const Footprint& footprint) {
+    constexpr Grain grain = grain_of(Reading::sheaves);
+    const Batch<1>& lines = layout.lines;
+    const Batch<2>& steps = layout.steps;
+    if (lines.count < sheaf_lines || steps.count == 0) return {"there are too few lines"};
+    const int sector = 64 / footprint.element_bytes;
+
+    int abreast = 0;
+    int lanes = 0;
+    if (!layout.runs_across()) {
+        if (steps.batch[0].length > min_wave_size) return {"the lines are not side by side"};
+        abreast = 1;
+        lanes = ceil_div(static_cast<int>(steps.batch[0].length), steps.rank > 1 ? 1 : grain.depth);
+    } else if (lines.rank > 1 && lines.batch[0].length < sector &&
+               std::abs(layout.along()) < lines.batch[1].stride[0]) {
+        abreast = static_cast<int>(lines.batch[0].length);
+        // Few lines need more lanes to fill a GPU.
+        const std::int64_t filling =
+            std::max<std::int64_t>(sector / abreast, (1 << 20) / lines.count);
+        lanes = clamp_count(std::min(ceil_div<std::int64_t>(steps.count, grain.depth), filling),
+                            block_threads / abreast);
+    } else {
+        const std::int64_t sheaves = ceil_div<std::int64_t>(lines.count, sheaf_lines);
+        lanes = clamp_count(ceil_div<std::int64_t>(steps.count, 4 * grain.depth),
+                            block_threads / clamp_count(sheaves, min_wave_size));
+        abreast = block_threads / lanes;
+    }
+    const int teams = block_threads / lanes / abreast * abreast;
+    const bool has_blocks = lines.count >= std::int64_t{512} * teams * sheaf_lines;
+    const int loads = has_blocks || steps.count <= lanes * 4 * grain.depth
+                          ? most_loads(grain.reading)
+                          : loads_when_split(grain, lines.count * steps.count / sheaf_lines);
+    return {nullptr, grain.reading, cut_lines(layout, lanes * loads, layout.ordered),
+            lanes,   teams,         teams * sheaf_lines,
+            abreast};
 }
 
 /// Whether vectors along the first dim of the steps stay aligned through the other dims.

@@ -24,6 +24,16 @@ struct Tasks {
         return clamp_count(stretch - starts.offset(2, task), longest());
     }
 
+    template <int K>
+    OPS_DEVICE Array<int, K> steps(const Array<std::int64_t, K>& some) const {
+        Array<std::int64_t, K> before{};
+        if (stretch != walk.count) before = starts.offsets(2, some);
+        Array<int, K> counts;
+        OPS_UNROLL
+        for (int k = 0; k < K; ++k) counts[k] = clamp_count(stretch - before[k], longest());
+        return counts;
+    }
+
     OPS_DEVICE std::int64_t index(std::int64_t task, int step) const {
         return starts.offset(1, task) + walk.offset(1, step);
     }

@@ -4,6 +4,9 @@
 // but the problem.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+
 #include "ops/core/pace.hpp"
 #include "ops/scan/program.hpp"
 #include "ops/scan/tile/tiling.hpp"
@@ -12,40 +15,54 @@ namespace ops::detail {
 
 /// What a kernel adds to the cost of its tiles.
 struct Overheads {
-    double serial_us = 0;   // the least time that the longest chain of tiles can take
+    bool walks = false;     // a block takes all the tiles of its lines, one after another
+    double wait_us = 0;     // in each tile
     double fixed_us = 0;    // launches beyond the first
-    int per_scan = 0;       // instructions per thread
+    double per_scan = 0;    // instructions per thread
     double slowdown = 1.0;  // from blocks that wait for each other
 };
 
 template <class Program, class Tile>
 double microseconds(const typename Tile::Plan& plan, const Overheads& overheads) {
-    constexpr double size = sizeof(typename Program::Element);
+    constexpr int operands = Program::Problem::operands;
     constexpr bool unwinds = Program::pass == Pass::unwind;
     constexpr int scans = unwinds ? 2 : 1;
-    const bool records = unwinds && plan.tiling.depth > 1;
+    const Tiling& tiling = plan.tiling;
+    const bool records = unwinds && tiling.depth > 1;
     const auto effort = Tile::effort(plan);
 
-    double per_item = Program::instructions + scans * effort.per_item + (records ? 11 : 0);
-    double bytes_per_element = 0;
-    for (int k = 0; k < Program::Problem::operands; ++k) {
+    double per_item = 1.01 * Program::instructions + scans * effort.per_item + (records ? 11.0 : 0);
+    double size = 0;       // of an element of every operand
+    double traffic = 0;    // the same, with what short stripes waste
+    double splitting = 0;  // the instructions whose time their requests take, for an element
+    for (int k = 0; k < operands; ++k) {
         const int reads = k == 0 && records ? 2 : 1;
         const double bytes = plan.lines.element_size[k];
-        const double stripe = bytes * static_cast<double>(effort.access[k].stripe);
+        const auto stripe = static_cast<double>(effort.access[k].stripe);
         per_item += reads * effort.access[k].instructions;
-        bytes_per_element += bytes * (1 + (8 + 64 / stripe) / stripe);
+        size += bytes;
+        traffic += bytes * (1 + (8.0 + 30.0 / (stripe * bytes)) / (stripe * bytes));
+        splitting += (k == operands - 1 ? 150.0 : 60.0 * reads) / stripe;
     }
-    const double per_thread = Tile::items * per_item + 22 * Program::Problem::operands +
+    const double per_thread = Tile::items * per_item + 22.0 * operands +
                               (scans + (records ? 1 : 0)) * (effort.per_scan + overheads.per_scan);
-    const auto tiles = static_cast<double>(plan.tiling.groups * plan.tiling.depth);
+    const std::int64_t tiles = tiling.groups * tiling.depth;
+    const auto threads = static_cast<double>(tiles * tiling.threads);
     const auto elements = static_cast<double>(plan.lines.count * plan.lines.step.length);
 
-    const double time = pace(tiles * plan.tiling.threads * per_thread, elements * bytes_per_element,
-                             overheads.serial_us + per_thread * 1.4e-3);
+    // Long runs take registers, and leave room for fewer threads.
+    const double resident = 2.7e5 / (1 + 0.02 * Tile::items * operands);
+    const double tile_us = effort.wait_us + overheads.wait_us + per_thread * 1.4e-3;
+    const double chain = overheads.walks ? static_cast<double>(tiling.depth) : 1;
+    const double waiting = tile_us * std::max(chain, threads / resident);
+    const double time = pace(
+        (threads * per_thread + elements * splitting) *
+            imbalance(overheads.walks ? tiling.groups : tiles),
+        elements * (traffic + (records ? 0.3 * size : 0)) * cache_factor(elements * size), waiting);
     // Large blocks, and large shares of shared memory, overlap each other less well.
-    const double crowding =
-        1 + 1e-4 * plan.tiling.threads + 1.3e-6 * Tile::threads * Tile::items * size;
-    return time * crowding * overheads.slowdown + overheads.fixed_us;
+    const double crowding = 1 + 1e-4 * tiling.threads + 4e-7 * Tile::threads * Tile::items * size;
+    // The last blocks finish on an emptying GPU.
+    return time * crowding * overheads.slowdown + 0.3 * chain * tile_us + overheads.fixed_us + 0.5;
 }
 
 }  // namespace ops::detail

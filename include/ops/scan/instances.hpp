@@ -29,7 +29,7 @@ struct ScanTunings {
 constexpr ScanTunings one_way_tunings(std::size_t element_size) {
     if (element_size == 2) {
         return {.strided{.threads = 256, .items = 32, .registers = 64},
-                .short_rows{.threads = 64, .items = 32, .registers = 56},
+                .short_rows{.threads = 128, .items = 32, .registers = 56},
                 .medium_rows{.threads = 128, .items = 32},
                 .block_rows{.threads = 256, .items = 32},
                 .long_rows{.threads = 128, .items = 32, .registers = 64},
@@ -65,6 +65,7 @@ constexpr ScanTunings gradient_tunings(std::size_t element_size) {
     }
     if (element_size == 2) {
         tunings.short_rows = {.threads = 128, .items = 16, .registers = 64};
+        tunings.medium_rows = {.threads = 256, .items = 16, .registers = 64};
         tunings.short_columns.items = 8;
     }
     return tunings;
@@ -126,6 +127,7 @@ struct InstanceList<ScanWithIndex<T, Functor>> {
         scan_instance<P, SplitKernel, ColumnTile, ScanTuning{256, 16}>("strided"),
         scan_instance<P, WholeKernel, PackedTile, ScanTuning{256, run}>("short_rows"),
         scan_instance<P, SplitKernel, RowTile, ScanTuning{128, 16}>("split_rows"),
+        scan_instance<P, WholeKernel, ColumnTile, ScanTuning{256, 4}>("short_columns"),
         scan_instance<P, WalkKernel, ColumnTile, ScanTuning{256, 8, 64}>("long_columns"),
     };
 };
@@ -133,6 +135,17 @@ struct InstanceList<ScanWithIndex<T, Functor>> {
 template <class T>
 struct InstanceList<LogCumSumExpBackward<T>>
     : ScanInstances<LogCumSumExpGradient<T>, gradient_tunings(sizeof(T))> {};
+
+// Lines of odd length, which would leave each wave of a row tile with part of a vector.
+template <class T>
+    requires is_float16<T>
+struct InstanceList<LogCumSumExpBackward<T>> {
+    using P = LogCumSumExpGradient<T>;
+    static constexpr ScanTuning packed_rows{.threads = 256, .items = 16, .registers = 64};
+    static constexpr auto all =
+        with_instance(ScanInstances<P, gradient_tunings(sizeof(T))>::all,
+                      scan_instance<P, WholeKernel, PackedTile, packed_rows>("packed_rows"));
+};
 
 // A recurrence is light, and loads several operands for each step. Its gradient likes the same.
 constexpr ScanTunings recurrence_tunings(std::size_t element_size) {

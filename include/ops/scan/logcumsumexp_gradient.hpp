@@ -90,8 +90,7 @@ struct LogCumSumExpGradient {
 
     template <class Tile>
     OPS_DEVICE static auto load(const Tile& tile) {
-        using Loaded = decltype(tile.template load<T>(0));
-        return Array<Loaded, 2>{{tile.template load<T>(0), tile.template load<T>(1)}};
+        return load_operands<T, 2>(tile);
     }
 
     template <class Tile, class Inputs, class Rest>

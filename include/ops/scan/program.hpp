@@ -51,6 +51,22 @@ constexpr int steps_for_workspace(std::size_t bytes_per_carry) {
     return static_cast<int>(16 * bytes_per_carry / sizeof(typename Program::Element));
 }
 
+/// Loads the first `Count` operands. If the tile can, it starts on all before it waits for one.
+template <class T, int Count, class Tile>
+OPS_DEVICE auto load_operands(const Tile& tile) {
+    Array<decltype(tile.template load<T>(0)), Count> runs;
+    if constexpr (requires { tile.template fetch<T>(0); }) {
+        OPS_UNROLL
+        for (int k = 0; k < Count; ++k) runs[k] = tile.template fetch<T>(k);
+        OPS_UNROLL
+        for (int k = 0; k < Count; ++k) runs[k] = tile.template settle<T>(k, runs[k]);
+    } else {
+        OPS_UNROLL
+        for (int k = 0; k < Count; ++k) runs[k] = tile.template load<T>(k);
+    }
+    return runs;
+}
+
 /// The values of a loaded run, with `nothing` in the places before the line's first step.
 template <class Tile, class Loaded, class Value>
 OPS_DEVICE auto values_or(const Tile& tile, const Loaded& run, Value nothing) {

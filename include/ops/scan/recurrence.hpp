@@ -68,8 +68,7 @@ struct RecurrenceProgram {
 
     template <class Tile>
     OPS_DEVICE static auto load(const Tile& tile) {
-        using Loaded = decltype(tile.template load<T>(0));
-        return Array<Loaded, 2>{{tile.template load<T>(0), tile.template load<T>(1)}};
+        return load_operands<T, 2>(tile);
     }
 
     template <class Tile, class Inputs, class Rest>
@@ -130,9 +129,9 @@ struct RecurrenceGradient {
 
     template <class Tile>
     OPS_DEVICE static auto load(const Tile& tile) {
-        return Operands<decltype(tile.template load<T>(0))>{
-            tile.template load_next<T>(1), tile.template load<T>(0), tile.template load<T>(1),
-            tile.template load<T>(2)};
+        const auto next = tile.template load_next<T>(1);
+        const auto runs = load_operands<T, 3>(tile);
+        return Operands<decltype(tile.template load<T>(0))>{next, runs[0], runs[1], runs[2]};
     }
 
     template <class Tile, class Inputs, class Rest>

@@ -85,7 +85,8 @@ struct InstanceList<SegmentSumBackward<T>> {
     static constexpr std::array all{
         gather_instance<Gather<4>>("narrow_rows"),
         gather_instance<Gather<1>>("wide_rows"),
-        gather_instance<SmallGather>("small"),
+        gather_instance<FlatGather<1>>("small"),
+        gather_instance<FlatGather<4>>("flat"),
     };
 };
 

@@ -1,5 +1,5 @@
-// Makes a plan: packs each id with the number of its row, sorts the words, and searches them for
-// the start of each segment.
+// Makes a plan. `sort` packs each id with the number of its row, sorts the words, and searches them
+// for the start of each segment. `count` does it all in one launch.
 #pragma once
 
 #include <array>
@@ -10,6 +10,7 @@
 #include "ops/core/for_each.hpp"
 #include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/order.hpp"
+#include "ops/segment/kernel/ranges.hpp"
 
 namespace ops::detail {
 
@@ -98,10 +99,47 @@ class Planning {
     }
 };
 
+template <class Narrow, class Wide>
+class RangePlanning {
+  public:
+    static Estimate estimate(const SegmentPlanProblem& problem) {
+        const SegmentIds& ids = problem.ids;
+        if (problem.sorted || ids.count() == 0) return {"there is nothing to sort"};
+        if (ids.places.rank > 1) return {"the ids are not evenly spaced"};
+        if (ids.count() > 1 << 17 || ids.segments > 1 << 17) {
+            return {"there are more than 2^17 ids or segments"};
+        }
+        const auto rounds = static_cast<double>(ids.segments / (132 * Wide::range) + 1);
+        return {nullptr, 0, 1.5 + rounds * (2.0 + 4e-4 * static_cast<double>(ids.count()))};
+    }
+
+    /// Narrow ranges spread the rows over more blocks, while each has a multiprocessor to itself.
+    static RuntimeError run(const SegmentPlanProblem& problem, void* /*workspace*/, Stream stream) {
+        return problem.ids.segments < 128 * Narrow::range ? start<Narrow>(problem, stream)
+                                                          : start<Wide>(problem, stream);
+    }
+
+  private:
+    template <class Kernel>
+    static RuntimeError start(const SegmentPlanProblem& problem, Stream stream) {
+        const SegmentIds& ids = problem.ids;
+        const auto rows = static_cast<int>(ids.count());
+        const Kernel kernel{ids,
+                            ids.places.batch[0].stride[0],
+                            rows,
+                            ceil_div(rows, Kernel::threads) * min_wave_size,
+                            bits_for(rows - 1),
+                            problem.plan};
+        return launch(kernel, static_cast<std::uint32_t>(ids.segments / Kernel::range + 1), stream);
+    }
+};
+
 template <class Word>
 struct InstanceList<SegmentPlan<Word>> {
+    using Ranges = RangePlanning<RangeSortKernel<5>, RangeSortKernel<8>>;
     static constexpr std::array all{
-        Instance<SegmentPlanProblem>{"sort", &Planning<Word>::estimate, &Planning<Word>::run}};
+        Instance<SegmentPlanProblem>{"sort", &Planning<Word>::estimate, &Planning<Word>::run},
+        Instance<SegmentPlanProblem>{"count", &Ranges::estimate, &Ranges::run}};
 };
 
 }  // namespace ops::detail

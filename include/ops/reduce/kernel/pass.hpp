@@ -61,6 +61,43 @@ struct ReducePass {
         return totals;
     }
 
+    /// The same for single elements of several tasks, which may differ in length.
+    template <int Depth, int Width>
+    OPS_DEVICE Array<State, Width> walk_sheaf(const Array<std::int64_t, Width>& sheaf, int first,
+                                              int hop) const {
+        using Unit = Scalar<typename Input::Element>;
+        const auto starts = tasks.starts.offsets(0, sheaf);
+        const auto ends = tasks.steps(sheaf);
+        Array<State, Width> totals;
+        OPS_UNROLL
+        for (State& total : totals.items) total = Local::identity();
+        OPS_NO_UNROLL
+        for (; first < tasks.longest(); first += Depth * hop) {
+            Array<int, Depth> steps;
+            OPS_UNROLL
+            for (int u = 0; u < Depth; ++u) steps[u] = first + u * hop;
+            const auto offsets = tasks.walk.offsets(0, steps);
+            Array<Array<decltype(x.template read<Unit>(x.at(0))), Width>, Depth> units{};
+            const auto visit = [&](const auto& action) {
+                OPS_UNROLL
+                for (int u = 0; u < Depth; ++u) {
+                    if (u > 0 && steps[u] >= tasks.longest()) break;
+                    OPS_UNROLL
+                    for (int i = 0; i < Width; ++i) {
+                        if (steps[u] < ends[i]) action(u, i);
+                    }
+                }
+            };
+            visit([&](int u, int i) {
+                units[u][i] = x.template read<Unit>(x.at(starts[i]) + offsets[u]);
+            });
+            visit([&](int u, int i) {
+                totals[i] = program.add(totals[i], x.value(units[u][i], 0), steps[u]);
+            });
+        }
+        return totals;
+    }
+
     OPS_DEVICE void deliver(std::int64_t task, State state) const {
         const auto whole = Program::close(state, [&](int step) { return tasks.index(task, step); });
         if constexpr (Program::adds_atomically) {

@@ -177,8 +177,9 @@ struct SplitKernel {
     }
 
     static Estimate estimate(const Plan& plan) {
-        const Overheads split{.fixed_us = unwinds ? 11.0 : 6.0, .per_scan = 150, .slowdown = 1.03};
-        const Overheads whole{.per_scan = 44};
+        const Overheads split{
+            .wait_us = 1.2, .fixed_us = unwinds ? 6.0 : 3.0, .per_scan = 150.0, .slowdown = 1.03};
+        const Overheads whole{.fixed_us = 0.1, .per_scan = 44.0};
         return {nullptr, workspace_bytes(plan),
                 microseconds<Program, Tile>(plan, plan.tiling.depth > 1 ? split : whole)};
     }

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "ops/scan/cost.hpp"
+#include "ops/scan/kernel/lookahead.hpp"
 #include "ops/scan/program.hpp"
 
 namespace ops::detail {
@@ -101,7 +102,13 @@ struct WalkKernel {
                 rest.entering =
                     here > 0 && strip.seat().taken ? *record(here - 1) : Forward::identity();
             }
-            if (!Tile::reads_ahead) next = Program::load(strip.at(here));
+            if constexpr (!Tile::reads_ahead) {
+                // Lines side by side make few blocks, which cannot hide each other's waits.
+                if (plan.reads_bundles() && visit + 1 < tiles) {
+                    Program::load(Lookahead<Tile>{strip.at(index(visit + 1))});
+                }
+                next = Program::load(strip.at(here));
+            }
             const auto inputs = next;
             if (Tile::reads_ahead && visit + 1 < tiles) {
                 next = Program::load(strip.at(index(visit + 1)));
@@ -122,15 +129,10 @@ struct WalkKernel {
     static Estimate estimate(const Plan& plan) {
         const std::int64_t depth = plan.tiling.depth;
         if (depth > Walker::period * Walker::period) return {"a line is longer than 1,024 tiles"};
-        const double step_us = (unwinds ? 1.5 : 1.0) * (1.2 + 0.027 * Tile::items);
-        // The last blocks finish on an emptying GPU, which costs most without reading ahead.
-        const double tail_us =
-            Tile::reads_ahead ? 0 : 0.7 * step_us * static_cast<double>(depth - 1);
-        const Overheads overheads{.serial_us = step_us * static_cast<double>(depth),
-                                  .fixed_us = !unwinds    ? tail_us
-                                              : depth > 1 ? 2.0
-                                                          : 0.0,
-                                  .per_scan = 55,
+        const Overheads overheads{.walks = true,
+                                  .wait_us = (Tile::reads_ahead ? 0.1 : 0.3) * (unwinds ? 2.0 : 1),
+                                  .fixed_us = unwinds && depth > 1 ? 2.0 : 0.1,
+                                  .per_scan = 55.0,
                                   .slowdown = 1.02};
         return {nullptr, static_cast<std::size_t>((depth - 1) * plan.lines.count) * bytes_per_carry,
                 microseconds<Program, Tile>(plan, overheads)};

@@ -58,22 +58,27 @@ class ColumnTile {
 
     static Effort<N> effort(const Plan& plan) {
         const Axis<N>& sheet = plan.lines.batch[0];
-        Effort<N> effort{0, 18 + 12 * (Threads / plan.tiling.lines)};
+        const int slots = Threads / plan.tiling.lines;
+        Effort<N> effort{0, slots == 1 ? 5.0 : 18.0 + 12.0 * slots, 0.5 + 0.01 * slots};
         for (int k = 0; k < N; ++k) {
-            const int stripe = clamp_count(sheet.length, plan.tiling.lines);
-            effort.access[k] = {4, std::abs(sheet.stride[k]) <= 1 ? stripe : 1};
+            const std::int64_t across = std::abs(sheet.stride[k]);
+            const std::int64_t together = clamp_count(sheet.length, plan.tiling.lines);
+            const std::int64_t stripe =
+                std::max<std::int64_t>(together / std::max<std::int64_t>(across, 1), 1);
+            // A run that stays within a cache line or two reads what its neighbours brought.
+            const bool is_near = std::abs(plan.lines.step.stride[k]) <= together * across;
+            effort.access[k] = {4.0, stripe * (is_near ? 2 : 1)};
         }
         return effort;
     }
 
     OPS_DEVICE ColumnTile(const Plan& plan, int group) : plan_(plan), group_(group) {
-        const int line = thread_index() & (plan.tiling.lines - 1);
-        const std::int64_t global_line = (std::int64_t{group} << plan.log2_lines) + line;
-        seat_ = {line, thread_index() >> plan.log2_lines, Threads >> plan.log2_lines,
-                 global_line < plan.lines.count};
+        seat_ = {thread_index() & (plan.tiling.lines - 1), thread_index() >> plan.log2_lines,
+                 Threads >> plan.log2_lines, false};
+        seat_.taken = line() < plan.lines.count;
         OPS_UNROLL
         for (int k = 0; k < N; ++k) {
-            offsets_[k] = plan.lines.offset(k, seat_.taken ? global_line : 0) +
+            offsets_[k] = plan.lines.offset(k, seat_.taken ? line() : 0) +
                           seat_.slot * Items * plan.lines.step.stride[k];
         }
         count_ = seat_.taken ? plan.last_steps - seat_.slot * Items : 0;

@@ -65,4 +65,33 @@ struct AcrossCourse {
     OPS_DEVICE int line(int i) const { return order(i) & ((1 << log2_lines) - 1); }
 };
 
+/// The same in vectors that each hold one step of neighbouring lines.
+template <class T, int Threads>
+struct BundleCourse {
+    T* first;
+    int step_stride;
+    int length, lines, log2_lines;
+
+    OPS_DEVICE T* address(int i) const {
+        return first + ((step(i) < length ? step(i) : 0) * step_stride + line(i));
+    }
+    OPS_DEVICE bool present(int i) const { return step(i) < length && line(i) < lines; }
+
+    OPS_DEVICE static int order(int i) { return (i * Threads + thread_index()) * Vector<T>::size; }
+    OPS_DEVICE int step(int i) const { return order(i) >> log2_lines; }
+    OPS_DEVICE int line(int i) const { return order(i) & ((1 << log2_lines) - 1); }
+};
+
+/// It is only for reading.
+template <class T, int Threads>
+struct AcrossBundles : PlainPath<T, Vector<T>, BundleCourse<T, Threads>> {
+    OPS_DEVICE void put(int i, const Vector<T>& bundle, T* buffer) const {
+        if (this->step(i) < this->length) {
+            bundle.scatter(buffer + (this->line(i) * this->length + this->step(i)), this->length);
+        } else {
+            bundle.store(buffer + this->order(i));
+        }
+    }
+};
+
 }  // namespace ops::detail

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "ops/core/traversal.hpp"
 #include "ops/scan/block_scan.hpp"
 #include "ops/scan/tile/packed_paths.hpp"
 #include "ops/scan/tile/tiling.hpp"
@@ -19,6 +20,7 @@ template <class Program, int Threads, int Items>
 class PackedTile {
     static constexpr int N = Program::Problem::operands;
     static constexpr int capacity = Threads * Items;
+    static constexpr int width = Vector<typename Program::Element>::size;
     static_assert(Items <= 32, "the starts of lines are bits of one word");
 
   public:
@@ -34,6 +36,7 @@ class PackedTile {
         bool across;  // neighbouring lines are closer than neighbouring steps
         RunLayout runs;
         int vector_groups;  // how many of a sheet's tiles move in vectors
+        bool in_bundles;    // it is read in vectors across the lines
     };
 
     struct Plan {
@@ -46,6 +49,8 @@ class PackedTile {
         std::uint32_t starts = 0;      // the bits at multiples of the length
         std::uint32_t reciprocal = 0;  // ⌈2^32 / length⌉, which divides any place in a tile exactly
         int mirrored = 0;              // 1 if a tile's lines go last to first, as reversed steps do
+        int lead_mask = 0;             // if not 0, each tile starts early, on a vector
+        int phase = 0;                 // of the first tile, in elements
         Array<Route, N> routes{};
     };
 
@@ -60,6 +65,10 @@ class PackedTile {
 
         const auto is_across = [&](int k) { return length > 1 && lines.runs_across(k); };
         tiling.lines = lines_in_tile(length, lines.element_size[0]);
+        const int with_lead = drifts_together(lines) ? (capacity - (width - 1)) / length : 0;
+        if (!is_whole(tiling.lines * length) || 16 * tiling.lines < 15 * with_lead) {
+            tiling.lines = with_lead > 0 ? with_lead : tiling.lines;
+        }
         plan.log2_lines =
             static_cast<int>(std::bit_width(static_cast<unsigned>(capacity / length))) - 1;
         for (int k = 0; k < N; ++k) {
@@ -91,28 +100,37 @@ class PackedTile {
                               std::abs(along) == 1 && skip == 0,
                               is_across(k),
                               RunLayout(lines.data[k], lines.element_size[k], along, Items),
-                              0};
+                              0,
+                              fits_bundles(plan, k) && is_aligned(lines.data[k])};
             plan.routes[k].vector_groups = count_vector_groups(plan, k);
         }
+        if (tiling.lines <= with_lead) take_leads(plan);
         return plan;
     }
 
     static Effort<N> effort(const Plan& plan) {
         const int length = plan.length.value();
-        Effort<N> effort{4, 20 + block_scan_instructions(ceil_div(length - 1, Items))};
+        Effort<N> effort{4.0, 20.0 + 1.01 * block_scan_instructions(ceil_div(length - 1, Items)),
+                         0.6};
         for (int k = 0; k < N; ++k) {
             const Route& route = plan.routes[k];
-            const bool whole =
-                plan.tiling.lines * length * plan.lines.element_size[k] % vector_bytes == 0;
+            const int size = plan.tiling.lines * length;
+            const bool whole = size * plan.lines.element_size[k] % vector_bytes == 0 ||
+                               (drifts_together(plan.lines) && size + width <= capacity + 1);
             if (route.dense) {
-                effort.access[k] = {whole && plan.lines.keeps_alignment(k, 1) ? 1 : 3, INT32_MAX};
+                effort.access[k] = {whole && plan.lines.keeps_alignment(k, 1) ? 1.1 : 3.0,
+                                    INT32_MAX};
             } else {
                 const bool adjacent =
                     std::abs(route.across ? plan.lines.batch[0].stride[k] : route.stride) <= 1;
                 const int stripe = route.across
                                        ? clamp_count(plan.lines.batch[0].length, plan.tiling.lines)
                                        : length;
-                effort.access[k] = {route.across ? 28 : 9, adjacent ? stripe : 1};
+                effort.access[k] = {!route.across           ? 9.0
+                                    : fits_bundles(plan, k) ? 10.0
+                                                            : 20.0,
+                                    adjacent ? stripe : 1};
+                effort.wait_us += 0.1;
             }
         }
         return effort;
@@ -127,7 +145,10 @@ class PackedTile {
                       group_ * plan.tiling.lines + plan.mirrored * (held - 1);
         size_ = held * plan.length.value();
 
-        step_ = plan.length.remainder(own());
+        const auto start =
+            static_cast<unsigned>(first_line_) * static_cast<unsigned>(plan.length.value());
+        place_ = own() - ((static_cast<int>(start % width) + plan.phase) & plan.lead_mask);
+        step_ = plan.length.remainder(place_ + plan.length.value());
         const int next_start = plan.length.value() - step_;
         starts_ = next_start < Items ? plan.starts << next_start & UINT32_MAX >> (32 - Items) : 0;
     }
@@ -137,7 +158,10 @@ class PackedTile {
         const Route& route = plan_.routes[operand];
         const bool descending = route.runs.descending();
         if (group_ < route.vector_groups) {
-            return Run<T, Items>::load(run<T>(operand, thread_index()), descending, own_items());
+            return Run<T, Items>::load(own_run<T>(operand), descending, readable_items());
+        }
+        if (is_float16<T> && route.in_bundles) {
+            return Stage<T>::load(bundle_path<T>(operand), false, own());
         }
         if (route.dense) {
             return Stage<T>::load(dense_path<T>(operand), false, own_in_memory(descending),
@@ -150,7 +174,7 @@ class PackedTile {
     template <class T>
     OPS_DEVICE Scalar<T> load_next(int operand) const {
         const Route& route = plan_.routes[operand];
-        const int place = own() + Items;
+        const int place = place_ + Items;
         const int line = plan_.length.divide(place);
         if (place >= size_ || place == line * plan_.length.value()) return {};
         const std::int64_t offset =
@@ -164,7 +188,7 @@ class PackedTile {
         const bool descending = route.dense && route.runs.descending();
         const auto packed = Run<T, Items>::of(values, descending);
         if (group_ < route.vector_groups) {
-            packed.store(run<T>(operand, thread_index()), own_items());
+            packed.store(own_run<T>(operand), own_items());
         } else if (route.dense) {
             Stage<T>::store(dense_path<T>(operand), false, own_in_memory(descending), packed);
         } else if (route.across) {
@@ -181,9 +205,9 @@ class PackedTile {
     template <class M, Direction D>
     OPS_DEVICE typename M::State scan(typename M::State total) const {
         const int length = plan_.length.value();
-        int behind = step_;  // steps of the entering line that other threads hold
+        int behind = clamp_count(step_, own());  // steps of the entering line in other threads
         if constexpr (D == Direction::backward) {
-            behind = length - 1 - plan_.length.remainder(own() + Items - 1);
+            behind = length - 1 - plan_.length.remainder(place_ + Items - 1);
             behind = clamp_count(behind, capacity - Items - own());
         }
         const Segment segment{threads_for(behind), starts_ != 0, threads_for(length - 1)};
@@ -208,30 +232,71 @@ class PackedTile {
         return filling(vector_bytes) > 0 ? filling(vector_bytes) : most;
     }
 
+    static bool is_whole(std::int64_t elements) { return elements % width == 0; }
+
+    /// Whether all operands are dense, rising and alike, and a lead is shorter than a line.
+    static bool drifts_together(const Lines<N>& lines) {
+        bool together = lines.rank == 1 && lines.step.length >= width;
+        for (int k = 0; k < N; ++k) {
+            together &= lines.element_size[k] * width == vector_bytes &&
+                        lines.step.stride[k] == 1 && lines.batch[0].stride[k] == lines.step.length;
+        }
+        return together;
+    }
+
+    /// If such operands are equally far off alignment, every tile moves in vectors. To the
+    /// program, its lead is the end of another line.
+    static void take_leads(Plan& plan) {
+        const auto misalignment = [](const Route& each) { return each.runs.lowest % vector_bytes; };
+        const auto first = misalignment(plan.routes[0]);
+        if (std::ranges::count(plan.routes.items, first, misalignment) < N) return;
+        plan.lead_mask = width - 1;
+        plan.phase = static_cast<int>(first) / plan.lines.element_size[0];
+        for (Route& each : plan.routes.items) each.vector_groups = plan.groups_per_sheet.value();
+    }
+
+    /// Only 2-byte elements are short enough of instructions to need this.
+    static bool fits_bundles(const Plan& plan, int operand) {
+        const Lines<N>& lines = plan.lines;
+        return lines.element_size[operand] == 2 && lines.step.length > 1 &&
+               lines.runs_across(operand) && plan.mirrored == 0 && is_whole(plan.tiling.lines) &&
+               lines.is_made_of_vectors(width, operand) && is_whole(lines.step.stride[operand]);
+    }
+
     /// A dense operand moves in vectors in the tiles whose first element is aligned. That may
     /// leave out a sheet's last tile if it is mirrored.
     static int count_vector_groups(const Plan& plan, int operand) {
         const Lines<N>& lines = plan.lines;
         const Route& route = plan.routes[operand];
         const int size = lines.element_size[operand];
-        const auto is_whole = [&](std::int64_t elements) {
-            return elements * size % vector_bytes == 0;
+        const auto fills_vectors = [&](int held) {
+            return held * lines.step.length * size % vector_bytes == 0;
         };
         const std::int64_t across = lines.batch[0].stride[operand];
         const std::uintptr_t lowest =
             route.runs.lowest - static_cast<std::uintptr_t>(plan.mirrored * across * size);
         const int groups = plan.groups_per_sheet.value();
         if (!route.dense || lowest % vector_bytes != 0 || !lines.keeps_alignment(operand, 1) ||
-            (groups > 1 && !is_whole(plan.tiling.lines * lines.step.length))) {
+            (groups > 1 && !fills_vectors(plan.tiling.lines))) {
             return 0;
         }
-        return plan.mirrored == 0 || is_whole(plan.last_lines * lines.step.length) ? groups
-                                                                                   : groups - 1;
+        return plan.mirrored == 0 || fills_vectors(plan.last_lines) ? groups : groups - 1;
     }
 
     OPS_DEVICE static int own() { return thread_index() * Items; }
 
-    OPS_DEVICE Range own_items() const { return {0, size_ - own()}; }
+    OPS_DEVICE Range own_items() const { return {-place_, size_ - place_}; }
+
+    /// A vector that the tile shares with a neighbour is read whole, which is much quicker.
+    /// What that brings of other lines is not used.
+    OPS_DEVICE Range readable_items() const {
+        Range items = own_items();
+        if (plan_.lead_mask != 0 && group_ > 0) items.first = 0;
+        if (group_ + 1 < plan_.groups_per_sheet.value()) {
+            items.last = (items.last + plan_.lead_mask) & ~plan_.lead_mask;
+        }
+        return items;
+    }
 
     OPS_DEVICE static int own_in_memory(bool descending) {
         return descending ? capacity - Items - own() : own();
@@ -245,6 +310,18 @@ class PackedTile {
     OPS_DEVICE T* run(int operand, int thread) const {
         return plan_.routes[operand].runs.template run<T>(plan_.lines.offset(operand, first_line_),
                                                           thread);
+    }
+
+    template <class T>
+    OPS_DEVICE T* own_run(int operand) const {
+        return run<T>(operand, thread_index()) - (own() - place_);
+    }
+
+    template <class T>
+    OPS_DEVICE AcrossBundles<T, Threads> bundle_path(int operand) const {
+        const int length = plan_.length.value();
+        return {{{origin<T>(operand), plan_.routes[operand].stride, length,
+                  plan_.length.divide(size_), plan_.log2_lines}}};
     }
 
     template <class T>
@@ -277,8 +354,9 @@ class PackedTile {
     const Plan& plan_;
     int group_;  // in its sheet
     int first_line_;
-    int size_;  // elements in the tile
-    int step_;  // of this thread's first item, in its line
+    int size_;   // elements in the tile
+    int place_;  // of this thread's first item; negative in a lead
+    int step_;   // of that item, in its line
     std::uint32_t starts_;
 };
 

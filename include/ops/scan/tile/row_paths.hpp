@@ -11,8 +11,8 @@ namespace ops::detail {
 /// vectors are staged.
 constexpr bool is_wide_run(int bytes) { return bytes > 64; }
 
-/// How a row tile lies in the staging buffer. A vector of padding after each line, and after each
-/// wide run, spreads neighbouring threads over the banks.
+/// How a row tile lies in the staging buffer. A vector of padding after each line, each bundle of
+/// lines and each wide run spreads neighbouring threads over the banks.
 template <class T, int Threads, int Items>
 struct RowBuffer {
     static constexpr int width = Vector<T>::size;
@@ -22,10 +22,14 @@ struct RowBuffer {
     static_assert(!wide || (Items & (Items - 1)) == 0, "a wide run is a power of two");
     static constexpr int run_pitch = wide ? Items + width : Items;
 
-    using Stage = Staging<T, Items, Threads * run_pitch + most_padded_lines * width>;
+    using Stage = Staging<T, Items, Threads * run_pitch + most_padded_lines*(width + 1)>;
 
     OPS_DEVICE static int line_pitch(int lines, int slots) {
         return slots * run_pitch + (lines <= most_padded_lines ? width : 0);
+    }
+
+    OPS_DEVICE static int line_start(int lines, int slots, int line) {
+        return line * line_pitch(lines, slots) + (line & (lines <= most_padded_lines ? -width : 0));
     }
 
     /// Where a step lies in its line.

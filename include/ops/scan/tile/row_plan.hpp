@@ -82,13 +82,15 @@ struct RowPlan {
         }
     }
 
+    OPS_HOST_DEVICE bool reads_bundles() const { return routes[0].unit == RowRoute::bundles; }
+
     OPS_DEVICE int lead(int line) const {
         const auto start = static_cast<unsigned>(lines.offset(0, line) + phase);
         return static_cast<int>(routes[0].runs.descending() ? -start : start) & lead_mask;
     }
 
     Effort<N> effort(int items) const {
-        Effort<N> effort{0, block_scan_instructions(slots.value() - 1)};
+        Effort<N> effort{0, 1.01 * block_scan_instructions(slots.value() - 1), 0.6};
         for (int k = 0; k < N; ++k) {
             const int abreast = routes[k].abreast;
             const std::int64_t across = std::abs(lines.batch[0].stride[k]);
@@ -97,20 +99,25 @@ struct RowPlan {
             const bool ragged = longest_lead > 0 || lines.step.length % width(k) != 0;
             const bool mostly_ends = wide && ragged && tiling.depth <= 2;
             if ((fits_vectors(k) || longest_lead > 0) && !mostly_ends) {
-                const int ends =
-                    ragged && tiling.depth == 1 && slots.value() < 4 * min_wave_size ? 6 : 0;
+                const double ends =
+                    ragged && tiling.depth == 1 && slots.value() < 4 * min_wave_size ? 6.0 : 0;
                 effort.access[k] = {
-                    (wide ? 13 : 1) + ends,
+                    (wide ? 8.0 : 1.1) + ends,
                     wide ? slots.value() * width(k)
                          : ceil_div<std::int64_t>(lines.step.length, ragged ? 5 : 1)};
             } else if (k < N - 1 && fits_stretches(k)) {
-                effort.access[k] = {wide ? 13 : 6, lines.step.length};
+                effort.access[k] = {wide ? 13.0 : 6.0, lines.step.length};
+                effort.wait_us += 0.1;
             } else {
                 // A team whose lines fill each step goes on to the next without a gap.
-                const std::int64_t stripe =
-                    std::int64_t{abreast} * (along == abreast ? slots.value() : 1);
-                const bool dense = (abreast > 1 ? across : along) <= 1;
-                effort.access[k] = {15, dense ? stripe : 1};
+                const std::int64_t together =
+                    std::int64_t{abreast} *
+                    (abreast == 1 || along == abreast * across ? slots.value() : 1);
+                const std::int64_t gap = std::max<std::int64_t>(abreast > 1 ? across : along, 1);
+                const bool in_bundles = abreast > 1 && fits_bundles(k, abreast);
+                effort.access[k] = {in_bundles ? 7.0 : 12.0,
+                                    std::max<std::int64_t>(together / gap, 1)};
+                effort.wait_us += in_bundles ? 0.05 : 0.15;
             }
         }
         return effort;

@@ -49,21 +49,44 @@ class RowTile {
 
     template <class T>
     OPS_DEVICE Run<T, Items> load(int operand) const {
-        using Stage = typename Buffer<T>::Stage;
+        return settle<T>(operand, fetch<T>(operand));
+    }
+
+    /// The first half of a load, which reads an operand that moves in vectors of any kind.
+    template <class T>
+    OPS_DEVICE Run<T, Items> fetch(int operand) const {
+        constexpr int count = Run<T, Items>::count;
         const RowRoute& route = plan_.routes[operand];
         const bool descending = route.runs.descending();
         if (moves_vectors<T>(route)) {
             if constexpr (Buffer<T>::wide) {
-                return Stage::load(wide_path<T>(operand), is_spare(), own<T>(), descending);
+                return {wide_path<T>(operand).template read<count>(), descending};
             } else {
                 return Run<T, Items>::load(run<T>(operand, seat_.slot), descending, own_items());
             }
         }
-        if (is_float16<T> && route.in_stretches) {
-            return Stage::load(stretch_path<T>(operand), is_spare(), own<T>());
+        if (route.unit != RowRoute::bundles) return {};
+        return {bundle_path<T>(operand).template read<count>(), false};
+    }
+
+    /// The second, which waits for that if it is staged, and reads any other operand.
+    template <class T>
+    OPS_DEVICE Run<T, Items> settle(int operand, const Run<T, Items>& fetched) const {
+        using Stage = typename Buffer<T>::Stage;
+        const RowRoute& route = plan_.routes[operand];
+        if (moves_vectors<T>(route)) {
+            if constexpr (Buffer<T>::wide) {
+                return Stage::trade(wide_path<T>(operand), fetched.vectors, is_spare(), own<T>(),
+                                    fetched.descending);
+            } else {
+                return fetched;
+            }
         }
-        return route.unit == RowRoute::bundles
-                   ? Stage::load(bundle_path<T>(operand), is_spare(), own<T>())
+        if (route.unit == RowRoute::bundles) {
+            return Stage::trade(bundle_path<T>(operand), fetched.vectors, is_spare(), own<T>());
+        }
+        return is_float16<T> && route.in_stretches
+                   ? Stage::load(stretch_path<T>(operand), is_spare(), own<T>())
                    : Stage::load(element_path<T>(operand), is_spare(), own<T>());
     }
 
@@ -98,7 +121,14 @@ class RowTile {
     template <class T>
     OPS_DEVICE void prefetch(int operand) const {
         const std::int64_t stride = plan_.lines.step.stride[operand];
-        if ((stride == 1 || stride == -1) && own_items().covers(Items)) {
+        if (plan_.routes[operand].unit == RowRoute::bundles) {
+            auto course = bundle_path<T>(operand);
+            OPS_UNROLL
+            for (int i = 0; i < Run<T, Items>::count; ++i) {
+                const T* address = course.address(i);
+                if (course.present(i)) detail::prefetch(address);
+            }
+        } else if ((stride == 1 || stride == -1) && own_items().covers(Items)) {
             detail::prefetch(run<T>(operand, seat_.slot));
         }
     }
@@ -159,10 +189,15 @@ class RowTile {
         return Buffer<T>::line_pitch(plan_.tiling.lines, seat_.slots);
     }
 
+    template <class T>
+    OPS_DEVICE int line_start(int line) const {
+        return Buffer<T>::line_start(plan_.tiling.lines, seat_.slots, line);
+    }
+
     /// Where this thread's run is staged.
     template <class T>
     OPS_DEVICE int own() const {
-        return seat_.line * line_pitch<T>() + seat_.slot * Buffer<T>::run_pitch;
+        return line_start<T>(seat_.line) + seat_.slot * Buffer<T>::run_pitch;
     }
 
     /// This thread's part in staging an operand in units of `Width` lines.
@@ -183,7 +218,7 @@ class RowTile {
         const int hop = from.slots * Width;
         return {plan_.lines.template at<T>(operand, offset),
                 hop * stride,
-                from.line * line_pitch<T>(),
+                line_start<T>(from.line),
                 from.slot,
                 hop,
                 plan_.slots.divide(steps(from).last + hop - 1 - from.slot) / Width,
@@ -199,7 +234,7 @@ class RowTile {
     OPS_DEVICE ScalarPath<T, StretchCourse<T, Buffer<T>>> stretch_path(int operand) const {
         const int member = seat_.slot & (squad - 1);
         const int step = (seat_.slot - member) * Items + member;
-        return {{run<T>(operand, 0) + step, seat_.line * line_pitch<T>() + Buffer<T>::place(step),
+        return {{run<T>(operand, 0) + step, line_start<T>(seat_.line) + Buffer<T>::place(step),
                  steps(seat_).from(step)}};
     }
 
@@ -217,7 +252,7 @@ class RowTile {
         const LineCourse<T, Buffer<T>> along{
             run<T>(operand, 0) + (descending ? Items - width - step : step),
             descending ? -hop : hop,
-            seat_.line * line_pitch<T>(),
+            line_start<T>(seat_.line),
             step,
             hop,
             plan_.slots.divide(steps(seat_).last / width + seat_.slots - 1 - seat_.slot)};

@@ -6,6 +6,7 @@
 //   Tile(plan, group)               the tile of a group of lines that fit in one
 //   load<T>(operand)                an object whose values() are the run; zeros outside the line,
 //                                   unless those places start lines of their own
+//   fetch<T>(operand), settle<T>    if it has them, the two halves of that
 //   load_next<T>(operand)           the element after the run, or zero if its last line ends there
 //   store<T>(operand, values)
 //   lead()                          how many items come before the line's first step: under 8
@@ -20,7 +21,7 @@
 //   seat()                          the thread's place
 //   line()                          the number of its line among all
 //   reads_ahead                     whether it pays to load a tile while working on the one before
-//   prefetch<T>(operand)            if it does not: starts bringing contiguous runs into the cache
+//   prefetch<T>(operand)            if it does not: starts bringing its vectors into the cache
 #pragma once
 
 #include <cstdint>
@@ -49,15 +50,16 @@ struct Tiling {
 
 /// How a tile moves one operand, if the operand's first element is aligned.
 struct Access {
-    int instructions;     // per element, with its waits counted in
+    double instructions;  // per element, with its waits counted in
     std::int64_t stripe;  // elements that neighbouring threads find side by side in memory
 };
 
 /// Instructions that a thread spends on its tile, apart from the program's arithmetic.
 template <int N>
 struct Effort {
-    int per_item;  // of each scan
-    int per_scan;
+    double per_item;  // of each scan
+    double per_scan;
+    double wait_us;  // for its code, its arguments and its loads
     Array<Access, N> access{};
 };
 

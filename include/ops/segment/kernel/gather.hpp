@@ -15,6 +15,19 @@ struct __attribute__((aligned(Bytes), may_alias)) Piece {
     std::conditional_t<Bytes == 2, std::uint16_t, std::uint32_t> words[(Bytes + 3) / 4];
 };
 
+/// Copies one of a thread's `Items` pieces. Clang puts an array of pieces that are only copied
+/// whole in scratch memory. A lone piece copied by words costs nvcc four registers, and with them a
+/// quarter of the threads.
+template <int Items, int Bytes>
+OPS_DEVICE void keep(Piece<Bytes>& kept, Piece<Bytes> piece) {
+    if constexpr (Items == 1) {
+        kept = piece;
+    } else {
+        OPS_UNROLL
+        for (int i = 0; i < (Bytes + 3) / 4; ++i) kept.words[i] = piece.words[i];
+    }
+}
+
 /// A block fills a tile of 2^`log2_columns` pieces across. Blocks go down the rows first, so that
 /// a segment that many rows name is read from the cache.
 template <int Bytes, int Items>
@@ -52,7 +65,7 @@ struct GatherKernel {
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
             if (inside[k] && layout.ids.keeps(ids[k])) {
-                keep(read[k], from[ids[k] * layout.segment_stride + sources[k]]);
+                keep<Items>(read[k], from[ids[k] * layout.segment_stride + sources[k]]);
             }
         }
 
@@ -64,38 +77,40 @@ struct GatherKernel {
             if (inside[k]) to[down[k] + across[k]] = read[k];
         }
     }
-
-  private:
-    /// Clang puts an array of pieces that are only copied whole in scratch memory. A lone piece
-    /// copied by words costs nvcc four registers, and with them a quarter of the threads.
-    OPS_DEVICE static void keep(Piece<Bytes>& kept, Piece<Bytes> piece) {
-        if constexpr (Items == 1) {
-            kept = piece;
-        } else {
-            OPS_UNROLL
-            for (int i = 0; i < (Bytes + 3) / 4; ++i) kept.words[i] = piece.words[i];
-        }
-    }
 };
 
-/// A thread for each piece, in the order of the rows.
-template <int Bytes>
-struct SmallGatherKernel {
-    static constexpr int threads = 512;
+/// `Items` pieces for each thread, in the order of the rows.
+template <int Bytes, int Items>
+struct FlatGatherKernel {
+    static constexpr int threads = Items == 1 ? 512 : 256;
 
     int block_size;
     Divisor width;
     SmallLayout<Piece<Bytes>> layout;
 
     OPS_DEVICE void operator()() const {
-        const int piece = static_cast<int>(block_index()) * block_size + thread_index();
-        const int row = width.divide(piece);
-        const int column = width.remainder(piece);
-        if (row >= layout.rows) return;
-        const auto [id, high] = layout.id_at(row);
-        Piece<Bytes> read{};
-        if (high == 0 && id >= 0 && id < layout.segments) read = *layout.of_segments.at(id, column);
-        *layout.of_ids.at(row, column) = read;
+        const int first = static_cast<int>(block_index()) * (block_size * Items) + thread_index();
+        const auto row = [&](int k) { return width.divide(first + k * threads); };
+        const auto column = [&](int k) { return width.remainder(first + k * threads); };
+        if (row(0) >= layout.rows) return;
+
+        Array<typename SmallLayout<Piece<Bytes>>::Id, Items> ids;
+        OPS_UNROLL
+        for (int k = 0; k < Items; ++k) {
+            if (row(k) < layout.rows) ids[k] = layout.id_at(row(k));
+        }
+        Array<Piece<Bytes>, Items> read{};
+        OPS_UNROLL
+        for (int k = 0; k < Items; ++k) {
+            const auto [id, high] = ids[k];
+            if (high == 0 && id >= 0 && id < layout.segments) {
+                keep<Items>(read[k], *layout.of_segments.at(id, column(k)));
+            }
+        }
+        OPS_UNROLL
+        for (int k = 0; k < Items; ++k) {
+            if (row(k) < layout.rows) *layout.of_ids.at(row(k), column(k)) = read[k];
+        }
     }
 };
 

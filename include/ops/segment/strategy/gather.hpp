@@ -53,21 +53,25 @@ struct Gather {
     }
 };
 
-struct SmallGather {
+/// `FlatGatherKernel` with `Items` pieces on each thread.
+template <int Items>
+struct FlatGather {
     /// It starts sooner, and falls behind when the data outgrows the cache.
     static Estimate estimate(const SegmentLayout& layout) {
-        return {why_not_small(layout), 0, 1 + 4.05e-6 * layout.bytes(by_id) / piece_bytes(layout)};
+        const double pieces = layout.bytes(by_id) / piece_bytes(layout);
+        return {why_not_small(layout), 0, Items == 1 ? 1 + 4.05e-6 * pieces : 1.5 + 3e-6 * pieces};
     }
 
     /// Few pieces go in smaller blocks, to reach more multiprocessors.
     template <int Bytes>
     static RuntimeError start(const SegmentLayout& layout, Stream stream) {
-        using Kernel = SmallGatherKernel<Bytes>;
+        using Kernel = FlatGatherKernel<Bytes, Items>;
         const std::int64_t pieces = layout.ids.count() * layout.width();
-        const int threads = pieces < 1 << 16 ? Kernel::threads / 2 : Kernel::threads;
+        const int threads = Items == 1 && pieces < 1 << 16 ? Kernel::threads / 2 : Kernel::threads;
         return launch(
             Kernel{threads, Divisor(layout.width()), SmallLayout<Piece<Bytes>>::of(layout)},
-            static_cast<std::uint32_t>(ceil_div<std::int64_t>(pieces, threads)), stream, threads);
+            static_cast<std::uint32_t>(ceil_div<std::int64_t>(pieces, threads * Items)), stream,
+            threads);
     }
 };
 

@@ -90,9 +90,7 @@ class Sorted {
   public:
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
-        Estimate estimate = problem.planned
-                                ? Estimate{}
-                                : planner().estimate({layout.ids, nullptr, problem.sorted});
+        Estimate estimate = problem.planned ? Estimate{} : planner(problem).estimate;
         std::size_t states = 0;
         for (Level level = first_level(layout, sizeof(State)); level.items > 0;
              level = level.next()) {
@@ -121,7 +119,8 @@ class Sorted {
         void* scratch = static_cast<std::byte*>(workspace) + plan_bytes(problem);
         auto* made = static_cast<std::int64_t*>(workspace);
         if (!problem.planned) {
-            if (auto error = planner().run({layout.ids, made, problem.sorted}, scratch, stream)) {
+            if (auto error = planner(problem).instance->run({layout.ids, made, problem.sorted},
+                                                            scratch, stream)) {
                 return error;
             }
         }
@@ -139,8 +138,10 @@ class Sorted {
     }
 
   private:
-    static const Instance<SegmentPlanProblem>& planner() {
-        return instances<SegmentPlan<std::int64_t>>().front();
+    static Pick<SegmentPlanProblem> planner(const SegmentProblem& problem) {
+        const Described<SegmentPlanProblem> planning{
+            .problem{problem.layout.ids, nullptr, problem.sorted}};
+        return pick(instances<SegmentPlan<std::int64_t>>(), planning, {});
     }
 
     static std::size_t plan_bytes(const SegmentProblem& problem) {
