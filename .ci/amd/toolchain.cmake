@@ -5,7 +5,6 @@ get_filename_component(bitcode ${CMAKE_CURRENT_LIST_DIR}/../../build/amd-bitcode
 
 set(CMAKE_HIP_COMPILER clang++-19)
 set(CMAKE_HIP_COMPILER_ROCM_ROOT ${CMAKE_CURRENT_LIST_DIR}/rocm)
-set(hip_DIR ${CMAKE_CURRENT_LIST_DIR}/rocm/lib/cmake/hip)
 set(CMAKE_HIP_ARCHITECTURES gfx942 CACHE STRING "The AMD GPUs to compile for")
 set(CMAKE_HIP_FLAGS_INIT "--rocm-path=/usr --rocm-device-lib-path=${bitcode}/lib/amdgcn/bitcode \
 -include ${CMAKE_CURRENT_LIST_DIR}/fence_shim.h")
