@@ -116,12 +116,17 @@ OPS_DEVICE void sync_wave() {
 #endif
 }
 
-/// A pointer to device memory whose origin the compiler cannot trace.
+/// A pointer that the compiler knows to be to device memory, but whose origin it cannot trace.
 template <class T>
 OPS_DEVICE T* opaque(T* pointer) {
 #if defined(__CUDA_ARCH__)
     asm("" : "+l"(pointer));
     __builtin_assume(__isGlobal(pointer));
+#elif defined(__HIP_DEVICE_COMPILE__)
+    // Clang would use flat instructions, whose waits also wait for shared memory. A plain cast
+    // there and back would be folded away.
+    using Global = __attribute__((address_space(1))) T;
+    pointer = (T*)(Global*)reinterpret_cast<std::uintptr_t>(pointer);
 #endif
     return pointer;
 }
