@@ -14,6 +14,7 @@ endforeach()
 set(kernel_tests
   reduce/block_reduce_test.cpp
   reduce/user_functor_test.cpp
+  reliability/kernels.cpp
   scan/block_scan_test.cpp
   scan/user_functor_test.cpp
   segment/user_functor_test.cpp)
@@ -39,6 +40,10 @@ add_executable(ops_tests
   reference/logcumsumexp_test.cpp
   reference/loss_test.cpp
   reference/segment_test.cpp
+  reliability/cases.cpp
+  reliability/job.cpp
+  reliability/smoke_test.cpp
+  reliability/streams_test.cpp
   scan/arguments_test.cpp
   scan/cumulative_test.cpp
   scan/instances_test.cpp
@@ -46,7 +51,6 @@ add_executable(ops_tests
   scan/property_test.cpp
   scan/recurrence_test.cpp
   scan/state_test.cpp
-  scan/streams_test.cpp
   scan/values_test.cpp
   segment/arguments_test.cpp
   segment/graph_test.cpp
@@ -58,7 +62,8 @@ add_executable(ops_tests
   support/loss_trial.cpp
   support/scan_trial.cpp
   support/segment_trial.cpp
-  support/slot_trial.cpp)
+  support/slot_trial.cpp
+  support/slots.cpp)
 if(OPS_BACKEND STREQUAL "host")
   target_sources(ops_tests PRIVATE backend/host_scheduler_test.cpp)
 endif()

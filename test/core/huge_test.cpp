@@ -1,6 +1,10 @@
 // Tensors past 2^32 elements. They need a GPU with 28 GB free.
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
+#include <numbers>
+#include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -26,20 +30,39 @@ class HugeTensor : public testing::Test {
     }
 };
 
-using Cases = std::vector<std::pair<profiler::Case, std::vector<const char*>>>;
+/// Each case runs on the instances beside it, or on the default pick if there are none.
+using Cases = std::vector<std::pair<profiler::Case, std::set<std::string>>>;
+
+void expect_right(const profiler::Workload& workload, const BaseOperator& instance) {
+    BaseArgument* argument = workload.arguments.front().get();
+    const DeviceBuffer<std::byte> workspace(instance.GetWorkSpaceSize(argument));
+    instance.SetWorkSpacePointer(argument, workspace.data(), workspace.size());
+    workload.reset();
+    instance.MakeInvokerPointer()->Run(argument);
+    EXPECT_LE(workload.error(1 << 19), workload.error_bound)
+        << workload.title << " --instance " << instance.GetTypeString();
+}
 
 void expect_right(const char* function, const Cases& cases) {
-    for (auto [call, instances] : cases) {
+    for (auto [call, names] : cases) {
         call.name = function;
         call.dtype = OPS_BF16;
         const auto workload = profiler::make_workload(call);
-        for (const char* instance : instances) {
-            const auto results =
-                profiler::measure(*workload, {.instance = instance, .verified_elements = 1 << 19});
-            EXPECT_LE(results.at(0).error, workload->error_bound)
-                << workload->title << " " << instance;
+        std::size_t runs = 0;
+        for (const auto& instance : workload->instances) {
+            if (names.empty() ? instance->IsDefaultPick(workload->arguments.front().get())
+                              : names.contains(instance->GetTypeString())) {
+                expect_right(*workload, *instance);
+                ++runs;
+            }
         }
+        EXPECT_EQ(runs, names.empty() ? 1 : names.size()) << workload->title;
     }
+}
+
+/// Runs each function on its default pick.
+void expect_all_right(const std::vector<const char*>& functions, const profiler::Case& call) {
+    for (const char* function : functions) expect_right(function, {{call, {}}});
 }
 
 TEST_F(HugeTensor, ScansOfManyLines) {
@@ -51,6 +74,9 @@ TEST_F(HugeTensor, ScansOfManyLines) {
         {{"", {past, 1}}, {"short_columns"}}};
     expect_right("logcumsumexp", cases);
     expect_right("logcumsumexp_backward", cases);
+    // There is no room here for the indices of cummax, which would take 34 GB.
+    expect_all_right({"cumsum", "cumprod"},
+                     {.name = "", .shape = {past / 50'001, 50'001}, .carries = true});
 }
 
 TEST_F(HugeTensor, ReductionsOfManyLines) {
@@ -61,6 +87,8 @@ TEST_F(HugeTensor, ReductionsOfManyLines) {
     expect_right("sum", cases);
     expect_right("argmax", cases);
     expect_right("sum", {{{"", {past, 1}, {}, {{1}}}, {"strided"}}});
+    expect_all_right({"prod", "mean", "amin", "norm2", "logsumexp"},
+                     {"", {past / 4096, 4096}, {}, {{1}}});
 }
 
 TEST_F(HugeTensor, SegmentsOfManyElements) {
@@ -70,14 +98,17 @@ TEST_F(HugeTensor, SegmentsOfManyElements) {
                               .segment = {past / 1024, profiler::IdPattern::zipf}};
     expect_right("unsorted_segment_sum", {{wide, {"few_wide_rows", "sorted"}}, {tall, {"sorted"}}});
     expect_right("unsorted_segment_sum_backward", {{wide, {"wide_rows"}}, {tall, {"narrow_rows"}}});
+    expect_all_right({"unsorted_segment_max", "unsorted_segment_logsumexp"},
+                     {.name = "", .shape = {past / 4096, 4096}, .segment = {1000}});
 }
 
-// The inputs of the recurrence are broadcast, to leave room for its output.
+// The inputs of the recurrence are broadcast, to leave room for its outputs.
 TEST_F(HugeTensor, RecurrencesAndGraphs) {
     const profiler::Case rows{"", {past / 4096, 4096}, {.dim = 1}, {}, {{0, 1}}};
     expect_right("linear_recurrence", {{rows, {"strided", "long_rows", "long_columns"}}});
+    expect_all_right({"linear_recurrence_backward"}, rows);
     const profiler::Case edges{.name = "", .shape = {past / 4096, 4096}, .segment = {1000}};
-    expect_right("segment_softmax", {{edges, {"sorted"}}});
+    expect_all_right({"segment_softmax", "segment_softmax_backward"}, edges);
     expect_right("gather_segment_sum", {{edges, {"sorted"}}});
     expect_right("gather_segment_sum_backward", {{edges, {"rows", "strided"}}});
 }
@@ -99,6 +130,22 @@ TEST_F(HugeTensor, Diagonals) {
     const profiler::Case batch{.name = "", .shape = {4300, 1000}, .diagonal = {-1}};
     expect_right("diag_embed", {{batch, {"vectors", "strided"}}});
     expect_right("diag_embed_backward", {{batch, {"strided"}}});
+    expect_all_right({"diagonal", "diagonal_backward"},
+                     {.name = "", .shape = {4300, 1000, 1000}, .diagonal = {1, 1, 2}});
+    expect_all_right({"diag", "diag_backward"}, {"", {65'600}});
+    expect_all_right({"diagflat", "diagflat_backward"}, {"", {200, 328}});
+}
+
+// x and the target are one broadcast 0, so each row has a loss of ln 2.
+TEST_F(HugeTensor, TotalOfALoss) {
+    const DeviceBuffer<float> zero(std::vector{0.0F});
+    const DeviceBuffer<float> total(1);
+    constexpr std::int64_t rows = past / 1024;
+    const TensorView x{zero.data(), {rows, 1024}, {0, 0}};
+    throw_on_error(multilabel_soft_margin_loss(x, x, TensorView{total.data(), {}},
+                                               {.reduction = LossReduction::sum}));
+    const double want = rows * std::numbers::ln2;
+    EXPECT_NEAR(total.to_host()[0], want, ops_reference_bound(OPS_F32) * want);
 }
 
 // Each of eight ids is broadcast over a stretch of the rows, and so is one value.
