@@ -24,6 +24,11 @@ class Generator {
     int below(int limit) { return static_cast<int>(random_() % static_cast<unsigned>(limit)); }
     bool one_in(int odds) { return below(odds) == 0; }
 
+    template <class T>
+    T pick(const std::vector<T>& choices) {
+        return choices.begin()[below(static_cast<int>(choices.size()))];
+    }
+
     /// A shape of any rank with at most `room` elements.
     Dims lengths(int room = 12000);
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "ops/segment.hpp"
-#include "profiler/operands.hpp"
 #include "profiler/verify.hpp"
 
 namespace ops::test {
@@ -15,7 +14,20 @@ namespace {
 using profiler::Content;
 using profiler::Slot;
 
-Values draw(const profiler::Case& call, const Slot& slot, std::size_t count) {
+GuardedTensor make(const SlotTrial& trial, const Slot& slot) {
+    const std::string name(slot.name);
+    GuardedTensor tensor(slot.layout.dtype, slot.layout.lengths,
+                         trial.places.contains(name) ? trial.places.at(name) : Placement{});
+    if (slot.content != Content::output && slot.content != Content::plan) {
+        tensor.write(trial.values.contains(name) ? trial.values.at(name)
+                                                 : draw_slot(trial.call, slot, tensor.size()));
+    }
+    return tensor;
+}
+
+}  // namespace
+
+Values draw_slot(const profiler::Case& call, const Slot& slot, std::size_t count) {
     if (slot.content == Content::state) return profiler::draw_state(call, slot);
     if (slot.content == Content::ids || slot.content == Content::sources) {
         const auto names = profiler::draw_names(call, slot.content);
@@ -24,19 +36,6 @@ Values draw(const profiler::Case& call, const Slot& slot, std::size_t count) {
     if (slot.content == Content::factors || slot.name == "x") return draw_input(call, count);
     return random_values(count, static_cast<std::uint32_t>(slot.name.size() + 3));
 }
-
-GuardedTensor make(const SlotTrial& trial, const Slot& slot) {
-    const std::string name(slot.name);
-    GuardedTensor tensor(slot.layout.dtype, slot.layout.lengths,
-                         trial.places.contains(name) ? trial.places.at(name) : Placement{});
-    if (slot.content != Content::output && slot.content != Content::plan) {
-        tensor.write(trial.values.contains(name) ? trial.values.at(name)
-                                                 : draw(trial.call, slot, tensor.size()));
-    }
-    return tensor;
-}
-
-}  // namespace
 
 void SlotTrial::scatter(Generator& random) {
     Dims shape;

@@ -6,9 +6,13 @@
 #include <set>
 #include <string>
 
+#include "profiler/operands.hpp"
 #include "test/support/fold_trial.hpp"
 
 namespace ops::test {
+
+/// Random values for an input. `count` is its size, which ids, sources and states do not need.
+Values draw_slot(const profiler::Case& call, const profiler::Slot& slot, std::size_t count);
 
 /// Tensors go by the names of their slots.
 struct SlotTrial {
