@@ -70,16 +70,21 @@ endif()
 target_link_libraries(ops_tests PRIVATE ops_profiling ops_warnings GTest::gtest_main Threads::Threads)
 ops_compile_quickly(ops_tests gtest/gtest.h ops/ops.hpp)
 
+# These want a GPU to themselves: they fill its memory, or keep it busy.
+set(alone HugeTensor.*)
+if(NOT OPS_BACKEND STREQUAL "host")
+  add_test(NAME huge_tensors COMMAND ops_tests --gtest_filter=HugeTensor.*)
+  add_test(NAME reliability COMMAND ops_tests --gtest_brief=1 --gtest_filter=Reliability*)
+  set_tests_properties(huge_tensors reliability PROPERTIES RUN_SERIAL ON)
+  string(APPEND alone :Reliability*)
+endif()
+
 # A process for each shard rather than for each test: starting a GPU takes longer than most tests.
 foreach(shard RANGE 7)
-  add_test(NAME unit.${shard} COMMAND ops_tests --gtest_brief=1 --gtest_filter=-HugeTensor.*)
+  add_test(NAME unit.${shard} COMMAND ops_tests --gtest_brief=1 --gtest_filter=-${alone})
   set_tests_properties(unit.${shard} PROPERTIES
     ENVIRONMENT "GTEST_TOTAL_SHARDS=8;GTEST_SHARD_INDEX=${shard}")
 endforeach()
-if(NOT OPS_BACKEND STREQUAL "host")
-  add_test(NAME huge_tensors COMMAND ops_tests --gtest_filter=HugeTensor.*)
-  set_tests_properties(huge_tensors PROPERTIES RUN_SERIAL ON)
-endif()
 
 foreach(example IN ITEMS band_matrix classifier_metrics cox_regression focal_loss neighbour_aggregation)
   add_test(NAME example.${example} COMMAND ${example})

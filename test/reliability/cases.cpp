@@ -65,11 +65,13 @@ class Table {
                                            .ids = IdPattern::sorted,
                                            .assume_sorted = true,
                                            .weight_rank = 3};
-                add({40, 6}).segment = {.segments = 3, .ids = IdPattern::same};
+                add({40, 2}).segment = {.segments = 3, .ids = IdPattern::same};
                 break;
             case Family::loss:
                 add({9, 33}).loss = {LossReduction::sum};
+                add({9, 33}).loss = {LossReduction::none};
                 add({3, 4, 40}).loss = {LossReduction::none, Weighting::classes};
+                cases.back().input_strides = {200, 48, 1};
                 transpose(add({9, 40})).loss = {LossReduction::mean, Weighting::elements};
                 break;
             case Family::diagonal:

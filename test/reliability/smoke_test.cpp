@@ -1,6 +1,9 @@
 // Every instance of every function, on problems small enough for `script/sanitize`.
+#include <cstdint>
+#include <iterator>
 #include <vector>
 
+#include "ops/segment.hpp"
 #include "profiler/dtypes.hpp"
 #include "test/reliability/cases.hpp"
 
@@ -35,6 +38,18 @@ const std::vector<ops_dtype> dtypes =
 
 INSTANTIATE_TEST_SUITE_P(, Smoke, testing::ValuesIn(bindings_in(dtypes)),
                          testing::PrintToStringParamName());
+
+// No case can ask for this count, which has a kernel of its own.
+TEST(SmokeOfOptions, DroppedIds) {
+    std::vector<std::int32_t> names(5000);
+    for (std::size_t i = 0; i < names.size(); i += 2) names[i] = -1;
+    const DeviceBuffer<std::int32_t> ids(names);
+    const DeviceBuffer<std::int64_t> dropped(1);
+    throw_on_error(unsorted_segment_sum(
+        TensorView<float>{nullptr, {ids.size(), 0}}, TensorView{ids.data(), {ids.size()}},
+        TensorView<float>{nullptr, {1, 0}}, {.dropped = TensorView{dropped.data(), {}}}));
+    EXPECT_EQ(dropped.to_host()[0], 2500);
+}
 
 }  // namespace
 }  // namespace ops::test

@@ -64,7 +64,7 @@ TEST(CProperty, EveryFunctionIsAmongTheOperations) {
 }
 
 TEST(CProperty, AValidCallWritesTheRightResultsAndNothingElse) {
-    for_all_calls(40, [](const Operation& operation, const ValidCall& call, Generator& random) {
+    for_all_calls(50, [](const Operation& operation, const ValidCall& call, Generator& random) {
         Request layouts = call.request();
         for (Descriptor& tensor : layouts.tensors) tensor.data = nullptr;
         const std::size_t bytes = workspace_size(operation, call.handle(), layouts);
