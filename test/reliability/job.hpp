@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "ops/core/device_operation.hpp"
 #include "profiler/device_tensor.hpp"
 #include "profiler/operands.hpp"
 

@@ -36,8 +36,9 @@ int spelling(int dim, int rank, Generator& random) { return random.one_in(2) ? d
 void draw_reduction(Case& call, Generator& random) {
     const int rank = std::max(static_cast<int>(call.shape.size()), 1);
     for (int step = 0, first = random.below(rank); step < rank; ++step) {
-        if (random.one_in(2))
+        if (random.one_in(2)) {
             call.reduce.dims.push_back(spelling((first + step) % rank, rank, random));
+        }
     }
     const ops_fold fold = call.function().fold;
     const bool is_extreme =

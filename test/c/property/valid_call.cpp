@@ -61,8 +61,9 @@ ValidCall::ValidCall(const Operation& operation, Generator& random)
         add_tensor(slot, random);
     }
     set_options(random);
-    if (problem_.segment.planned)
+    if (problem_.segment.planned) {
         prepare_plan(std::string_view(operation.name) == "ops_plan_segments");
+    }
 
     ops_handle handle = nullptr;
     EXPECT_EQ(ops_create(&handle), OPS_SUCCESS);
@@ -114,8 +115,9 @@ void ValidCall::set_options(Generator& random) {
     request_.sorted = problem_.segment.assume_sorted ? 2 : 0;
     request_.reduction = static_cast<int>(problem_.loss.reduction);
     request_.offset = problem_.diagonal.offset;
-    for (const std::int64_t dim : problem_.reduce.dims)
+    for (const std::int64_t dim : problem_.reduce.dims) {
         request_.dims.push_back(static_cast<int>(dim));
+    }
     if (function.family == Family::diagonal) {
         request_.dims = {problem_.diagonal.dim1.value_or(0), problem_.diagonal.dim2.value_or(0)};
     }
