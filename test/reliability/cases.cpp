@@ -23,7 +23,7 @@ class Table {
                 add({33'000 * scale});
                 add({40 * scale, 104}).reduce.dims = {1};
                 add({1400 * scale, 24}).reduce.dims = {0};
-                add({40, 104 * scale}).reduce.dims = {0};
+                add({40, 112 * scale}).reduce.dims = {0};
                 if (function_.indexed) cases[0].output_dtype = binding_.dtype;
                 break;
             case Family::scan:
