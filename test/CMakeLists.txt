@@ -14,6 +14,7 @@ endforeach()
 set(kernel_tests
   reduce/block_reduce_test.cpp
   reduce/user_functor_test.cpp
+  reliability/kernels.cpp
   scan/block_scan_test.cpp
   scan/user_functor_test.cpp
   segment/user_functor_test.cpp)
@@ -39,6 +40,10 @@ add_executable(ops_tests
   reference/logcumsumexp_test.cpp
   reference/loss_test.cpp
   reference/segment_test.cpp
+  reliability/cases.cpp
+  reliability/job.cpp
+  reliability/smoke_test.cpp
+  reliability/streams_test.cpp
   scan/arguments_test.cpp
   scan/cumulative_test.cpp
   scan/instances_test.cpp
@@ -46,7 +51,6 @@ add_executable(ops_tests
   scan/property_test.cpp
   scan/recurrence_test.cpp
   scan/state_test.cpp
-  scan/streams_test.cpp
   scan/values_test.cpp
   segment/arguments_test.cpp
   segment/graph_test.cpp
@@ -59,23 +63,29 @@ add_executable(ops_tests
   support/loss_trial.cpp
   support/scan_trial.cpp
   support/segment_trial.cpp
-  support/slot_trial.cpp)
+  support/slot_trial.cpp
+  support/slots.cpp)
 if(OPS_BACKEND STREQUAL "host")
   target_sources(ops_tests PRIVATE backend/host_scheduler_test.cpp)
 endif()
 target_link_libraries(ops_tests PRIVATE ops_profiling ops_warnings GTest::gtest_main Threads::Threads)
 ops_compile_quickly(ops_tests gtest/gtest.h ops/ops.hpp)
 
+# These want a GPU to themselves: they fill its memory, or keep it busy.
+set(alone HugeTensor.*)
+if(NOT OPS_BACKEND STREQUAL "host")
+  add_test(NAME huge_tensors COMMAND ops_tests --gtest_filter=HugeTensor.*)
+  add_test(NAME reliability COMMAND ops_tests --gtest_brief=1 --gtest_filter=Reliability*)
+  set_tests_properties(huge_tensors reliability PROPERTIES RUN_SERIAL ON)
+  string(APPEND alone :Reliability*)
+endif()
+
 # A process for each shard rather than for each test: starting a GPU takes longer than most tests.
 foreach(shard RANGE 7)
-  add_test(NAME unit.${shard} COMMAND ops_tests --gtest_brief=1 --gtest_filter=-HugeTensor.*)
+  add_test(NAME unit.${shard} COMMAND ops_tests --gtest_brief=1 --gtest_filter=-${alone})
   set_tests_properties(unit.${shard} PROPERTIES
     ENVIRONMENT "GTEST_TOTAL_SHARDS=8;GTEST_SHARD_INDEX=${shard}")
 endforeach()
-if(NOT OPS_BACKEND STREQUAL "host")
-  add_test(NAME huge_tensors COMMAND ops_tests --gtest_filter=HugeTensor.*)
-  set_tests_properties(huge_tensors PROPERTIES RUN_SERIAL ON)
-endif()
 
 foreach(example IN ITEMS band_matrix classifier_metrics cox_regression focal_loss neighbour_aggregation)
   add_test(NAME example.${example} COMMAND ${example})
