@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -43,7 +44,7 @@ auto pass(void (* /*signature*/)(Arguments...), const auto& callee, Tensors tens
                       Last{which.scan.dim, which.scan.reverse, named("initial"), named("d_final"),
                            named("d_initial")});
     } else if constexpr (std::is_same_v<Last, SegmentOptions>) {
-        const SegmentOptions options{which.segment.assume_sorted, named("plan")};
+        const SegmentOptions options{which.segment.assume_sorted, named("plan"), named("dropped")};
         if constexpr (count == 4) {
             return callee(tensors[0], tensors[1], tensors[2], options);
         } else if constexpr (count == 5) {
@@ -68,6 +69,8 @@ auto pass(void (* /*signature*/)(Arguments...), const auto& callee, Tensors tens
         return callee(which.diagonal_function(), tensors[0], tensors[1], which.diagonal);
     } else if constexpr (count == 5) {
         return callee(tensors[0], tensors[1], tensors[2], tensors[3], tensors[4]);
+    } else if constexpr ((std::is_same_v<Arguments, std::int64_t> || ...)) {
+        return callee(tensors[0], which.segments(), tensors[1]);
     } else {
         return callee(tensors[0], tensors[1], tensors[2]);
     }
@@ -90,8 +93,13 @@ struct Binder {
         return pass(signature, make, tensors, which);
     }
 
-    static Status check_layouts(Tensors tensors, const Case& which) {
-        return pass(signature, Operation::describe, tensors, which).layouts;
+    static Description describe(Tensors tensors, const Case& which) {
+        const auto take = [](const auto&... all) {
+            auto described = Operation::describe(all...);
+            return Description{described.layouts, Settings::of(all...),
+                               std::move(described.tensors)};
+        };
+        return pass(signature, take, tensors, which);
     }
 };
 
@@ -101,14 +109,9 @@ const std::vector<Binding>& bindings() {
     static const std::vector<Binding> all = [] {
         std::vector<Binding> found;
         detail::for_each_operation([&]<class Operation>(const detail::Listed<Operation>& listed) {
-            if constexpr (!std::is_same_v<Operation, detail::SegmentPlan<std::int64_t>>) {
-                using Bound = Binder<Operation>;
-                found.push_back({listed.name, listed.dtype, listed.accumulator, Bound::instances,
-                                 Bound::make_argument, Bound::check_layouts});
-            }
-        });
-        std::erase_if(found, [](const Binding& each) {
-            return std::ranges::count(functions, each.name, &Function::name) == 0;
+            using Bound = Binder<Operation>;
+            found.push_back({listed.name, listed.dtype, listed.accumulator, Bound::instances,
+                             Bound::make_argument, Bound::describe});
         });
         return found;
     }();
@@ -116,16 +119,17 @@ const std::vector<Binding>& bindings() {
 }
 
 const Binding& binding_of(const Case& which) {
-    const ops_dtype output = which.output_dtype.value_or(which.dtype);
+    const ops_dtype input = which.function().is_plan() ? which.segment.id_dtype : which.dtype;
+    const ops_dtype output = which.output_dtype.value_or(input);
     std::vector<std::string_view> inputs;
-    std::vector<std::string_view> outputs{dtype_name(which.dtype)};
+    std::vector<std::string_view> outputs{dtype_name(input)};
     const auto note = [](std::vector<std::string_view>& names, ops_dtype dtype) {
         if (std::ranges::count(names, dtype_name(dtype)) == 0) names.push_back(dtype_name(dtype));
     };
     for (const Binding& each : bindings()) {
         if (each.name != which.name) continue;
         note(inputs, each.dtype);
-        if (each.dtype != which.dtype) continue;
+        if (each.dtype != input) continue;
         if (output == each.dtype || output == each.accumulator) return each;
         note(outputs, each.accumulator);
     }

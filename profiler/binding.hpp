@@ -8,11 +8,19 @@
 
 #include "ops/core/device_operation.hpp"
 #include "profiler/case.hpp"
+#include "src/case/canonical.hpp"
 
 namespace ops::profiler {
 
 /// The tensors of a call: the inputs, then the outputs.
 using Tensors = std::span<const OutputTensor>;
+
+/// What the library makes of the arguments of a call, whatever their addresses.
+struct Description {
+    Status layouts;
+    Settings settings;
+    std::vector<detail::Operand> tensors;
+};
 
 /// A function for one dtype.
 struct Binding {
@@ -21,7 +29,7 @@ struct Binding {
     ops_dtype accumulator;  // which a reduction can write too
     std::vector<std::unique_ptr<BaseOperator>> (*instances)();
     std::unique_ptr<BaseArgument> (*make_argument)(Tensors, const Case&);
-    Status (*check_layouts)(Tensors, const Case&);  // the data pointers may be null
+    Description (*describe)(Tensors, const Case&);
 };
 
 const std::vector<Binding>& bindings();

@@ -1,69 +1,19 @@
+// A case, and what only its measurement needs to know of it.
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <vector>
 
-#include "ops/diagonal/shapes.hpp"
-#include "ops/reduce/problem.hpp"
-#include "ops/scan/problem.hpp"
-#include "profiler/functions.hpp"
-#include "profiler/loss_case.hpp"
-#include "profiler/segment_case.hpp"
+#include "reference/fold.h"
+#include "src/case/case.hpp"
 
 namespace ops::profiler {
 
-/// One call of one function: what a command line says. Empty strides mean dense and row-major.
-struct Case {
-    std::string name;  // of the function
-    std::vector<std::int64_t> shape{};
-    ScanOptions scan{.dim = -1};
-    ReduceOptions reduce{};
-    std::vector<std::int64_t> input_strides{};
-    std::vector<std::int64_t> output_strides{};
-    int misalign = 0;  // elements by which every tensor is off alignment
-    ops_dtype dtype = OPS_F32;
-    std::optional<ops_dtype> output_dtype{};  // of the values, if not `dtype`
-    bool allow_nondeterministic = false;
-    SegmentCase segment{};
-    LossCase loss{};
-    DiagonalOptions diagonal{};
-    bool carries = false;  // a scan takes a state and leaves one
+/// The reference whose arithmetic and error bound a function has; a sum where that has no meaning.
+ops_fold fold_of(const Function& function);
 
-    const Function& function() const;
-
-    /// The dims that a line runs through.
-    detail::DimSet steps() const;
-
-    /// How many steps those make.
-    std::int64_t line_length() const;
-
-    /// The lengths of the other dims, which count the lines.
-    Dims lines_shape() const;
-
-    /// The shape of each output. A reduction's leaves the reduced dims out.
-    Dims output_shape() const;
-
-    /// The shape of the first input. That is `shape`, unless the first input is dy.
-    Dims input_shape() const;
-
-    /// The shape of the output of the forward pass.
-    Dims result_shape() const;
-
-    Dims weight_shape() const;
-
-    DiagonalFunction diagonal_function() const;
-    detail::DiagonalShapes diagonal_shapes() const;
-    bool builds_matrices() const;
-
-    Dims id_shape() const;
-    std::int64_t id_count() const;
-    std::int64_t segments() const;
-    std::int64_t sources() const;
-};
-
-/// The arguments with which the profiler runs a case.
-std::string command_line(const Case& which);
+/// The same arguments give the same ids. There must be a segment.
+std::vector<std::int64_t> draw_ids(IdPattern pattern, std::int64_t count, std::int64_t segments,
+                                   unsigned seed = 1);
 
 }  // namespace ops::profiler

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <stdexcept>
 #include <vector>
 
+#include "profiler/check.hpp"
 #include "profiler/device_tensor.hpp"
 #include "profiler/operands.hpp"
 #include "profiler/slot_workload.hpp"
@@ -15,34 +15,14 @@
 namespace ops::profiler {
 namespace {
 
-/// The inputs of a case, with no data.
-std::vector<OutputTensor> inputs_of(const Case& which) {
-    const Function& function = which.function();
-    std::vector inputs{layout_of(which.dtype, which.input_shape(), which.input_strides)};
-    if (function.family != Family::loss) return inputs;
-    inputs.push_back(inputs[0]);
-    if (which.loss.is_weighted()) inputs.push_back(layout_of(which.dtype, which.weight_shape()));
-    if (function.is_gradient()) inputs.push_back(layout_of(which.dtype, which.result_shape()));
-    return inputs;
-}
-
-/// Those and then the output.
-std::vector<OutputTensor> layouts_of(const Case& which) {
-    std::vector tensors = inputs_of(which);
-    const ops_dtype dtype =
-        which.function().indexed ? OPS_I64 : which.output_dtype.value_or(which.dtype);
-    tensors.push_back(layout_of(dtype, which.output_shape(), which.output_strides));
-    return tensors;
-}
-
 class CaseWorkload final : public Workload {
   public:
-    explicit CaseWorkload(const Case& which) : case_(which), inputs_(inputs_of(which).size()) {
+    explicit CaseWorkload(const Case& which) : case_(which) {
         const Binding& binding = binding_of(which);
-        const std::vector<OutputTensor> layouts = layouts_of(which);
-        throw_on_error(binding.check_layouts(layouts, which));
-        if (detail::is_empty(which.shape) || detail::is_empty(layouts.back().lengths)) {
-            throw std::invalid_argument("the shape has no elements to time");
+        std::vector<OutputTensor> layouts;
+        for (const Slot& slot : slots_of(which)) {
+            layouts.push_back(slot.layout);
+            if (slot.content != Content::output) ++inputs_;
         }
         title = command_line(which);
         error_bound = profiler::error_bound(which);
@@ -90,11 +70,11 @@ class CaseWorkload final : public Workload {
 
     /// How many inputs are multiplied together, if any are.
     std::int64_t factors() const {
-        return case_.function().fold == OPS_FOLD_PROD ? case_.line_length() : 0;
+        return fold_of(case_.function()) == OPS_FOLD_PROD ? case_.line_length() : 0;
     }
 
     Case case_;
-    std::size_t inputs_;
+    std::size_t inputs_ = 0;
     std::vector<std::vector<DeviceTensor>> sets_;  // each holds the inputs, then the outputs
     std::optional<DeviceTensor> prior_;
 };
@@ -102,6 +82,7 @@ class CaseWorkload final : public Workload {
 }  // namespace
 
 std::unique_ptr<Workload> make_workload(const Case& which) {
+    check(which);
     if (has_slots(which)) return make_slot_workload(which);
     return std::make_unique<CaseWorkload>(which);
 }

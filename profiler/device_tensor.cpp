@@ -124,10 +124,6 @@ void DeviceTensor::poison() const {
     throw_on_error(for_each<16>(static_cast<std::int64_t>(memory_.size()), Poison{memory_.data()}));
 }
 
-OutputTensor layout_of(ops_dtype dtype, const Dims& lengths, const Dims& strides) {
-    return {nullptr, dtype, lengths, strides.size() == 0 ? contiguous_strides(lengths) : strides};
-}
-
 double distinct_bytes(const InputTensor& tensor) {
     double bytes = dtype_size(tensor.dtype);
     for (int dim = 0; dim < tensor.lengths.size(); ++dim) {

@@ -33,9 +33,6 @@ class DeviceTensor {
     OutputTensor view_;
 };
 
-/// A tensor with no data. Empty strides mean dense.
-OutputTensor layout_of(ops_dtype dtype, const Dims& lengths, const Dims& strides = {});
-
 /// The bytes of its elements. A broadcast one counts once, however often it is used.
 double distinct_bytes(const InputTensor& tensor);
 

@@ -1,4 +1,4 @@
-// The tensors of a call, which the workloads, the checks and the tests share.
+// What the tensors of a call hold, which the workloads, the checks and the tests share.
 #pragma once
 
 #include <cstdint>
@@ -8,23 +8,12 @@
 #include <vector>
 
 #include "profiler/case.hpp"
+#include "src/case/slots.hpp"
 
 namespace ops::profiler {
 
-/// What a tensor holds before the call.
-enum class Content { values, factors, ids, sources, plan, state, output };
-
-struct Slot {
-    std::string_view name;
-    Content content;
-    OutputTensor layout;  // with no data
-};
-
 /// Whether a case is a scan or a segment operation.
 bool has_slots(const Case& which);
-
-/// Those of such a case: its arguments, and then the tensors among its options.
-std::vector<Slot> slots_of(const Case& which);
 
 /// The tensor in the slot of this name, if the case has one.
 std::optional<OutputTensor> tensor_named(const Case& which, std::span<const OutputTensor> tensors,

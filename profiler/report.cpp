@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "profiler/binding.hpp"
 #include "profiler/snippet.hpp"
 #include "profiler/timing.hpp"
 
@@ -19,6 +20,25 @@ std::string device_name() {
         throw std::runtime_error(std::string("no usable GPU: ") + error.message);
     }
     return name;
+}
+
+void list_instances(const std::string& command) {
+    for (const Function& function : functions) {
+        if (!command.empty() && function.command != command) continue;
+        for (const Binding& binding : bindings()) {
+            if (binding.name != function.name) continue;
+            std::string dtypes(dtype_name(binding.dtype));
+            if (dtype_size(binding.accumulator) == 8 && dtype_size(binding.dtype) < 8) {
+                dtypes += fmt::format(">{}", dtype_name(binding.accumulator));
+            }
+            fmt::print("{:<27} {:<16} {:<7}", function.command,
+                       function.variant.empty() ? "forward" : function.variant, dtypes);
+            for (const auto& instance : binding.instances()) {
+                fmt::print(" {}", instance->GetTypeString());
+            }
+            fmt::print("\n");
+        }
+    }
 }
 
 void print_report(const Case& which, const Workload& workload,

@@ -11,6 +11,9 @@ namespace ops::profiler {
 /// The device that runs the kernels. Throws if there is none.
 std::string device_name();
 
+/// Lists one command's instances, or those of all if it is empty.
+void list_instances(const std::string& command);
+
 /// Prints the table, the winner and the call that uses it. `results` are sorted by time.
 void print_report(const Case& which, const Workload& workload,
                   const std::vector<Measurement>& results);

@@ -1,15 +1,15 @@
 #include "profiler/slot_workload.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <stdexcept>
+#include <utility>
 #include <vector>
-
-#include <fmt/format.h>
 
 #include "ops/segment.hpp"
 #include "profiler/device_tensor.hpp"
+#include "profiler/dtypes.hpp"
 #include "profiler/operands.hpp"
 #include "profiler/timing.hpp"
 #include "profiler/verify.hpp"
@@ -17,16 +17,31 @@
 namespace ops::profiler {
 namespace {
 
-/// Writes a dense tensor of i32, i64 or f64.
+/// Writes values that are in row-major order. Of those that share a place, the last stays.
 template <class Value>
 void write(const InputTensor& tensor, const std::vector<Value>& values) {
-    const auto as = [&]<class T>(T /*element*/) {
-        const std::vector<T> converted(values.begin(), values.end());
-        throw_on_error(copy_memory(const_cast<void*>(tensor.data), converted.data(),
-                                   converted.size() * sizeof(T)));
-    };
-    if (tensor.dtype == OPS_I32) return as(std::int32_t{});
-    return tensor.dtype == OPS_I64 ? as(std::int64_t{}) : as(double{});
+    std::int64_t lowest = 0;
+    std::int64_t highest = 0;
+    for (int dim = 0; dim < tensor.lengths.size(); ++dim) {
+        const std::int64_t reach = (tensor.lengths[dim] - 1) * tensor.strides[dim];
+        (reach < 0 ? lowest : highest) += reach;
+    }
+    with_element(tensor.dtype, [&]<class T>(T /*element*/) {
+        std::vector<T> memory(static_cast<std::size_t>(highest - lowest + 1));
+        std::array<std::int64_t, OPS_MAX_RANK> index{};
+        std::int64_t at = -lowest;
+        for (const Value value : values) {
+            memory[static_cast<std::size_t>(at)] = convert<T>(value);
+            for (int dim = tensor.lengths.size() - 1; dim >= 0; --dim) {
+                std::int64_t& step = index[static_cast<std::size_t>(dim)];
+                const std::int64_t next = step + 1 < tensor.lengths[dim] ? step + 1 : 0;
+                at += (next - std::exchange(step, next)) * tensor.strides[dim];
+                if (next > 0) break;
+            }
+        }
+        throw_on_error(
+            copy_memory(detail::moved(tensor, lowest), memory.data(), memory.size() * sizeof(T)));
+    });
 }
 
 void write_plan([[maybe_unused]] const InputTensor& ids, [[maybe_unused]] std::int64_t segments,
@@ -36,29 +51,10 @@ void write_plan([[maybe_unused]] const InputTensor& ids, [[maybe_unused]] std::i
 #endif
 }
 
-void check_segment_flags(const Case& which) {
-    const SegmentCase& segment = which.segment;
-    if (segment.assume_sorted && segment.ids != IdPattern::sorted &&
-        segment.ids != IdPattern::same) {
-        throw std::invalid_argument("--assume-sorted needs --ids sorted or --ids same");
-    }
-    const std::int64_t most = std::max(which.segments(), which.sources());
-    if (segment.id_dtype == OPS_I32 && most - 1 > INT32_MAX) {
-        throw std::invalid_argument(fmt::format("{} rows or segments need --id-dtype i64", most));
-    }
-}
-
 class SlotWorkload final : public Workload {
   public:
     explicit SlotWorkload(const Case& which) : case_(which), slots_(slots_of(which)) {
         const Binding& binding = binding_of(which);
-        std::vector<OutputTensor> layouts;
-        layouts.reserve(slots_.size());
-        for (const Slot& slot : slots_) layouts.push_back(slot.layout);
-        throw_on_error(binding.check_layouts(layouts, which));
-        if (detail::is_empty(which.shape)) {
-            throw std::invalid_argument("the shape has no elements to time");
-        }
         title = command_line(which);
         error_bound = profiler::error_bound(which);
         instances = binding.instances();
@@ -91,7 +87,6 @@ class SlotWorkload final : public Workload {
 
   private:
     void draw_segments() {
-        check_segment_flags(case_);
         ids_ = draw_names(case_, Content::ids);
         std::vector<std::int64_t> counts(static_cast<std::size_t>(case_.segments()));
         for (const std::int64_t id : ids_) ++counts[static_cast<std::size_t>(id)];

@@ -30,47 +30,37 @@ std::string braced(const Dims& dims) { return fmt::format("{{{}}}", fmt::join(di
 
 /// Whether a slot is passed among the options.
 bool is_option(const Slot& slot) {
-    return slot.content == Content::plan || slot.name == "weight" ||
+    return slot.content == Content::plan || slot.name == "weight" || slot.name == "dropped" ||
            slot.name.ends_with("initial") || slot.name.ends_with("final");
-}
-
-std::vector<std::string_view> tensors_of(const Case& which) {
-    using Names = std::vector<std::string_view>;
-    const Function& function = which.function();
-    const bool is_gradient = function.is_gradient();
-    if (has_slots(which)) {
-        Names names;
-        for (const Slot& slot : slots_of(which)) {
-            if (!is_option(slot)) names.push_back(slot.name);
-        }
-        return names;
-    }
-    if (function.family == Family::loss) {
-        return is_gradient ? Names{"x", "target", "dy", "dx"} : Names{"x", "target", "y"};
-    }
-    if (is_gradient) return {"dy", "dx"};
-    return {"x", function.indexed ? "indices" : "y"};
 }
 
 /// The arguments before the options. `prefix` goes before each tensor.
 std::string arguments_of(const Case& which, std::string_view prefix) {
     std::vector<std::string> all;
-    for (const std::string_view name : tensors_of(which)) {
-        all.push_back(fmt::format("{}{}", prefix, name));
+    for (const Slot& slot : slots_of(which)) {
+        if (!is_option(slot)) all.push_back(fmt::format("{}{}", prefix, slot.name));
     }
-    if (which.function().is_softmax()) all.insert(all.end() - 1, fmt::to_string(which.segments()));
+    if (which.function().is_softmax() || which.function().is_plan()) {
+        all.insert(all.end() - 1, fmt::to_string(which.segments()));
+    }
     return fmt::format("{}", fmt::join(all, ", "));
 }
 
-/// The options of a scan or a segment operation that are tensors, and `sorted`, in their order.
+std::string cpp_name(const Case& which) {
+    if (!which.function().is_extreme_with_index()) return which.name;
+    return fmt::format("reduce_with_index<ops::reduce::{}>",
+                       which.name.starts_with("max") ? "Max" : "Min");
+}
+
+/// The options that are tensors, and `sorted`, in their order.
 void add_slots(Fields& fields, const Case& which, std::string_view prefix, std::string_view yes) {
-    if (!has_slots(which)) return;
     for (const Slot& slot : slots_of(which)) {
-        fields.add(is_option(slot) && slot.content != Content::plan, slot.name,
-                   fmt::format("{}{}", prefix, slot.name));
+        fields.add(is_option(slot) && slot.content != Content::plan && slot.name != "dropped",
+                   slot.name, fmt::format("{}{}", prefix, slot.name));
     }
     fields.add(which.segment.assume_sorted, "sorted", yes);
     fields.add(which.segment.planned, "plan", fmt::format("{}plan", prefix));
+    fields.add(which.segment.counts_dropped, "dropped", fmt::format("{}dropped", prefix));
 }
 
 std::string_view c_options_name(const Function& function) {
@@ -89,7 +79,6 @@ std::string cpp_options(const Case& which) {
     fields.add(which.reduce.alpha != 1, "alpha", which.reduce.alpha);
     fields.add(which.reduce.beta != 0, "beta", which.reduce.beta);
     add_slots(fields, which, "", "true");
-    fields.add(which.loss.is_weighted(), "weight", "weight");
     fields.add(family == Family::loss, "reduction",
                fmt::format("ops::LossReduction::{}", name_of(which.loss.reduction)));
     fields.add(which.diagonal.offset != 0, "offset", which.diagonal.offset);
@@ -112,7 +101,6 @@ std::string c_options(const Case& which, const std::string& instance) {
     fields.add(reduce.alpha != 1, "alpha", fmt::format("&(double){{{}}}", reduce.alpha));
     fields.add(reduce.beta != 0, "beta", reduce.beta);
     add_slots(fields, which, "&", "1");
-    fields.add(which.loss.is_weighted(), "weight", "&weight");
     fields.add(family == Family::loss, "reduction",
                reductions.at(static_cast<std::size_t>(which.loss.reduction)));
 
@@ -129,16 +117,20 @@ std::string c_options(const Case& which, const std::string& instance) {
 
 std::string cpp_call(const Case& which, const std::string& instance) {
     const Function& function = which.function();
-    const bool has_options =
-        function.family != Family::segment || !function.is_gradient() || function.is_softmax();
+    const bool has_options = function.family != Family::segment || function.is_softmax() ||
+                             !(function.is_gradient() || function.is_plan());
     return fmt::format(
         "ops::Status status = ops::{}({}{},\n    {{.stream = stream, {}.instance = \"{}\"}});",
-        which.name, arguments_of(which, ""), has_options ? ", " + cpp_options(which) : "",
+        cpp_name(which), arguments_of(which, ""), has_options ? ", " + cpp_options(which) : "",
         which.allow_nondeterministic ? ".allow_nondeterministic = true, " : "", instance);
 }
 
 std::string c_call(const Case& which, const std::string& instance) {
     const Function& function = which.function();
+    if (function.is_plan()) {
+        return fmt::format("ops_status status = ops_plan_segments(handle, {});",
+                           arguments_of(which, "&"));
+    }
     return fmt::format(
         "{}const ops_{}_options options = {};\nops_status status = ops_{}{}(handle, {}, "
         "&options);",

@@ -63,12 +63,12 @@ class Sample {
         std::vector<ops_folded_integer> want(outputs());
         for (std::int64_t line = 0, at = 0; line < count_; ++line, at += length_) {
             if (scans_) {
-                ops_reference_scan_integers(function_.fold, bits, length_, x.data() + at,
+                ops_reference_scan_integers(fold_of(function_), bits, length_, x.data() + at,
                                             case_.scan.exclusive, case_.scan.reverse,
                                             want.data() + at);
             } else {
                 want[static_cast<std::size_t>(line)] =
-                    ops_reference_reduce_integers(function_.fold, bits, length_, x.data() + at);
+                    ops_reference_reduce_integers(fold_of(function_), bits, length_, x.data() + at);
             }
         }
         if (!indices_agree(want)) return INFINITY;
@@ -94,7 +94,7 @@ class Sample {
         const auto x = input<double>(0);
         std::vector<double> want(outputs());
         std::vector<double> scale(outputs());
-        if (scans_ && function_.fold == OPS_FOLD_LOGSUMEXP) {
+        if (scans_ && fold_of(function_) == OPS_FOLD_LOGSUMEXP) {
             expect_logcumsumexp(x, want, scale);
         } else {
             const std::vector<ops_folded> folded = fold(x);
@@ -113,11 +113,11 @@ class Sample {
         std::vector<ops_folded> folded(outputs());
         for (std::int64_t line = 0, at = 0; line < count_; ++line, at += length_) {
             if (scans_) {
-                ops_reference_scan(function_.fold, length_, x.data() + at, case_.scan.exclusive,
+                ops_reference_scan(fold_of(function_), length_, x.data() + at, case_.scan.exclusive,
                                    case_.scan.reverse, folded.data() + at);
             } else {
                 folded[static_cast<std::size_t>(line)] =
-                    ops_reference_reduce(function_.fold, length_, x.data() + at);
+                    ops_reference_reduce(fold_of(function_), length_, x.data() + at);
             }
         }
         return folded;
@@ -164,7 +164,7 @@ class Sample {
 
 double error_bound(const Case& which) {
     if (is_integer(which.dtype) || which.function().family == Family::diagonal) return 0;
-    if (which.function().fold == OPS_FOLD_PROD) return roundoff(which);
+    if (fold_of(which.function()) == OPS_FOLD_PROD) return roundoff(which);
     return ops_reference_bound(binding_of(which).accumulator);
 }
 

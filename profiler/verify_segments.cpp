@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "ops/segment/layout.hpp"
 #include "profiler/device_tensor.hpp"
 #include "profiler/dtypes.hpp"
 #include "profiler/operands.hpp"
@@ -42,6 +43,21 @@ class Columns {
                             : of_copies<double>(first, count);
         }
         return integers ? of_integers(first, count) : of_floats(first, count);
+    }
+
+    bool has_right_count() const {
+        const auto dropped = names("dropped");
+        return dropped.empty() || dropped[0] == std::ssize(ids_) - starts_.end()[-2];
+    }
+
+    /// A plan has the start of each segment, and then a word for each row that ends in its number.
+    bool has_right_plan() const {
+        std::vector want(starts_.begin(), starts_.end() - 1);
+        const int row_bits = detail::bits_for(std::ssize(ids_) - 1);
+        for (const std::int64_t row : rows_) {
+            want.push_back(ids_[static_cast<std::size_t>(row)] << row_bits | row);
+        }
+        return names("plan") == want;
     }
 
   private:
@@ -128,7 +144,7 @@ class Columns {
         std::vector<ops_folded_integer> want(got.size());
         for (std::int64_t column = 0; column < count; ++column) {
             ops_reference_segment_reduce_integers(
-                case_.function().fold, 8 * dtype_size(case_.dtype), segments_, starts_.data(),
+                fold_of(case_.function()), 8 * dtype_size(case_.dtype), segments_, starts_.data(),
                 rows_.data(), x.data() + column * std::ssize(ids_), scratch.data(),
                 want.data() + column * segments_);
         }
@@ -140,7 +156,8 @@ class Columns {
         const auto got = read<double>(2, first, count);
         std::vector<ops_folded> want;
         for (std::int64_t column = 0; column < count; ++column) {
-            const auto folded = reduce(case_.function().fold, x.data() + column * std::ssize(ids_));
+            const auto folded =
+                reduce(fold_of(case_.function()), x.data() + column * std::ssize(ids_));
             want.insert(want.end(), folded.begin(), folded.end());
         }
         return error_against(case_.dtype, got, want, std::ssize(ids_));
@@ -161,6 +178,8 @@ double largest_segment_error(const Case& which, Tensors tensors, std::int64_t el
         width *= which.shape[dim];
     }
     const Columns columns(which, tensors);
+    if (which.function().is_plan()) return columns.has_right_plan() ? 0 : INFINITY;
+    if (!columns.has_right_count()) return INFINITY;
     return largest_of_samples(
         width, std::max(which.id_count(), which.segments()), elements,
         [&](std::int64_t first, std::int64_t count) { return columns.error(first, count); });

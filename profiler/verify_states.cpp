@@ -46,15 +46,15 @@ class Lines {
     template <class Value = double>
     std::vector<Value> state(std::string_view name) const {
         const auto tensor = tensor_named(case_, tensors_, name);
-        if (!tensor) return std::vector<Value>(count_);
+        if (!tensor) return std::vector<Value>(count_ * words_);
         const unsigned last_dim = words_ > 1 ? 1U << (tensor->lengths.size() - 1) : 0;
         return read_lines<Value>(*tensor, last_dim, first_, static_cast<std::int64_t>(count_));
     }
 
     /// A reference is itself rounded to f64, which matters where the bound counts such roundings.
     double distance(const std::vector<double>& got, std::vector<ops_folded> want,
-                    bool of_states = false) const {
-        const ops_dtype dtype = of_states ? binding_of(case_).accumulator : case_.dtype;
+                    bool is_wide = false) const {
+        const ops_dtype dtype = is_wide ? binding_of(case_).accumulator : case_.dtype;
         if (dtype == OPS_F64 && case_.function().is_recurrence()) {
             for (ops_folded& each : want) each.scale += std::fabs(each.value);
         }
@@ -62,13 +62,24 @@ class Lines {
     }
 
     static double distance(const std::vector<std::int64_t>& got,
-                           const std::vector<ops_folded_integer>& want,
-                           bool /*of_states*/ = false) {
+                           const std::vector<ops_folded_integer>& want, bool /*is_wide*/ = false) {
         return std::ranges::equal(got, want, {}, {}, &ops_folded_integer::value) ? 0 : INFINITY;
     }
 
-    double state_error(std::string_view name, const std::vector<ops_folded>& want) const {
-        return case_.carries ? distance(state(name), want, true) : 0;
+    /// 0 if the call has no such state.
+    template <class Value, class Folded>
+    double state_error(std::string_view name, const std::vector<Value>& got,
+                       const std::vector<Folded>& want) const {
+        const auto tensor = tensor_named(case_, tensors_, name);
+        return tensor ? distance(got, want, tensor->dtype != case_.dtype) : 0;
+    }
+
+    /// A value that changes no result if it stands before a line that starts with `first`.
+    template <class Value>
+    Value neutral(Value first) const {
+        const ops_fold fold = fold_of(case_.function());
+        if (fold == OPS_FOLD_LOGSUMEXP) return detail::lowest<Value>;
+        return words_ > 1 ? first : static_cast<Value>(fold == OPS_FOLD_PROD ? 1 : 0);
     }
 
     double of_recurrences() const {
@@ -81,7 +92,7 @@ class Lines {
             last[line] = ops_reference_recurrence(case_.line_length(), a.data() + at, b.data() + at,
                                                   initial[line], case_.scan.reverse, h.data() + at);
         }
-        return std::max(distance(steps(2), h), state_error("final", last));
+        return std::max(distance(steps(2), h), state_error("final", state("final"), last));
     }
 
     double of_gradients() const {
@@ -98,12 +109,12 @@ class Lines {
                 case_.line_length(), a.data() + at, h.data() + at, dh.data() + at, initial[line],
                 d_final[line], case_.scan.reverse, da.data() + at, db.data() + at);
         }
-        return std::max(
-            {distance(steps(3), da), distance(steps(4), db), state_error("d_initial", d_initial)});
+        return std::max({distance(steps(3), da), distance(steps(4), db),
+                         state_error("d_initial", state("d_initial"), d_initial)});
     }
 
     std::vector<ops_folded> scan(const std::vector<double>& x) const {
-        const ops_fold fold = case_.function().fold;
+        const ops_fold fold = fold_of(case_.function());
         std::vector<ops_folded> y(x.size());
         if (fold != OPS_FOLD_LOGSUMEXP) {
             ops_reference_scan(fold, std::ssize(x), x.data(), false, case_.scan.reverse, y.data());
@@ -119,7 +130,7 @@ class Lines {
 
     std::vector<ops_folded_integer> scan(const std::vector<std::int64_t>& x) const {
         std::vector<ops_folded_integer> y(x.size());
-        ops_reference_scan_integers(case_.function().fold, 8 * dtype_size(case_.dtype),
+        ops_reference_scan_integers(fold_of(case_.function()), 8 * dtype_size(case_.dtype),
                                     std::ssize(x), x.data(), false, case_.scan.reverse, y.data());
         return y;
     }
@@ -132,13 +143,17 @@ class Lines {
         const auto initial = state<Value>("initial");
         const auto final = state<Value>("final");
         const std::int64_t length = case_.line_length();
+        const bool has_initial = !case_.without.contains("initial");
+        const bool counts_on = words_ > 1 && !case_.without.contains("final");
         std::vector<Folded> y, last;
         std::vector<Value> left;
         bool indices_agree = true;
         for (std::size_t line = 0; line < count_; ++line) {
             const Value* own = x.data() + line * length_;
             std::vector<Value> longer(own, own + length_);
-            longer.insert(reverse ? longer.end() : longer.begin(), initial[line * words_]);
+            longer.insert(reverse ? longer.end() : longer.begin(),
+                          has_initial ? initial[line * words_]
+                                      : neutral(reverse ? longer.back() : longer.front()));
             auto all = scan(longer);
             for (Folded& each : all) each.index -= reverse ? 0 : 1;
             const auto from = all.begin() + (reverse == case_.scan.exclusive ? 1 : 0);
@@ -147,14 +162,14 @@ class Lines {
 
             const Value* words = final.data() + line * words_;
             left.push_back(words[0]);
-            indices_agree &= words_ == 1 || (words[1] == static_cast<Value>(last.back().index) &&
-                                             words[2] == static_cast<Value>(reverse ? -1 : length));
+            indices_agree &= !counts_on || (words[1] == static_cast<Value>(last.back().index) &&
+                                            words[2] == static_cast<Value>(reverse ? -1 : length));
         }
         if (words_ > 1) {
             indices_agree &= std::ranges::equal(steps<std::int64_t>(2), y, {}, {}, &Folded::index);
         }
         if (!indices_agree) return INFINITY;
-        return std::max(distance(steps<Value>(1), y), distance(left, last, true));
+        return std::max(distance(steps<Value>(1), y), state_error("final", left, last));
     }
 
     const Case& case_;

@@ -32,7 +32,8 @@ std::vector<const BaseOperator*> choose(const Workload& workload, const MeasureO
 }
 
 Measurement measure_one(const Workload& workload, const BaseOperator& instance,
-                        std::int64_t verified_elements) {
+                        const MeasureOptions& options) {
+    const std::int64_t verified_elements = options.verified_elements;
     const BaseArgument* first = workload.arguments.front().get();
     Measurement result{instance.GetTypeString(), instance.IsDefaultPick(first)};
     result.workspace_bytes = instance.GetWorkSpaceSize(first);
@@ -48,7 +49,7 @@ Measurement measure_one(const Workload& workload, const BaseOperator& instance,
         invoker->Run(workload.arguments[static_cast<std::size_t>(set)].get(), {.stream = stream});
     });
     result.bytes_per_second = workload.bytes / result.seconds;
-    if (is_memory_bound(workload.bytes)) {
+    if (options.compares_with_copy && is_memory_bound(workload.bytes)) {
         result.share_of_copy = result.bytes_per_second / copy_speed();
     }
     if (verified_elements > 0) {
@@ -67,7 +68,7 @@ Measurement measure_one(const Workload& workload, const BaseOperator& instance,
 std::vector<Measurement> measure(const Workload& workload, const MeasureOptions& options) {
     std::vector<Measurement> results;
     for (const BaseOperator* instance : choose(workload, options)) {
-        results.push_back(measure_one(workload, *instance, options.verified_elements));
+        results.push_back(measure_one(workload, *instance, options));
     }
     std::ranges::sort(results, {}, &Measurement::seconds);
     return results;

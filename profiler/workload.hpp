@@ -34,6 +34,7 @@ struct MeasureOptions {
     std::string instance{};              // if not empty, the only one to run
     bool default_only = false;           // run just the default pick
     std::int64_t verified_elements = 0;  // 0 to skip verification
+    bool compares_with_copy = true;      // which takes 2 GiB more memory
 };
 
 struct Measurement {

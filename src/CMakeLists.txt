@@ -57,8 +57,22 @@ target_link_libraries(ops_instances INTERFACE ops_instance_archive ops::ops)
 target_compile_definitions(ops_instances INTERFACE OPS_PRECOMPILED)
 target_include_directories(ops_instances INTERFACE ${PROJECT_SOURCE_DIR})
 
+# What libops and the profiler share: a call as a command line, and the files that hold those.
+# A client that only includes the headers builds none of it, and so needs no JSON library.
+if(OPS_BUILD_C)
+  set(necessity REQUIRED)
+else()
+  set(necessity QUIET)
+endif()
+find_package(nlohmann_json ${necessity})
+add_library(ops_tuning STATIC
+  case/canonical.cpp case/case.cpp case/command_line.cpp case/slots.cpp
+  tuning/file.cpp tuning/log.cpp tuning/picks.cpp)
+target_link_libraries(ops_tuning
+  PUBLIC ops_instances PRIVATE ops_warnings $<TARGET_NAME_IF_EXISTS:nlohmann_json::nlohmann_json>)
+
 # libops.
-add_library(ops_c SHARED c/function.cpp c/operations.cpp c/runtime.cpp)
+add_library(ops_c SHARED c/function.cpp c/operations.cpp c/runtime.cpp c/tuning.cpp)
 add_library(ops::c ALIAS ops_c)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
 set_target_properties(ops_c PROPERTIES
@@ -68,5 +82,5 @@ set_target_properties(ops_c PROPERTIES
 target_include_directories(ops_c INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(ops_c PRIVATE OPS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ops_c PRIVATE ops_instances ops_warnings)
+target_link_libraries(ops_c PRIVATE ops_tuning ops_warnings)
 target_link_options(ops_c PRIVATE LINKER:--version-script=${exports})

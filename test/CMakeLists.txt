@@ -84,6 +84,7 @@ add_test(NAME profiler.command_line COMMAND ${CMAKE_COMMAND}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/profiler/cli_test.cmake)
 
 add_subdirectory(c)
+add_subdirectory(tuning)
 # A sanitized library loads only into a sanitized program.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   add_subdirectory(python)

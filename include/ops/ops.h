@@ -40,6 +40,14 @@ const char* ops_last_error(void);
 ops_status ops_list_instances(const char* function, ops_dtype dtype, const char* const** names,
                               int* count);
 
+/** Makes later calls, of every thread, use the picks in a file that `ops_profiler replay` saved.
+ * They replace those of an earlier load or of the environment variable OPS_TUNING; a null `path`
+ * leaves none. After a failure the earlier picks stay.
+ *
+ * A workspace that was sized before the load stays large enough: a call whose pick needs more than
+ * it was given runs the default instance, for which every query leaves room. */
+ops_status ops_load_tuning(const char* path);
+
 /* ---- Memory and streams, for programs that do not use the platform's own ---- */
 
 /** A `hipStream_t` or a `cudaStream_t`. Null is the default stream. */
@@ -106,7 +114,7 @@ typedef struct ops_tensor {
 typedef uint64_t ops_reserved[8];
 
 /* In every options struct zero is the default, and `instance` names one to use in place of the
- * default pick. */
+ * default or tuned pick. */
 
 /* ---- Reductions ---- */
 

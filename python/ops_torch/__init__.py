@@ -4,6 +4,7 @@ from ._diagonal import diag, diag_embed, diagflat, diagonal
 from ._graph import gather_segment_sum, segment_softmax
 from ._library import BACKEND as backend
 from ._library import VERSION as __version__
+from ._library import load_tuning
 from ._loss import MultiLabelSoftMarginLoss, multilabel_soft_margin_loss
 from ._recurrence import linear_recurrence
 from ._reduce import amax, amin, argmax, argmin, logsumexp, mean, prod, sum, vector_norm
@@ -28,6 +29,7 @@ __all__ = [
     "diagonal",
     "gather_segment_sum",
     "linear_recurrence",
+    "load_tuning",
     "logcumsumexp",
     "logsumexp",
     "mean",

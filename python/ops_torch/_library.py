@@ -1,7 +1,9 @@
 """Calls libops on torch's tensors, with torch's stream and allocator."""
 
 import ctypes
+import os
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from ctypes import Structure, byref, c_char_p, c_int64, c_size_t, c_void_p, pointer
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +18,7 @@ from ._abi import DTYPES, MAX_RANK, UNSUPPORTED, Descriptor
 libops = ctypes.CDLL(str(Path(__file__).with_name("libops.so")))
 for _name in ("ops_version", "ops_backend", "ops_last_error", "ops_last_instance"):
     getattr(libops, _name).restype = c_char_p
+libops.ops_load_tuning.argtypes = (c_char_p,)
 libops.ops_set_stream.argtypes = (c_void_p, c_void_p)
 libops.ops_set_workspace.argtypes = (c_void_p, c_void_p, c_size_t)
 
@@ -48,7 +51,7 @@ def with_options(
 def _check(status: int) -> None:
     if status != 0:
         error = NotImplementedError if status == UNSUPPORTED else RuntimeError
-        raise error(libops.ops_last_error().decode())
+        raise error(libops.ops_last_error().decode(errors="replace"))
 
 
 def _check_devices(devices: Sequence[torch.device]) -> None:
@@ -97,10 +100,12 @@ class _Prepared:
 
         size = c_size_t()
         query = getattr(libops, function.name + "_workspace_size")
-        _check(query(handle, *self.arguments, byref(size)))
+        with torch.cuda.device(self.index) if ON_GPU else nullcontext():  # whose picks apply
+            _check(query(handle, *self.arguments, byref(size)))
+            if hasattr(arguments[-1], "instance"):  # so that no call has to pick again
+                arguments[-1].instance = libops.ops_last_instance(handle)
+                _check(query(handle, *self.arguments, byref(size)))  # a named one may need less
         self.workspace_bytes = size.value
-        if hasattr(arguments[-1], "instance"):  # so that no call has to pick again
-            arguments[-1].instance = libops.ops_last_instance(handle)
 
     def __del__(self) -> None:
         self.destroy(self.handle)
@@ -124,11 +129,32 @@ class _Prepared:
             _check(status)
 
 
-@lru_cache(maxsize=4096)
-def _prepare(
-    _thread: int, function: "Function", settings: Sequence[Any], *layouts: Layout
-) -> _Prepared:
-    return _Prepared(function, settings, layouts)
+def _new_cache() -> Callable[..., _Prepared]:
+    @lru_cache(maxsize=4096)
+    def prepare(
+        _thread: int, function: "Function", settings: Sequence[Any], *layouts: Layout
+    ) -> _Prepared:
+        return _Prepared(function, settings, layouts)
+
+    return prepare
+
+
+_prepare = _new_cache()
+
+
+def load_tuning(path: str | os.PathLike[str] | None) -> None:
+    """Makes later calls use the picks in a file that `ops_profiler replay` saved.
+
+    They replace those of an earlier load or of `OPS_TUNING`; `None` leaves none. A file that
+    cannot be loaded raises `RuntimeError`, and the earlier picks stay.
+    """
+    global _prepare
+    name = None if path is None else os.fsencode(path)
+    if name is not None and b"\0" in name:
+        raise ValueError("the path holds a null byte")
+    _check(libops.ops_load_tuning(name))
+    # Clearing the old cache would not do: another thread may be about to put an old pick in it.
+    _prepare = _new_cache()
 
 
 class Function:

@@ -1,6 +1,7 @@
 // From a C function and run-time dtypes to the operation that the C++ functions call.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "src/c/boundary.hpp"
+#include "src/c/tuning.hpp"
 #include "src/catalogue.hpp"
 
 namespace ops::c {
@@ -47,10 +49,12 @@ struct Request {
 
     template <class Problem>
     void serve(std::span<const detail::Instance<Problem>> instances,
-               const detail::Described<Problem>& described) const {
+               const detail::Described<Problem>& described, const Watched* watched) const {
         Execution execution = handle != nullptr ? handle->execution : Execution{};
         if (instance != nullptr) execution.instance = instance;
-        const auto picked = detail::pick(instances, described, execution);
+        const bool is_problem = watched != nullptr && described.layouts.ok() && !described.empty;
+        const auto picked = is_problem ? pick_tuned(instances, described, execution, *watched)
+                                       : detail::pick(instances, described, execution);
         if (handle != nullptr && picked.instance != nullptr) {
             handle->last_instance = picked.instance->name.data();
         }
@@ -60,6 +64,34 @@ struct Request {
             throw_on_error(picked.status);
             *bytes = picked.estimate.workspace_bytes;
         }
+    }
+
+  private:
+    /// Logs a call, and picks the tuned instance if there is one that can serve it.
+    template <class Problem>
+    detail::Pick<Problem> pick_tuned(std::span<const detail::Instance<Problem>> instances,
+                                     const detail::Described<Problem>& described,
+                                     const Execution& execution, const Watched& watched) const {
+        const bool is_query = bytes != nullptr;
+        const auto advice = consult(watched, described.tensors, execution.allow_nondeterministic,
+                                    !is_query && described.addresses.ok());
+        const auto untuned = [&] { return detail::pick(instances, described, execution); };
+        if (advice == nullptr || !execution.instance.empty()) return untuned();
+
+        // As a named instance it passes the checks that a caller's would, that of determinism too.
+        Execution naming = execution;
+        naming.instance = advice->instance();
+        detail::Pick<Problem> tuned = detail::pick(instances, described, naming);
+        if (!tuned.status.ok()) {
+            advice->reject(tuned.status.message());
+            return untuned();
+        }
+
+        // With room for the default in every answer, no later load can make a workspace too small.
+        std::size_t& needed = tuned.estimate.workspace_bytes;
+        if (is_query) needed = std::max(needed, untuned().estimate.workspace_bytes);
+        const Workspace& given = execution.workspace;
+        return is_query || given.data == nullptr || given.bytes >= needed ? tuned : untuned();
     }
 };
 
@@ -80,15 +112,18 @@ class Function<void(Arguments...)> {
 
     void operator()(const Request& request, ops_dtype input, ops_dtype output,
                     Arguments... arguments) const {
-        servers_[find_variant(variants_, name_, input, output)](request, arguments...);
+        const Server server = servers_[find_variant(variants_, name_, input, output)];
+        if (!is_watching()) return server(request, nullptr, arguments...);
+        const Watched watched{listed_name(name_), profiler::Settings::of(arguments...)};
+        server(request, &watched, arguments...);
     }
 
   private:
-    using Server = void (*)(const Request&, Arguments...);
+    using Server = void (*)(const Request&, const Watched*, Arguments...);
 
     template <class Operation>
-    static void serve(const Request& request, Arguments... arguments) {
-        request.serve(detail::instances<Operation>(), Operation::describe(arguments...));
+    static void serve(const Request& request, const Watched* watched, Arguments... arguments) {
+        request.serve(detail::instances<Operation>(), Operation::describe(arguments...), watched);
     }
 
     [[gnu::noinline]] void add(std::string_view listed, Variant variant, Server server) {

@@ -13,7 +13,7 @@ endfunction()
 
 file(WRITE snippets.c "#include <ops/ops.h>\nextern ops_handle handle;\nextern ops_tensor x, y, dx, \
 dy, data, ids, output, plan, target, weight, values, indices, a, b, h, dh, da, db, initial, final, \
-d_initial, d_final, sources, dweight;\nvoid pasted(void) {\n")
+d_initial, d_final, sources, dweight, dropped;\nvoid pasted(void) {\n")
 
 set(small logcumsumexp --shape 6x50)
 expect(success "logcumsumexp +backward +f32 +strided short_rows" list)
@@ -79,6 +79,12 @@ expect(success "\\(x, sources, ids, output, {.weight = weight, .plan = plan}" ${
 expect(success "\\(x, dy, sources, ids, dweight," ${edges} --backward --weight-rank 2 --verify)
 expect(failure "--weight-rank is 4, but the shape has rank 3" ${edges} --weight-rank 4)
 expect(failure "dweight has shape" ${edges} --backward --weight-rank 0)
+
+expect(success "{.plan = plan, .dropped = dropped}" ${graph} --count-dropped --plan --verify)
+expect(success "ops::plan_segments\\(ids, 20, plan,\n" plan_segments --shape 300 --segments 20 --verify)
+expect(success "reduce_with_index<ops::reduce::Min>\\(x, values, indices" min_with_index --shape 6x50 --verify)
+expect(success "{.dim = -1, .final = final}" cumsum --shape 6x50 --carry --without initial --verify)
+expect(failure "--without requires --carry" cumsum --shape 6x50 --without initial)
 
 set(loss multilabel_soft_margin_loss --shape 30x14)
 expect(success "ops::multilabel_soft_margin_loss\\(x, target, y, {.reduction = ops::LossReduction::mean}" ${loss} --verify)

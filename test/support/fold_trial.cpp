@@ -72,7 +72,7 @@ class Bench {
 }  // namespace
 
 Values draw_input(const Case& call, std::size_t count) {
-    const bool multiplies = call.function().fold == OPS_FOLD_PROD;
+    const bool multiplies = fold_of(call.function()) == OPS_FOLD_PROD;
     const double spread = 1 / std::sqrt(static_cast<double>(count) + 16);
     Values values = random_values(count, 1, 1);
     for (double& value : values) {
@@ -140,7 +140,8 @@ std::vector<profiler::Binding> folds_of(profiler::Family family) {
         const Case call{std::string(binding.name)};
         const profiler::Function& function = call.function();
         return function.family == family && !binding.name.starts_with("logcumsumexp") &&
-               !function.is_recurrence() && !function.is_softmax() && !function.is_gather();
+               !function.is_recurrence() && !function.is_softmax() && !function.is_gather() &&
+               !function.is_plan() && !function.is_extreme_with_index();
     });
     return found;
 }

@@ -8,7 +8,9 @@
 namespace ops::test {
 
 bool is_built(ops_dtype dtype) {
-    return std::ranges::count(profiler::bindings(), dtype, &profiler::Binding::dtype) > 0;
+    return std::ranges::any_of(profiler::bindings(), [&](const profiler::Binding& each) {
+        return each.name == "sum" && each.dtype == dtype;
+    });
 }
 
 Values random_values(std::size_t count, std::uint32_t seed, double deviation) {

@@ -89,6 +89,26 @@ inline RuntimeError device_name(std::string& name) {
     return {};
 }
 
+inline RuntimeError current_device(int& device) { return checked(OPS_GPU(GetDevice)(&device)); }
+
+/// Such as "gfx942" or "sm_90".
+inline RuntimeError device_architecture(std::string& name, int device) {
+#if defined(OPS_BACKEND_HIP)
+    ::hipDeviceProp_t properties{};
+    if (auto error = checked(::hipGetDeviceProperties(&properties, device))) return error;
+    name = properties.gcnArchName;
+    name = name.substr(0, name.find(':'));  // modes follow, as in "gfx942:sramecc+:xnack-"
+#else
+    ::cudaDeviceProp properties{};
+    if (auto error = checked(::cudaGetDeviceProperties(&properties, device))) return error;
+    name = "sm_" + std::to_string(properties.major) + std::to_string(properties.minor);
+#endif
+    return {};
+}
+
+/// Clears the thread's record of a failed call, which the platform's sort would take for its own.
+inline void forget_last_error() { static_cast<void>(OPS_GPU(GetLastError)()); }
+
 /// Measures the work that `enqueue` puts on the stream, and waits for it.
 inline RuntimeError time_on_device(double& seconds, Stream stream,
                                    const std::function<void()>& enqueue) {

@@ -63,6 +63,18 @@ inline RuntimeError device_name(std::string& name) {
     return {};
 }
 
+inline RuntimeError current_device(int& device) {
+    device = 0;
+    return {};
+}
+
+inline RuntimeError device_architecture(std::string& name, int /*device*/) {
+    name = "host";
+    return {};
+}
+
+inline void forget_last_error() {}
+
 inline RuntimeError time_on_device(double& seconds, Stream /*stream*/,
                                    const std::function<void()>& enqueue) {
     const auto start = std::chrono::steady_clock::now();

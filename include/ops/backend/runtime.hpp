@@ -5,6 +5,7 @@
 //   copy_memory(to, from, bytes)                         in any direction; returns when done
 //   create_stream(&stream), destroy_stream(stream), synchronize(stream)
 //   detail::allocate_async, release_async, zero_async, device_name, time_on_device, Graph
+//   detail::current_device, device_architecture, forget_last_error
 #pragma once
 
 #include "ops/backend/platform.hpp"

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "ops/core/types.h"
 
@@ -26,10 +25,7 @@ struct SegmentCase {
     bool planned = false;
     std::optional<std::int64_t> sources{};  // the rows to gather from, if not as many as segments
     int weight_rank = 1;                    // of the gathered rows' weight; 0 for none
+    bool counts_dropped = false;
 };
-
-/// The same arguments give the same ids. There must be a segment.
-std::vector<std::int64_t> draw_ids(IdPattern pattern, std::int64_t count, std::int64_t segments,
-                                   unsigned seed = 1);
 
 }  // namespace ops::profiler

@@ -1,0 +1,191 @@
+#include "src/c/tuning.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "src/c/boundary.hpp"
+#include "src/tuning/log.hpp"
+#include "src/tuning/picks.hpp"
+
+namespace ops::c {
+namespace {
+
+/// A program whose shapes keep changing must not fill the memory.
+constexpr std::size_t max_remembered = 1 << 16;
+
+void warn(const std::string& message) {
+    std::fprintf(stderr, "libops: warning: %s\n", message.c_str());
+}
+
+/// Null if it is unset or empty.
+const char* variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr && *value != '\0' ? value : nullptr;
+}
+
+/// The numbers of a call as they come, which are far quicker to collect than its text is to write.
+class Fingerprint {
+  public:
+    std::string_view take(const Watched& call, std::span<const detail::Operand> tensors,
+                          bool allow_nondeterministic, int device) {
+        words_.clear();
+        add_name(call.function);
+        add(allow_nondeterministic);
+        add(device);
+        call.settings.for_each_word([&](std::int64_t word) { add(word); });
+        for (const auto& [name, tensor, role] : tensors) {
+            add_name(name);
+            add(tensor.dtype);
+            add(tensor.lengths.size());
+            for (const std::int64_t length : tensor.lengths) add(length);
+            for (const std::int64_t stride : tensor.strides) add(stride);
+        }
+        return {reinterpret_cast<const char*>(words_.data()), words_.size() * sizeof(words_[0])};
+    }
+
+  private:
+    void add(std::int64_t word) { words_.push_back(word); }
+
+    /// Names are literals, so one address is one name.
+    void add_name(std::string_view name) {
+        add(reinterpret_cast<std::intptr_t>(name.data()));
+        add(std::ssize(name));
+    }
+
+    std::vector<std::int64_t> words_;
+};
+
+/// Lets a map of strings be searched without making one.
+struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+};
+
+class Watcher {
+  public:
+    /// It is never destroyed, because calls may come while the process exits.
+    static Watcher& get() {
+        static auto* const only = new Watcher;
+        return *only;
+    }
+
+    void load(const char* path) {
+        tuning::Tuning loaded = path != nullptr ? tuning::read_tuning(path) : tuning::Tuning{};
+        const std::scoped_lock lock(mutex_);
+        tuning_ = std::move(loaded);
+        source_ = path != nullptr ? path : "";
+        failure_.clear();
+        picks_.clear();
+        remembered_.clear();
+        publish();
+    }
+
+    std::shared_ptr<Advice> consult(const Watched& call, std::span<const detail::Operand> tensors,
+                                    bool allow_nondeterministic, bool runs) {
+        const std::scoped_lock lock(mutex_);
+        if (!failure_.empty()) refuse(failure_);
+        int device = 0;
+        if (!source_.empty()) throw_on_error(detail::current_device(device));
+        const auto key = fingerprint_.take(call, tensors, allow_nondeterministic, device);
+        auto found = remembered_.find(key);
+        if (found == remembered_.end()) {
+            if (remembered_.size() == max_remembered) remembered_.clear();
+            found =
+                remembered_.emplace(key, meet(call, tensors, allow_nondeterministic, device)).first;
+        }
+        auto& [unlogged, advice] = found->second;
+        if (runs && !unlogged.empty()) log(std::exchange(unlogged, {}));
+        return advice != nullptr && !advice->is_rejected() ? advice : nullptr;
+    }
+
+  private:
+    struct Met {
+        std::string unlogged;  // the command, until a call has run
+        std::shared_ptr<Advice> advice;
+    };
+
+    Watcher() {
+        if (const char* path = variable("OPS_LOG")) log_.emplace(path);
+        try {
+            load(variable("OPS_TUNING"));
+        } catch (const Error& error) {
+            failure_ = std::string("OPS_TUNING: ") + error.what();
+        }
+    }
+
+    void publish() const { watching = log_ || !source_.empty() || !failure_.empty(); }
+
+    Met meet(const Watched& call, std::span<const detail::Operand> tensors,
+             bool allow_nondeterministic, int device) {
+        Met met;
+        auto which = profiler::canonical_case(call.function, call.settings, tensors);
+        if (!which) return met;
+        if (!source_.empty()) {
+            const tuning::Picks& picks = picks_for(device);
+            if (const auto found = picks.find(command_line(*which)); found != picks.end()) {
+                const auto& [problem, picked] = *found;
+                met.advice = std::make_shared<Advice>(
+                    allow_nondeterministic ? picked.nondeterministic : picked.instance,
+                    source_ + ": \"" + problem + "\"");
+            }
+        }
+        which->allow_nondeterministic = allow_nondeterministic;
+        if (log_) met.unlogged = command_line(*which);
+        return met;
+    }
+
+    const tuning::Picks& picks_for(int device) {
+        if (const auto known = picks_.find(device); known != picks_.end()) return *known->second;
+        std::string architecture;
+        throw_on_error(detail::device_architecture(architecture, device));
+        const auto [found, is_missing] = tuning_.try_emplace(architecture);
+        if (is_missing)
+            warn(source_ + " has no picks for " + architecture + "; using the defaults");
+        picks_[device] = &found->second;
+        return found->second;
+    }
+
+    /// A full disk is no reason to fail a call.
+    void log(const std::string& command) {
+        try {
+            if (log_) log_->add(command);
+        } catch (const std::exception& error) {
+            warn(std::string("OPS_LOG: ") + error.what() + "; no more calls are logged");
+            log_.reset();
+            publish();
+        }
+    }
+
+    std::mutex mutex_;
+    std::optional<tuning::LogWriter> log_;
+    tuning::Tuning tuning_;
+    std::string source_;   // the file of the tuning, or empty
+    std::string failure_;  // why that of OPS_TUNING could not be loaded, or empty
+    std::map<int, const tuning::Picks*> picks_;  // by device
+    Fingerprint fingerprint_;
+    std::unordered_map<std::string, Met, TextHash, std::equal_to<>> remembered_;
+};
+
+}  // namespace
+
+void Advice::reject(const std::string& reason) {
+    if (!rejected_.exchange(true)) warn(place_ + ": using the default, because " + reason);
+}
+
+std::shared_ptr<Advice> consult(const Watched& call, std::span<const detail::Operand> tensors,
+                                bool allow_nondeterministic, bool runs) {
+    return Watcher::get().consult(call, tensors, allow_nondeterministic, runs);
+}
+
+}  // namespace ops::c
+
+ops_status ops_load_tuning(const char* path) {
+    return ops::c::guarded([&] { ops::c::Watcher::get().load(path); });
+}

@@ -1,0 +1,86 @@
+#include "src/tuning/file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "ops/core/status.hpp"
+
+namespace ops::tuning {
+
+void refuse_file(const std::filesystem::path& path, std::string_view cause) {
+    throw Error(detail::invalid(path.empty() ? "''" : path.string(), ": ", cause));
+}
+
+auto File::attempt(const auto& call) const {
+    for (;;) {
+        if (const auto result = call(); result >= 0) return result;
+        if (errno != EINTR) refuse_file(path_, std::generic_category().message(errno));
+    }
+}
+
+File::File(std::filesystem::path path, int flags)
+    : path_(std::move(path)),
+      descriptor_(attempt([&] { return ::open(path_.c_str(), flags | O_CLOEXEC, 0666); })) {}
+
+// A child that another thread forks meanwhile shares the lock, so closing alone might not free it.
+File::~File() {
+    ::flock(descriptor_, LOCK_UN);
+    ::close(descriptor_);
+}
+
+void File::lock() const {
+    attempt([&] { return ::flock(descriptor_, LOCK_EX); });
+}
+
+bool File::is_in_place() const {
+    struct stat own{};
+    struct stat named{};
+    attempt([&] { return ::fstat(descriptor_, &own); });
+    return ::stat(path_.c_str(), &named) == 0 && named.st_dev == own.st_dev &&
+           named.st_ino == own.st_ino;
+}
+
+void File::seek(std::size_t offset) const {
+    attempt([&] { return ::lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET); });
+}
+
+std::string File::read_rest() const {
+    std::string bytes;
+    std::array<char, 4096> block{};
+    const auto read = [&] { return ::read(descriptor_, block.data(), block.size()); };
+    while (const auto count = static_cast<std::size_t>(attempt(read))) {
+        if (bytes.size() + count > max_file_bytes)
+            refuse_file(path_, "is over the limit of 256 MiB");
+        bytes.append(block.data(), count);
+    }
+    return bytes;
+}
+
+void File::write(std::string_view bytes) const {
+    const auto write = [&] { return ::write(descriptor_, bytes.data(), bytes.size()); };
+    while (!bytes.empty()) bytes.remove_prefix(static_cast<std::size_t>(attempt(write)));
+}
+
+void File::sync() const {
+    attempt([&] { return ::fsync(descriptor_); });
+}
+
+std::string read_text(const std::filesystem::path& path) {
+    std::string text = File(path, O_RDONLY).read_rest();
+    if (const auto zero = std::ranges::find(text, '\0'); zero != text.end()) {
+        const auto line = 1 + std::count(text.begin(), zero, '\n');
+        refuse_file(path.string() + ":" + std::to_string(line),
+                    "holds a zero byte, so it is UTF-16 or damaged; it must be UTF-8 text");
+    }
+    return text;
+}
+
+}  // namespace ops::tuning

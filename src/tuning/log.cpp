@@ -1,0 +1,65 @@
+#include "src/tuning/log.hpp"
+
+#include <fcntl.h>
+
+#include <sstream>
+#include <utility>
+
+#include "src/tuning/file.hpp"
+
+namespace ops::tuning {
+namespace {
+
+constexpr std::string_view program = "ops_profiler";
+
+std::string command_on(std::string_view line) {
+    // On any line, because logs get joined.
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+    std::istringstream words(std::string(line.substr(0, line.find('#'))));
+    std::string command;
+    for (std::string word; words >> word;) {
+        if (!command.empty()) {
+            command.append(" ").append(word);
+        } else if (std::filesystem::path(word).filename() != program) {
+            command = word;
+        }
+    }
+    return command;
+}
+
+}  // namespace
+
+std::vector<std::string> commands_in(std::string_view text) {
+    std::vector<std::string> commands;
+    std::istringstream lines{std::string(text)};
+    for (std::string line; std::getline(lines, line);) commands.push_back(command_on(line));
+    return commands;
+}
+
+// Absolute, because the program may change its directory.
+LogWriter::LogWriter(const std::filesystem::path& path) : path_(std::filesystem::absolute(path)) {}
+
+void LogWriter::add(const std::string& command) {
+    if (known_.contains(command)) return;
+    std::string line = std::string(program) + " " + command + "\n";
+    const File file(path_, O_RDWR | O_CREAT | O_APPEND);
+
+    // A terminal or a pipe cannot be read back.
+    if (std::filesystem::is_regular_file(path_)) {
+        file.lock();
+        const std::size_t size = std::filesystem::file_size(path_);
+        if (size + line.size() >= max_file_bytes) refuse_file(path_, "is at the limit of 256 MiB");
+        if (size < bytes_read_) bytes_read_ = 0;
+        file.seek(bytes_read_);
+        const std::string added = file.read_rest();
+        for (std::string& each : commands_in(added)) known_.insert(std::move(each));
+        if (known_.contains(command)) return;
+        if (!added.empty() && !added.ends_with('\n')) line = "\n" + line;  // as editors leave it
+        bytes_read_ += added.size() + line.size();
+    }
+    file.write(line);
+    known_.insert(command);
+}
+
+}  // namespace ops::tuning

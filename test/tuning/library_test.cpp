@@ -1,0 +1,269 @@
+// What libops does with a log and with a tuning.
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <thread>
+#include <utility>
+
+#include "src/case/functions.hpp"
+#include "src/tuning/file.hpp"
+#include "test/tuning/calls.hpp"
+#include "test/tuning/support.hpp"
+
+namespace ops::test {
+namespace {
+
+using tuning::read_text;
+
+Lines expected_log() {
+    Lines lines;
+    for (const CCall& call : c_calls()) lines.push_back("ops_profiler " + call.command);
+    return lines;
+}
+
+Lines instances_of(const std::string& function) {
+    const char* const* names = nullptr;
+    int count = 0;
+    const ops_dtype dtype = function == "ops_plan_segments" ? OPS_I64 : OPS_F32;
+    EXPECT_EQ(ops_list_instances(function.c_str(), dtype, &names, &count), OPS_SUCCESS);
+    return {names, names + count};
+}
+
+class Log : public TuningTest {};
+
+TEST_F(Log, TheCallsCoverEveryFunction) {
+    for (const profiler::Function& function : profiler::functions) {
+        const std::string name = "ops_" + std::string(function.name) +
+                                 (function.is_gradient() || function.is_plan() ? "" : "_forward");
+        EXPECT_GT(std::ranges::count(c_calls(), name, &CCall::function), 0) << name;
+    }
+}
+
+TEST_F(Log, HasEachProblemOnceThoughProcessesShareIt) {
+    const Outcome run =
+        shell("export OPS_LOG=calls.txt; client & client & client && wait && client");
+    ASSERT_TRUE(run.succeeded) << run.errors;
+    EXPECT_EQ(run.errors, "");
+    EXPECT_EQ(lines_of(read_text("calls.txt")), expected_log());
+}
+
+TEST_F(Log, GoesOnAfterAnEdit) {
+    Lines expected = expected_log();
+    expected[0] = "\xEF\xBB\xBF  " + c_calls()[0].command + "  # mine\r";
+    expected.insert(expected.begin() + 1, "# no end of line");
+    write_file("calls.txt", expected[0] + "\n" + expected[1]);
+    ASSERT_TRUE(shell("export OPS_LOG=calls.txt; client").succeeded);
+    EXPECT_EQ(lines_of(read_text("calls.txt")), expected);
+}
+
+TEST_F(Log, MayBeAPipeAndTellsOfNondeterminism) {
+    const Outcome run = shell("export OPS_LOG=/dev/stdout; client lenient | grep ops_profiler");
+    EXPECT_EQ(lines_of(run.output).size(), c_calls().size());
+    EXPECT_TRUE(mentions(run.output, c_calls()[0].command + " --allow-nondeterministic\n"));
+}
+
+TEST_F(Log, ThatCannotBeWrittenIsOneWarning) {
+    const Outcome run = shell("export OPS_LOG=missing/calls.txt; client");
+    EXPECT_TRUE(run.succeeded);
+    EXPECT_EQ(lines_of(run.errors).size(), 1U);
+    EXPECT_TRUE(mentions(run.errors, "missing/calls.txt: No such file"));
+}
+
+class Tuned : public TuningTest {
+  protected:
+    static void load(const std::string& problem, const tuning::Picked& picked) {
+        write_file("t.json", tuning::tuning_text({{architecture(), {{problem, picked}}}}));
+        ASSERT_EQ(ops_load_tuning("t.json"), OPS_SUCCESS) << ops_last_error();
+    }
+
+    /// The instance that a query and then two calls agree on. `warnings` gets what they print.
+    std::string pick(const CCall& call) {
+        testing::internal::CaptureStderr();
+        std::size_t bytes = 0;
+        EXPECT_EQ(call.query(handle, &bytes), OPS_SUCCESS) << ops_last_error();
+        std::string name = ops_last_instance(handle);
+        for (int round = 0; round < 2; ++round) {
+            EXPECT_EQ(call.run(handle), OPS_SUCCESS) << ops_last_error();
+            EXPECT_EQ(ops_last_instance(handle), name);
+        }
+        warnings = testing::internal::GetCapturedStderr();
+        return name;
+    }
+
+    /// Sizes a workspace under each pick, and runs with it under each other. Returns how often the
+    /// default had to stand in.
+    std::size_t count_fallbacks(std::int64_t length) {
+        const ops_tensor* x = zeros(OPS_F32, {2, length});
+        void* const scratch = zeros(OPS_I64, {1 << 16})->data;
+        ops_scan_options options{};
+        options.dim = 1;
+        const auto size = [&](const char* instance) {
+            ops_scan_options named = options;
+            named.instance = instance;
+            std::size_t bytes = SIZE_MAX;  // stays if the instance refuses
+            ops_cumsum_forward_workspace_size(handle, x, x, &named, &bytes);
+            return bytes;
+        };
+        size(nullptr);
+        const std::string untuned = ops_last_instance(handle);
+        const std::string problem =
+            "cumsum --shape 2x" + std::to_string(length) + " --dim 1 --dtype f32";
+        Lines names = instances_of("ops_cumsum_forward");
+        std::erase_if(names,
+                      [&](const std::string& name) { return size(name.c_str()) == SIZE_MAX; });
+        std::size_t fallbacks = 0;
+        for (const std::string& earlier : names) {
+            load(problem, {earlier});
+            const std::size_t bytes = size(nullptr);
+            ops_set_workspace(handle, scratch, bytes);
+            for (const std::string& later : names) {
+                load(problem, {later});
+                const bool fits = size(later.c_str()) <= bytes;
+                EXPECT_EQ(ops_cumsum_forward(handle, x, x, &options), OPS_SUCCESS)
+                    << ops_last_error();
+                EXPECT_EQ(ops_last_instance(handle), fits ? later : untuned);
+                fallbacks += fits ? 0U : 1U;
+            }
+        }
+        return fallbacks;
+    }
+
+    const CCall& sum = c_calls().front();
+    std::string warnings;
+};
+
+TEST_F(Tuned, EachInstanceRunsOrIsRefusedWithOneWarning) {
+    std::size_t changed = 0;
+    std::size_t refused = 0;
+    for (const CCall& call : c_calls()) {
+        ASSERT_EQ(ops_load_tuning(nullptr), OPS_SUCCESS);
+        const std::string untuned = pick(call);
+        for (const std::string& name : instances_of(call.function)) {
+            SCOPED_TRACE(call.command + " " + name);
+            load(call.command, {name});
+            if (const std::string picked = pick(call); picked == name) {
+                EXPECT_EQ(warnings, "");
+                changed += name != untuned ? 1U : 0U;
+            } else {
+                EXPECT_EQ(picked, untuned);
+                EXPECT_EQ(lines_of(warnings).size(), 1U);
+                EXPECT_TRUE(mentions(warnings, name + " does not take this problem"));
+                ++refused;
+            }
+        }
+    }
+    EXPECT_GT(changed, c_calls().size());
+    EXPECT_GT(refused, 0U);
+}
+
+TEST_F(Tuned, AnUnknownInstanceFallsBackWithOneWarning) {
+    const std::string untuned = pick(sum);
+    load(sum.command, {"retired"});
+    EXPECT_EQ(pick(sum), untuned);
+    EXPECT_EQ(lines_of(warnings).size(), 1U);
+    EXPECT_TRUE(mentions(warnings, "t.json: \"" + sum.command + "\""));
+    EXPECT_TRUE(mentions(warnings, "no instance is called 'retired'"));
+}
+
+TEST_F(Tuned, OnlyACallerWhoAllowsItGetsAnAtomicInstance) {
+    const std::string untuned = pick(sum);
+    load(sum.command, {"atomic"});
+    EXPECT_EQ(pick(sum), untuned);
+    EXPECT_TRUE(mentions(warnings, "allow_nondeterministic is not set"));
+    ops_allow_nondeterministic(handle, 1);
+    EXPECT_EQ(pick(sum), "atomic");
+
+    load(sum.command, {"strided", "atomic"});
+    EXPECT_EQ(pick(sum), "atomic");
+    ops_allow_nondeterministic(handle, 0);
+    EXPECT_EQ(pick(sum), "strided");
+    EXPECT_EQ(warnings, "");
+}
+
+TEST_F(Tuned, AnotherArchitecturesPicksAreNotUsed) {
+    const std::string untuned = pick(sum);
+    const std::string other = instances_of(sum.function).at(untuned == "strided" ? 1 : 0);
+    write_file("t.json", tuning::tuning_text({{"gfx000", {{sum.command, {other}}}}}));
+    ASSERT_EQ(ops_load_tuning("t.json"), OPS_SUCCESS);
+    EXPECT_EQ(pick(sum), untuned);
+    EXPECT_TRUE(mentions(warnings, "has no picks for " + architecture()));
+}
+
+TEST_F(Tuned, ANamedInstanceBeatsTheTuning) {
+    load("sum --shape 9 --dtype f32", {"atomic"});
+    ops_allow_nondeterministic(handle, 1);
+    ops_reduce_options options{};
+    for (const char* name : {"", "strided"}) {
+        options.instance = name;
+        ASSERT_EQ(ops_sum_forward(handle, zeros(OPS_F32, {9}), zeros(OPS_F32, {}), &options),
+                  OPS_SUCCESS);
+        EXPECT_STREQ(ops_last_instance(handle), *name == '\0' ? "atomic" : name);
+    }
+}
+
+// The default needs no workspace for the shorter lines, and more than others for the longer.
+TEST_F(Tuned, AWorkspaceSizedUnderAnyTuningServesUnderAnyOther) {
+    EXPECT_GT(count_fallbacks(3000) + count_fallbacks(20'000), 0U);
+}
+
+TEST_F(Tuned, ADamagedFileIsAnErrorThatNamesThePlaceAndChangesNothing) {
+    using namespace std::string_literals;
+    const auto with_entry = [](const std::string& entry) {
+        return R"({"format": 1, "architectures": {"gfx942": {"sum": )" + entry + "}}}";
+    };
+    const std::pair<std::string, std::string> files[] = {
+        {"", "line 1, column 1"},
+        {"{\n  \"format\": 1,\n  \"archi", "line 3, column 9"},
+        {"\xFF\xFE{\0}\0"s, "bad.json:1: holds a zero byte, so it is UTF-16"},
+        {std::string(100'000, '[') + std::string(100'000, ']'), "the top level is an array"},
+        {"{}", "the top level has no \"format\""},
+        {R"({"format": "1"})", R"(["format"] is "1", expected a version)"},
+        {R"({"format": 2, "other": 0})", "has format 2, but this release reads up to 1"},
+        {R"({"format": 1})", "has no \"architectures\""},
+        {with_entry("3"), R"(["architectures"]["gfx942"]["sum"] is 3, expected an object)"},
+        {with_entry("{}"), R"(["sum"] has no "instance")"},
+        {with_entry(R"({"instance": ""})"), R"(["sum"]["instance"] is "", expected the name)"},
+        {with_entry(R"({"instnace": "a"})"), R"(["instnace"] is not part of the format)"},
+    };
+    ops_allow_nondeterministic(handle, 1);
+    load(sum.command, {"atomic"});
+    for (const auto& [text, cause] : files) {
+        write_file("bad.json", text);
+        EXPECT_EQ(ops_load_tuning("bad.json"), OPS_INVALID_ARGUMENT);
+        EXPECT_TRUE(mentions(ops_last_error(), "bad.json:"));
+        EXPECT_TRUE(mentions(ops_last_error(), cause));
+    }
+    EXPECT_EQ(ops_load_tuning("absent.json"), OPS_INVALID_ARGUMENT);
+    EXPECT_TRUE(mentions(ops_last_error(), "absent.json: No such file"));
+    EXPECT_EQ(ops_load_tuning("."), OPS_INVALID_ARGUMENT);
+    EXPECT_TRUE(mentions(ops_last_error(), "Is a directory"));
+    EXPECT_EQ(pick(sum), "atomic");
+
+    const Outcome run = shell("export OPS_TUNING=bad.json; client");
+    EXPECT_FALSE(run.succeeded);
+    EXPECT_TRUE(mentions(run.errors, "OPS_TUNING: bad.json: [\"architectures\"]"));
+}
+
+TEST_F(Tuned, LoadsMayRaceWithCalls) {
+    ops_allow_nondeterministic(handle, 1);
+    const std::string untuned = pick(sum);
+    load(sum.command, {"atomic"});
+    std::atomic<bool> done = false;
+    std::thread loader([&] {
+        for (int i = 0; i < 300; ++i) {
+            EXPECT_EQ(ops_load_tuning(i % 2 == 0 ? nullptr : "t.json"), OPS_SUCCESS);
+        }
+        done = true;
+    });
+    for (std::size_t bytes = 0; !done;) {
+        EXPECT_EQ(sum.query(handle, &bytes), OPS_SUCCESS);
+        const std::string name = ops_last_instance(handle);
+        EXPECT_TRUE(name == untuned || name == "atomic") << name;
+    }
+    loader.join();
+    EXPECT_EQ(pick(sum), "atomic");
+}
+
+}  // namespace
+}  // namespace ops::test
