@@ -5,13 +5,16 @@
 #include <type_traits>
 #include <vector>
 
-#include "src/case/slots.hpp"
 #include "src/catalogue.hpp"
 
 namespace ops::profiler {
 
 inline constexpr ops_dtype all_dtypes[] = {OPS_F32, OPS_F16, OPS_BF16, OPS_F64,
                                            OPS_I8,  OPS_I32, OPS_I64};
+
+constexpr bool is_integer(ops_dtype dtype) {
+    return dtype == OPS_I8 || dtype == OPS_I32 || dtype == OPS_I64;
+}
 
 /// Calls `action` with a value of the element type of `dtype`.
 template <class Action>

@@ -25,9 +25,9 @@ void warn(const std::string& message) {
     std::fprintf(stderr, "libops: warning: %s\n", message.c_str());
 }
 
-/// Null if it is unset or empty.
+/// Null if it is unset or empty, or if the program runs with rights that its user lacks.
 const char* variable(const char* name) {
-    const char* value = std::getenv(name);
+    const char* value = ::secure_getenv(name);
     return value != nullptr && *value != '\0' ? value : nullptr;
 }
 

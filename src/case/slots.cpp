@@ -179,7 +179,8 @@ class Slots {
     void state(std::string_view name, Content content) {
         Dims shape = case_.lines_shape();
         if (function_.indexed) shape.push_back(3);
-        add(name, content, is_integer(case_.dtype) ? OPS_I64 : OPS_F64, shape);
+        const bool of_integers = case_.dtype == OPS_I32 || case_.dtype == OPS_I64;
+        add(name, content, of_integers ? OPS_I64 : OPS_F64, shape);
     }
 
     const Case& case_;

@@ -28,8 +28,4 @@ std::vector<Slot> slots_of(const Case& which);
 /// A tensor with no data. Empty strides mean dense.
 OutputTensor layout_of(ops_dtype dtype, const Dims& lengths, const Dims& strides = {});
 
-constexpr bool is_integer(ops_dtype dtype) {
-    return dtype == OPS_I8 || dtype == OPS_I32 || dtype == OPS_I64;
-}
-
 }  // namespace ops::profiler

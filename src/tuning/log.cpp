@@ -32,8 +32,13 @@ std::string command_on(std::string_view line) {
 
 std::vector<std::string> commands_in(std::string_view text) {
     std::vector<std::string> commands;
-    std::istringstream lines{std::string(text)};
-    for (std::string line; std::getline(lines, line);) commands.push_back(command_on(line));
+    while (!text.empty()) {
+        const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+        commands.push_back(command_on(line));
+        text.remove_prefix(line.size());
+        if (text.starts_with('\r')) text.remove_prefix(1);
+        if (text.starts_with('\n')) text.remove_prefix(1);
+    }
     return commands;
 }
 

@@ -73,7 +73,7 @@ TEST_F(Replay, FilesOfFormat1StillOpen) {
 
 TEST_F(Replay, AnEditedLogReadsTheSame) {
     write_file("calls.txt",
-               "\xEF\xBB\xBF# mine\r\n\r\n \t\r\n  ops_profiler \t diag   --shape 4 # small\r\n"
+               "\xEF\xBB\xBF# mine\r\n\r\n \t\n#\r  ops_profiler \t diag   --shape 4 # small\r\n"
                "\xEF\xBB\xBF./bin/ops_profiler diag --shape \"5\"");
     const Outcome run = shell(replay);
     ASSERT_TRUE(run.succeeded) << run.errors;
@@ -102,7 +102,7 @@ TEST_F(Replay, ABadLineStopsItBeforeAnyTiming) {
         {"s\0u\0m\0"s, "UTF-16"},
     };
     for (const auto& [line, cause] : lines) {
-        write_file("calls.txt", small + "\n\n"s + line + "\n");
+        write_file("calls.txt", small + "\r\n\n"s + line + "\n");
         const Outcome run = shell(replay);
         EXPECT_FALSE(run.succeeded) << line;
         EXPECT_TRUE(mentions(run.errors, "calls.txt:3: "));
