@@ -62,8 +62,9 @@ CLI::Option* add_by_tensor(CLI::App& app, const std::string& flag, Map& values,
 
 ops_dtype dtype_in(const std::string& text, const std::string& flag) {
     const auto* found = std::ranges::find(all_dtypes, text, dtype_name);
-    if (found == std::end(all_dtypes))
+    if (found == std::end(all_dtypes)) {
         throw CLI::ValidationError(flag, "no dtype is called " + text);
+    }
     return *found;
 }
 

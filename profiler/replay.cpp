@@ -54,14 +54,6 @@ std::vector<Problem> read_problems(const std::string& path) {
     return problems;
 }
 
-std::string current_architecture() {
-    int device = 0;
-    std::string name;
-    throw_on_error(detail::current_device(device));
-    throw_on_error(detail::device_architecture(name, device));
-    return name;
-}
-
 std::string summary(const Choice& choice) {
     const auto& [chosen, fallback] = choice;
     const std::string text = fmt::format("{}, {:.2f} us", chosen.instance, 1e6 * chosen.seconds);

@@ -5,6 +5,8 @@
 
 #include <system_error>
 
+#include "ops/backend/runtime.hpp"
+#include "ops/core/status.hpp"
 #include "src/tuning/file.hpp"
 
 namespace ops::profiler {
@@ -23,8 +25,9 @@ tuning::Tuning saved_in(const fs::path& path) {
 
 void replace(const fs::path& target, const fs::path& draft_path, const tuning::File& draft,
              const std::string& text) {
-    if (text.size() > tuning::max_file_bytes)
+    if (text.size() > tuning::max_file_bytes) {
         refuse_file(target, "would pass the limit of 256 MiB");
+    }
     fs::resize_file(draft_path, 0);  // a save that was killed leaves its draft
     draft.write(text);
     draft.sync();
@@ -34,13 +37,22 @@ void replace(const fs::path& target, const fs::path& draft_path, const tuning::F
 
 }  // namespace
 
+std::string current_architecture() {
+    int device = 0;
+    std::string name;
+    throw_on_error(detail::current_device(device));
+    throw_on_error(detail::device_architecture(name, device));
+    return name;
+}
+
 void check_destination(const fs::path& path) {
     if (path.empty()) refuse_file(path, "is not the name of a file");
     const fs::path target = target_of(path);
     const fs::path directory = target.parent_path();
     if (fs::is_directory(target)) refuse_file(path, "is a directory");
-    if (!fs::is_directory(directory))
+    if (!fs::is_directory(directory)) {
         refuse_file(path, "there is no directory " + directory.string());
+    }
     if (::access(directory.c_str(), W_OK) != 0) refuse_file(path, "its directory is not writable");
     if (!fs::exists(target)) return;
     if (!fs::is_regular_file(target)) refuse_file(path, "is not a regular file");

@@ -8,6 +8,9 @@
 
 namespace ops::profiler {
 
+/// The key under which the picks of the current device go.
+std::string current_architecture();
+
 /// Throws if a save would fail, as far as that can be known beforehand. It writes nothing.
 void check_destination(const std::filesystem::path& path);
 

@@ -146,8 +146,9 @@ class Watcher {
         std::string architecture;
         throw_on_error(detail::device_architecture(architecture, device));
         const auto [found, is_missing] = tuning_.try_emplace(architecture);
-        if (is_missing)
+        if (is_missing) {
             warn(source_ + " has no picks for " + architecture + "; using the defaults");
+        }
         picks_[device] = &found->second;
         return found->second;
     }

@@ -146,8 +146,9 @@ class Reader {
         for (Slot& slot : slots) {
             const InputTensor* tensor = find(slot.name);
             if (tensor == nullptr) return false;
-            if (tensor->dtype != slot.layout.dtype)
+            if (tensor->dtype != slot.layout.dtype) {
                 case_.dtype_of.emplace(slot.name, tensor->dtype);
+            }
             slot.layout.strides = strides_at(*tensor, slot.layout.lengths);
         }
         for (const Slot& slot : slots) {

@@ -65,8 +65,9 @@ class Slots {
         state("initial", Content::state);
         if (is_gradient_) state("d_final", Content::state);
         state(is_gradient_ ? "d_initial" : "final", Content::output);
-        for (const std::string& name : case_.without)
+        for (const std::string& name : case_.without) {
             check_name("--without", name, "states", others);
+        }
         std::erase_if(all, [&](const Slot& slot) { return case_.without.contains(slot.name); });
     }
 

@@ -57,8 +57,9 @@ std::string File::read_rest() const {
     std::array<char, 4096> block{};
     const auto read = [&] { return ::read(descriptor_, block.data(), block.size()); };
     while (const auto count = static_cast<std::size_t>(attempt(read))) {
-        if (bytes.size() + count > max_file_bytes)
+        if (bytes.size() + count > max_file_bytes) {
             refuse_file(path_, "is over the limit of 256 MiB");
+        }
         bytes.append(block.data(), count);
     }
     return bytes;

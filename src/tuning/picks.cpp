@@ -46,8 +46,9 @@ struct Place {
     /// Another member is a slip of the hand, and the next save would lose it.
     void expect_only(std::initializer_list<std::string_view> known) const {
         for (const auto& [key, member] : members()) {
-            if (std::ranges::count(known, key) == 0)
+            if (std::ranges::count(known, key) == 0) {
                 (*this)[key].refuse("is not part of the format");
+            }
         }
     }
 

@@ -244,8 +244,9 @@ const ops_tensor* zeros(ops_dtype dtype, const Lengths& lengths, const Lengths& 
 const Calls& c_calls() {
     static const Calls all = [] {
         Calls calls;
-        for (auto* add : {add_reductions, add_scans, add_segments, add_losses, add_diagonals})
+        for (auto* add : {add_reductions, add_scans, add_segments, add_losses, add_diagonals}) {
             add(calls);
+        }
         return calls;
     }();
     return all;

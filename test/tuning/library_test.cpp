@@ -73,7 +73,7 @@ TEST_F(Log, ThatCannotBeWrittenIsOneWarning) {
 class Tuned : public TuningTest {
   protected:
     static void load(const std::string& problem, const tuning::Picked& picked) {
-        write_file("t.json", tuning::tuning_text({{architecture(), {{problem, picked}}}}));
+        write_file("t.json", tuning::tuning_text({{current_architecture(), {{problem, picked}}}}));
         ASSERT_EQ(ops_load_tuning("t.json"), OPS_SUCCESS) << ops_last_error();
     }
 
@@ -187,7 +187,7 @@ TEST_F(Tuned, AnotherArchitecturesPicksAreNotUsed) {
     write_file("t.json", tuning::tuning_text({{"gfx000", {{sum.command, {other}}}}}));
     ASSERT_EQ(ops_load_tuning("t.json"), OPS_SUCCESS);
     EXPECT_EQ(pick(sum), untuned);
-    EXPECT_TRUE(mentions(warnings, "has no picks for " + architecture()));
+    EXPECT_TRUE(mentions(warnings, "has no picks for " + current_architecture()));
 }
 
 TEST_F(Tuned, ANamedInstanceBeatsTheTuning) {

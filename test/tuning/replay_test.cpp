@@ -28,7 +28,7 @@ Lines keys_of(const tuning::Picks& picks) {
     return keys;
 }
 
-Lines saved_keys() { return keys_of(read_tuning("t.json").at(architecture())); }
+Lines saved_keys() { return keys_of(read_tuning("t.json").at(current_architecture())); }
 
 std::ptrdiff_t count_files() { return std::distance(fs::directory_iterator("."), {}); }
 
@@ -42,7 +42,7 @@ TEST_F(Replay, EveryFunctionGoesRoundFromItsCallToItsPick) {
     EXPECT_TRUE(mentions(run.output, "[2/" + count + "] " + c_calls()[1].command + "\n"));
     EXPECT_EQ(count_files(), 2);
 
-    const tuning::Picks picks = read_tuning("t.json").at(architecture());
+    const tuning::Picks picks = read_tuning("t.json").at(current_architecture());
     EXPECT_EQ(picks.size(), c_calls().size());
     Lines strict, lenient;
     for (const CCall& call : c_calls()) {

@@ -6,8 +6,6 @@
 #include <fstream>
 #include <sstream>
 
-#include "ops/backend/runtime.hpp"
-#include "ops/core/status.hpp"
 #include "src/tuning/file.hpp"
 
 namespace ops::test {
@@ -26,14 +24,6 @@ void write_file(const std::string& path, const std::string& text) { std::ofstrea
 testing::AssertionResult mentions(const std::string& text, const std::string& part) {
     if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
     return testing::AssertionFailure() << "'" << part << "' is not in: " << text;
-}
-
-std::string architecture() {
-    int device = 0;
-    std::string name;
-    throw_on_error(detail::current_device(device));
-    throw_on_error(detail::device_architecture(name, device));
-    return name;
 }
 
 Outcome shell(const std::string& command) {

@@ -7,18 +7,16 @@
 #include <gtest/gtest.h>
 
 #include "ops/ops.h"
-#include "src/tuning/picks.hpp"
+#include "profiler/save.hpp"
 
 namespace ops::test {
 
+using profiler::current_architecture;
 using Lines = std::vector<std::string>;
 
 Lines lines_of(const std::string& text);
 void write_file(const std::string& path, const std::string& text);
 testing::AssertionResult mentions(const std::string& text, const std::string& part);
-
-/// That of the current device.
-std::string architecture();
 
 struct Outcome {
     bool succeeded;
