@@ -1,0 +1,3 @@
+import torch
+
+pieces = torch.rand(3, 2, 4, 5, 6)
