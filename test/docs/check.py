@@ -223,7 +223,9 @@ def check_sh(build: argparse.Namespace) -> None:
                 require(name in [each["name"] for each in presets], f"{block}: no preset {name}")
             joined = block.code.replace("\\\n", " ")
             for line in re.findall(r"^(?:\w+=\S* )*\S*ops_profiler( [^|>;&\n]*)", joined, re.M):
-                words = shlex.split(line, comments=True)
+                # A synopsis runs without its [optional parts].
+                command = re.sub(r"\[.*?\]", "", line).replace(" OP ", " sum ")
+                words = shlex.split(command, comments=True)
                 pairs = itertools.pairwise(["", *words])
                 arguments = [shrunk(flag, value, build.dtypes) for flag, value in pairs]
                 run(build.profiler, *arguments, about=block, cwd=build.work)

@@ -41,15 +41,12 @@ def pages() -> list[Path]:
 
 def blocks_of(page: Path) -> list[Block]:
     text = page.read_text("utf-8")
-    return [
-        Block(
-            page,
-            text.count("\n", 0, match.start("code")) + 1,
-            match["language"].strip(),
-            textwrap.dedent(match["code"]),
-        )
-        for match in FENCE.finditer(text)
-    ]
+    blocks = []
+    for match in FENCE.finditer(text):
+        code = textwrap.dedent(match["code"])
+        language = match["language"].strip() or ("sh" if code.startswith("ops_profiler ") else "")
+        blocks.append(Block(page, text.count("\n", 0, match.start("code")) + 1, language, code))
+    return blocks
 
 
 def examples(language: str) -> list[Block]:

@@ -1,0 +1,1 @@
+echo "ops_profiler sum --shape 4x6 --dim 1" >CALLS.txt
