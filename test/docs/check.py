@@ -217,7 +217,7 @@ def check_sh(build: argparse.Namespace) -> None:
             run("bash", "-e", path, about=path, cwd=build.work)
         for block in blocks:
             run("bash", "-n", "-c", block.code, about=block)
-            for script in re.findall(r"(?<![\w/])(?:script|\.ci)/[\w/-]+", block.code):
+            for script in re.findall(r"(?<![\w/])(?:script|\.ci)/[\w/.-]*\w", block.code):
                 require((ROOT / script).exists(), f"{block}: there is no {script}")
             for name in re.findall(r"--preset (\w+)", block.code):
                 require(name in [each["name"] for each in presets], f"{block}: no preset {name}")
