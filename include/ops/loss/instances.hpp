@@ -64,12 +64,11 @@ struct LossGradientMapping {
     }
 
     static double microseconds(const Problem& problem, MapGrain grain) {
-        const double millions = 1e-6 * static_cast<double>(problem.output.places.count);
-        if (grain == MapGrain::element) return 1.2 + 6.0 * millions;
-        if (grain == MapGrain::elements) return 2.1 + 3.0 * millions;
+        const auto count = static_cast<double>(problem.output.places.count);
+        if (grain == MapGrain::element) return 1.5 + 4.8e-6 * count;
+        if (grain == MapGrain::elements) return 2.3 + 4.2e-6 * count;
         const bool in_vectors = problem.inputs.x.is_made_of_vectors(Vector<T>::size);
-        return (sizeof(T) == 2 ? 2.2 : 2.0) + (in_vectors ? 0.05 : 0.2 + 0.5 * millions) +
-               1.5 * millions;
+        return (sizeof(T) == 2 ? 2.0 : 1.7) + (in_vectors ? 2.1e-6 * count : 0.05 + 2.5e-6 * count);
     }
 };
 

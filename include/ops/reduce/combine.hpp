@@ -25,13 +25,13 @@ inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int s
         const std::int64_t bytes = lines * parts * state_bytes;
         estimate.workspace_bytes += static_cast<std::size_t>(bytes);
         if (are_few(lines, parts)) {
-            estimate.cost += 1.2 + 2e-5 * static_cast<double>(lines * parts);
+            estimate.cost += 1.7 + 6.5e-7 * static_cast<double>(lines * parts);
             break;
         }
         const ReduceLayout states = layout_of_parts(nullptr, lines, parts);
         const ReducePlan next = plan_parts(states);
         estimate.cost +=
-            0.2 + pace(0, static_cast<double>(bytes), 0) + microseconds(states, next, footprint);
+            0.955 + pace(0, static_cast<double>(bytes), 0) + microseconds(states, next, footprint);
         parts = next.tasks.parts;
     }
     return estimate;

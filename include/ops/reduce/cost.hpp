@@ -48,15 +48,16 @@ inline double packed_microseconds(const ReduceLayout& layout, const ReducePlan& 
     const int staged_bytes =
         footprint.computing > 0 ? footprint.state_bytes : footprint.element_bytes;
     const auto conflicts = static_cast<int>(std::gcd(pitch * staged_bytes, 128) / 4 / plan.lanes);
-    const double per_line = 38.0 + steps * (2.3 + 1.01 * footprint.instructions + 2.4 * conflicts) +
-                            (plan.lanes > 1 ? 26.0 + 1.2 * footprint.state_bytes : 0);
+    const double per_line = 47.0 +
+                            steps * (0.16 + 0.031 * footprint.instructions + 2.7 * conflicts) +
+                            (plan.lanes > 1 ? 9.9 + 0.7 * footprint.state_bytes : 0);
     const int rounds = plan.held / plan.teams;
     const int staged = ceil_div(plan.held * length, block_threads);
-    const double per_thread = 24.0 + 1.01 * staged * footprint.computing + rounds * per_line;
+    const double per_thread = 82.0 + 0.54 * staged * footprint.computing + rounds * per_line;
     return pace(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread *
                     imbalance(plan.blocks()),
-                1.02 * traffic(layout.lines.count * pitch, footprint), 0) +
-           1.3 + per_thread * 0.0016;
+                0.935 * traffic(layout.lines.count * pitch, footprint), 0) +
+           1.9 + per_thread * 5.8e-3;
 }
 
 inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
@@ -73,47 +74,43 @@ inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
     const int batches = ceil_div(loads, depth);
     const bool ragged = in_rows && !steps_keep_alignment(layout, width);
 
-    const double per_batch = 23.0 + depth * (3.6 + 13.0 * plan.tasks.walk.rank);
+    const double per_batch = 5.5 + depth * (6.5 + 11.0 * plan.tasks.walk.rank);
     const int folds = doublings(plan.lanes);
-    const double merging = in_rows ? 20.0 + folds * 0.7 * footprint.instructions
-                                   : 54.0 + folds * (10.0 + states * 2.0 * footprint.instructions) +
-                                         states * (in_sheaves ? 20.0 + 10.0 * plan.tasks.starts.rank
-                                                              : 41.0 / plan.lanes + 5.0);
+    const double merging = in_rows ? 4.1 + folds * 5.5 * footprint.instructions
+                                   : 3.9 + folds * (20.0 + states * 1.3 * footprint.instructions) +
+                                         states * (in_sheaves ? 38.0 + 29.0 * plan.tasks.starts.rank
+                                                              : 59.0 / plan.lanes + 65.0);
     const double locating = width > 1                 ? 0
-                            : footprint.computing > 0 ? 10.0 * footprint.tensors
-                            : in_sheaves              ? 5.0
-                                                      : 3.0;
-    const double per_element =
-        1.01 * footprint.instructions + 1.01 * footprint.computing + locating;
+                            : footprint.computing > 0 ? 8.3 * footprint.tensors
+                            : in_sheaves              ? 1.5
+                                                      : 0.34;
+    const double per_element = 0.41 * footprint.instructions + 1.4 * footprint.computing + locating;
     const double per_thread =
-        66.0 + batches * per_batch + loads * per_step * per_element + merging +
-        (ragged ? (2.4 + footprint.computing) * ceil_div(2 * width, plan.lanes) : 0);
+        2.6 + batches * per_batch + loads * per_step * per_element + merging +
+        (ragged ? (0.14 + footprint.computing) * ceil_div(2 * width, plan.lanes) : 0);
 
     // A load that is not one stripe takes several turns. Memory is fastest when the threads in
     // flight read one small window of it.
     const std::int64_t elements = layout.lines.count * layout.steps.count;
     const double stripe = stripe_of(layout, plan, width);
     const double splitting =
-        60.0 * static_cast<double>(elements * footprint.tensors) / width / stripe;
+        69.0 * static_cast<double>(elements * footprint.tensors) / width / stripe;
     const double stripe_bytes = stripe * (in_sheaves ? states : width) * footprint.element_bytes;
     const double bytes =
         traffic(elements, footprint) *
-        (0.99 + (1.6 + 16.0 / stripe_bytes) / stripe_bytes + 0.0084 * doublings(batches)) *
-        (in_sheaves   ? 1.02
-         : width == 1 ? 1.03
+        (0.963 + (0.57 + 170.0 / stripe_bytes) / stripe_bytes + 4.7e-3 * doublings(batches)) *
+        (in_sheaves   ? 1.13
+         : width == 1 ? 1.2
                       : 1);
 
     // One block pulls only so much, and the last blocks of a launch run on an emptying GPU.
     const double threads = static_cast<double>(plan.blocks()) * plan.teams * plan.lanes;
-    const double alone = (in_sheaves ? 0.3 : 0.21) * (batches + (ragged ? 1 : 0)) +
-                         per_thread * 0.00092 + (in_rows ? 0 : 0.02 * folds);
-    const double rounds = threads / (in_sheaves ? 1.6e5 : in_columns ? 1.8e5 : 2.5e5);
-    return pace((threads * per_thread + splitting) * imbalance(plan.blocks()), bytes,
-                std::max(alone, rounds * (alone + 0.5))) +
-           0.38 * alone +
-           (in_rows      ? 1.2
-            : in_sheaves ? 1.7
-                         : 1.5);
+    const double alone = (in_sheaves ? 0.56 : 0.19) * (batches + (ragged ? 1 : 0)) +
+                         per_thread * 2e-3 + (in_rows ? 0 : 0.088 * folds);
+    const double rounds = threads / (in_sheaves ? 1e5 : in_columns ? 3.6e5 : 1.4e5);
+    const double starting = in_rows ? 1.2 : in_sheaves ? 1.7 : footprint.computing > 0 ? 3.0 : 1.14;
+    return starting + pace((threads * per_thread + splitting) * imbalance(plan.blocks()), bytes,
+                           std::max(alone, rounds * (alone + 1.2)));
 }
 
 }  // namespace ops::detail

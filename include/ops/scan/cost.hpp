@@ -31,38 +31,46 @@ double microseconds(const typename Tile::Plan& plan, const Overheads& overheads)
     const bool records = unwinds && tiling.depth > 1;
     const auto effort = Tile::effort(plan);
 
-    double per_item = 1.01 * Program::instructions + scans * effort.per_item + (records ? 11.0 : 0);
+    double per_item = 0.63 * Program::instructions + scans * effort.per_item + (records ? 14.0 : 0);
+    const std::int64_t steps = ceil_div(plan.lines.step.length, tiling.depth);
     double size = 0;       // of an element of every operand
-    double traffic = 0;    // the same, with what short stripes waste
-    double splitting = 0;  // the instructions whose time their requests take, for an element
+    double traffic = 0;    // the same, with what the short stripes of a tile waste
+    double splitting = 0;  // the instructions whose time an element's share of a request takes
     for (int k = 0; k < operands; ++k) {
+        const bool is_output = k == operands - 1;
         const int reads = k == 0 && records ? 2 : 1;
         const double bytes = plan.lines.element_size[k];
-        const auto stripe = static_cast<double>(effort.access[k].stripe);
+        const double in_tile = bytes * stripe_of(plan.lines, k, tiling.lines, steps);
+        const double in_request = bytes * effort.access[k].stripe;
+        const double waste = is_output ? (150.0 + 320.0 / in_tile) / in_tile +
+                                             std::max(99.0 / in_request - 0.041, 0.0)
+                                       : (74.0 + 290.0 / in_tile) / in_tile;
         per_item += reads * effort.access[k].instructions;
         size += bytes;
-        traffic += bytes * (1 + (8.0 + 30.0 / (stripe * bytes)) / (stripe * bytes));
-        splitting += (k == operands - 1 ? 150.0 : 60.0 * reads) / stripe;
+        traffic += bytes * (1 + waste);
+        splitting += (is_output ? 980.0 : 160.0 * reads) / effort.access[k].stripe;
     }
-    const double per_thread = Tile::items * per_item + 22.0 * operands +
+    const double per_thread = Tile::items * per_item + 100.0 * operands +
                               (scans + (records ? 1 : 0)) * (effort.per_scan + overheads.per_scan);
     const std::int64_t tiles = tiling.groups * tiling.depth;
     const auto threads = static_cast<double>(tiles * tiling.threads);
     const auto elements = static_cast<double>(plan.lines.count * plan.lines.step.length);
 
     // Long runs take registers, and leave room for fewer threads.
-    const double resident = 2.7e5 / (1 + 0.02 * Tile::items * operands);
-    const double tile_us = effort.wait_us + overheads.wait_us + per_thread * 1.4e-3;
+    const double resident = 7.1e4 / (1 + 1.7e-3 * Tile::items * operands);
+    const double tile_us = effort.wait_us + overheads.wait_us + per_thread * 4.9e-4;
     const double chain = overheads.walks ? static_cast<double>(tiling.depth) : 1;
     const double waiting = tile_us * std::max(chain, threads / resident);
-    const double time = pace(
-        (threads * per_thread + elements * splitting) *
-            imbalance(overheads.walks ? tiling.groups : tiles),
-        elements * (traffic + (records ? 0.3 * size : 0)) * cache_factor(elements * size), waiting);
+    const double time =
+        pace((threads * per_thread + elements * splitting) *
+                 imbalance(overheads.walks ? tiling.groups : tiles),
+             elements * (traffic + (records ? 0.029 * size : 0)) * cache_factor(elements * size),
+             waiting);
     // Large blocks, and large shares of shared memory, overlap each other less well.
-    const double crowding = 1 + 1e-4 * tiling.threads + 4e-7 * Tile::threads * Tile::items * size;
+    const double crowding = 1 + 8e-5 * tiling.threads + 1.2e-5 * Tile::threads * Tile::items * size;
     // The last blocks finish on an emptying GPU.
-    return time * crowding * overheads.slowdown + 0.3 * chain * tile_us + overheads.fixed_us + 0.5;
+    return time * crowding * effort.slowdown * overheads.slowdown +
+           (0.1 + 8.9e-3 * (chain - 1)) * tile_us + overheads.fixed_us + 1.08;
 }
 
 }  // namespace ops::detail

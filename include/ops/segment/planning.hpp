@@ -110,7 +110,7 @@ class RangePlanning {
             return {"there are more than 2^17 ids or segments"};
         }
         const auto rounds = static_cast<double>(ids.segments / (132 * Wide::range) + 1);
-        return {nullptr, 0, 1.5 + rounds * (2.0 + 4e-4 * static_cast<double>(ids.count()))};
+        return {nullptr, 0, 1.5 + rounds * (2.0 + 5.5e-4 * static_cast<double>(ids.count()))};
     }
 
     /// Narrow ranges spread the rows over more blocks, while each has a multiprocessor to itself.

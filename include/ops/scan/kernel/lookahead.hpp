@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "ops/core/vector_io.hpp"
 
@@ -15,7 +16,9 @@ struct Lookahead {
 
     /// How many tiles along its line a block looks ahead, or 0. Much further, and they would leave
     /// the cache unused. With many lines, the tile before has a head start and is not waited for.
+    /// Lines side by side were measured to gain nothing.
     static int distance(const typename Tile::Plan& plan) {
+        if (std::abs(plan.lines.step.stride[0]) != 1) return 0;
         std::int64_t traffic = 0;  // of one tile of every line
         for (const int size : plan.lines.element_size.items) {
             traffic += plan.tiling.groups * Tile::threads * Tile::items * size;

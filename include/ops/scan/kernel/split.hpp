@@ -177,9 +177,11 @@ struct SplitKernel {
     }
 
     static Estimate estimate(const Plan& plan) {
-        const Overheads split{
-            .wait_us = 1.2, .fixed_us = unwinds ? 6.0 : 3.0, .per_scan = 150.0, .slowdown = 1.03};
-        const Overheads whole{.fixed_us = 0.1, .per_scan = 44.0};
+        const Overheads split{.wait_us = 0.014,
+                              .fixed_us = unwinds ? 6.0 : 2.7,
+                              .per_scan = 1200.0,
+                              .slowdown = 1.05};
+        const Overheads whole{.fixed_us = 0.19, .per_scan = 240.0};
         return {nullptr, workspace_bytes(plan),
                 microseconds<Program, Tile>(plan, plan.tiling.depth > 1 ? split : whole)};
     }

@@ -102,13 +102,14 @@ struct WalkKernel {
                 rest.entering =
                     here > 0 && strip.seat().taken ? *record(here - 1) : Forward::identity();
             }
-            if constexpr (!Tile::reads_ahead) {
-                // Lines side by side make few blocks, which cannot hide each other's waits.
-                if (plan.reads_bundles() && visit + 1 < tiles) {
+            if constexpr (!Tile::reads_ahead && Program::pass != Pass::scan) {
+                // Lines side by side may make too few blocks to hide each other's waits. The short
+                // runs of a gradient then have too little in flight.
+                if (plan.reads_bundles() && plan.tiling.groups < 1024 && visit + 1 < tiles) {
                     Program::load(Lookahead<Tile>{strip.at(index(visit + 1))});
                 }
-                next = Program::load(strip.at(here));
             }
+            if (!Tile::reads_ahead) next = Program::load(strip.at(here));
             const auto inputs = next;
             if (Tile::reads_ahead && visit + 1 < tiles) {
                 next = Program::load(strip.at(index(visit + 1)));
@@ -129,11 +130,12 @@ struct WalkKernel {
     static Estimate estimate(const Plan& plan) {
         const std::int64_t depth = plan.tiling.depth;
         if (depth > Walker::period * Walker::period) return {"a line is longer than 1,024 tiles"};
-        const Overheads overheads{.walks = true,
-                                  .wait_us = (Tile::reads_ahead ? 0.1 : 0.3) * (unwinds ? 2.0 : 1),
-                                  .fixed_us = unwinds && depth > 1 ? 2.0 : 0.1,
-                                  .per_scan = 55.0,
-                                  .slowdown = 1.02};
+        const Overheads overheads{
+            .walks = true,
+            .wait_us = (Tile::reads_ahead ? 0.3 : 0.43) * (unwinds ? 18.0 : 1),
+            .fixed_us = unwinds && depth > 1 ? 0.19 : 7.1e-3,
+            .per_scan = 950.0,
+            .slowdown = 1.01};
         return {nullptr, static_cast<std::size_t>((depth - 1) * plan.lines.count) * bytes_per_carry,
                 microseconds<Program, Tile>(plan, overheads)};
     }

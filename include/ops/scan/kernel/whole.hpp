@@ -4,7 +4,6 @@
 #include <cstddef>
 
 #include "ops/scan/cost.hpp"
-#include "ops/scan/kernel/lookahead.hpp"
 #include "ops/scan/program.hpp"
 
 namespace ops::detail {
@@ -14,10 +13,6 @@ struct WholeKernel {
     using Plan = typename Tile::Plan;
     static constexpr int threads = Tile::threads;
     static constexpr int registers = Registers;
-
-    /// The tiles between one that is loaded and one that is prefetched: 4 MB of each input.
-    static constexpr int ahead =
-        (4 << 20) / (threads * Tile::items * sizeof(typename Program::Element));
 
     Program program;
     Plan plan;
@@ -34,23 +29,15 @@ struct WholeKernel {
 
         template <class M, Direction D>
         OPS_DEVICE static typename M::State behind(const Tile& tile, typename M::State total) {
-            if constexpr (Tile::has_seats) {
-                if (tile.seat().slots == 1) return M::identity();
+            if constexpr (requires { tile.is_alone(); }) {
+                if (tile.is_alone()) return M::identity();
             }
             return tile.template scan<M, D>(total);
         }
     };
 
     OPS_DEVICE void operator()() const {
-        const int group = static_cast<int>(block_index());
-        if constexpr (requires { plan.reads_bundles(); }) {
-            // Such tiles are large, so a multiprocessor has few, which cannot hide each other's
-            // waits.
-            if (plan.reads_bundles() && group < plan.tiling.groups - ahead) {
-                Program::load(Lookahead<Tile>{Tile(plan, group + ahead)});
-            }
-        }
-        const Tile tile(plan, group);
+        const Tile tile(plan, static_cast<int>(block_index()));
         Rest rest;
         program(tile, Program::load(tile), rest);
     }

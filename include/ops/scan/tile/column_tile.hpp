@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <cstdlib>
 
 #include "ops/core/vector_io.hpp"
 #include "ops/scan/tile/tiling.hpp"
@@ -57,17 +56,11 @@ class ColumnTile {
     }
 
     static Effort<N> effort(const Plan& plan) {
-        const Axis<N>& sheet = plan.lines.batch[0];
         const int slots = Threads / plan.tiling.lines;
-        Effort<N> effort{0, slots == 1 ? 5.0 : 18.0 + 12.0 * slots, 0.5 + 0.01 * slots};
+        Effort<N> effort{0, slots == 1 ? 140.0 : 100.0 + 39.0 * slots, 1.18 + 0.066 * slots, 0.28};
         for (int k = 0; k < N; ++k) {
-            const std::int64_t across = std::abs(sheet.stride[k]);
-            const std::int64_t together = clamp_count(sheet.length, plan.tiling.lines);
-            const std::int64_t stripe =
-                std::max<std::int64_t>(together / std::max<std::int64_t>(across, 1), 1);
-            // A run that stays within a cache line or two reads what its neighbours brought.
-            const bool is_near = std::abs(plan.lines.step.stride[k]) <= together * across;
-            effort.access[k] = {4.0, stripe * (is_near ? 2 : 1)};
+            effort.access[k] = {
+                6.3, stripe_of(plan.lines, k, std::min(plan.tiling.lines, min_wave_size), 1)};
         }
         return effort;
     }
@@ -117,6 +110,7 @@ class ColumnTile {
     }
     OPS_DEVICE static Starts starts() { return {}; }
     OPS_DEVICE const Seat& seat() const { return seat_; }
+    OPS_DEVICE bool is_alone() const { return seat_.slots == 1; }  // on its line
     OPS_DEVICE std::int64_t line() const {
         return (std::int64_t{group_} << plan_.log2_lines) + seat_.line;
     }

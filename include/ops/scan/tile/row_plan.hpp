@@ -90,34 +90,32 @@ struct RowPlan {
     }
 
     Effort<N> effort(int items) const {
-        Effort<N> effort{0, 1.01 * block_scan_instructions(slots.value() - 1), 0.6};
+        Effort<N> effort{0, 0.032 * block_scan_instructions(slots.value() - 1), 1.6, 0.41};
         for (int k = 0; k < N; ++k) {
             const int abreast = routes[k].abreast;
-            const std::int64_t across = std::abs(lines.batch[0].stride[k]);
-            const std::int64_t along = std::abs(lines.step.stride[k]);
             const bool wide = is_wide_run(items * lines.element_size[k]);
             const bool ragged = longest_lead > 0 || lines.step.length % width(k) != 0;
             const bool mostly_ends = wide && ragged && tiling.depth <= 2;
             if ((fits_vectors(k) || longest_lead > 0) && !mostly_ends) {
-                const double ends =
-                    ragged && tiling.depth == 1 && slots.value() < 4 * min_wave_size ? 6.0 : 0;
-                effort.access[k] = {
-                    (wide ? 8.0 : 1.1) + ends,
-                    wide ? slots.value() * width(k)
-                         : ceil_div<std::int64_t>(lines.step.length, ragged ? 5 : 1)};
+                const bool has_ends = ragged && tiling.depth == 1;
+                const double ends = !has_ends ? 0 : slots.value() < 4 * min_wave_size ? 23.0 : 4.2;
+                effort.access[k] = {(wide ? 27.0 : 8.5) + ends,
+                                    stripe_of(lines, k, 1, min_wave_size * width(k))};
+                effort.wait_us += has_ends ? 0.23 : 0;
+                effort.slowdown += ragged ? 1.3e-3 : 0;
             } else if (k < N - 1 && fits_stretches(k)) {
-                effort.access[k] = {wide ? 13.0 : 6.0, lines.step.length};
-                effort.wait_us += 0.1;
+                effort.access[k] = {wide ? 9.5 : 7.4, squad};
+                effort.wait_us += 0.32;
             } else {
-                // A team whose lines fill each step goes on to the next without a gap.
-                const std::int64_t together =
-                    std::int64_t{abreast} *
-                    (abreast == 1 || along == abreast * across ? slots.value() : 1);
-                const std::int64_t gap = std::max<std::int64_t>(abreast > 1 ? across : along, 1);
+                // A team takes its lines first, and then their steps.
                 const bool in_bundles = abreast > 1 && fits_bundles(k, abreast);
-                effort.access[k] = {in_bundles ? 7.0 : 12.0,
-                                    std::max<std::int64_t>(together / gap, 1)};
-                effort.wait_us += in_bundles ? 0.05 : 0.15;
+                const int units = min_wave_size * (in_bundles ? width(k) : 1);
+                const int steps = std::clamp(units / abreast, 1, slots.value());
+                effort.access[k] = {in_bundles    ? 24.0
+                                    : abreast > 1 ? 19.0
+                                                  : 10.0,
+                                    stripe_of(lines, k, abreast > 1 ? units / steps : 1, steps)};
+                effort.wait_us += in_bundles ? 0.77 : 0.854;
             }
         }
         return effort;

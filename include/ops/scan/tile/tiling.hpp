@@ -28,6 +28,7 @@
 
 #include "ops/core/integer.hpp"
 #include "ops/core/lines.hpp"
+#include "ops/scan/tile/stripe.hpp"
 #include "ops/scan/wave_scan.hpp"
 
 namespace ops::detail {
@@ -51,7 +52,7 @@ struct Tiling {
 /// How a tile moves one operand, if the operand's first element is aligned.
 struct Access {
     double instructions;  // per element, with its waits counted in
-    std::int64_t stripe;  // elements that neighbouring threads find side by side in memory
+    double stripe;        // elements that a wave finds side by side in one load or store
 };
 
 /// Instructions that a thread spends on its tile, apart from the program's arithmetic.
@@ -60,6 +61,7 @@ struct Effort {
     double per_item;  // of each scan
     double per_scan;
     double wait_us;  // for its code, its arguments and its loads
+    double slowdown;
     Array<Access, N> access{};
 };
 

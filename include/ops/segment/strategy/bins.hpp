@@ -33,11 +33,11 @@ class Bins {
         }
         const double slots = rows * plan.threads / plan.abreast;
         // Few shared bins are fought over, and large private ones leave room for few threads.
-        const double instructions = Atomic                            ? 40 + 2400.0 / plan.bins
+        const double instructions = Atomic                            ? 40 + 2600.0 / plan.bins
                                     : plan.threads == Kernel::threads ? 110
                                                                       : 150;
-        estimate.cost += 1.5 + pace(slots * instructions, layout.bytes(by_id) + 4 * rows,
-                                    (Atomic ? 0.1 : 0.25) * plan.rows / plan.abreast);
+        estimate.cost += 1.4 + pace(slots * instructions, layout.bytes(by_id) + 4 * rows,
+                                    (Atomic ? 0.79 : 0.22) * plan.rows / plan.abreast);
         return estimate;
     }
 

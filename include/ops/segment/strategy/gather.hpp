@@ -38,7 +38,7 @@ struct Gather {
         const double pieces = layout.bytes(by_id) / bytes;
         const bool is_wide = bytes == vector_bytes && layout.width() * layout.element_size > 1024;
         return {nullptr, 0,
-                Items == 1 ? 1.4 + (is_wide ? 3.7e-6 : 4.9e-6) * pieces : 1.8 + 3.7e-6 * pieces};
+                Items == 1 ? 2.4 + (is_wide ? 2e-6 : 4.7e-6) * pieces : 1.8 + 4.7e-6 * pieces};
     }
 
     template <int Bytes>
@@ -59,7 +59,7 @@ struct FlatGather {
     /// It starts sooner, and falls behind when the data outgrows the cache.
     static Estimate estimate(const SegmentLayout& layout) {
         const double pieces = layout.bytes(by_id) / piece_bytes(layout);
-        return {why_not_small(layout), 0, Items == 1 ? 1 + 4.05e-6 * pieces : 1.5 + 3e-6 * pieces};
+        return {why_not_small(layout), 0, Items == 1 ? 1 + 4.9e-6 * pieces : 1.6 + 2.4e-6 * pieces};
     }
 
     /// Few pieces go in smaller blocks, to reach more multiprocessors.

@@ -99,9 +99,9 @@ class Sorted {
         }
         estimate.workspace_bytes = plan_bytes(problem) + std::max(estimate.workspace_bytes, states);
         const double least =
-            (problem.sorted ? 12.0 : 48.0) * static_cast<double>(layout.ids.count());
+            (problem.sorted ? 12.0 : 25.0) * static_cast<double>(layout.ids.count());
         const double pace =
-            layout.is_made_of(vector_bytes) || sizeof(T) == 8 ? 2.7e6 : 5e5 * sizeof(T);
+            layout.is_made_of(vector_bytes) || sizeof(T) == 8 ? 3.3e6 : 2.7e5 * sizeof(T);
         estimate.cost += (std::max(layout.bytes(by_id), least) + layout.bytes(by_segment)) / pace;
         return estimate;
     }
