@@ -65,10 +65,10 @@ struct LossGradientMapping {
 
     static double microseconds(const Problem& problem, MapGrain grain) {
         const auto count = static_cast<double>(problem.output.places.count);
-        if (grain == MapGrain::element) return 1.5 + 4.8e-6 * count;
-        if (grain == MapGrain::elements) return 2.3 + 4.2e-6 * count;
+        if (grain == MapGrain::element) return 1.5 + 5e-6 * count;
+        if (grain == MapGrain::elements) return 2.3 + 4.3e-6 * count;
         const bool in_vectors = problem.inputs.x.is_made_of_vectors(Vector<T>::size);
-        return (sizeof(T) == 2 ? 2.0 : 1.7) + (in_vectors ? 2.1e-6 * count : 0.05 + 2.5e-6 * count);
+        return (sizeof(T) == 2 ? 2.0 : 1.7) + (in_vectors ? 2.1e-6 * count : 0.05 + 2.6e-6 * count);
     }
 };
 

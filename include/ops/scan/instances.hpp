@@ -66,6 +66,7 @@ constexpr ScanTunings gradient_tunings(std::size_t element_size) {
     if (element_size == 2) {
         tunings.short_rows = {.threads = 128, .items = 16, .registers = 64};
         tunings.medium_rows = {.threads = 256, .items = 16, .registers = 64};
+        tunings.block_rows.abreast = 8;
         tunings.short_columns.items = 8;
     }
     return tunings;
