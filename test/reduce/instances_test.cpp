@@ -50,6 +50,18 @@ TEST_P(EveryReduction, OffAlignment) {
     check_instances(trial({6, 2, 64}, {0, 2}, {.misalign = 1, .guard = 0}));
 }
 
+TEST_P(EveryReduction, InSheaves) {
+    const std::vector<std::pair<Dims, Dims>> problems{
+        {{2, 1031}, {0}},        // more than a block of short lines
+        {{1100, 5}, {0}},        // a sheaf that spans parts of two lengths
+        {{70, 19, 3}, {1}},      // few lines together
+        {{90, 11, 3}, {0, 2}},   // few steps between the lines
+        {{3, 300, 2, 3}, {1}}};  // both cut and in several dims
+    for (const auto& [shape, dims] : problems) {
+        EXPECT_TRUE(check_instances(trial(shape, dims)).contains("odd_columns")) << shape;
+    }
+}
+
 // Line i holds the special value at step 3i and at the end.
 TEST_P(EveryReduction, WithInfinitiesAndNan) {
     if (profiler::is_integer(GetParam().dtype)) GTEST_SKIP() << "integers have none";

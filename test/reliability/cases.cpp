@@ -35,6 +35,7 @@ class Table {
                 add({2000 * scale, 8}).segment = {20, IdPattern::zipf};
                 add({500 * scale, 5}).segment = {
                     .segments = 100 * scale, .id_dtype = OPS_I64, .planned = groups_rows()};
+                if (scale > 1) add({5000 * scale, 2}).segment = {3000};  // for the platform's sort
                 if (function_.is_gather() && function_.is_gradient()) add({2, 17'000 * scale});
                 if (!function_.is_gather() && !function_.is_softmax()) {
                     add({300, 16 * scale}).segment = {40};
@@ -59,6 +60,8 @@ class Table {
             case Family::scan:
                 carry(add({3, 1001})).scan.reverse = true;
                 add({50, 7}).scan.dim = 0;
+                add({43, 101});
+                transpose(add({24, 50}));
                 break;
             case Family::segment:
                 add({70, 2, 8}).segment = {.segments = 5,
@@ -66,6 +69,7 @@ class Table {
                                            .assume_sorted = true,
                                            .weight_rank = 3};
                 add({40, 2}).segment = {.segments = 3, .ids = IdPattern::same};
+                add({40, 1}).segment = {4100};
                 break;
             case Family::loss:
                 add({9, 33}).loss = {LossReduction::sum};

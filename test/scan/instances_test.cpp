@@ -1,4 +1,7 @@
 // Every instance against the reference, where its indexing could go wrong.
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -56,6 +59,21 @@ TEST_P(EveryInstance, UnalignedRows) {
                      .dy = {.misalign = 1},
                      .output = {.misalign = length % 3 == 0 ? 1 : 2}};
     });
+}
+
+// A packed tile then reads parts of its neighbours' lines, which must not reach its own.
+TEST_P(EveryInstance, OddRowsOverSeveralTilesBetweenRowsOfNan) {
+    for (const std::int64_t length : {9, 101, 1025}) {
+        const std::int64_t lines = 9000 / length;
+        Values x = random_values(static_cast<std::size_t>(lines * length), 1);
+        for (std::int64_t line = 0; line < lines; line += 2) {
+            std::fill_n(x.begin() + line * length, length, NAN);
+        }
+        for (const int misalign : {0, 3}) {
+            const Placement place{.misalign = misalign, .guard = 0};
+            check(GetParam(), {{lines, length}, {1, misalign == 0}, place, place, place, x});
+        }
+    }
 }
 
 TEST_P(EveryInstance, Columns) {
