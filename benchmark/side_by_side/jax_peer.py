@@ -46,7 +46,7 @@ def _gather_sum(segments: int, weight: Any, x: Any, sources: Any, ids: Any) -> A
 
 
 def _formula(case: Case) -> Callable[..., Any]:
-    axis = None if case.dim is None else case.dim % len(case.shape)
+    axis = None if case.dim is None else case.dims[0] % len(case.shape)
     if case.function == "unsorted_segment_sum_backward":
         return lambda dy, ids: dy[ids]
     diag = partial(jnp.diag, k=case.offset)

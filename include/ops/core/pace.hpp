@@ -15,10 +15,12 @@ inline double pace(double instructions, double bytes, double waiting) {
         std::sqrt(fourth(instructions / 26e6) + fourth(bytes / 3e6) + fourth(waiting)));
 }
 
+/// Of an H100.
+inline constexpr int multiprocessors = 132;
+
 /// How much longer `blocks` take than their share of the GPU, because some multiprocessors have one
 /// more than others, or none.
 inline double imbalance(std::int64_t blocks) {
-    constexpr std::int64_t multiprocessors = 132;
     const std::int64_t slots = (blocks / multiprocessors + 1) * multiprocessors;
     return static_cast<double>(slots) / static_cast<double>(blocks + 1);
 }

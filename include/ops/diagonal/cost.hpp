@@ -20,12 +20,12 @@ inline double copying_microseconds(const DiagonalProblem& problem, MapGrain grai
 }
 
 /// A vector is searched once for each row that it touches.
-inline double building_microseconds(const DiagonalProblem& problem, MapGrain grain, int size) {
-    const auto count = static_cast<double>(problem.output.places.count);
+inline double building_microseconds(const Band& band, MapGrain grain, int size) {
+    const auto count = static_cast<double>(band.places.count);
     if (grain == MapGrain::element) return 1.4 + 4.4e-6 * count;
     if (grain == MapGrain::elements) return 2.1 + 3e-6 * count;
     const double width = static_cast<double>(vector_bytes) / size;
-    const auto row = static_cast<double>(problem.band->places.batch[0].length);
+    const auto row = static_cast<double>(band.places.batch[0].length);
     const double again =
         std::fmod(row, width) == 0 ? 0 : std::min(width / row * 39.0, 1 + width / row);
     const double bytes = count * size;

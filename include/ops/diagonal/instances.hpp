@@ -26,7 +26,7 @@ struct DiagonalMapping {
     }
 
     static double microseconds(const Problem& problem, MapGrain grain) {
-        return problem.band ? building_microseconds(problem, grain, ElementSize)
+        return problem.band ? building_microseconds(*problem.band, grain, ElementSize)
                             : copying_microseconds(problem, grain, ElementSize);
     }
 };
@@ -50,7 +50,7 @@ struct ClearThenCopy {
         const RuntimeError error =
             output.is_aligned() ? MapKernel<Zero, Vector<Element>, 2>::start({}, output, stream)
                                 : MapKernel<Zero, Scalar<Element>, 4>::start({}, output, stream);
-        if (error || problem.input.places.count == 0) return error;
+        if (error || !problem.band || problem.input.places.count == 0) return error;
         return MapKernel<Copy, Scalar<Element>, 1>::start(Copy(problem.input),
                                                           problem.band->diagonals, stream);
     }

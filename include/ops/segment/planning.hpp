@@ -8,6 +8,7 @@
 
 #include "ops/backend/sort.hpp"
 #include "ops/core/for_each.hpp"
+#include "ops/core/pace.hpp"
 #include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/order.hpp"
 #include "ops/segment/kernel/ranges.hpp"
@@ -109,8 +110,10 @@ class RangePlanning {
         if (ids.count() > 1 << 17 || ids.segments > 1 << 17) {
             return {"there are more than 2^17 ids or segments"};
         }
-        const auto rounds = static_cast<double>(ids.segments / (132 * Wide::range) + 1);
-        return {nullptr, 0, 1.5 + rounds * (2.0 + 5.5e-4 * static_cast<double>(ids.count()))};
+        const double each = 2.0 + 5.5e-4 * static_cast<double>(ids.count());
+        const std::int64_t rounds =
+            ids.segments / (std::int64_t{multiprocessors} * Wide::range) + 1;
+        return {nullptr, 0, 1.5 + static_cast<double>(rounds) * each};
     }
 
     /// Narrow ranges spread the rows over more blocks, while each has a multiprocessor to itself.

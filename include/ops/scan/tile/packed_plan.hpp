@@ -122,9 +122,10 @@ struct PackedPlan {
                               : 49.0,
                 stripe_of(lines, k, abreast, route.across ? units / abreast : units)};
             // Lines a multiple of 32 bytes apart meet in the banks of shared memory.
-            if (route.across)
+            if (route.across) {
                 effort.access[k].instructions +=
                     0.6 * std::min(std::gcd(steps * lines.element_size[k], 128), 4 * abreast);
+            }
             effort.wait_us += 0.52;
         }
         return effort;
@@ -167,8 +168,9 @@ struct PackedPlan {
         if (first == 0 && is_whole(plan.tiling.lines * plan.length.value())) return;
         plan.lead_mask = Width - 1;
         plan.phase = static_cast<int>(first) / plan.lines.element_size[0];
-        for (PackedRoute& each : plan.routes.items)
+        for (PackedRoute& each : plan.routes.items) {
             each.vector_groups = plan.groups_per_sheet.value();
+        }
     }
 
     /// Only 2-byte elements are short enough of instructions to need this.

@@ -128,13 +128,13 @@ class PackedTile {
     /// A vector that the tile shares with a neighbour is read whole, which is much quicker.
     /// What that brings of other lines is not used.
     OPS_DEVICE Range readable_items() const {
-        Range items = own_items();
-        if (!takes_leads || plan_.lead_mask == 0) return items;
-        if (group_ > 0) items.first = 0;
+        Range range = own_items();
+        if (!takes_leads || plan_.lead_mask == 0) return range;
+        if (group_ > 0) range.first = 0;
         if (group_ + 1 < plan_.groups_per_sheet.value()) {
-            items.last = (items.last + width - 1) & -width;
+            range.last = (range.last + width - 1) & -width;
         }
-        return items;
+        return range;
     }
 
     OPS_DEVICE static int own_in_memory(bool descending) {

@@ -18,8 +18,9 @@ double stripe_of(const Lines<N>& lines, int operand, std::int64_t count, std::in
     Array<Span, 4> spans{};
     int size = 0;
     const auto add = [&](double length, std::int64_t stride) {
-        if (length > 1 && stride != 0)
+        if (length > 1 && stride != 0) {
             spans[size++] = {length, static_cast<double>(std::abs(stride))};
+        }
     };
     add(static_cast<double>(std::min(steps, lines.step.length)), lines.step.stride[operand]);
     auto left = static_cast<double>(count);
