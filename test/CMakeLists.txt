@@ -63,8 +63,7 @@ add_executable(ops_tests
   support/loss_trial.cpp
   support/scan_trial.cpp
   support/segment_trial.cpp
-  support/slot_trial.cpp
-  support/slots.cpp)
+  support/slot_trial.cpp)
 if(OPS_BACKEND STREQUAL "host")
   target_sources(ops_tests PRIVATE backend/host_scheduler_test.cpp)
 endif()

@@ -18,13 +18,18 @@ class Table {
         : binding_(binding), function_(case_of(binding, {}).function()) {}
 
     void add_main(std::int64_t scale) {
+        if (function_.is_plan()) {
+            for (const std::int64_t segments : {20, 4100}) {
+                add({2500 * scale}).segment = {.segments = segments, .id_dtype = binding_.dtype};
+            }
+            return;
+        }
         switch (function_.family) {
             case Family::reduce:
                 add({33'000 * scale});
                 add({40 * scale, 104}).reduce.dims = {1};
                 add({1400 * scale, 24}).reduce.dims = {0};
                 add({40, 112 * scale}).reduce.dims = {0};
-                if (function_.indexed) cases[0].output_dtype = binding_.dtype;
                 break;
             case Family::scan:
                 add({2, 16'400 * scale});
@@ -53,6 +58,7 @@ class Table {
     }
 
     void add_side() {
+        if (function_.is_plan()) return;
         switch (function_.family) {
             case Family::reduce:
                 add({5, 7, 33}).reduce.dims = {0, 2};
@@ -145,6 +151,10 @@ void for_each_instance(const std::vector<Case>& calls,
     std::set<std::string> left;
     for (const auto& each : profiler::binding_of(calls.front()).instances()) {
         left.insert(each->GetTypeString());
+    }
+    if (calls.front().function().family == Family::diagonal &&
+        std::ranges::none_of(calls, &Case::builds_matrices)) {
+        left.erase("two_passes");
     }
     for (const Case& call : calls) {
         const Job job(call);

@@ -6,9 +6,9 @@
 #include <gtest/gtest.h>
 
 #include "ops/segment.hpp"
+#include "profiler/operands.hpp"
 #include "profiler/verify.hpp"
 #include "test/reliability/kernels.hpp"
-#include "test/support/slots.hpp"
 
 namespace ops::test {
 namespace {
@@ -34,8 +34,9 @@ auto Job::plan(const Execution& execution) const {
         call_.segments(), views_.back());
 }
 
-Job::Job(const profiler::Case& call, std::uint32_t seed) : call_(call), slots_(all_slots(call)) {
-    for (const auto& [name, content, layout] : slots_) {
+Job::Job(const profiler::Case& call, std::uint32_t seed)
+    : call_(call), slots_(profiler::slots_of(call)) {
+    for (const auto& [name, content, layout, group] : slots_) {
         if (content == Content::output || content == Content::plan) {
             const auto bytes = static_cast<std::size_t>(profiler::distinct_bytes(layout));
             results_.push_back({tensors_.size(), DeviceBuffer<std::byte>(bytes)});
@@ -72,7 +73,7 @@ void Job::draw(std::uint32_t seed) const {
     const std::int64_t factors = is_segmented ? call_.id_count() : call_.line_length();
     seed *= static_cast<std::uint32_t>(slots_.size());
     for (std::size_t i = 0; i < slots_.size(); ++i, ++seed) {
-        const auto& [name, content, layout] = slots_[i];
+        const auto& [name, content, layout, group] = slots_[i];
         if (name == "target") {
             tensors_[i].randomize_labels(seed);
         } else if (content == Content::values || content == Content::factors) {

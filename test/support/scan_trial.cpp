@@ -37,50 +37,6 @@ Result with_built_float(ops_dtype dtype, const Action& action) {
     return *result;
 }
 
-/// `dy` is ignored in a forward pass.
-Status call(const Kernel& kernel, const GuardedTensor& x, const GuardedTensor& dy,
-            const GuardedTensor& output, const ScanOptions& options, Execution execution) {
-    execution.instance = kernel.instance;
-    return with_built_float<Status>(kernel.dtype, [&]<class T>(T /*element*/) {
-        if (!kernel.backward) {
-            return logcumsumexp(x.as<const T>(), output.as<T>(), options, execution);
-        }
-        return logcumsumexp_backward(x.as<const T>(), dy.as<T>(), output.as<T>(), options,
-                                     execution);
-    });
-}
-
-void expect_right(const Kernel& kernel, const Dims& lengths, const ScanOptions& options,
-                  const Values& x, const Values& dy, const Values& output) {
-    const int rank = lengths.size();
-    const int dim = options.dim < 0 ? options.dim + rank : options.dim;
-    const std::int64_t n = rank == 0 ? 1 : lengths[dim];
-    const auto length = static_cast<std::size_t>(n);
-    const auto inner = static_cast<std::size_t>(rank == 0 ? 1 : contiguous_strides(lengths)[dim]);
-    Values want(length);
-    Values scale(length);
-    for (std::size_t line = 0; line * length < x.size(); ++line) {
-        const auto along = [&](const Values& all) {
-            Values steps(length);
-            const std::size_t first = line / inner * inner * length + line % inner;
-            for (std::size_t i = 0; i < length; ++i) steps[i] = all[first + i * inner];
-            return steps;
-        };
-        if (kernel.backward) {
-            ops_reference_logcumsumexp_backward(n, along(x).data(), along(dy).data(),
-                                                options.exclusive, options.reverse, want.data(),
-                                                scale.data());
-        } else {
-            ops_reference_logcumsumexp(n, along(x).data(), options.exclusive, options.reverse,
-                                       want.data(), scale.data());
-        }
-        ASSERT_LE(ops_reference_error(kernel.dtype, n, along(output).data(), want.data(),
-                                      scale.data(), n),
-                  ops_reference_bound(kernel.dtype))
-            << "in line " << line;
-    }
-}
-
 struct Outcome {
     Values x, dy, output;
 };
@@ -138,6 +94,18 @@ std::vector<Kernel> all_kernels() {
     return kernels;
 }
 
+Status call(const Kernel& kernel, const GuardedTensor& x, const GuardedTensor& dy,
+            const GuardedTensor& output, const ScanOptions& options, Execution execution) {
+    execution.instance = kernel.instance;
+    return with_built_float<Status>(kernel.dtype, [&]<class T>(T /*element*/) {
+        if (!kernel.backward) {
+            return logcumsumexp(x.as<const T>(), output.as<T>(), options, execution);
+        }
+        return logcumsumexp_backward(x.as<const T>(), dy.as<T>(), output.as<T>(), options,
+                                     execution);
+    });
+}
+
 WorkspaceSize workspace_size(const Kernel& kernel, const Dims& lengths, const Dims& x_strides,
                              const Dims& dy_strides, const Dims& output_strides,
                              const ScanOptions& options) {
@@ -157,6 +125,37 @@ std::optional<Values> run(const Kernel& kernel, const Trial& trial) {
     auto outcome = perform(kernel, trial);
     if (!outcome) return {};
     return std::move(outcome->output);
+}
+
+void expect_right(const Kernel& kernel, const Dims& lengths, const ScanOptions& options,
+                  const Values& x, const Values& dy, const Values& output) {
+    const int rank = lengths.size();
+    const int dim = options.dim < 0 ? options.dim + rank : options.dim;
+    const std::int64_t n = rank == 0 ? 1 : lengths[dim];
+    const auto length = static_cast<std::size_t>(n);
+    const auto inner = static_cast<std::size_t>(rank == 0 ? 1 : contiguous_strides(lengths)[dim]);
+    Values want(length);
+    Values scale(length);
+    for (std::size_t line = 0; line * length < x.size(); ++line) {
+        const auto along = [&](const Values& all) {
+            Values steps(length);
+            const std::size_t first = line / inner * inner * length + line % inner;
+            for (std::size_t i = 0; i < length; ++i) steps[i] = all[first + i * inner];
+            return steps;
+        };
+        if (kernel.backward) {
+            ops_reference_logcumsumexp_backward(n, along(x).data(), along(dy).data(),
+                                                options.exclusive, options.reverse, want.data(),
+                                                scale.data());
+        } else {
+            ops_reference_logcumsumexp(n, along(x).data(), options.exclusive, options.reverse,
+                                       want.data(), scale.data());
+        }
+        ASSERT_LE(ops_reference_error(kernel.dtype, n, along(output).data(), want.data(),
+                                      scale.data(), n),
+                  ops_reference_bound(kernel.dtype))
+            << "in line " << line;
+    }
 }
 
 bool check(const Kernel& kernel, const Trial& trial) {

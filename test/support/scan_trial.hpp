@@ -39,6 +39,10 @@ struct Trial {
     bool in_place = false;
 };
 
+/// Makes the call through the one-call function. `dy` is ignored in a forward pass.
+Status call(const Kernel& kernel, const GuardedTensor& x, const GuardedTensor& dy,
+            const GuardedTensor& output, const ScanOptions& options, Execution execution = {});
+
 WorkspaceSize workspace_size(const Kernel& kernel, const Dims& lengths, const Dims& x_strides,
                              const Dims& dy_strides, const Dims& output_strides,
                              const ScanOptions& options);
@@ -47,7 +51,11 @@ WorkspaceSize workspace_size(const Kernel& kernel, const Dims& lengths, const Di
 /// the output was written. Returns the output, or nothing if the instance refuses the problem.
 std::optional<Values> run(const Kernel& kernel, const Trial& trial);
 
-/// `run`, which must also be within the error bound. Returns whether the instance took the problem.
+/// Expects an output within the error bound of the reference.
+void expect_right(const Kernel& kernel, const Dims& lengths, const ScanOptions& options,
+                  const Values& x, const Values& dy, const Values& output);
+
+/// `run` and `expect_right`. Returns whether the instance took the problem.
 bool check(const Kernel& kernel, const Trial& trial);
 
 }  // namespace ops::test

@@ -59,7 +59,9 @@ TEST(CProperty, EveryFunctionIsAmongTheOperations) {
     std::set<std::string> covered;
     for (const Operation& operation : operations()) covered.insert(function_for(operation.name));
     for (const profiler::Function& function : profiler::functions) {
-        EXPECT_TRUE(covered.contains(std::string(function.name))) << function.name;
+        // A plan is drawn as part of the sum that uses it.
+        EXPECT_TRUE(function.is_plan() || covered.contains(std::string(function.name)))
+            << function.name;
     }
 }
 

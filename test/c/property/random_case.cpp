@@ -40,7 +40,7 @@ void draw_reduction(Case& call, Generator& random) {
             call.reduce.dims.push_back(spelling((first + step) % rank, rank, random));
         }
     }
-    const ops_fold fold = call.function().fold;
+    const ops_fold fold = profiler::fold_of(call.function());
     const bool is_extreme =
         fold == OPS_FOLD_MAX || fold == OPS_FOLD_MIN || fold == OPS_FOLD_ABS_MAX;
     for (std::size_t dim = 0; is_extreme && dim < call.shape.size(); ++dim) {
@@ -98,7 +98,6 @@ void draw_diagonal(Case& call, Generator& random) {
 std::string function_for(std::string_view c_function) {
     std::string name(c_function.substr(std::string_view("ops_").size()));
     if (name.ends_with("_forward")) name.erase(name.rfind('_'));
-    if (name.ends_with("_with_index")) return "arg" + name.substr(0, 3);
     return name == "plan_segments" ? "unsorted_segment_sum" : name;
 }
 
@@ -107,7 +106,7 @@ Case random_case(std::string_view c_function, Generator& random) {
     const profiler::Function& function = named.function();
     const profiler::Binding binding = random.pick(bindings_of({function.name}));
     const bool is_reduction = function.family == Family::reduce;
-    const bool has_values = !function.indexed || c_function.ends_with("_with_index_forward");
+    const bool has_values = !function.indexed || function.is_extreme_with_index();
     Case call = case_of(binding, random_shape(function, random),
                         is_reduction && has_values && random.one_in(3));
     call.allow_nondeterministic = random.one_in(3);

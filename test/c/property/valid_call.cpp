@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "profiler/device_tensor.hpp"
+#include "profiler/operands.hpp"
 #include "profiler/verify.hpp"
 #include "test/c/property/random_case.hpp"
 #include "test/support/loss_trial.hpp"
 #include "test/support/slot_trial.hpp"
-#include "test/support/slots.hpp"
 
 namespace ops::test {
 namespace {
@@ -51,7 +51,7 @@ ValidCall::ValidCall(const Operation& operation, Generator& random)
     : problem_(random_case(operation.name, random)) {
     const profiler::Function& function = problem_.function();
     const bool keeps_dims = function.family == Family::reduce && random.one_in(2);
-    for (Slot slot : all_slots(problem_)) {
+    for (Slot slot : profiler::slots_of(problem_)) {
         if (keeps_dims && slot.content == Content::output) {
             slot.layout.lengths = problem_.shape;
             for (int dim = 0; dim < slot.layout.lengths.size(); ++dim) {
@@ -143,7 +143,9 @@ void ValidCall::set_options(Generator& random) {
             return id < 0 || id >= static_cast<double>(request_.segments);
         });
         const Dims shape = random.one_in(2) ? Dims{} : Dims{1};
-        add_tensor({"dropped", Content::output, profiler::layout_of(OPS_I64, shape)}, random);
+        add_tensor({"dropped", Content::output, profiler::layout_of(OPS_I64, shape),
+                    profiler::Group::none},
+                   random);
     }
 }
 
