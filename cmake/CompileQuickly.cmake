@@ -5,9 +5,13 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 # ops_compile_quickly(<target> <header>...) is for programs that mostly call the library. Their
-# plain C++ is optimised lightly, and reads these headers once.
+# plain C++ is optimised lightly, and reads these headers once. In a sanitized build it keeps ASan but
+# not UBSan, which would double its compile time; the instances and libops have both.
 function(ops_compile_quickly target)
   target_compile_options(${target} PRIVATE $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O1>)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*undefined")
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-sanitize=undefined>)
+  endif()
   foreach(header IN LISTS ARGN)
     target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
   endforeach()

@@ -57,7 +57,7 @@ inline double packed_microseconds(const ReduceLayout& layout, const ReducePlan& 
     return pace(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread *
                     imbalance(plan.blocks()),
                 0.935 * traffic(layout.lines.count * pitch, footprint), 0) +
-           1.9 + per_thread * 5.8e-3;
+           1.9 + per_thread * 5.8e-3 + (footprint.serial ? 1.4 : 0);
 }
 
 inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
@@ -109,8 +109,12 @@ inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
                          per_thread * 2e-3 + (in_rows ? 0 : 0.088 * folds);
     const double rounds = threads / (in_sheaves ? 1e5 : in_columns ? 3.6e5 : 1.4e5);
     const double starting = in_rows ? 1.2 : in_sheaves ? 1.7 : footprint.computing > 0 ? 3.0 : 1.14;
-    return starting + pace((threads * per_thread + splitting) * imbalance(plan.blocks()), bytes,
-                           std::max(alone, rounds * (alone + 1.2)));
+    // A lane works out the odd terms at the ends of its row one after another.
+    const int ends =
+        ragged && footprint.computing > 0 ? std::min(plan.tasks.longest(), 2 * width) : 0;
+    return 0.18 * ceil_div(ends, plan.lanes) + starting +
+           pace((threads * per_thread + splitting) * imbalance(plan.blocks()), bytes,
+                std::max(alone, rounds * (alone + 1.2)));
 }
 
 }  // namespace ops::detail

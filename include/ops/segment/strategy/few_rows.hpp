@@ -23,10 +23,10 @@ class FewRows {
         const TilePlan plan = plan_of(layout);
         const auto height = static_cast<double>(
             layout.ids.count() + std::min<std::int64_t>(layout.ids.segments, plan.threads));
-        const double instructions = 9.1 * plan.threads + 30 * height * (1 << plan.log2_columns);
+        const double instructions = 470.0 * plan.threads + 30 * height * (1 << plan.log2_columns);
         return {nullptr, 0,
-                2 + blocks(layout, plan) * instructions / 1.5e7 +
-                    (layout.bytes(by_id) + layout.bytes(by_segment)) / 4.5e7};
+                2 + blocks(layout, plan) * instructions / 3.9e7 +
+                    (layout.bytes(by_id) + layout.bytes(by_segment)) / 1.1e8};
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
@@ -69,11 +69,11 @@ class FewWideRows {
         if (waves > INT32_MAX) return {"it needs 2^31 blocks or more"};
         const double bytes = layout.bytes(by_id) + layout.bytes(by_segment);
         const double moving =
-            layout.is_made_of(vector_bytes) ? bytes / 4.8e6 : bytes / sizeof(T) / 5.9e5;
-        return {
-            nullptr, 0,
-            2.0 + moving + 0.043 * static_cast<double>(layout.ids.segments) +
-                (9.2e-3 + 0.865 / static_cast<double>(layout.ids.segments + 1)) * trips(layout)};
+            layout.is_made_of(vector_bytes) ? bytes / 5e6 : bytes / sizeof(T) / 5.1e5;
+        // The ids are not known here, and with many segments that walk would be far from the usual.
+        const auto used = static_cast<double>(std::min(layout.ids.segments, layout.ids.count()));
+        return {nullptr, 0,
+                2.6 + moving + 0.097 * used + (0.024 + 0.49 / (used + 1)) * trips(layout)};
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
