@@ -219,6 +219,17 @@ struct Run {
             [&](int v, Range part) { vectors[v].scatter(lowest + v * width, 1, part); });
     }
 
+    /// Word by word, because clang puts a run that is copied whole in scratch memory.
+    OPS_DEVICE Run copy() const {
+        Run run{{}, descending};
+        OPS_UNROLL
+        for (int i = 0; i < count * Vector<T>::word_count; ++i) {
+            constexpr int words = Vector<T>::word_count;
+            run.vectors[i / words].words[i % words] = vectors[i / words].words[i % words];
+        }
+        return run;
+    }
+
     OPS_DEVICE Values values() const {
         auto ordered = vectors;
         if (descending) {

@@ -79,7 +79,7 @@ class RowTile {
                 return Stage::trade(wide_path<T>(operand), fetched.vectors, is_spare(), own<T>(),
                                     fetched.descending);
             } else {
-                return fetched;
+                return fetched.copy();
             }
         }
         if (route.unit == RowRoute::bundles) {
