@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "ops/core/status.hpp"
@@ -68,6 +69,19 @@ std::string File::read_rest() const {
 void File::write(std::string_view bytes) const {
     const auto write = [&] { return ::write(descriptor_, bytes.data(), bytes.size()); };
     while (!bytes.empty()) bytes.remove_prefix(static_cast<std::size_t>(attempt(write)));
+}
+
+void File::truncate(std::size_t size) const {
+    attempt([&] { return ::ftruncate(descriptor_, static_cast<off_t>(size)); });
+}
+
+void File::take_rights_of(const std::filesystem::path& other) const {
+    struct stat model{};
+    attempt([&] { return ::stat(other.c_str(), &model); });
+    // Only root may give a file away, but any member of a group may give it that group.
+    std::ignore = ::fchown(descriptor_, static_cast<uid_t>(-1), model.st_gid);
+    attempt([&] { return ::fchmod(descriptor_, model.st_mode & ALLPERMS); });
+    std::ignore = ::fchown(descriptor_, model.st_uid, static_cast<gid_t>(-1));
 }
 
 void File::sync() const {

@@ -32,6 +32,10 @@ class File {
     void seek(std::size_t offset) const;
     std::string read_rest() const;
     void write(std::string_view bytes) const;
+    void truncate(std::size_t size) const;
+
+    /// Takes the permissions of another file, and its owner and group if this user may give them.
+    void take_rights_of(const std::filesystem::path& other) const;
 
     /// Waits until what was written is on the disk.
     void sync() const;

@@ -47,24 +47,40 @@ LogWriter::LogWriter(const std::filesystem::path& path) : path_(std::filesystem:
 
 void LogWriter::add(const std::string& command) {
     if (known_.contains(command)) return;
-    std::string line = std::string(program) + " " + command + "\n";
+    const std::string line = std::string(program) + " " + command + "\n";
     const File file(path_, O_RDWR | O_CREAT | O_APPEND);
-
-    // A terminal or a pipe cannot be read back.
     if (std::filesystem::is_regular_file(path_)) {
         file.lock();
-        const std::size_t size = std::filesystem::file_size(path_);
-        if (size + line.size() >= max_file_bytes) refuse_file(path_, "is at the limit of 256 MiB");
-        if (size < bytes_read_) bytes_read_ = 0;
-        file.seek(bytes_read_);
-        const std::string added = file.read_rest();
-        for (std::string& each : commands_in(added)) known_.insert(std::move(each));
-        if (known_.contains(command)) return;
-        if (!added.empty() && !added.ends_with('\n')) line = "\n" + line;  // as editors leave it
-        bytes_read_ += added.size() + line.size();
+        catch_up(file);
+        if (!known_.contains(command)) append(file, line);
+    } else {
+        file.write(line);  // a terminal or a pipe, which cannot be read back
     }
-    file.write(line);
     known_.insert(command);
+}
+
+void LogWriter::catch_up(const File& file) {
+    if (std::filesystem::file_size(path_) < bytes_read_) bytes_read_ = 0;
+    file.seek(bytes_read_);
+    const std::string added = file.read_rest();
+    for (std::string& each : commands_in(added)) known_.insert(std::move(each));
+    bytes_read_ += added.size();
+}
+
+void LogWriter::append(const File& file, std::string line) {
+    const std::size_t size = bytes_read_;
+    if (size > 0) {
+        file.seek(size - 1);
+        if (file.read_rest() != "\n") line = "\n" + line;  // as editors leave it
+    }
+    if (size + line.size() > max_file_bytes) refuse_file(path_, "is at the limit of 256 MiB");
+    try {
+        file.write(line);
+    } catch (...) {
+        file.truncate(size);  // half a line may read as another problem
+        throw;
+    }
+    bytes_read_ += line.size();
 }
 
 }  // namespace ops::tuning

@@ -10,6 +10,8 @@
 
 namespace ops::tuning {
 
+class File;
+
 /// The arguments on each line, with one space between them. A line that has none is empty.
 std::vector<std::string> commands_in(std::string_view text);
 
@@ -22,6 +24,10 @@ class LogWriter {
     void add(const std::string& command);
 
   private:
+    /// Reads what others have added since this writer last held the lock.
+    void catch_up(const File& file);
+    void append(const File& file, std::string line);
+
     std::filesystem::path path_;
     std::unordered_set<std::string> known_;
     std::size_t bytes_read_ = 0;

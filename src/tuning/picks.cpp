@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <set>
 #include <string_view>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
@@ -15,6 +17,8 @@ using Json = nlohmann::json;
 
 /// Every later release reads all formats up to its own.
 constexpr int format = 1;
+
+std::string subscript(const std::string& key) { return "[\"" + key + "\"]"; }
 
 /// A value in a file, and the keys that lead to it.
 struct Place {
@@ -40,7 +44,7 @@ struct Place {
 
     Place operator[](const std::string& key) const {
         if (!members().contains(key)) refuse("has no \"" + key + "\"");
-        return {path, value[key], keys + "[\"" + key + "\"]"};
+        return {path, value[key], keys + subscript(key)};
     }
 
     /// Another member is a slip of the hand, and the next save would lose it.
@@ -59,13 +63,37 @@ struct Place {
     }
 };
 
-Json parse(const std::filesystem::path& path) {
+Json parse(const std::filesystem::path& path, const std::string& text) {
     try {
-        return Json::parse(read_text(path));
+        return Json::parse(text);
     } catch (const Json::exception& error) {
         const std::string_view message = error.what();  // which starts with "[json.exception...] "
         refuse_file(path, message.substr(message.find(' ') + 1, 300));
     }
+}
+
+/// Of two members with one key, as in files pasted together, a parsed object keeps only the last.
+void refuse_repeated_keys(const std::filesystem::path& path, const std::string& text) {
+    struct Object {
+        std::set<std::string> keys;
+        std::string current;
+    };
+    std::vector<Object> open;
+    const auto watch = [&](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
+        if (event == Json::parse_event_t::object_start) open.emplace_back();
+        if (event == Json::parse_event_t::object_end) open.pop_back();
+        if (event == Json::parse_event_t::key) {
+            open.back().current = parsed.get<std::string>();
+            if (!open.back().keys.insert(open.back().current).second) {
+                std::string keys;
+                for (const Object& each : open) keys += subscript(each.current);
+                refuse_file(path, keys + " is given twice");
+            }
+        }
+        // The parser searches an object whenever a member of it ends, so none is kept.
+        return event != Json::parse_event_t::object_end;
+    };
+    [[maybe_unused]] const Json nothing = Json::parse(text, watch);
 }
 
 void check_format(const Place& version) {
@@ -89,9 +117,11 @@ Picked read_pick(const Place& entry) {
 }  // namespace
 
 Tuning read_tuning(const std::filesystem::path& path) {
-    const Json document = parse(path);
+    const std::string text = read_text(path);
+    const Json document = parse(path, text);
     const Place top{path, document};
     check_format(top["format"]);
+    refuse_repeated_keys(path, text);
     top.expect_only({"format", "architectures"});
     const Place architectures = top["architectures"];
     Tuning tuning;

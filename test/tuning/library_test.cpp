@@ -8,6 +8,7 @@
 
 #include "src/case/functions.hpp"
 #include "src/tuning/file.hpp"
+#include "src/tuning/log.hpp"
 #include "test/tuning/calls.hpp"
 #include "test/tuning/support.hpp"
 
@@ -55,6 +56,24 @@ TEST_F(Log, GoesOnAfterAnEdit) {
     write_file("calls.txt", expected[0] + "\n" + expected[1]);
     ASSERT_TRUE(shell("export OPS_LOG=calls.txt; client").succeeded);
     EXPECT_EQ(lines_of(read_text("calls.txt")), expected);
+}
+
+TEST_F(Log, GoesOnAfterAnEditWhileTheProgramRuns) {
+    tuning::LogWriter writer("calls.txt");
+    writer.add("sum --shape 1");
+    write_file("calls.txt", "#ops_profiler sum --shape 1");  // as long as it was
+    writer.add("sum --shape 2");
+    EXPECT_EQ(read_text("calls.txt"), "#ops_profiler sum --shape 1\nops_profiler sum --shape 2\n");
+}
+
+TEST_F(Log, KeepsNoPartOfALineThatDidNotFit) {
+    const Outcome run =
+        shell("trap '' XFSZ; ulimit -f 1; export OPS_LOG=calls.txt; client >/dev/null");
+    EXPECT_TRUE(run.succeeded);
+    EXPECT_TRUE(mentions(run.errors, "calls.txt: File too large"));
+    EXPECT_TRUE(read_text("calls.txt").ends_with('\n'));
+    ASSERT_TRUE(shell("export OPS_LOG=calls.txt; client").succeeded);
+    EXPECT_EQ(lines_of(read_text("calls.txt")), expected_log());
 }
 
 TEST_F(Log, MayBeAPipeAndTellsOfNondeterminism) {
@@ -224,6 +243,9 @@ TEST_F(Tuned, ADamagedFileIsAnErrorThatNamesThePlaceAndChangesNothing) {
         {with_entry("3"), R"(["architectures"]["gfx942"]["sum"] is 3, expected an object)"},
         {with_entry("{}"), R"(["sum"] has no "instance")"},
         {with_entry(R"({"instance": ""})"), R"(["sum"]["instance"] is "", expected the name)"},
+        {with_entry(R"({"instance": "a"}, "sum": {"instance": "b"})"), R"(["sum"] is given twice)"},
+        {with_entry(R"({"instance": "a"}}, "gfx942": {"mean": {"instance": "b"})"),
+         R"(["architectures"]["gfx942"] is given twice)"},
         {with_entry(R"({"instnace": "a"})"), R"(["instnace"] is not part of the format)"},
     };
     ops_allow_nondeterministic(handle, 1);

@@ -1,4 +1,7 @@
 // From a log to a tuning file.
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <cstddef>
 #include <iterator>
 #include <map>
@@ -116,6 +119,8 @@ TEST_F(Replay, ABadFileStopsItBeforeAnyTiming) {
     const std::map<std::string, std::string> files{
         {"calls.txt", small}, {"empty.txt", "# nothing\n"}, {"newer.json", R"({"format": 2})"}};
     for (const auto& [name, text] : files) write_file(name, text);
+    fs::create_directory("../blocked.json.saving");
+    fs::create_symlink("loop.json", "../loop.json");
     const std::pair<std::string, std::string> arguments[] = {
         {"absent.txt", "absent.txt: No such file"},
         {".", ".: Is a directory"},
@@ -123,6 +128,8 @@ TEST_F(Replay, ABadFileStopsItBeforeAnyTiming) {
         {"calls.txt --save-tuning .", ".: is a directory"},
         {"calls.txt --save-tuning ''", "is not the name of a file"},
         {"calls.txt --save-tuning absent/t.json", "there is no directory"},
+        {"calls.txt --save-tuning ../blocked.json", "blocked.json.saving: is a directory"},
+        {"calls.txt --save-tuning ../loop.json", "Too many levels of symbolic links"},
         {"calls.txt --save-tuning newer.json", "newer.json: has format 2"},
         {"calls.txt --save-tuning calls.txt", "calls.txt: parse error at line 1"},
     };
@@ -163,6 +170,27 @@ TEST_F(Saving, MergesAndKeepsTheLinkAndThePermissions) {
     EXPECT_EQ(fs::status("real.json").permissions(), fs::perms{0640});
     EXPECT_TRUE(fs::is_symlink("t.json"));
     EXPECT_EQ(count_files(), 2);
+}
+
+TEST_F(Saving, FollowsALinkToAFileThatIsNotThereYet) {
+    fs::create_directory("shared");
+    fs::create_symlink("real.json", "shared/t.json");
+    fs::create_symlink("shared/t.json", "t.json");
+    profiler::check_destination("t.json");
+    profiler::save_picks("t.json", "gfx942", {{"a", {"1"}}});
+    EXPECT_EQ(read_tuning("shared/real.json"), (tuning::Tuning{{"gfx942", {{"a", {"1"}}}}}));
+    EXPECT_TRUE(fs::is_symlink("t.json"));
+}
+
+TEST_F(Saving, AsRootKeepsTheOwnerAndTheGroup) {
+    write_file("t.json", "");
+    if (::chown("t.json", 1234, 4321) != 0) GTEST_SKIP() << "only root can give a file away";
+    profiler::save_picks("t.json", "gfx942", {{"a", {"1"}}});
+    struct stat saved{};
+    ASSERT_EQ(::stat("t.json", &saved), 0);
+    EXPECT_GT(saved.st_size, 0);
+    EXPECT_EQ(saved.st_uid, 1234U);
+    EXPECT_EQ(saved.st_gid, 4321U);
 }
 
 TEST_F(Saving, AtOnceLosesNothingAndIsNeverSeenHalfDone) {

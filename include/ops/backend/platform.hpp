@@ -75,6 +75,10 @@ struct [[nodiscard]] RuntimeError {
 
 namespace detail {
 
+/// Whether an array that is only ever copied whole stays in registers. Clang puts it in AMD's
+/// scratch memory, and the host backend tests the way around that.
+inline constexpr bool copies_stay_in_registers = backend == Backend::cuda;
+
 /// A launch of `blocks` blocks, laid out as `columns` × `rows`, which may be a few more.
 struct Grid {
     std::uint32_t blocks, columns, rows, threads;

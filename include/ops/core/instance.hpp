@@ -96,10 +96,10 @@ struct Instance {
 template <class Operation>
 using Instances = std::span<const Instance<typename Operation::Problem>>;
 
-/// A list of instances, and one more.
-template <class Problem, std::size_t N>
-constexpr auto with_instance(const std::array<Instance<Problem>, N>& list, Instance<Problem> last) {
-    return std::apply([&](const auto&... each) { return std::array{each..., last}; }, list);
+/// A list of instances, and some more.
+template <class List, class... More>
+constexpr auto with_instances(const List& list, const More&... more) {
+    return std::apply([&](const auto&... each) { return std::array{each..., more...}; }, list);
 }
 
 /// Has `all`, a constant array of instances, of which the first takes every valid problem.

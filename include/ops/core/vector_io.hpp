@@ -219,8 +219,9 @@ struct Run {
             [&](int v, Range part) { vectors[v].scatter(lowest + v * width, 1, part); });
     }
 
-    /// Word by word, because clang puts a run that is copied whole in scratch memory.
+    /// A copy that stays in registers.
     OPS_DEVICE Run copy() const {
+        if (copies_stay_in_registers) return *this;
         Run run{{}, descending};
         OPS_UNROLL
         for (int i = 0; i < count * Vector<T>::word_count; ++i) {

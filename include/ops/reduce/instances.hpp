@@ -37,8 +37,8 @@ constexpr Instance<typename Strategy::Problem> reduce_instance(std::string_view 
     return {name, &Strategy::template estimate<Plan>, &Strategy::template run<Plan>};
 }
 
-template <class Strategy, class... Extra>
-constexpr auto reduce_instances(Extra... extra) {
+template <class Strategy>
+constexpr auto reduce_instances() {
     return std::array{
         reduce_instance<Strategy, plan_elements>("strided"),
         reduce_instance<Strategy, plan_packed>("short_rows"),
@@ -48,15 +48,14 @@ constexpr auto reduce_instances(Extra... extra) {
         reduce_instance<Strategy, in_columns<false>>("columns"),
         reduce_instance<Strategy, in_columns<true>>("split_columns"),
         reduce_instance<Strategy, plan_narrow>("narrow_columns"),
-        extra...,
     };
 }
 
 /// Elements that are stored take so few instructions that finding them counts.
-template <class Strategy, class... Extra>
-constexpr auto stored_instances(Extra... extra) {
-    return reduce_instances<Strategy>(reduce_instance<Strategy, plan_sheaves>("odd_columns"),
-                                      extra...);
+template <class Strategy>
+constexpr auto stored_instances() {
+    return with_instances(reduce_instances<Strategy>(),
+                          reduce_instance<Strategy, plan_sheaves>("odd_columns"));
 }
 
 template <class Program>
@@ -69,9 +68,11 @@ template <class Program>
     requires Program::adds_atomically
 struct ReduceInstances<Program> {
     using Strategy = ReduceStrategy<Program>;
-    static constexpr auto all = stored_instances<Strategy>(Instance<typename Program::Problem>{
-        "atomic", &Strategy::template estimate_adding<in_any_parts>,
-        &Strategy::template run_adding<in_any_parts>, false});
+    static constexpr auto all =
+        with_instances(stored_instances<Strategy>(),
+                       Instance<typename Program::Problem>{
+                           "atomic", &Strategy::template estimate_adding<in_any_parts>,
+                           &Strategy::template run_adding<in_any_parts>, false});
 };
 
 // A mean is a sum whose problem says to divide, so the two share their kernels.

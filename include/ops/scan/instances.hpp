@@ -144,8 +144,8 @@ struct InstanceList<LogCumSumExpBackward<T>> {
     using P = LogCumSumExpGradient<T>;
     static constexpr ScanTuning packed_rows{.threads = 256, .items = 16, .registers = 64};
     static constexpr auto all =
-        with_instance(ScanInstances<P, gradient_tunings(sizeof(T))>::all,
-                      scan_instance<P, WholeKernel, PackedTile, packed_rows>("packed_rows"));
+        with_instances(ScanInstances<P, gradient_tunings(sizeof(T))>::all,
+                       scan_instance<P, WholeKernel, PackedTile, packed_rows>("packed_rows"));
 };
 
 // A recurrence is light, and loads several operands for each step. Its gradient likes the same.

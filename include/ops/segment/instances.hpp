@@ -46,14 +46,13 @@ constexpr Instance<Problem> segment_instance(std::string_view name, bool determi
     return {name, &Counted::estimate, &Counted::run, deterministic};
 }
 
-template <class M, class T, class... Extra>
-constexpr auto segment_instances(Extra... extra) {
+template <class M, class T>
+constexpr auto segment_instances() {
     return std::array{
         segment_instance<Sorted<M, T>>("sorted"),
         segment_instance<FewRows<M, T>>("few_rows"),
         segment_instance<FewWideRows<M, T>>("few_wide_rows"),
         segment_instance<Bins<M, T, false>>("bins"),
-        extra...,
     };
 }
 
@@ -75,9 +74,9 @@ struct InstanceList<SegmentReduce<T, Functor>> {
     using M = reduce::Monoid<Functor, accumulator_t<T>>;
     static constexpr bool in_place =
         std::is_same_v<T, accumulator_t<T>> && !reduce::StatefulFunctor<Functor, accumulator_t<T>>;
-    static constexpr auto all =
-        segment_instances<M, T>(segment_instance<Bins<M, T, true>>("atomic_bins", false),
-                                segment_instance<Scatter<M, T, in_place>>("atomic", false));
+    static constexpr auto all = with_instances(
+        segment_instances<M, T>(), segment_instance<Bins<M, T, true>>("atomic_bins", false),
+        segment_instance<Scatter<M, T, in_place>>("atomic", false));
 };
 
 template <class T>

@@ -78,8 +78,6 @@ class RowTile {
             if constexpr (Buffer<T>::wide) {
                 return Stage::trade(wide_path<T>(operand), fetched.vectors, is_spare(), own<T>(),
                                     fetched.descending);
-            } else if constexpr (backend == Backend::cuda) {
-                return fetched;
             } else {
                 return fetched.copy();
             }
