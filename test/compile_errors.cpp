@@ -1,4 +1,6 @@
 // Mistakes that must not compile. The tests define each macro in turn and look for the message.
+#include <array>
+
 #include "ops/ops.hpp"
 
 struct AtomicOnly : ops::reduce::Add {
@@ -8,6 +10,14 @@ struct AtomicOnly : ops::reduce::Add {
     }
 };
 
+struct FiveNumbers : ops::reduce::Max {
+    template <class T>
+    using State = std::array<double, 5>;
+    static State<float> Lift(float value);
+    static State<float> Merge(State<float> a, State<float> b);
+    static float Lower(State<float> state);
+};
+
 ops::Status mistake(const ops::TensorView<float>& x) {
 #if defined(MIXED_DTYPES)
     return ops::logcumsumexp(x, ops::TensorView<double>{nullptr, {}});
@@ -15,6 +25,8 @@ ops::Status mistake(const ops::TensorView<float>& x) {
     return ops::logcumsumexp(x, ops::TensorView<const float>(x));
 #elif defined(WRONG_PAIRING)
     return ops::scan<AtomicOnly>(x, x);
+#elif defined(WIDE_STATE)
+    return ops::scan<FiveNumbers>(x, x);
 #elif defined(INTEGER_MEAN)
     return ops::mean(ops::TensorView<int>{nullptr, {}}, ops::TensorView<int>{nullptr, {}});
 #elif defined(NARROWER_OUTPUT)

@@ -60,8 +60,9 @@ template <int ElementSize, bool Forward>
 struct InstanceList<Diagonal<ElementSize, Forward>> {
     using Mapping = DiagonalMapping<ElementSize>;
     using Clearing = ClearThenCopy<typename Mapping::Element>;
-    static constexpr auto all = with_instances(MapInstances<Mapping>::all,
-                                               {"two_passes", &Clearing::estimate, &Clearing::run});
+    static constexpr auto all = with_instances(
+        MapInstances<Mapping>::all,
+        Instance<DiagonalProblem>{"two_passes", &Clearing::estimate, &Clearing::run});
 };
 
 }  // namespace ops::detail

@@ -32,8 +32,7 @@ using reducing_t = decltype(reducing_type<X, Y>());
 
 template <class X, class Value, class Functor>
 constexpr ReduceRules rules_of(bool averages = false) {
-    static_assert(reduce::WritableWith<Functor, InMemoryDataOperationEnum::Set, Value>,
-                  "a reduction sets its output: the functor must be compatible with Set");
+    static_assert(check_functor<Functor, Value>());
     return {dtype_of<X>, dtype_of<Value>, reduce::ExtremeFunctor<Functor, Value>, averages};
 }
 

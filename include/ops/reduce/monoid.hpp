@@ -79,3 +79,18 @@ struct Monoid {
 };
 
 }  // namespace ops::reduce
+
+namespace ops::detail {
+
+/// Compiles only if a device op can combine values of `T` with `F`.
+template <class F, class T>
+constexpr bool check_functor() {
+    static_assert(reduce::WritableWith<F, InMemoryDataOperationEnum::Set, T>,
+                  "an operation sets its output: the functor must be compatible with Set");
+    // A block keeps several states for each thread in its 48 KiB of shared memory.
+    static_assert(sizeof(typename reduce::Monoid<F, T>::State) <= 32,
+                  "the state of a functor has 32 bytes at most");
+    return true;
+}
+
+}  // namespace ops::detail

@@ -14,8 +14,7 @@ namespace detail {
 
 template <class T, class Functor>
 struct Scan {
-    static_assert(reduce::WritableWith<Functor, InMemoryDataOperationEnum::Set, T>,
-                  "a scan sets its output: the functor must be compatible with Set");
+    static_assert(check_functor<Functor, accumulator_t<T>>());
     static_assert(sizeof(T) > 1, "scans do not take i8");
 
     using Problem = ScanProblem<2>;

@@ -35,8 +35,7 @@ struct SegmentReduce {
         if constexpr (std::is_same_v<Functor, Averaging>) {
             static_assert(!std::is_integral_v<T>, "integers have no mean");
         } else {
-            static_assert(reduce::WritableWith<Functor, InMemoryDataOperationEnum::Set, T>,
-                          "a reduction sets its output: the functor must be compatible with Set");
+            static_assert(check_functor<Functor, accumulator_t<T>>());
         }
         return describe_segment_reduction(data, ids, output, options, dtype_of<T>);
     }

@@ -24,7 +24,7 @@ struct TileKernel {
     using State = typename M::State;
     static constexpr int threads = tile_rows;
     static constexpr int capacity = std::min(threads * tile_depth, states_in_shared<State>);
-    static_assert(capacity >= tile_rows, "the state of a functor has 64 bytes at most");
+    static_assert(capacity >= tile_rows, "a tile holds a state for each row");
 
     TilePlan plan;
     SmallLayout<T> layout;
