@@ -54,6 +54,13 @@ OPS_HOST_DEVICE float fused(float a, float b, float c) {
 #endif
 }
 
+/// Keeps AMD's compiler from moving instructions across this point. It does nothing at run time.
+OPS_HOST_DEVICE void scheduling_barrier() {
+#if defined(__HIP_DEVICE_COMPILE__)
+    __builtin_amdgcn_sched_barrier(0);
+#endif
+}
+
 /// `x` limited to [0, 1]; NaN gives 0. On a GPU it is a modifier of an add or a multiply.
 template <class T>
 OPS_HOST_DEVICE T saturate(T x) {

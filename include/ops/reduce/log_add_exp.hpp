@@ -36,7 +36,11 @@ OPS_HOST_DEVICE float add_log1p(float base, float t) {
     return t < 0.03125F ? series : logarithm;
 }
 
-OPS_HOST_DEVICE double add_log1p(double base, double t) { return base + ::log1p(t); }
+OPS_HOST_DEVICE double add_log1p(double base, double t) {
+    const double result = base + ::log1p(t);
+    scheduling_barrier();  // on RDNA, the logarithms of a run would interleave and spill
+    return result;
+}
 
 }  // namespace ops::detail
 
