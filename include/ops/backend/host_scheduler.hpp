@@ -52,7 +52,10 @@ enum class Wait { turn, other_block, shuffle, barrier, finished };
 
 /// A pool of fiber stacks. A failed launch unwinds its fibers, which leaves ASan's marks behind.
 struct Stacks : boost::context::pooled_fixedsize_stack {
-    Stacks() : basic_pooled_fixedsize_stack(std::size_t{64} << 10, 64, 64) {}
+    // Stacks a power of two apart would all have their tops in the same sets of the CPU's cache.
+    static constexpr std::size_t bytes = (std::size_t{64} << 10) + 768;
+
+    Stacks() : basic_pooled_fixedsize_stack(bytes, 64, 64) {}
 
     boost::context::stack_context allocate() {
         const auto stack = basic_pooled_fixedsize_stack::allocate();
