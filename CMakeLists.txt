@@ -10,6 +10,7 @@ set(OPS_DTYPES f32 f16 bf16 f64 i8 i32 i64 CACHE STRING "The dtypes whose instan
 option(OPS_BUILD_PROGRAMS "Build the profiler, benchmark and examples" ${PROJECT_IS_TOP_LEVEL})
 option(OPS_BUILD_TESTS "Build the tests too" ON)
 option(OPS_BUILD_C "Build and install libops even without the programs" OFF)
+option(OPS_UNITY_BUILD "Compile each program's plain C++ as one file, for a quicker clean build" OFF)
 if(OPS_BUILD_PROGRAMS)
   set(OPS_BUILD_C ON)
 endif()

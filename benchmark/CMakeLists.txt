@@ -6,7 +6,7 @@ add_executable(ops_benchmark
   main.cpp pattern_targets.cpp reduce_targets.cpp segment_targets.cpp)
 target_link_libraries(ops_benchmark
   PRIVATE ops_profiling ops_warnings CLI11::CLI11 nlohmann_json::nlohmann_json)
-ops_compile_quickly(ops_benchmark benchmark/targets.hpp)
+ops_compile_quickly(ops_benchmark profiler/case.hpp)
 
 add_executable(ops_host_cost host_cost.c)
 target_link_libraries(ops_host_cost PRIVATE ops::c ops_warnings)

@@ -9,6 +9,7 @@ endif()
 # not UBSan, which would double its compile time; the instances and libops have both.
 function(ops_compile_quickly target)
   target_compile_options(${target} PRIVATE $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O1>)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${OPS_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*undefined")
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-sanitize=undefined>
       # Under ASan alone, GCC takes the contents of an empty std::optional to be read.

@@ -84,3 +84,5 @@ target_include_directories(ops_c INTERFACE
 target_compile_definitions(ops_c PRIVATE OPS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ops_c PRIVATE ops_tuning ops_warnings)
 target_link_options(ops_c PRIVATE LINKER:--version-script=${exports})
+
+set_target_properties(ops_tuning ops_c PROPERTIES UNITY_BUILD ${OPS_UNITY_BUILD})

@@ -11,6 +11,25 @@ foreach(family IN ITEMS reduce scan segment loss diagonal)
   endif()
 endforeach()
 
+add_library(ops_test_support OBJECT
+  support/fold_trial.cpp
+  support/generator.cpp
+  support/guarded_tensor.cpp
+  support/loss_trial.cpp
+  support/scan_trial.cpp
+  support/segment_trial.cpp
+  support/slot_trial.cpp)
+target_link_libraries(ops_test_support
+  PUBLIC ops_profiling ops_warnings GTest::gtest_main Threads::Threads)
+ops_compile_quickly(ops_test_support gtest/gtest.h ops/ops.hpp)
+
+# Makes <target> a GoogleTest program that has the support, and shares its precompiled header.
+function(use_test_support target)
+  target_link_libraries(${target} PRIVATE ops_test_support)
+  ops_compile_quickly(${target})
+  target_precompile_headers(${target} REUSE_FROM ops_test_support)
+endfunction()
+
 set(kernel_tests
   reduce/block_reduce_test.cpp
   reduce/user_functor_test.cpp
@@ -19,6 +38,7 @@ set(kernel_tests
   scan/user_functor_test.cpp
   segment/user_functor_test.cpp)
 ops_kernel_sources(${kernel_tests})
+set_source_files_properties(${kernel_tests} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_executable(ops_tests
   ${kernel_tests}
   backend/float16_test.cpp
@@ -56,19 +76,19 @@ add_executable(ops_tests
   segment/graph_test.cpp
   segment/instances_test.cpp
   segment/plan_test.cpp
-  segment/values_test.cpp
-  support/fold_trial.cpp
-  support/generator.cpp
-  support/guarded_tensor.cpp
-  support/loss_trial.cpp
-  support/scan_trial.cpp
-  support/segment_trial.cpp
-  support/slot_trial.cpp)
+  segment/values_test.cpp)
 if(OPS_BACKEND STREQUAL "host")
   target_sources(ops_tests PRIVATE backend/host_scheduler_test.cpp)
 endif()
-target_link_libraries(ops_tests PRIVATE ops_profiling ops_warnings GTest::gtest_main Threads::Threads)
-ops_compile_quickly(ops_tests gtest/gtest.h ops/ops.hpp)
+use_test_support(ops_tests)
+
+# A unity build joins only the files of one folder, because each family has short names of its own.
+set_target_properties(ops_tests PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources ops_tests SOURCES)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
 
 # These want a GPU to themselves: they fill its memory, or keep it busy.
 set(alone HugeTensor.*)
@@ -96,7 +116,8 @@ add_test(NAME profiler.command_line COMMAND ${CMAKE_COMMAND}
 add_subdirectory(c)
 add_subdirectory(tuning)
 # A sanitized library loads only into a sanitized program.
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+string(REGEX MATCH -fsanitize sanitized "${CMAKE_CXX_FLAGS}")
+if(NOT sanitized)
   add_subdirectory(python)
   add_subdirectory(package)
   if(OPS_BACKEND STREQUAL "host")
@@ -110,7 +131,7 @@ function(expect_compile_error name flag message)
     ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors.cpp)
   set_tests_properties(compile_error.${name} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*${message}")
 endfunction()
-if(OPS_BACKEND STREQUAL "host")
+if(OPS_BACKEND STREQUAL "host" AND NOT sanitized)
   expect_compile_error(finite_math -ffinite-math-only "ops needs infinities and NaN")
   expect_compile_error(mixed_dtypes -DMIXED_DTYPES "must have one dtype")
   expect_compile_error(const_output -DCONST_OUTPUT "cannot be const")

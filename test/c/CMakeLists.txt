@@ -5,13 +5,12 @@ foreach(name IN ITEMS errors operations runtime)
   add_test(NAME c.${name} COMMAND ops_c_${name}_test)
 endforeach()
 
-# The calls go through libops. The support of ops_tests draws them and holds the references.
+# The calls go through libops. The tests' support draws them and holds the references.
 add_executable(ops_c_property_test
   property/faults.cpp property/property_test.cpp property/random_case.cpp property/request.cpp
-  property/valid_call.cpp "$<FILTER:$<TARGET_OBJECTS:ops_tests>,INCLUDE,ops_tests.dir/(\\./)?support/>")
-target_link_libraries(ops_c_property_test PRIVATE ops::c ops_profiling ops_warnings GTest::gtest_main)
-ops_compile_quickly(ops_c_property_test)
-target_precompile_headers(ops_c_property_test REUSE_FROM ops_tests)
+  property/valid_call.cpp)
+target_link_libraries(ops_c_property_test PRIVATE ops::c)
+use_test_support(ops_c_property_test)
 add_test(NAME c.properties COMMAND ops_c_property_test)
 
 add_test(NAME c.exports COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:ops_c>

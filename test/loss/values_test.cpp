@@ -1,7 +1,6 @@
 // Results that the plain formula gets wrong, in every instance.
 #include <cmath>
 #include <cstddef>
-#include <limits>
 #include <string>
 
 #include "profiler/dtypes.hpp"
@@ -12,10 +11,8 @@ namespace {
 
 using enum LossReduction;
 
-constexpr double inf = std::numeric_limits<double>::infinity();
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-const std::string forward = "multilabel_soft_margin_loss";
-const std::string backward = forward + "_backward";
+const std::string forward_name = "multilabel_soft_margin_loss";
+const std::string backward_name = forward_name + "_backward";
 
 /// `want` has four digits.
 void expect_values(const LossTrial& trial, const Values& want) {
@@ -42,9 +39,9 @@ TEST(LossValues, LogitsOfAnySize) {
     const Values x{1e4, inf, -inf, inf, 20, -20, 0, nan, -inf};
     const Values target{0, 1, 0, 0, 1, 0, 0.25, 1, 0.5};
     for (const ops_dtype dtype : {OPS_F32, OPS_F64}) {
-        expect_values(of(forward, dtype, {9, 1}, none, x, target),
+        expect_values(of(forward_name, dtype, {9, 1}, none, x, target),
                       {1e4, 0, 0, inf, 2.061e-9, 2.061e-9, 0.6931, nan, inf});
-        expect_values(of(backward, dtype, {9, 1}, none, x, target),
+        expect_values(of(backward_name, dtype, {9, 1}, none, x, target),
                       {1, 0, 0, 1, -2.061e-9, 2.061e-9, 0.25, nan, -0.5});
     }
 }
@@ -53,7 +50,7 @@ TEST(LossValues, EveryLogitUpToUnderflowKeepsItsDigits) {
     Values x;
     for (int i = -1400; i <= 1400; ++i) x.push_back(i / 16.1);
     for (const double target : {0.0, 1.0, 0.999}) {
-        for (const std::string& name : {forward, backward}) {
+        for (const std::string& name : {forward_name, backward_name}) {
             const auto outcomes = check_instances(
                 of(name, OPS_F32, {std::ssize(x), 1}, none, x, Values(x.size(), target)));
             EXPECT_NE(outcomes.at("strided").back(), 0);
@@ -65,14 +62,15 @@ TEST(LossValues, ReductionsAndWeights) {
     const Values x{100, -200, 300, -400};
     const Values target{0, 1, 0, 1};
     for (const ops_dtype dtype : profiler::built_floats()) {
-        expect_values(of(forward, dtype, {2, 2}, none, x, target), {150, 350});
-        expect_values(of(forward, dtype, {2, 2}, sum, x, target), {500});
-        expect_values(of(forward, dtype, {2, 2}, mean, x, target), {250});
-        expect_values(of(forward, dtype, {4}, none, x, target), {250});
-        expect_values(of(backward, dtype, {2, 2}, sum, x, target), {0.5, -0.5, 0.5, -0.5});
-        expect_values(of(backward, dtype, {2, 2}, mean, x, target), {0.25, -0.25, 0.25, -0.25});
+        expect_values(of(forward_name, dtype, {2, 2}, none, x, target), {150, 350});
+        expect_values(of(forward_name, dtype, {2, 2}, sum, x, target), {500});
+        expect_values(of(forward_name, dtype, {2, 2}, mean, x, target), {250});
+        expect_values(of(forward_name, dtype, {4}, none, x, target), {250});
+        expect_values(of(backward_name, dtype, {2, 2}, sum, x, target), {0.5, -0.5, 0.5, -0.5});
+        expect_values(of(backward_name, dtype, {2, 2}, mean, x, target),
+                      {0.25, -0.25, 0.25, -0.25});
 
-        LossTrial weighted = of(forward, dtype, {2, 2}, none, x, target);
+        LossTrial weighted = of(forward_name, dtype, {2, 2}, none, x, target);
         weighted.weight = {2, 0};
         weighted.call.loss.weight = profiler::Weighting::classes;
         expect_values(weighted, {100, 300});
@@ -82,18 +80,18 @@ TEST(LossValues, ReductionsAndWeights) {
 }
 
 TEST(LossValues, NoRowsOrNoClasses) {
-    expect_values(of(forward, OPS_F32, {0, 3}, sum), {0});
-    expect_values(of(forward, OPS_F32, {0, 0}, sum), {0});
-    expect_values(of(forward, OPS_F32, {0, 3}, mean), {nan});
-    expect_values(of(forward, OPS_F32, {2, 0}, none), {nan, nan});
-    expect_values(of(forward, OPS_F32, {2, 0}, sum), {nan});
-    expect_values(of(forward, OPS_F32, {2, 0}, mean), {nan});
+    expect_values(of(forward_name, OPS_F32, {0, 3}, sum), {0});
+    expect_values(of(forward_name, OPS_F32, {0, 0}, sum), {0});
+    expect_values(of(forward_name, OPS_F32, {0, 3}, mean), {nan});
+    expect_values(of(forward_name, OPS_F32, {2, 0}, none), {nan, nan});
+    expect_values(of(forward_name, OPS_F32, {2, 0}, sum), {nan});
+    expect_values(of(forward_name, OPS_F32, {2, 0}, mean), {nan});
 }
 
 TEST(LossValues, SixteenBitsAreSummedInF32) {
     const Values x(4096, 64);
-    expect_values(of(forward, OPS_F16, {4096}, mean, x, Values(4096, 0)), {64});
-    expect_values(of(forward, OPS_BF16, {4096}, mean, x, Values(4096, 0)), {64});
+    expect_values(of(forward_name, OPS_F16, {4096}, mean, x, Values(4096, 0)), {64});
+    expect_values(of(forward_name, OPS_BF16, {4096}, mean, x, Values(4096, 0)), {64});
 }
 
 }  // namespace

@@ -65,7 +65,6 @@ TEST_P(EveryReduction, InSheaves) {
 // Line i holds the special value at step 3i and at the end.
 TEST_P(EveryReduction, WithInfinitiesAndNan) {
     if (profiler::is_integer(GetParam().dtype)) GTEST_SKIP() << "integers have none";
-    constexpr double inf = INFINITY;
     const Values specials{NAN, inf, -inf, 0};
     for (const std::size_t length : {15U, 4100U}) {
         for (const bool across : {false, true}) {

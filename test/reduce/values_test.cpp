@@ -12,9 +12,6 @@
 namespace ops::test {
 namespace {
 
-constexpr double inf = INFINITY;
-constexpr double nan = NAN;
-
 FoldOutcome outcome_of(const std::string& name, const Values& x, ops_dtype dtype = OPS_F32) {
     return check_default(
         {.call = {.name = name, .shape = {std::ssize(x)}, .dtype = dtype}, .x_values = x});

@@ -15,9 +15,6 @@
 namespace ops::test {
 namespace {
 
-constexpr double inf = INFINITY;
-constexpr double nan = NAN;
-
 using EveryScan = testing::TestWithParam<profiler::Binding>;
 
 TEST_P(EveryScan, OnShapesThatReachEveryInstance) {

@@ -12,8 +12,6 @@
 namespace ops::test {
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 constexpr double ln2 = std::numbers::ln2;
 
 Values reversed(Values values) {

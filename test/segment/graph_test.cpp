@@ -14,8 +14,6 @@ namespace ops::test {
 namespace {
 
 using profiler::IdPattern;
-constexpr double inf = INFINITY;
-constexpr double nan = NAN;
 
 class EveryGraphOperation : public testing::TestWithParam<profiler::Binding> {
   protected:

@@ -2,7 +2,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <string>
 
 #include "ops/segment.hpp"
@@ -11,9 +10,6 @@
 
 namespace ops::test {
 namespace {
-
-constexpr double inf = std::numeric_limits<double>::infinity();
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 /// `want` has a value for each segment, or in the gradient for each id.
 void expect_values(const std::string& what, ops_dtype dtype, const Values& input, const Values& ids,

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <random>
 #include <vector>
 
@@ -11,6 +12,9 @@
 namespace ops::test {
 
 using Values = std::vector<double>;
+
+inline constexpr double inf = std::numeric_limits<double>::infinity();
+inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 /// Whether this build holds instances for the dtype.
 bool is_built(ops_dtype dtype);

@@ -8,10 +8,10 @@ add_executable(ops_tuning_client client.cpp)
 target_link_libraries(ops_tuning_client PRIVATE ops_tuning_calls)
 
 add_executable(ops_tuning_tests library_test.cpp replay_test.cpp support.cpp)
-target_link_libraries(ops_tuning_tests PRIVATE ops_tuning_calls ops_profiling GTest::gtest_main)
+target_link_libraries(ops_tuning_tests PRIVATE ops_tuning_calls)
 target_compile_definitions(ops_tuning_tests PRIVATE
   OPS_PROFILER="$<TARGET_FILE:ops_profiler>" OPS_CLIENT="$<TARGET_FILE:ops_tuning_client>"
   OPS_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(ops_tuning_tests ops_profiler ops_tuning_client)
-ops_compile_quickly(ops_tuning_tests)
+use_test_support(ops_tuning_tests)
 add_test(NAME tuning COMMAND ops_tuning_tests --gtest_brief=1)
