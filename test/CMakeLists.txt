@@ -11,6 +11,9 @@ foreach(family IN ITEMS reduce scan segment loss diagonal)
   endif()
 endforeach()
 
+# Else a library gets -fPIC and a program -fPIE, and clang lets them share no precompiled header.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+
 add_library(ops_test_support OBJECT
   support/fold_trial.cpp
   support/generator.cpp
