@@ -156,6 +156,7 @@ constexpr ScanTunings recurrence_tunings(std::size_t element_size) {
             .short_rows{.threads = 128, .items = 8},
             .long_rows{.threads = element_size == 2 ? 128 : 256, .items = along},
             .split_rows{.threads = 256, .items = along},
+            .short_columns{.threads = 256, .items = 4},
             .long_columns{.threads = 256, .items = across, .abreast = 64}};
 }
 
@@ -166,6 +167,7 @@ struct RecurrenceInstances {
         scan_instance<P, WholeKernel, PackedTile, Tuned.short_rows>("short_rows"),
         scan_instance<P, WalkKernel, RowTile, Tuned.long_rows>("long_rows"),
         scan_instance<P, SplitKernel, RowTile, Tuned.split_rows>("split_rows"),
+        scan_instance<P, WholeKernel, ColumnTile, Tuned.short_columns>("short_columns"),
         scan_instance<P, WalkKernel, ColumnTile, Tuned.long_columns>("long_columns"),
     };
 };
