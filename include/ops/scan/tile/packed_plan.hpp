@@ -182,13 +182,13 @@ struct PackedPlan {
     }
 
     /// A dense operand moves in vectors in the tiles whose first element is aligned. That may
-    /// leave out a sheet's last tile if it is mirrored. The indices of 2-byte elements are staged:
-    /// their runs are so long that each store of a wave would write halves of scattered sectors.
+    /// leave out a sheet's last tile if it is mirrored. Indices wider than the elements are staged:
+    /// a run of them is several vectors, so each store of a wave would write halves of sectors.
     static int count_vector_groups(const PackedPlan& plan, int operand) {
         const Lines<N>& lines = plan.lines;
         const PackedRoute& route = plan.routes[operand];
         const int size = lines.element_size[operand];
-        if (size > 2 * lines.element_size[0]) return 0;
+        if (size > lines.element_size[0]) return 0;
         const auto fills_vectors = [&](int held) {
             return held * lines.step.length * size % vector_bytes == 0;
         };
