@@ -1,6 +1,7 @@
 // Kernel intrinsics and launches on HIP and CUDA.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
@@ -212,18 +213,26 @@ const void* entry_of() {
 // A kernel may name a budget of `registers` per thread, which lets more blocks run at once. Only
 // CUDA, where the budgets were tuned, follows it.
 #if defined(OPS_BACKEND_CUDA)
-template <class Kernel, int Resident>
-__global__ __launch_bounds__(Kernel::threads,
-                             Resident) void budgeted_entry(const OPS_KERNEL_ARGUMENT Kernel kernel,
-                                                           std::uint32_t blocks) {
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+inline constexpr int resident_threads = 2048;
+#else
+inline constexpr int resident_threads = 1024;  // which a multiprocessor of any kind holds
+#endif
+
+template <class Kernel>
+inline constexpr int resident_blocks =
+    std::min(65536 / Kernel::registers, resident_threads) / Kernel::threads;
+
+template <class Kernel>
+__global__ __launch_bounds__(Kernel::threads, resident_blocks<Kernel>) void budgeted_entry(
+    const OPS_KERNEL_ARGUMENT Kernel kernel, std::uint32_t blocks) {
     if (block_index() < blocks) kernel();
 }
 
 template <class Kernel>
     requires(Kernel::registers > 0)
 const void* entry_of() {
-    constexpr int resident = 65536 / (Kernel::threads * Kernel::registers);
-    return reinterpret_cast<const void*>(&budgeted_entry<Kernel, resident>);
+    return reinterpret_cast<const void*>(&budgeted_entry<Kernel>);
 }
 #endif
 

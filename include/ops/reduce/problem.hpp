@@ -83,8 +83,9 @@ inline Status check_factors(const ReduceOptions& options, ops_dtype accumulator,
                        ", but the call writes only indices, which are not scaled");
     }
     if (accumulator != OPS_I32 && accumulator != OPS_I64) return {};
-    using Factor = std::pair<std::string_view, double>;
-    for (const auto& [name, factor] : {Factor{"alpha", options.alpha}, {"beta", options.beta}}) {
+    const std::pair<std::string_view, double> factors[] = {{"alpha", options.alpha},
+                                                           {"beta", options.beta}};
+    for (const auto& [name, factor] : factors) {
         if (factor != std::trunc(factor) || std::fabs(factor) > 0x1p53) {
             return invalid(name, " is ", factor,
                            ", but integers need a whole number between -2^53 and 2^53");

@@ -1,8 +1,8 @@
 // The arguments of the segment softmax and of its gradient, and their checks.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <ranges>
 #include <span>
 #include <vector>
 
@@ -32,8 +32,8 @@ inline Described<SoftmaxProblem> describe_softmax(std::span<const Operand> tenso
 
     // The states stand where an output by segment would. Only the order of their strides counts.
     InputTensor states{nullptr, dtype, {segments}, {0}};
-    for (const auto length : data.lengths | std::views::drop(leading)) {
-        states.lengths.push_back(length);
+    for (int dim = leading; dim < std::min<int>(data.lengths.size(), OPS_MAX_RANK); ++dim) {
+        states.lengths.push_back(data.lengths[dim]);
         states.strides.push_back(0);
     }
     Described<SoftmaxProblem> described{check_segment_count(segments)};
