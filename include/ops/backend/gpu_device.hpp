@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "ops/backend/gpu_runtime.hpp"
+#include "ops/backend/gpu_shared.hpp"
 
 #if defined(OPS_BACKEND_HIP)
 #include <hip/hip_runtime.h>
@@ -34,14 +35,6 @@ OPS_DEVICE int wave_size() {
 
 /// Waits for every thread of the block, and orders their shared-memory accesses.
 OPS_DEVICE void sync_block() { __syncthreads(); }
-
-/// The block's one shared-memory object of type `T`, uninitialised. A `Tag` names a second one.
-template <class T, class Tag = void>
-OPS_DEVICE T& shared() {
-    static_assert(std::is_trivially_default_constructible_v<T>);
-    __shared__ T object;
-    return object;
-}
 
 namespace detail {
 

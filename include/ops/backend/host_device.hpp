@@ -18,7 +18,7 @@ inline void sync_block(std::source_location site = std::source_location::current
     detail::Scheduler::current().wait(detail::Wait::barrier, site.line());
 }
 
-template <class T, class Tag = void>
+template <class T, class Tag = decltype([] {})>
 T& shared() {
     static_assert(std::is_trivially_default_constructible_v<T>);
     static char key;

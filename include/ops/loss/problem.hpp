@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -33,6 +34,7 @@ struct LossInputs {
     Traversal x{}, target{};
     std::optional<Traversal> weight{};
     Held<Term> term{};
+    double scale = 1;  // of each term
 };
 
 /// The terms are a dense tensor that is never stored, and `layout` is that of its reduction.
@@ -45,7 +47,6 @@ template <class Term>
 struct LossGradientProblem {
     LossInputs<Term> inputs;
     Traversal dy, output;
-    double scale;
 };
 
 /// The tensors that the two passes share. `losses` is y or dy.
@@ -89,9 +90,10 @@ class LossArguments {
 
     /// x is not empty.
     template <class Term>
-    LossInputs<Term> inputs(const DimOrder& order, const Term& term) const {
+    LossInputs<Term> inputs(const DimOrder& order, const Term& term, double scale) const {
         LossInputs<Term> all{order.traverse(x_.data, x_.strides),
-                             order.traverse(target_.data, target_.strides), std::nullopt, term};
+                             order.traverse(target_.data, target_.strides), std::nullopt, term,
+                             scale};
         if (const auto& weight = options_.weight) {
             all.weight = spread(order, *weight, x_.lengths.size() - weight->lengths.size());
         }
@@ -157,7 +159,10 @@ Described<LossProblem<Term>> describe_loss(const InputTensor& x, const InputTens
     if (!is_empty(x.lengths)) {
         const DimOrder order(x);
         terms.strides = order.dense_strides();
-        problem.inputs = arguments.inputs(order, term);
+        // The terms are scaled before they are added, so their sum overflows only if the loss does.
+        // A power of two does that without rounding.
+        const double scale = std::ldexp(1, std::ilogb(arguments.scale()));
+        problem.inputs = arguments.inputs(order, term, scale);
     }
     DimSet reduced;
     reduced.set(static_cast<std::size_t>(arguments.class_dim()));
@@ -166,7 +171,7 @@ Described<LossProblem<Term>> describe_loss(const InputTensor& x, const InputTens
     // A lone step counts as contiguous, so that rows of one class are packed like other short ones.
     if (problem.layout.steps.count == 1) problem.layout.steps.batch[0].stride[0] = 1;
     problem.maps = Maps<>{};
-    problem.alpha = arguments.scale();
+    problem.alpha = arguments.scale() / problem.inputs.scale;
 
     check_operands(described, arguments.tensors());
     return described;
@@ -184,8 +189,8 @@ Described<LossGradientProblem<Term>> describe_loss_gradient(
     if (!described.layouts.ok() || described.empty) return described;
 
     const DimOrder order(dx);
-    described.problem = {arguments.inputs(order, term), arguments.spread(order, dy, 0),
-                         order.traverse(dx.data, dx.strides), arguments.scale()};
+    described.problem = {arguments.inputs(order, term, arguments.scale()),
+                         arguments.spread(order, dy, 0), order.traverse(dx.data, dx.strides)};
     std::vector<Operand> operands = arguments.tensors();
     operands.push_back(alike[1]);
     check_operands(described, std::move(operands));

@@ -9,7 +9,8 @@
 
 namespace ops::detail {
 
-/// The weighted terms, worked out as they are read. With a `DenseReader` there is no weight.
+/// The scaled and weighted terms, worked out as they are read. With a `DenseReader` there is no
+/// weight.
 template <class T, class Term, class Read = Reader<T>>
 class Terms {
     using Value = accumulator_t<T>;
@@ -30,6 +31,7 @@ class Terms {
           target_(inputs.target),
           weight_(inputs.weight.value_or(inputs.x)),
           term_(*inputs.term),
+          scale_(static_cast<Value>(inputs.scale)),
           weighted_(inputs.weight.has_value()) {}
 
     /// At any strides, the loads of one vector's operands take the registers of four.
@@ -70,13 +72,17 @@ class Terms {
   private:
     OPS_DEVICE bool is_weighted() const { return !is_dense && weighted_; }
 
+    /// A weight of 0 masks its term, even one that is not finite.
     template <class Unit>
     OPS_DEVICE Value weighed(Value plain, const Operands<Unit>& unit, int i) const {
-        return is_weighted() ? plain * unit.weight.get(i) : plain;
+        if (!is_weighted()) return plain * scale_;
+        const Value weight = unit.weight.get(i);
+        return weight == 0 ? 0 : plain * scale_ * weight;
     }
 
     Read x_, target_, weight_;
     Term term_;
+    Value scale_;
     bool weighted_;
 };
 
@@ -95,9 +101,7 @@ class LossGradientProgram {
     };
 
     explicit LossGradientProgram(const LossGradientProblem<Term>& problem)
-        : terms_(problem.inputs),
-          dy_(problem.dy),
-          scale_(static_cast<accumulator_t<T>>(problem.scale)) {}
+        : terms_(problem.inputs), dy_(problem.dy) {}
 
     template <class Unit>
     OPS_DEVICE Operands<Unit> read(std::int64_t place) const {
@@ -107,13 +111,12 @@ class LossGradientProgram {
     template <class Unit>
     OPS_DEVICE Unit apply(const Operands<Unit>& unit, std::int64_t /*place*/) const {
         return Unit::generate(
-            [&](int i) { return terms_.gradient(unit.of_term, i) * scale_ * unit.dy.get(i); });
+            [&](int i) { return terms_.gradient(unit.of_term, i) * unit.dy.get(i); });
     }
 
   private:
     Source terms_;
     Reader<T> dy_;
-    accumulator_t<T> scale_;
 };
 
 }  // namespace ops::detail

@@ -35,14 +35,20 @@ class BlockReduce {
     static_assert(Threads % max_wave_size == 0, "a block holds whole waves of any size");
 
   public:
+    using State = typename M::State;
+
     struct Storage {
         detail::WaveTotals<M, Threads> wave_totals;
     };
 
     OPS_DEVICE static T reduce(T value, Storage& storage) {
-        const auto of_wave = detail::reduce_lanes<M>(M::lift(value), max_wave_size);
-        return M::lower(detail::reduce_waves<M, Threads>(of_wave, 0, Threads / wave_size(),
-                                                         storage.wave_totals));
+        return M::lower(reduce_states(M::lift(value), storage));
+    }
+
+    /// Takes and gives partial results, which it neither lifts nor lowers.
+    OPS_DEVICE static State reduce_states(State state, Storage& storage) {
+        return detail::reduce_waves<M, Threads>(detail::reduce_lanes<M>(state, max_wave_size), 0,
+                                                Threads / wave_size(), storage.wave_totals);
     }
 };
 

@@ -1,6 +1,8 @@
 // Sums, products and extremes. NaN propagates, integers wrap, and identities are true identities.
 #pragma once
 
+#include <type_traits>
+
 #include "ops/backend/math.hpp"
 #include "ops/reduce/in_memory_operation.hpp"
 #include "ops/reduce/maps.hpp"
@@ -13,6 +15,12 @@ struct SetOnly {
         return operation == InMemoryDataOperationEnum::Set;
     }
 };
+
+template <class T>
+OPS_HOST_DEVICE T saturated_magnitude(T value) {
+    if constexpr (std::is_integral_v<T>) value = value < -highest<T> ? -highest<T> : value;
+    return magnitude(value);
+}
 
 /// Keeps `a` if it is NaN or `Order::holds(a, b)`, so the first tie stays, and the first NaN.
 template <class Order>
@@ -36,7 +44,7 @@ template <bool Largest, bool Absolute = false>
 struct Order {
     template <class T>
     OPS_HOST_DEVICE static T key(T value) {
-        return Absolute ? magnitude(value) : value;
+        return Absolute ? saturated_magnitude(value) : value;
     }
 
     template <class T>
@@ -56,6 +64,8 @@ namespace ops::reduce {
 
 /// a + b.
 struct Add {
+    using Builtin = Add;
+
     template <class T>
     OPS_HOST_DEVICE static constexpr T GetIdentityValue() {
         return T{0};
@@ -93,6 +103,8 @@ namespace ops::detail {
 /// A sum of terms. A value becomes a term once, when it is lifted; partial sums merge by adding.
 template <class Term>
 struct SumOf : reduce::Add {
+    using Builtin = SumOf;
+
     template <class T>
     using State = T;
 
@@ -130,6 +142,8 @@ struct AbsAdd : detail::SumOf<map::Abs> {};
 
 /// The larger of a and b. Its identity is -inf, or the lowest integer.
 struct Max : detail::Extreme<detail::Order<true>> {
+    using Builtin = Max;
+
     template <class T>
     OPS_HOST_DEVICE static constexpr T GetIdentityValue() {
         return detail::lowest<T>;
@@ -138,14 +152,18 @@ struct Max : detail::Extreme<detail::Order<true>> {
 
 /// The smaller of a and b. Its identity is +inf, or the highest integer.
 struct Min : detail::Extreme<detail::Order<false>> {
+    using Builtin = Min;
+
     template <class T>
     OPS_HOST_DEVICE static constexpr T GetIdentityValue() {
         return detail::highest<T>;
     }
 };
 
-/// The larger of a and |b|. The lowest integer has no absolute value and counts as 0.
+/// The larger of a and |b|. The lowest integer counts as the highest.
 struct AMax : detail::Extreme<detail::Order<true, true>> {
+    using Builtin = AMax;
+
     template <class T>
     using State = T;
 
@@ -156,7 +174,7 @@ struct AMax : detail::Extreme<detail::Order<true, true>> {
 
     template <class T>
     OPS_HOST_DEVICE static T Lift(T value) {
-        return Merge(T{0}, detail::magnitude(value));
+        return detail::saturated_magnitude(value);
     }
 
     template <class T>

@@ -9,6 +9,8 @@ namespace ops::reduce {
 
 /// √(a² + b²) in f32 or f64, which makes the 2-norm. Nothing overflows or underflows on the way.
 struct Hypot : detail::SetOnly {
+    using Builtin = Hypot;
+
     /// The sum of squares at three scales. One of them is always in range, and keeping all three
     /// costs less than finding out which.
     template <class T>

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "ops/core/dtype.hpp"
+#include "ops/reduce/inheritance.hpp"
 
 namespace ops {
 
@@ -32,9 +33,13 @@ struct InMemoryDataOperationSupportedOnDataType {
 };
 
 /// Whether an instance that combines elements of `T` with `Functor` may write with `Operation`.
+/// What a built-in functor allows beyond `Set` passes only to those that keep its arithmetic.
 template <class Functor, InMemoryDataOperationEnum Operation, class T>
-concept WritableWith = Functor::IsCompatibleInMemoryDataOperation(Operation) &&
-                       InMemoryDataOperationSupportedOnDataType<Operation, accumulator_t<T>>::value;
+concept WritableWith =
+    Functor::IsCompatibleInMemoryDataOperation(Operation) &&
+    (Operation == InMemoryDataOperationEnum::Set || !detail::InheritsWaysOfWriting<Functor> ||
+     detail::InheritsArithmetic<Functor, accumulator_t<T>>) &&
+    InMemoryDataOperationSupportedOnDataType<Operation, accumulator_t<T>>::value;
 
 }  // namespace reduce
 }  // namespace ops

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <string_view>
+#include <type_traits>
 
 #include "ops/reduce/device_reduce.hpp"
 #include "ops/reduce/strategy.hpp"
@@ -58,27 +59,32 @@ constexpr auto stored_instances() {
                           reduce_instance<Strategy, plan_sheaves>("odd_columns"));
 }
 
-template <class Program>
+/// The atomic instance runs `Adding`, if that has states which can be added up in memory.
+template <class Program, class Adding = Program>
 struct ReduceInstances {
-    using Strategy = ReduceStrategy<Program>;
-    static constexpr auto all = stored_instances<Strategy>();
+    static constexpr auto all = stored_instances<ReduceStrategy<Program>>();
 };
 
-template <class Program>
-    requires Program::adds_atomically
-struct ReduceInstances<Program> {
-    using Strategy = ReduceStrategy<Program>;
+template <class Program, class Adding>
+    requires Adding::adds_atomically
+struct ReduceInstances<Program, Adding> {
+    using Strategy = ReduceStrategy<Adding>;
     static constexpr auto all =
-        with_instances(stored_instances<Strategy>(),
+        with_instances(stored_instances<ReduceStrategy<Program>>(),
                        Instance<typename Program::Problem>{
                            "atomic", &Strategy::template estimate_adding<in_any_parts>,
                            &Strategy::template run_adding<in_any_parts>, false});
 };
 
-// A mean is a sum whose problem says to divide, so the two share their kernels.
+// A mean whose sum cannot overflow is a sum whose problem says to divide, and shares its kernels.
 template <class X, class Value, class Functor, bool Averages>
 struct InstanceList<Reduce<X, Value, Functor, Averages>>
     : ReduceInstances<ReduceProgram<X, Value, Functor, Maps<>, false>> {};
+
+template <class X, class Value>
+    requires(std::is_same_v<accumulator_t<X>, Value> && !is_half<X>)
+struct InstanceList<Reduce<X, Value, reduce::Add, true>>
+    : ReduceInstances<ReduceProgram<X, Value, MeanSum, Maps<>, false>, Summing<X>> {};
 
 template <class X, class Value, class Functor, class M>
 struct InstanceList<MapReduce<X, Value, Functor, M>>

@@ -49,6 +49,8 @@ namespace ops::reduce {
 /// ln(exp(a) + exp(b)) in f32 or f64, without overflow. A merge costs one exponential, and only
 /// `Lower` takes a logarithm.
 struct LogAddExp : detail::SetOnly {
+    using Builtin = LogAddExp;
+
     /// Stands for max + ln(1 + tail). The largest term's own 1 is left out of `tail`, so terms too
     /// small to change 1 still count.
     template <class T>

@@ -1,96 +1,145 @@
-// The functor contract, and the one view of a functor that the engines use.
+// The one view of a functor that the engines use. A monoid has a `State` and
+//
+//   identity()                the state of no values, which changes nothing in a merge
+//   lift(value)               that of one
+//   merge(earlier, later)     that of both
+//   append(state, value)      the same as merge(state, lift(value))
+//   lower(state)              the result
 #pragma once
 
-#include <concepts>
+#include <type_traits>
 
-#include "ops/reduce/in_memory_operation.hpp"
+#include "ops/reduce/contract.hpp"
+#include "ops/reduce/functors.hpp"
+#include "ops/reduce/scaled.hpp"
 
-namespace ops::reduce {
+namespace ops::detail {
 
-/// Composable Kernel's contract for combining values of the accumulator type `T`: an identity, the
-/// ways of writing that the functor allows, and `functor(a, b)`, which folds `b` into `a`. The
-/// operation must be associative. A scan passes the earlier operand as `a`.
 template <class F, class T>
-concept Functor = std::default_initializable<F> && requires(const F functor, T& a, T b) {
-    { F::template GetIdentityValue<T>() } -> std::convertible_to<T>;
-    { F::IsCompatibleInMemoryDataOperation(InMemoryDataOperationEnum::Set) } -> std::same_as<bool>;
-    functor(a, b);
-};
-
-/// A functor that picks one of its operands. `functor(a, b, changed)` also sets `changed` if it
-/// takes `b`, and otherwise leaves it alone.
-template <class F, class T>
-concept ExtremeFunctor = Functor<F, T> && requires(const F functor, T& a, T b, bool& changed) {
-    functor(a, b, changed);
-};
-
-/// A functor whose partial results are not plain values. `Lift` makes a `State<T>` of a value,
-/// `Merge` joins two, and `Lower` gives the result. It may add `Append(state, value)` as a cheaper
-/// `Merge(state, Lift(value))`.
-template <class F, class T>
-concept StatefulFunctor = Functor<F, T> && requires(typename F::template State<T> state, T value) {
-    { F::Lift(value) } -> std::same_as<decltype(state)>;
-    { F::Merge(state, state) } -> std::same_as<decltype(state)>;
-    { F::Lower(state) } -> std::convertible_to<T>;
-};
-
-/// Any functor over `T` in its stateful form. A plain functor's state is the value itself.
-template <class F, class T>
-    requires Functor<F, T>
-struct Monoid {
+struct PlainMonoid {
     using Value = T;
+    using State = T;
 
-    OPS_HOST_DEVICE static auto lift(T value) {
-        if constexpr (StatefulFunctor<F, T>) {
-            return F::Lift(value);
-        } else {
-            return value;
-        }
+    OPS_HOST_DEVICE static T identity() { return F::template GetIdentityValue<T>(); }
+    OPS_HOST_DEVICE static T lift(T value) { return value; }
+    OPS_HOST_DEVICE static T append(T earlier, T value) { return merge(earlier, value); }
+    OPS_HOST_DEVICE static T lower(T state) { return state; }
+
+    OPS_HOST_DEVICE static T merge(T earlier, T later) {
+        F{}(earlier, later);
+        return earlier;
     }
+};
 
-    using State = decltype(lift(T{}));
+/// Whether the states of `F` are sums, which may be added up in memory.
+template <class F, class T>
+concept AddsAtomically =
+    reduce::WritableWith<F, InMemoryDataOperationEnum::AtomicAdd, T> &&
+    (!reduce::StatefulFunctor<F, T> || std::is_same_v<typename F::template State<T>, T>);
 
-    OPS_HOST_DEVICE static State identity() { return lift(F::template GetIdentityValue<T>()); }
+/// Whether `GetIdentityValue` is known to count for nothing as an element, and so may pad a tile.
+template <class F, class T>
+concept PadsWithIdentity = !reduce::StatefulFunctor<F, T> || InheritsArithmetic<F, T>;
 
-    OPS_HOST_DEVICE static State merge(State earlier, State later) {
-        if constexpr (StatefulFunctor<F, T>) {
-            return F::Merge(earlier, later);
+template <class F, class T>
+struct StatefulMonoid {
+    using Value = T;
+    using State = typename F::template State<T>;
+
+    OPS_HOST_DEVICE static State lift(T value) { return F::Lift(value); }
+    OPS_HOST_DEVICE static State merge(State a, State b) { return F::Merge(a, b); }
+    OPS_HOST_DEVICE static T lower(State state) { return F::Lower(state); }
+
+    OPS_HOST_DEVICE static State identity() {
+        if constexpr (HasEmptyState<F, T>) {
+            return F::template Identity<T>();
+        } else if constexpr (AddsAtomically<F, T>) {
+            return State{0};
         } else {
-            F{}(earlier, later);
-            return earlier;
+            return lift(F::template GetIdentityValue<T>());
         }
     }
 
     OPS_HOST_DEVICE static State append(State earlier, T value) {
-        if constexpr (requires { F::Append(earlier, value); }) {
+        constexpr bool is_outdated = InheritsAppend<F, T> && !InheritsArithmetic<F, T>;
+        if constexpr (!is_outdated && requires { F::Append(earlier, value); }) {
             return F::Append(earlier, value);
         } else {
             return merge(earlier, lift(value));
         }
     }
+};
 
-    OPS_HOST_DEVICE static T lower(State state) {
-        if constexpr (StatefulFunctor<F, T>) {
-            return F::Lower(state);
-        } else {
-            return state;
-        }
+/// A state, and whether any value has gone into it.
+template <class Inner>
+struct Flagged {
+    Inner inner;
+    bool present;
+
+    Flagged() = default;
+    OPS_HOST_DEVICE Flagged(Inner state, bool has_values = true)
+        : inner(state), present(has_values) {}
+    OPS_HOST_DEVICE operator Inner() const { return inner; }
+};
+
+/// Gives a true identity to a monoid whose own may count as a value.
+template <class M>
+struct FlaggedMonoid {
+    using Value = typename M::Value;
+    using State = Flagged<typename M::State>;
+
+    OPS_HOST_DEVICE static State identity() { return {M::identity(), false}; }
+    OPS_HOST_DEVICE static State lift(Value value) { return M::lift(value); }
+    OPS_HOST_DEVICE static Value lower(State state) { return M::lower(state.inner); }
+
+    OPS_HOST_DEVICE static State merge(State a, State b) {
+        if (!a.present) return b;
+        return b.present ? M::merge(a.inner, b.inner) : a.inner;
+    }
+
+    OPS_HOST_DEVICE static State append(State state, Value value) {
+        return state.present ? M::append(state.inner, value) : M::lift(value);
     }
 };
 
-}  // namespace ops::reduce
-
-namespace ops::detail {
-
-/// Compiles only if a device op can combine values of `T` with `F`.
 template <class F, class T>
-constexpr bool check_functor() {
-    static_assert(reduce::WritableWith<F, InMemoryDataOperationEnum::Set, T>,
-                  "an operation sets its output: the functor must be compatible with Set");
-    // A block keeps several states for each thread in its 48 KiB of shared memory.
-    static_assert(sizeof(typename reduce::Monoid<F, T>::State) <= 32,
-                  "the state of a functor has 32 bytes at most");
-    return true;
+auto choose_monoid() {
+    static_assert(check_members<F, T>());
+    if constexpr (std::is_same_v<F, reduce::Mul> && std::is_floating_point_v<T>) {
+        return Product<T>{};
+    } else if constexpr (!reduce::StatefulFunctor<F, T>) {
+        return PlainMonoid<F, T>{};
+    } else if constexpr (HasEmptyState<F, T> || InheritsArithmetic<F, T> || AddsAtomically<F, T>) {
+        return StatefulMonoid<F, T>{};
+    } else {
+        return FlaggedMonoid<StatefulMonoid<F, T>>{};
+    }
+}
+
+/// Whether `M` would rather have a series of values appended than summed apart and merged.
+template <class M>
+concept AppendsInSeries = requires { &M::append_nth; };
+
+/// `M::append` for the `nth` of a series of values that go into one state, counted from 0.
+template <class M, class Value>
+OPS_HOST_DEVICE typename M::State append_nth(typename M::State state, Value value,
+                                             [[maybe_unused]] int nth) {
+    if constexpr (AppendsInSeries<M>) {
+        return M::append_nth(state, value, nth);
+    } else {
+        return M::append(state, value);
+    }
 }
 
 }  // namespace ops::detail
+
+namespace ops::reduce {
+
+/// Any functor over `T` in its stateful form: `identity()`, `lift(value)`, `merge(earlier, later)`,
+/// `append(state, value)` and `lower(state)`. A plain functor's `State` is the value itself, but a
+/// product of floats keeps its exponent apart.
+template <class F, class T>
+    requires Functor<F, T>
+struct Monoid : decltype(detail::choose_monoid<F, T>()) {};
+
+}  // namespace ops::reduce

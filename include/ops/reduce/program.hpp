@@ -2,7 +2,8 @@
 //
 //   Element                     what it reads
 //   Local                       the monoid in which a block gathers its steps
-//   add(state, value, step)     takes in one more; steps count from the start of the part
+//   add(state, value, step)     takes in one more; steps count from the start of the part. A fourth
+//                               argument may say which it is of a series, as for `append_nth`
 //   Whole                       the monoid of `close(state, index_of)`, which outlives the block
 //   finish(line, whole)         writes the outputs of a line
 #pragma once
@@ -14,6 +15,7 @@
 #include "ops/backend/device.hpp"
 #include "ops/reduce/functors.hpp"
 #include "ops/reduce/indexed.hpp"
+#include "ops/reduce/mean.hpp"
 #include "ops/reduce/problem.hpp"
 
 namespace ops::detail {
@@ -33,12 +35,13 @@ class ReduceProgram {
     using Whole = MonoidWith<std::int64_t>;
 
     /// Whether the states of a line's parts may be added up in memory.
-    static constexpr bool adds_atomically =
-        reduce::WritableWith<Functor, InMemoryDataOperationEnum::AtomicAdd, Value> &&
-        std::is_same_v<typename Whole::State, Value>;
+    static constexpr bool adds_atomically = AddsAtomically<Functor, Value>;
 
     /// About how many it takes to add an element.
-    static constexpr int instructions = sizeof(typename Local::State) > sizeof(Value) ? 8 : 2;
+    static constexpr int instructions = sizeof(typename Local::State) > sizeof(Value) &&
+                                                !is_any_of<Functor, reduce::Mul, MeanSum>
+                                            ? 8
+                                            : 2;
 
     explicit ReduceProgram(const Problem& problem)
         : outputs_(problem.outputs),
@@ -50,12 +53,13 @@ class ReduceProgram {
           wide_(problem.wide) {}
 
     template <class T>
-    OPS_DEVICE typename Local::State add(typename Local::State state, T element, int step) const {
+    OPS_DEVICE typename Local::State add(typename Local::State state, T element, int step,
+                                         int nth = 0) const {
         const Value value = maps_.before(static_cast<Value>(element));
         if constexpr (WithIndex) {
             return Local::append(state, value, step);
         } else {
-            return Local::append(state, value);
+            return append_nth<Local>(state, value, nth);
         }
     }
 
@@ -95,11 +99,7 @@ class ReduceProgram {
     OPS_DEVICE Value* output(int line) const { return at<Value>(outputs_.values, 0, line); }
 
     OPS_DEVICE Value scaled(typename Whole::State state) const {
-        Value result = Whole::lower(state);
-        if constexpr (std::is_floating_point_v<Value> && std::is_same_v<Functor, reduce::Add>) {
-            if (averages_) result /= count_;
-        }
-        result = maps_.after(result);
+        Value result = maps_.after(lowered(state));
         reduce::Mul{}(result, alpha_);
         return result;
     }
@@ -108,6 +108,20 @@ class ReduceProgram {
     static Value factor(double given) {
         using Exact = std::conditional_t<std::is_integral_v<Value>, std::int64_t, double>;
         return static_cast<Value>(static_cast<Exact>(given));
+    }
+
+    OPS_DEVICE Value lowered(typename Whole::State state) const {
+        const Value result = Whole::lower(state);
+        if constexpr (std::is_same_v<Functor, MeanSum>) {
+            return MeanSum::Lower(state, count_);
+        } else if constexpr (std::is_floating_point_v<Value> &&
+                             std::is_same_v<Functor, reduce::Add>) {
+            return averages_ ? result / count_ : result;
+        } else if constexpr (std::is_integral_v<X> && std::is_same_v<Functor, reduce::AMax>) {
+            return wide_ || result < highest<X> ? result : highest<X>;
+        } else {
+            return result;
+        }
     }
 
     template <class T, class Line>
@@ -141,7 +155,7 @@ struct Combining : Program {
     using Element = typename Local::State;
     static constexpr bool adds_atomically = false;
 
-    OPS_DEVICE static Element add(Element state, Element part, int /*step*/) {
+    OPS_DEVICE static Element add(Element state, Element part, int /*step*/, int /*nth*/ = 0) {
         return Local::merge(state, part);
     }
 

@@ -24,10 +24,17 @@ OPS_DEVICE typename M::State reduce_lanes(typename M::State state, int lanes) {
 /// Reduces one value per lane with `Functor`, in lane order, and gives every lane the same result.
 /// `T` is an accumulator type, and every lane of the wave must make the call.
 template <class Functor, class T>
-struct WaveReduce {
-    OPS_DEVICE static T reduce(T value) {
-        using M = reduce::Monoid<Functor, T>;
-        return shuffle_from(M::lower(detail::reduce_lanes<M>(M::lift(value), max_wave_size)), 0);
+class WaveReduce {
+    using M = ops::reduce::Monoid<Functor, T>;
+
+  public:
+    using State = typename M::State;
+
+    OPS_DEVICE static T reduce(T value) { return M::lower(reduce_states(M::lift(value))); }
+
+    /// Takes and gives partial results, which it neither lifts nor lowers.
+    OPS_DEVICE static State reduce_states(State state) {
+        return shuffle_from(detail::reduce_lanes<M>(state, max_wave_size), 0);
     }
 };
 

@@ -15,6 +15,8 @@
 
 #include "ops/core/for_each.hpp"
 #include "ops/core/instance.hpp"
+#include "ops/core/vector_io.hpp"
+#include "ops/scan/monotone.hpp"
 #include "ops/scan/state.hpp"
 
 namespace ops::detail {
@@ -94,6 +96,13 @@ struct Carried {
         for (int i = 1; i < Tile::items; ++i) items[i] = i < count ? items[i] : nothing;
     }
 
+    /// The items that are neither before the line's first step nor, if that matters, after its
+    /// last.
+    template <class Tile>
+    OPS_DEVICE Range steps_in(const Tile& tile) const {
+        return {tile.lead(), Tile::has_seats && totals != nullptr ? held(tile) : Tile::items};
+    }
+
     /// Leaves `total()` if this thread has the line's last step.
     template <class Tile, class Total>
     OPS_DEVICE void leave(const Tile& tile, const Total& total) const {
@@ -106,9 +115,9 @@ struct Carried {
 
     /// For a `Start` that is a state of `M`: the state in which the scan enters a run, given that
     /// of the line's earlier runs and the run's own `total`.
-    template <class M, class Tile>
-    OPS_DEVICE State enter(const Tile& tile, State earlier, State total) const {
-        leave(tile, [&] { return M::merge(earlier, total); });
+    template <class M, class Tile, class Prefix>
+    OPS_DEVICE Prefix enter(const Tile& tile, Prefix earlier, State total) const {
+        leave(tile, [&] { return state_after<M>(earlier, total); });
         const Start* first = start(tile);
         return first == nullptr ? earlier : M::merge(*first, earlier);
     }
@@ -190,7 +199,8 @@ struct Carrying<Carry>::Step {
 template <class T, class Functor>
 struct FunctorCarry {
     using Element = T;
-    using M = reduce::Monoid<Functor, accumulator_t<T>>;
+    using Value = accumulator_t<T>;
+    using M = reduce::Monoid<Functor, Value>;
     using State = typename M::State;
     using Start = State;
 
@@ -200,12 +210,14 @@ struct FunctorCarry {
             OPS_UNROLL
             for (int i = 0; i < words; ++i) bits[i] = states.entering.get(i);
             State state;
-            __builtin_memcpy(&state, &bits, sizeof(State));
+            __builtin_memcpy(static_cast<void*>(&state), &bits, sizeof(State));
             return state;
-        } else if constexpr (std::is_arithmetic_v<State>) {
-            return static_cast<State>(states.entering.get());
+        } else if constexpr (std::is_same_v<State, Scaled<Value>>) {
+            return Scaled<double>::of(states.entering.get()).normalized().template as<Value>();
+        } else if constexpr (std::is_arithmetic_v<Number>) {
+            return static_cast<Number>(states.entering.get());
         } else {
-            return M::lift(static_cast<accumulator_t<T>>(states.entering.get()));
+            return M::lift(static_cast<Value>(states.entering.get()));
         }
     }
 
@@ -218,8 +230,8 @@ struct FunctorCarry {
             states.leaving.set(
                 Wide::lower(goes_on ? Wide::merge(Wide::lift(states.entering.get()), wide) : wide));
         } else if constexpr (words == 0) {
-            states.leaving.set(
-                static_cast<scan_state_t<T>>(goes_on ? M::merge(open(states), own) : own));
+            const Number all = goes_on ? M::merge(open(states), own) : own;
+            states.leaving.set(static_cast<scan_state_t<T>>(all));
         } else {
             const State all = goes_on ? M::merge(open(states), own) : own;
             Array<scan_state_t<T>, words> bits{};
@@ -230,6 +242,7 @@ struct FunctorCarry {
     }
 
   private:
+    using Number = FunctorState<T, Functor>;  // if there are no `words`
     static constexpr int words = scan_state_words<T, Functor>;
 
     /// These merge in f64, so that no error piles up over the pieces. A user's functor need not
@@ -240,6 +253,8 @@ struct FunctorCarry {
     OPS_DEVICE static auto widened(State state) {
         if constexpr (std::is_arithmetic_v<State>) {
             return static_cast<double>(state);
+        } else if constexpr (std::is_same_v<State, Scaled<Value>>) {
+            return state.template as<double>();
         } else {
             return reduce::LogAddExp::State<double>{state.max, state.tail};
         }

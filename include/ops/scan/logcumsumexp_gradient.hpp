@@ -9,7 +9,9 @@
 // Between runs g travels with its exponent, since a long product of factors would pile up error.
 //
 // While a line has held only -inf, s is 0 and g is not finite. That reaches only earlier steps,
-// whose x is -inf too, and the gradient at any -inf is set to 0 at the end.
+// whose x is -inf too, and the gradient at any -inf is set to 0 at the end. +inf takes part
+// as the largest finite number, so that a finite x gets nothing from it, and its own gradient is
+// set to NaN.
 #pragma once
 
 #include <cmath>
@@ -70,8 +72,11 @@ struct LogCumSumExpGradient {
     static constexpr int instructions = ScanProgram<T, reduce::LogAddExp>::instructions;
 
     bool exclusive;
+    std::int64_t unused_step;  // the last one if that is in no output, else -1
 
-    static LogCumSumExpGradient of(const Problem& problem) { return {problem.exclusive}; }
+    static LogCumSumExpGradient of(const Problem& problem) {
+        return {problem.exclusive, problem.exclusive ? problem.lines.step.length - 1 : -1};
+    }
 
     struct Recorder {
         using Forward = ScaledSum<Value>;
@@ -83,8 +88,10 @@ struct LogCumSumExpGradient {
         }
 
         template <class Tile, class Inputs, class Rest>
-        OPS_DEVICE void operator()(const Tile& tile, const Inputs& x, Rest& rest) const {
-            rest.before(tile, Forward::fold(tile, values_or(tile, x, lowest<Value>)));
+        OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
+            auto x = values_or(tile, inputs, lowest<Value>);
+            set_aside(tile, x, -1);
+            rest.before(tile, Forward::fold(tile, x));
         }
     };
 
@@ -95,8 +102,8 @@ struct LogCumSumExpGradient {
 
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        const auto x = values_or(tile, inputs[0], lowest<Value>);
-        const std::uint32_t padding = find_padding(x);
+        auto x = values_or(tile, inputs[0], lowest<Value>);
+        const std::uint32_t aside = set_aside(tile, x, unused_step);
         const auto entering = rest.before(tile, Forward::fold(tile, x));
 
         const auto dy = inputs[1].values();
@@ -109,9 +116,13 @@ struct LogCumSumExpGradient {
 
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) dx[i] *= steps.own[i];
-        if (padding != 0) {
+        if (aside != 0) {
             OPS_UNROLL
-            for (int i = 0; i < Tile::items; ++i) dx[i] = (padding >> i & 1U) != 0 ? 0 : dx[i];
+            for (int i = 0; i < Tile::items; ++i) {
+                dx[i] = (aside & gets_zero << i) != 0  ? 0
+                        : (aside & gets_nan << i) != 0 ? not_a_number
+                                                       : dx[i];
+            }
         }
         tile.template store<T>(2, dx);
     }
@@ -125,17 +136,36 @@ struct LogCumSumExpGradient {
         Value spill;            // the term that belongs to the step before the run
     };
 
-    /// A bit for each x that is -inf. There is seldom one, and the minimum is the cheaper test.
-    template <int K>
-    OPS_DEVICE static std::uint32_t find_padding(const Array<Value, K>& x) {
-        static_assert(K <= 32);
-        Value least = x[0];
+    static constexpr Value not_a_number = std::numeric_limits<Value>::quiet_NaN();
+    static constexpr std::uint32_t gets_zero = 1;
+    static constexpr std::uint32_t gets_nan = 1U << 16;
+
+    /// Finds the items whose gradient the recurrence does not give, as those two bits shifted by
+    /// the item, and replaces what would spoil it for the others. Few runs have any.
+    template <class Tile, int K>
+    OPS_DEVICE static std::uint32_t set_aside(const Tile& tile, Array<Value, K>& x,
+                                              std::int64_t unused) {
+        static_assert(K <= 16);
+        Value zero = 0;  // unless an item is not finite
         OPS_UNROLL
-        for (int i = 1; i < K; ++i) least = std::fmin(least, x[i]);
+        for (const Value item : x.items) zero += item * 0;
+        if (zero == 0) return 0;
+
+        const Starts starts = tile.starts();
+        int until_unused = unused < 0 ? -1 : clamp_count(unused - tile.first_step(), K);
         std::uint32_t bits = 0;
-        if (least == lowest<Value>) {
-            OPS_UNROLL
-            for (int i = 0; i < K; ++i) bits |= x[i] == lowest<Value> ? 1U << i : 0U;
+        bool after_nan = false;
+        OPS_UNROLL
+        for (int i = 0; i < K; ++i, --until_unused) {
+            if (i > 0 && starts.at(i)) {
+                until_unused = static_cast<int>(unused);
+                after_nan = false;
+            }
+            if (until_unused == 0) x[i] = lowest<Value>;
+            after_nan |= is_nan(x[i]);
+            if (x[i] == lowest<Value>) bits |= gets_zero << i;
+            if (x[i] == highest<Value> || after_nan) bits |= gets_nan << i;
+            if (x[i] == highest<Value>) x[i] = -Forward::floor;
         }
         return bits;
     }

@@ -11,12 +11,13 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "ops/core/array.hpp"
 #include "ops/reduce/monoid.hpp"
 #include "ops/scan/carried.hpp"
 #include "ops/scan/problem.hpp"
-#include "ops/scan/tile/tiling.hpp"
+#include "ops/scan/thread_scan.hpp"
 
 namespace ops::detail {
 
@@ -81,54 +82,25 @@ OPS_DEVICE auto values_or(const Tile& tile, const Loaded& run, Value nothing) {
     return items;
 }
 
-/// The two passes of a thread over its run, with the monoid `M`.
-template <class M>
-struct RunScan {
-    using State = typename M::State;
-
-    /// The state of the run's last line. If lines are short, it lies in the last few items.
-    template <class Values>
-    OPS_DEVICE static State total(Starts starts, const Values& x) {
-        constexpr int chunk = Values::size < 8 ? Values::size : 8;
-        State state = M::identity();
-        OPS_UNROLL
-        for (int first = 0; first < Values::size; first += chunk) {
-            if (Values::size - (first + chunk) >= starts.longest) continue;
-            OPS_UNROLL
-            for (int i = first; i < first + chunk; ++i) {
-                state = i == 0 ? M::lift(x[0]) : M::append(restart(state, starts, i), x[i]);
-            }
-        }
-        return state;
+template <class Functor, class Value>
+auto choose_scan_monoid() {
+    if constexpr (std::is_floating_point_v<Value> && std::is_same_v<Functor, reduce::Add>) {
+        return MonotoneSum<Value>{};
+    } else {
+        return choose_monoid<Functor, Value>();
     }
-
-    template <bool Exclusive, class Values>
-    OPS_DEVICE static Values outputs(Starts starts, const Values& x, State state) {
-        Values y;
-        OPS_UNROLL
-        for (int i = 0; i < Values::size; ++i) {
-            const State earlier = restart(state, starts, i);
-            state = M::append(earlier, x[i]);
-            y[i] = M::lower(Exclusive ? earlier : state);
-        }
-        return y;
-    }
-
-  private:
-    OPS_DEVICE static State restart(State state, Starts starts, int item) {
-        return item > 0 && starts.at(item) ? M::identity() : state;
-    }
-};
+}
 
 /// Operand 1 becomes the scan of operand 0.
 template <class T, class Functor>
 struct ScanProgram {
     using Element = T;
     using Problem = ScanProblem<2>;
-    using Forward = reduce::Monoid<Functor, accumulator_t<T>>;
+    using Value = accumulator_t<T>;
+    using Forward = decltype(choose_scan_monoid<Functor, Value>());
     using Carry = FunctorCarry<T, Functor>;
     static constexpr Pass pass = Pass::scan;
-    static constexpr bool is_light = sizeof(typename Forward::State) <= sizeof(accumulator_t<T>);
+    static constexpr bool is_light = sizeof(FunctorState<T, Functor>) <= sizeof(Value);
     static constexpr int instructions = is_light ? 4 : sizeof(T) == 8 ? 120 : 25;
 
     bool exclusive;
@@ -143,18 +115,17 @@ struct ScanProgram {
 
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        using Scan = RunScan<Forward>;
-        const accumulator_t<T> nothing = Functor::template GetIdentityValue<accumulator_t<T>>();
+        const Value nothing = Functor::template GetIdentityValue<Value>();
         auto x = values_or(tile, inputs, nothing);
         carried.pad(tile, x, nothing);
-        const Starts starts = tile.starts();
-        const auto total = Scan::total(starts, x);
+        Range counted{0, all_items};
+        if constexpr (!PadsWithIdentity<Functor, Value>) counted = carried.steps_in(tile);
+
+        const ThreadScan<Forward, Tile::items> run(tile.starts(), x, counted);
+        const auto total = run.total();
         const auto entering =
             carried.template enter<Forward>(tile, rest.before(tile, total), total);
-        // NOLINTBEGIN(misc-redundant-expression): it overlooks the template arguments.
-        tile.template store<T>(1, exclusive ? Scan::template outputs<true>(starts, x, entering)
-                                            : Scan::template outputs<false>(starts, x, entering));
-        // NOLINTEND(misc-redundant-expression)
+        tile.template store<T>(1, run.outputs(entering, exclusive));
     }
 };
 

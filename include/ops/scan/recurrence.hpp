@@ -9,47 +9,96 @@
 // is that of the initial one.
 #pragma once
 
+#include <cmath>
+
+#include "ops/reduce/scaled.hpp"
 #include "ops/scan/program.hpp"
 
 namespace ops::detail {
 
-/// The maps h → scale · h + shift, one after another.
+/// The maps h → scale · h + shift, one after another. A shift is part of some h. A scale is not,
+/// and may leave the range of `T` where h does not, so it has an exponent of its own.
 template <class T>
 struct Affine {
     struct State {
-        T scale, shift;
+        Scaled<T> scale;  // normalized
+        T shift;
+
+        OPS_DEVICE T of(T h) const { return scale.factors().times(h) + shift; }
     };
 
-    OPS_DEVICE static State identity() { return {1, 0}; }
+    OPS_DEVICE static State identity() { return {{1, 0}, 0}; }
 
     OPS_DEVICE static State merge(State first, State then) {
-        return {then.scale * first.scale, then.scale * first.shift + then.shift};
+        return {(then.scale * first.scale).normalized(), then.of(first.shift)};
     }
 
-    /// The first step also multiplies the 0 before it, which keeps a NaN there.
-    OPS_DEVICE static State lift(State step) { return merge(identity(), step); }
-    OPS_DEVICE static State append(State first, State step) { return merge(first, step); }
-    OPS_DEVICE static State lower(State state) { return state; }
+    /// The map of a run's last line. Its first step also multiplies the 0 before it, which keeps a
+    /// NaN there. The scale is a plain product unless that leaves the range.
+    template <class Values>
+    OPS_DEVICE static State total(Starts starts, const Values& a, const Values& b) {
+        T scale = 1;
+        T shift = 0;
+        T least = 1;
+        OPS_UNROLL
+        for (int i = 0; i < Values::size; ++i) {
+            const bool restarts = i > 0 && starts.at(i);
+            scale = restarts ? a[i] : scale * a[i];
+            shift = a[i] * (restarts ? 0 : shift) + b[i];
+            least = std::fmin(least, std::fabs(scale));
+        }
+        if (stayed_in_range(least, std::fabs(scale))) return {Scaled<T>::of(scale), shift};
+        return {RunScan<Product<T>>::total(starts, a).normalized(), shift};
+    }
+
+    /// The h after each step of a run, or before it.
+    template <bool Exclusive, class Values>
+    OPS_DEVICE static Values outputs(Starts starts, const Values& a, const Values& b, T h) {
+        Values y;
+        OPS_UNROLL
+        for (int i = 0; i < Values::size; ++i) {
+            const T earlier = i > 0 && starts.at(i) ? 0 : h;
+            h = a[i] * earlier + b[i];
+            y[i] = Exclusive ? earlier : h;
+        }
+        return y;
+    }
 };
 
-/// A line starts from the map that gives h, and so its `shift` is always the value so far.
 template <class T>
 struct RecurrenceCarry {
     using Element = T;
     using Value = accumulator_t<T>;
     using State = typename Affine<Value>::State;
-    using Start = State;
+
+    struct Start {
+        Value h;
+    };
 
     OPS_DEVICE static Start open(const LineStates<T>& states) {
-        return {0, static_cast<Value>(states.entering.get_or(0))};
+        return {static_cast<Value>(states.entering.get_or(0))};
     }
 
     OPS_DEVICE static void close(const LineStates<T>& states, const State* total) {
         const State map = total != nullptr ? *total : Affine<Value>::identity();
-        const double kept = states.entering.is_given() ? map.scale * states.entering.get() : 0;
-        states.leaving.set(kept + map.shift);
+        const Affine<double>::State wide{map.scale.template as<double>(), map.shift};
+        states.leaving.set(states.entering.is_given() ? wide.of(states.entering.get())
+                                                      : wide.shift);
     }
 };
+
+/// Scans a run of the maps h → a · h + b.
+template <bool Exclusive, class Carry, class Tile, class Values, class Rest>
+OPS_DEVICE Values scan_maps(const Tile& tile, const Values& a, const Values& b,
+                            const Carried<Carry>& carried, Rest& rest) {
+    using M = Affine<typename Carry::Value>;
+    const auto total = M::total(tile.starts(), a, b);
+    const auto earlier = rest.before(tile, total);
+    carried.leave(tile, [&] { return M::merge(earlier, total); });
+    const auto* start = carried.start(tile);
+    return M::template outputs<Exclusive>(tile.starts(), a, b,
+                                          start != nullptr ? earlier.of(start->h) : earlier.shift);
+}
 
 /// Operands 0 and 1 are a and b; operand 2 becomes h.
 template <class T>
@@ -73,22 +122,10 @@ struct RecurrenceProgram {
 
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        using Scan = RunScan<Forward>;
         auto a = values_or(tile, inputs[0], Value{1});
         carried.pad(tile, a, Value{1});
-        auto b = values_or(tile, inputs[1], Value{0});
-        Array<typename Forward::State, Tile::items> maps;
-        OPS_UNROLL
-        for (int i = 0; i < Tile::items; ++i) maps[i] = {a[i], b[i]};
-
-        const Starts starts = tile.starts();
-        const auto total = Scan::total(starts, maps);
-        const auto entering =
-            carried.template enter<Forward>(tile, rest.before(tile, total), total);
-        maps = Scan::template outputs<false>(starts, maps, entering);
-        OPS_UNROLL
-        for (int i = 0; i < Tile::items; ++i) b[i] = maps[i].shift;
-        tile.template store<T>(2, b);
+        const auto b = values_or(tile, inputs[1], Value{0});
+        tile.template store<T>(2, scan_maps<false>(tile, a, b, carried, rest));
     }
 };
 
@@ -96,7 +133,7 @@ template <class T>
 struct RecurrenceGradientCarry : RecurrenceCarry<T> {
     using Base = RecurrenceCarry<T>;
 
-    struct Start : Base::State {
+    struct Start : Base::Start {
         typename Base::Value initial;  // the h before the first step, which is the last one here
     };
 
@@ -136,24 +173,18 @@ struct RecurrenceGradient {
 
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        using Scan = RunScan<Forward>;
         auto a = values_or(tile, inputs.a, Value{1});
         carried.pad(tile, a, Value{1});
         auto g = values_or(tile, inputs.dh, Value{0});
-        Array<typename Forward::State, Tile::items> maps;
+        auto terms = g;
         OPS_UNROLL
-        for (int i = 0; i < Tile::items; ++i) maps[i] = {a[i], a[i] * g[i]};
-
-        const Starts starts = tile.starts();
-        const auto total = Scan::total(starts, maps);
-        const auto entering =
-            carried.template enter<Forward>(tile, rest.before(tile, total), total);
-        maps = Scan::template outputs<true>(starts, maps, entering);
+        for (int i = 0; i < Tile::items; ++i) terms[i] *= a[i];
+        const auto handed_back = scan_maps<true>(tile, a, terms, carried, rest);
 
         auto da = earlier_h(tile, inputs);
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) {
-            g[i] += maps[i].shift;
+            g[i] += handed_back[i];
             da[i] *= g[i];
         }
         tile.template store<T>(3, da);

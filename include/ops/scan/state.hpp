@@ -20,8 +20,18 @@ using scan_state_t = std::conditional_t<std::is_integral_v<T>, std::int64_t, dou
 
 namespace detail {
 
+template <class Functor, class Value>
+auto declared_state() {
+    if constexpr (reduce::StatefulFunctor<Functor, Value>) {
+        return std::type_identity<typename Functor::template State<Value>>{};
+    } else {
+        return std::type_identity<Value>{};
+    }
+}
+
+/// The state as the functor declares it. Its monoid may keep more.
 template <class T, class Functor>
-using FunctorState = typename reduce::Monoid<Functor, accumulator_t<T>>::State;
+using FunctorState = typename decltype(declared_state<Functor, accumulator_t<T>>())::type;
 
 /// Whether a line's state is one number. That of any other functor travels as bits.
 template <class T, class Functor>
@@ -36,7 +46,9 @@ template <class T, class Functor>
 inline constexpr int scan_state_words =
     detail::carries_a_number<detail::element_t<T>, Functor>
         ? 0
-        : static_cast<int>((sizeof(detail::FunctorState<detail::element_t<T>, Functor>) + 7) / 8);
+        : static_cast<int>(detail::ceil_div<std::size_t>(
+              sizeof(typename reduce::Monoid<Functor, accumulator_t<detail::element_t<T>>>::State),
+              8));
 
 namespace detail {
 

@@ -3,6 +3,7 @@
 
 #include "ops/backend/device.hpp"
 #include "ops/reduce/monoid.hpp"
+#include "ops/scan/monotone.hpp"
 
 namespace ops {
 
@@ -26,13 +27,20 @@ OPS_DEVICE T from_behind(T value, int distance) {
 /// Merges into each lane's state those of the `reach` lanes behind it, all within the wave. A lane
 /// that reaches at all reaches one further than the lane behind it. No result that is used reaches
 /// further than `longest`, which is the same on every lane.
+///
+/// It is a Kogge-Stone scan, or for a monotone sum Sklansky's, whose prefixes share one tree.
 template <class M, Direction D>
 OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int longest) {
     OPS_UNROLL
     for (int distance = 1; distance < max_wave_size; distance *= 2) {
         if (distance >= wave_size() || distance > longest) break;
-        const auto behind = from_behind<D>(state, distance);
-        state = M::merge(distance <= reach ? behind : M::identity(), state);
+        if constexpr (Monotone<M>) {
+            const auto left_half = from_behind<D>(state, (reach & (distance - 1)) + 1);
+            if ((reach & distance) != 0) state = M::merge(left_half, state);
+        } else {
+            const auto behind = from_behind<D>(state, distance);
+            state = M::merge(distance <= reach ? behind : M::identity(), state);
+        }
     }
     return state;
 }
@@ -41,25 +49,29 @@ OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int 
 
 /// Scans one value per lane with `Functor`. `T` is an accumulator type, and every lane of the wave
 /// must make the call. `inclusive` counts the caller's own value; `exclusive` does not, and gives
-/// the first lane the identity.
+/// the first lane the identity. The `_states` forms take and give partial results, which they
+/// neither lift nor lower.
 template <class Functor, class T, Direction D = Direction::forward>
 class WaveScan {
     using M = reduce::Monoid<Functor, T>;
 
   public:
-    OPS_DEVICE static T inclusive(T value) { return M::lower(scan(value)); }
+    using State = typename M::State;
 
-    OPS_DEVICE static T exclusive(T value) {
-        const auto behind = detail::from_behind<D>(scan(value), 1);
-        return M::lower(place() > 0 ? behind : M::identity());
+    OPS_DEVICE static T inclusive(T value) { return M::lower(inclusive_states(M::lift(value))); }
+    OPS_DEVICE static T exclusive(T value) { return M::lower(exclusive_states(M::lift(value))); }
+
+    OPS_DEVICE static State inclusive_states(State state) {
+        return detail::scan_lanes<M, D>(state, place(), max_wave_size);
+    }
+
+    OPS_DEVICE static State exclusive_states(State state) {
+        const State behind = detail::from_behind<D>(inclusive_states(state), 1);
+        return place() > 0 ? behind : M::identity();
     }
 
   private:
     OPS_DEVICE static int place() { return detail::passed<D>(lane_index(), wave_size()); }
-
-    OPS_DEVICE static typename M::State scan(T value) {
-        return detail::scan_lanes<M, D>(M::lift(value), place(), max_wave_size);
-    }
 };
 
 }  // namespace ops

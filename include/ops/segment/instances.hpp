@@ -67,9 +67,7 @@ struct InstanceList<SegmentReduce<T, Averaging>> {
 };
 
 template <class T, reduce::Functor<accumulator_t<T>> Functor>
-    requires reduce::WritableWith<Functor, InMemoryDataOperationEnum::AtomicAdd, T> &&
-             std::is_same_v<typename reduce::Monoid<Functor, accumulator_t<T>>::State,
-                            accumulator_t<T>>
+    requires AddsAtomically<Functor, accumulator_t<T>>
 struct InstanceList<SegmentReduce<T, Functor>> {
     using M = reduce::Monoid<Functor, accumulator_t<T>>;
     static constexpr bool in_place =

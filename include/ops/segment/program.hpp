@@ -3,12 +3,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <type_traits>
 
 #include "ops/reduce/monoid.hpp"
 #include "ops/segment/device_segment.hpp"
 
 namespace ops::detail {
 
+/// The sum is kept divided by the power of two that its count rounds up to. So it is about the size
+/// of the mean and cannot overflow, and scaling it rounds nothing.
 template <class T>
 struct MeanMonoid {
     using Value = T;
@@ -19,16 +23,41 @@ struct MeanMonoid {
 
     OPS_DEVICE static State identity() { return {0, 0}; }
     OPS_DEVICE static State lift(T value) { return {value, 1}; }
-    OPS_DEVICE static State merge(State a, State b) { return {a.sum + b.sum, a.count + b.count}; }
     OPS_DEVICE static State append(State a, T value) { return merge(a, lift(value)); }
-    OPS_DEVICE static T lower(State state) { return state.count > 0 ? state.sum / state.count : 0; }
+
+    OPS_DEVICE static State merge(State a, State b) {
+        const T count = a.count + b.count;
+        const T inverse = inverse_of(ceiling(count));
+        return {a.sum * (ceiling(a.count) * inverse) + b.sum * (ceiling(b.count) * inverse), count};
+    }
+
+    OPS_DEVICE static T lower(State state) {
+        return state.count > 0 ? state.sum / (state.count * inverse_of(ceiling(state.count))) : 0;
+    }
+
+  private:
+    using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+    static constexpr Bits fraction = (Bits{1} << (std::numeric_limits<T>::digits - 1)) - 1;
+
+    /// The next power of two, or 0 for 0.
+    OPS_DEVICE static T ceiling(T count) {
+        return bit_cast<T>((bit_cast<Bits>(count) + fraction) & ~fraction);
+    }
+
+    /// That of 0 is finite.
+    OPS_DEVICE static T inverse_of(T power) {
+        return bit_cast<T>(2 * bit_cast<Bits>(T{1}) - bit_cast<Bits>(power));
+    }
 };
 
 /// `M` for a pass whose values are the states that an earlier one left.
 template <class M>
-struct OfStates : M {
+struct OfStates {
     using State = typename M::State;
 
+    OPS_DEVICE static State identity() { return M::identity(); }
+    OPS_DEVICE static State merge(State a, State b) { return M::merge(a, b); }
+    OPS_DEVICE static auto lower(State state) { return M::lower(state); }
     OPS_DEVICE static State lift(State state) { return state; }
     OPS_DEVICE static State append(State a, State b) { return M::merge(a, b); }
 };

@@ -94,7 +94,7 @@ struct PackedKernel {
             OPS_UNROLL
             for (int i = 0; i < chunk; ++i) {
                 if (i > 0 && i >= steps - done) break;
-                state = program.add(state, read[i].value(), first_step + done + i);
+                state = program.add(state, read[i].value(), first_step + done + i, i);
             }
         }
         return state;

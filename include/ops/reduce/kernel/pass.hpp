@@ -92,7 +92,7 @@ struct ReducePass {
                 units[u][i] = x.template read<Unit>(x.at(starts[i]) + offsets[u]);
             });
             visit([&](int u, int i) {
-                totals[i] = program.add(totals[i], x.value(units[u][i], 0), steps[u]);
+                totals[i] = program.add(totals[i], x.value(units[u][i], 0), steps[u], u);
             });
         }
         return totals;
@@ -126,7 +126,8 @@ struct ReducePass {
             OPS_UNROLL
             for (int i = 0; i < Unit::size; ++i) {
                 State& total = totals[i % Width];
-                total = program.add(total, x.value(units[u], i), steps[u] + i / Width);
+                total = program.add(total, x.value(units[u], i), steps[u] + i / Width,
+                                    (u * Unit::size + i) / Width);
             }
         }
     }

@@ -11,39 +11,49 @@
 
 #include "ops/backend/device.hpp"
 #include "ops/core/array.hpp"
+#include "ops/scan/monotone.hpp"
 
 namespace ops::detail {
 
 /// A state that one block writes and others wait for. Each word holds 32 bits of it and a mark, so
 /// a word that has arrived vouches for itself and neither side needs a fence. It starts as zeros.
+/// If the state's 32-bit parts come in threes, two words share each third part.
 template <class State>
 struct Node {
-    static constexpr int size = (sizeof(State) + 3) / 4;
-    static constexpr std::uint64_t mark = std::uint64_t{1} << 32;
+    static constexpr int count = (sizeof(State) + 3) / 4;
+    static constexpr int size = count % 3 == 0 ? count / 3 * 2 : count;
+    static constexpr std::uint64_t mark = std::uint64_t{1} << 48;
 
     std::uint64_t words[size];
 
     OPS_DEVICE void publish(State state) {
-        std::uint32_t parts[size] = {};
+        std::uint32_t parts[count] = {};
         __builtin_memcpy(parts, &state, sizeof(State));
         OPS_UNROLL
-        for (int i = 0; i < size; ++i) store_atomic(&words[i], mark | parts[i]);
+        for (int i = 0; i < size; ++i) {
+            std::uint64_t half = 0;
+            if constexpr (size < count) half = parts[size + i / 2] >> i % 2 * 16 & 0xffffU;
+            store_atomic(&words[i], mark | half << 32 | parts[i]);
+        }
     }
 
     OPS_DEVICE State await() const {
-        std::uint32_t parts[size];
+        std::uint64_t read[size];
         for (;; back_off()) {
             std::uint64_t marks = mark;
             OPS_UNROLL
-            for (int i = 0; i < size; ++i) {
-                const std::uint64_t word = load_atomic(&words[i]);
-                marks &= word;
-                parts[i] = static_cast<std::uint32_t>(word);
-            }
+            for (int i = 0; i < size; ++i) marks &= read[i] = load_atomic(&words[i]);
             if (marks != 0) break;
         }
+        std::uint32_t parts[count] = {};
+        OPS_UNROLL
+        for (int i = 0; i < size; ++i) {
+            parts[i] = static_cast<std::uint32_t>(read[i]);
+            const auto half = static_cast<std::uint32_t>(read[i] >> 32) & 0xffffU;
+            if constexpr (size < count) parts[size + i / 2] |= half << i % 2 * 16;
+        }
         State state;
-        __builtin_memcpy(&state, parts, sizeof(State));
+        __builtin_memcpy(static_cast<void*>(&state), parts, sizeof(State));
         return state;
     }
 };
@@ -98,9 +108,28 @@ struct CarryTree {
         if (team_lane() < count && line >= 0) {
             total = node((((tile >> shift) - count + team_lane() + 1) << shift) - 1, line).await();
         }
+        if constexpr (Monotone<M>) {
+            return in_series(total, count);
+        } else {
+            OPS_NO_UNROLL
+            for (int distance = 1; distance < count; distance *= 2) {
+                total = M::merge(total, shuffle_down(total, distance));
+            }
+            return total;
+        }
+    }
+
+    /// The next tile's sum of siblings is then this one's plus one more. The shuffles overlap.
+    OPS_DEVICE static State in_series(State own, int count) {
+        constexpr int batch = 8;
+        State total = M::identity();
         OPS_NO_UNROLL
-        for (int distance = 1; distance < count; distance *= 2) {
-            total = M::merge(total, shuffle_down(total, distance));
+        for (int first = 0; first < count; first += batch) {
+            OPS_UNROLL
+            for (int i = 0; i < batch; ++i) {
+                const State next = shuffle_down(own, first + i);
+                if (first + i < count) total = M::merge(total, next);
+            }
         }
         return total;
     }

@@ -79,6 +79,10 @@ struct SplitKernel {
       private:
         template <class M>
         using Mailbox = Array<typename M::State, threads / 2>;
+        // A monotone sum has a part for each level: up to 11, of up to 32 lines.
+        template <class M>
+        using PartsOf = Array<typename M::State, Monotone<M> ? 11 * 32 : threads / 2>;
+        static_assert(!Monotone<Travel> || threads >= 256, "a narrower tree has more levels");
         template <Direction D>
         struct Parts;
 
@@ -103,7 +107,7 @@ struct SplitKernel {
 
             auto& totals = shared<Mailbox<Travel>, Rest>();
             if (tile.seat().template is_exit<direction>()) {
-                totals[tile.seat().line] = Travel::merge(within, total);
+                totals[tile.seat().line] = state_after<Travel>(within, total);
             }
             sync_block();
             if (crew() == 0 && turn_ < depth() - 1) {
@@ -116,26 +120,36 @@ struct SplitKernel {
             return enter<Travel, direction>(tile, within);
         }
 
-        /// Leaves each crew's part of each line's carry in shared memory.
+        /// Leaves the parts of each line's carry in shared memory. The last crew takes all the
+        /// levels that are left, and makes one part of them unless the sum is monotone.
         template <Direction D, class M>
         OPS_DEVICE void gather(const CarryTree<M>& from, int leaf) const {
             const Crews& all = kernel_.crews;
             if (crew() >= all.count) return;
+            const auto leave = [&](int first, int last) {
+                const auto part = from.gather(line(), leaf, first, last);
+                if (line() >= 0 && team() << all.log2_radix == member()) {
+                    shared<PartsOf<M>, Parts<D>>()[first * held() + team()] = part;
+                }
+            };
             const int last = crew() == all.count - 1 ? all.levels : crew() + 1;
-            const auto part = from.gather(line(), leaf, crew(), last);
-            if (line() >= 0 && team() << all.log2_radix == member()) {
-                shared<Mailbox<M>, Parts<D>>()[crew() * held() + team()] = part;
+            if constexpr (Monotone<M>) {
+                OPS_NO_UNROLL
+                for (int level = crew(); level < last; ++level) leave(level, level + 1);
+            } else {
+                leave(crew(), last);
             }
         }
 
-        template <class M, Direction D>
-        OPS_DEVICE auto enter(const Tile& tile, typename M::State state) const {
-            const auto& parts = shared<Mailbox<M>, Parts<D>>();
+        template <class M, Direction D, class Prefix>
+        OPS_DEVICE Prefix enter(const Tile& tile, Prefix prefix) const {
+            const auto& parts = shared<PartsOf<M>, Parts<D>>();
+            const int count = Monotone<M> ? kernel_.crews.levels : kernel_.crews.count;
             OPS_NO_UNROLL
-            for (int from = 0; from < kernel_.crews.count && tile.seat().taken; ++from) {
-                state = M::merge(parts[from * held() + tile.seat().line], state);
+            for (int from = 0; from < count && tile.seat().taken; ++from) {
+                prefix = M::merge(parts[from * held() + tile.seat().line], prefix);
             }
-            return state;
+            return prefix;
         }
 
         const SplitKernel& kernel_;

@@ -22,28 +22,46 @@ class Carrier {
     /// The state in which the scan enters this thread's run. The thread through which it leaves the
     /// tile also passes the state at that point to `leave`.
     template <class Tile, class Leave>
-    OPS_DEVICE State enter(const Tile& tile, State total, const Leave& leave) {
+    OPS_DEVICE auto enter(const Tile& tile, State total, const Leave& leave) {
         // The barrier of the tile's scan separates the two uses of each mailbox.
-        auto& mailboxes = shared<Array<Array<State, Threads>, 2>, Carrier>();
+        auto& mailboxes = shared<Array<Array<Carry, Threads>, 2>, Carrier>();
         const int line = tile.seat().line;
-        const State within = tile.template scan<M, D>(total);
+        auto prefix = tile.template scan<M, D>(total);
         const bool first = visited_ == 0 || !tile.seat().taken;
-        const State carry = first ? M::identity() : mailboxes[visited_ % 2][line];
+        Carry carry;
+        OPS_UNROLL
+        for (int k = 0; k < Carry::size; ++k) {
+            carry[k] = first ? M::identity() : mailboxes[visited_ % 2][line][k];
+        }
         ++visited_;
         if (tile.seat().template is_exit<D>()) {
-            recent_ = M::merge(recent_, M::merge(within, total));
+            recent_ = M::merge(recent_, state_after<M>(prefix, total));
+            mailboxes[visited_ % 2][line] = carry_of(older_, recent_);
             const State leaving = M::merge(older_, recent_);
-            mailboxes[visited_ % 2][line] = leaving;
             leave(leaving);
             if (visited_ % period == 0) {
                 older_ = leaving;
                 recent_ = M::identity();
+                if (Monotone<M>) mailboxes[visited_ % 2][line] = carry_of(older_, recent_);
             }
         }
-        return M::merge(carry, within);
+        OPS_UNROLL
+        for (const State& part : carry.items) prefix = M::merge(part, prefix);
+        return prefix;
     }
 
   private:
+    /// The parts of a carry, innermost first. A monotone sum keeps them apart.
+    using Carry = Array<State, Monotone<M> ? 2 : 1>;
+
+    OPS_DEVICE static Carry carry_of(State older, State recent) {
+        if constexpr (Monotone<M>) {
+            return {{recent, older}};
+        } else {
+            return {{M::merge(older, recent)}};
+        }
+    }
+
     State older_ = M::identity();
     State recent_ = M::identity();
     unsigned visited_ = 0;
@@ -68,7 +86,7 @@ struct WalkKernel {
         State* record;  // this line's, for the current tile
         State entering;
 
-        OPS_DEVICE State before(const Tile& tile, State total) {
+        OPS_DEVICE auto before(const Tile& tile, State total) {
             if constexpr (unwinds) {
                 return Forward::merge(entering,
                                       tile.template scan<Forward, Direction::forward>(total));

@@ -19,7 +19,7 @@ struct WholeKernel {
 
     struct Rest {
         template <class State>
-        OPS_DEVICE State before(const Tile& tile, State total) const {
+        OPS_DEVICE auto before(const Tile& tile, State total) const {
             return behind<typename Program::Forward, Direction::forward>(tile, total);
         }
 
@@ -28,9 +28,9 @@ struct WholeKernel {
         }
 
         template <class M, Direction D>
-        OPS_DEVICE static typename M::State behind(const Tile& tile, typename M::State total) {
+        OPS_DEVICE static auto behind(const Tile& tile, typename M::State total) {
             if constexpr (requires { tile.is_alone(); }) {
-                if (tile.is_alone()) return M::identity();
+                if (tile.is_alone()) return prefix_of<M>(M::identity(), total);
             }
             return tile.template scan<M, D>(total);
         }

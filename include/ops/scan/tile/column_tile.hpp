@@ -116,7 +116,7 @@ class ColumnTile {
     }
 
     template <class M, Direction D>
-    OPS_DEVICE typename M::State scan(typename M::State total) const {
+    OPS_DEVICE auto scan(typename M::State total) const {
         auto& totals =
             shared<Array<Array<typename M::State, Threads>, 2>, ScanTag<M, D>>()[index_ & 1];
         totals[thread_index()] = total;
@@ -127,7 +127,7 @@ class ColumnTile {
         for (int i = passed<D>(seat_.slot, seat_.slots); i > 0; --i) {
             prefix = M::merge(prefix, totals[thread_index() + i * back]);
         }
-        return prefix;
+        return prefix_of<M>(prefix, M::merge(prefix, total));
     }
 
   private:

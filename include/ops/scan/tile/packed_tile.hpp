@@ -101,7 +101,7 @@ class PackedTile {
     OPS_DEVICE Starts starts() const { return {starts_, plan_.length.value()}; }
 
     template <class M, Direction D>
-    OPS_DEVICE typename M::State scan(typename M::State total) const {
+    OPS_DEVICE auto scan(typename M::State total) const {
         const int length = plan_.length.value();
         int behind = takes_leads ? clamp_count(step_, own())
                                  : step_;  // steps of the entering line in other threads

@@ -142,7 +142,7 @@ class RowTile {
     OPS_DEVICE int line() const { return first_line_ + seat_.line; }
 
     template <class M, Direction D>
-    OPS_DEVICE typename M::State scan(typename M::State total) const {
+    OPS_DEVICE auto scan(typename M::State total) const {
         const int reach = is_spare() ? 0 : passed<D>(seat_.slot, seat_.slots);
         auto& alternating = shared<Array<WaveTotals<M, Threads>, 2>, ScanTag<M, D>>();
         return scan_threads<M, D, Threads>(total, {reach, false, seat_.slots - 1},

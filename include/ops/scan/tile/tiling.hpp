@@ -13,7 +13,7 @@
 //   first_step()                    the step of the run's first item; negative in a lead
 //   starts()                        where in the run new lines start
 //   scan<Monoid, Direction>(total)  the merged totals of the threads behind this one in its line
-//                                   and tile; it holds a barrier
+//                                   and tile, as `prefix_of` gives them; it holds a barrier
 //
 // A tile that `has_seats` gives each thread one line, which may go on into another tile, and has
 //

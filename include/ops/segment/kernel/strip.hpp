@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "ops/core/vector_io.hpp"
+#include "ops/reduce/monoid.hpp"
 #include "ops/segment/kernel/terms.hpp"
 
 namespace ops::detail {
@@ -146,26 +147,30 @@ class Strip {
         return offsets_in(layout_.columns, matrix, places());
     }
 
-    /// Summing each batch apart keeps the chain of roundings short.
+    /// Summing each batch apart keeps the chain of roundings short. A product gains nothing by it.
     template <class Rows>
     OPS_DEVICE static void take(Totals& totals, const Rows& rows,
                                 const Array<Array<Unit, units>, strip_depth>& read, int taken) {
+        constexpr bool apart = !AppendsInSeries<M>;
         OPS_UNROLL
         for (int u = 0; u < units; ++u) {
             Array<State, size> batch;
             OPS_UNROLL
-            for (int i = 0; i < size; ++i) batch[i] = M::lift(rows.value(read[0][u], 0, u, i));
+            for (int i = 0; i < size; ++i) {
+                const auto first = rows.value(read[0][u], 0, u, i);
+                batch[i] = apart ? M::lift(first) : append_nth<M>(totals[u * size + i], first, 0);
+            }
             OPS_UNROLL
             for (int d = 1; d < strip_depth; ++d) {
                 if (d >= taken) break;
                 OPS_UNROLL
                 for (int i = 0; i < size; ++i) {
-                    batch[i] = M::append(batch[i], rows.value(read[d][u], d, u, i));
+                    batch[i] = append_nth<M>(batch[i], rows.value(read[d][u], d, u, i), d);
                 }
             }
             OPS_UNROLL
             for (int i = 0; i < size; ++i) {
-                totals[u * size + i] = M::merge(totals[u * size + i], batch[i]);
+                totals[u * size + i] = apart ? M::merge(totals[u * size + i], batch[i]) : batch[i];
             }
         }
     }

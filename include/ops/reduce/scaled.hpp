@@ -1,0 +1,111 @@
+// Floats with an exponent of their own, in which a product neither overflows nor underflows.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "ops/core/dtype.hpp"
+
+namespace ops::detail {
+
+/// mantissa · 2^exponent, with an even exponent. Zeros, infinities and NaN live in the mantissa.
+template <class T>
+struct Scaled {
+    using Exponent = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+
+    T mantissa;
+    Exponent exponent;
+
+    /// `x` exactly, with a mantissa in [1/2, 8), or lower by as much as `x` is subnormal. It takes
+    /// no branch: complementing the upper bits of an exponent field gives about its reciprocal, and
+    /// with the lower two fixed at 01 that is always a normal number.
+    OPS_HOST_DEVICE static Scaled of(T x) {
+        constexpr Bits upper = (2 * Bits{bias} - 2) << fraction_bits;
+        const Bits inverse = (~bit_cast<Bits>(x) & upper) | Bits{1} << fraction_bits;
+        return {x * bit_cast<T>(inverse), bias - static_cast<Exponent>(inverse >> fraction_bits)};
+    }
+
+    /// The same number, with its mantissa back in [1/2, 8).
+    OPS_HOST_DEVICE Scaled normalized() const {
+        const Scaled own = of(mantissa);
+        return {own.mantissa, exponent + own.exponent};
+    }
+
+    /// The exponent saturates, so that a long product of small factors cannot wrap around.
+    OPS_HOST_DEVICE friend Scaled operator*(Scaled a, Scaled b) {
+        constexpr auto limit = static_cast<Exponent>(sizeof(T) == 4 ? 1e9 : 1e18);
+        return {a.mantissa * b.mantissa, within(a.exponent + b.exponent, limit)};
+    }
+
+    /// A `Scaled` as normal floats that all lie on one side of 1, so that a value on its way
+    /// through them leaves the range of `T` only if the result does.
+    struct Factors {
+        T first, rest;
+
+        OPS_HOST_DEVICE T times(T value) const { return value * first * rest * rest; }
+    };
+
+    /// The mantissa must be normalized.
+    OPS_HOST_DEVICE Factors factors() const {
+        constexpr Exponent reach = bias - 7;
+        const Exponent first = within(exponent, reach);
+        return {mantissa * power_of_two(first),
+                power_of_two(within((exponent - first) >> 1, reach))};
+    }
+
+    /// Rounds to `T`.
+    OPS_HOST_DEVICE T value() const { return normalized().factors().times(1); }
+
+    template <class U>
+    OPS_HOST_DEVICE Scaled<U> as() const {
+        using Other = typename Scaled<U>::Exponent;
+        return {static_cast<U>(mantissa), static_cast<Other>(exponent)};
+    }
+
+  private:
+    using Bits = std::make_unsigned_t<Exponent>;
+    static constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+    static constexpr Exponent bias = std::numeric_limits<T>::max_exponent - 1;
+
+    OPS_HOST_DEVICE static Exponent within(Exponent e, Exponent limit) {
+        e = e < limit ? e : limit;
+        return e > -limit ? e : -limit;
+    }
+
+    OPS_HOST_DEVICE static T power_of_two(Exponent e) {
+        return bit_cast<T>(static_cast<Bits>(e + bias) << fraction_bits);
+    }
+};
+
+/// The monoid of `reduce::Mul` over floats.
+template <class T>
+struct Product {
+    using Value = T;
+    using State = Scaled<T>;
+
+    OPS_HOST_DEVICE static State identity() { return {1, 0}; }
+    OPS_HOST_DEVICE static State lift(T value) { return State::of(value); }
+    OPS_HOST_DEVICE static State merge(State a, State b) { return a.normalized() * b.normalized(); }
+    OPS_HOST_DEVICE static State append(State state, T value) {
+        return append_nth(state, value, 0);
+    }
+    OPS_HOST_DEVICE static T lower(State state) { return state.value(); }
+
+    /// A mantissa has room for four factors, even subnormal ones.
+    OPS_HOST_DEVICE static State append_nth(State state, T value, int nth) {
+        if (nth % 4 == 0) state = state.normalized();
+        const State factor = lift(value);
+        return {state.mantissa * factor.mantissa, state.exponent + factor.exponent};
+    }
+};
+
+/// Whether plain products that were never below `least` in magnitude, nor above `most`, kept all
+/// their digits. It leaves room for a further factor of 1/64.
+template <class T>
+OPS_HOST_DEVICE bool stayed_in_range(T least, T most) {
+    return least >= static_cast<T>(sizeof(T) == 4 ? 0x1p-120 : 0x1p-1016) && most < highest<T>;
+}
+
+}  // namespace ops::detail

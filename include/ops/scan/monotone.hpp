@@ -1,0 +1,55 @@
+// A running sum of floats that never falls over non-negative terms, and that a zero leaves alone.
+//
+// Rounding is monotone, so a fixed tree of additions is monotone in each leaf. Every prefix is
+// therefore computed as one and the same tree, with the later leaves left out:
+//
+//     start + (tiles + (waves + (lanes + own run)))
+//
+// Each level adds its part to the sum of the levels inside it, and never to that of another level.
+// A thread takes both ends of its run through the tree, so it ends on the bits that the next thread
+// starts from.
+#pragma once
+
+#include "ops/reduce/monoid.hpp"
+
+namespace ops::detail {
+
+/// The monoid of a `cumsum` of floats. A scan gives a thread `Ends` in place of a prefix.
+template <class T>
+struct MonotoneSum : PlainMonoid<reduce::Add, T> {
+    struct Ends {
+        T before, after;
+    };
+
+    using PlainMonoid<reduce::Add, T>::merge;
+
+    OPS_HOST_DEVICE static Ends merge(T earlier, Ends ends) {
+        return {earlier + ends.before, earlier + ends.after};
+    }
+};
+
+template <class M>
+concept Monotone = requires { typename M::Ends; };
+
+/// What a scan gives a thread, of the states `before` and `after` its run.
+template <class M>
+OPS_HOST_DEVICE auto prefix_of(typename M::State before, [[maybe_unused]] typename M::State after) {
+    if constexpr (Monotone<M>) {
+        return typename M::Ends{before, after};
+    } else {
+        return before;
+    }
+}
+
+/// The state after a run, given that and the run's `total`.
+template <class M, class Prefix>
+OPS_HOST_DEVICE typename M::State state_after(Prefix prefix,
+                                              [[maybe_unused]] typename M::State total) {
+    if constexpr (Monotone<M>) {
+        return prefix.after;
+    } else {
+        return M::merge(prefix, total);
+    }
+}
+
+}  // namespace ops::detail

@@ -1,0 +1,202 @@
+// The two passes of a thread over its run: one for its total, and one for its outputs once the
+// state of all earlier steps is known.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "ops/core/array.hpp"
+#include "ops/core/vector_io.hpp"
+#include "ops/scan/monotone.hpp"
+#include "ops/scan/tile/tiling.hpp"
+
+namespace ops::detail {
+
+inline constexpr int all_items = INT32_MAX;
+
+/// Both passes with the monoid `M`. Items outside `counted` are padding, and are left out.
+template <class M>
+struct RunScan {
+    using State = typename M::State;
+
+    /// The state of the run's last line. If lines are short, it lies in the last few items.
+    template <class Values>
+    OPS_DEVICE static State total(Starts starts, const Values& x, Range counted = {0, all_items}) {
+        constexpr int chunk = Values::size < 8 ? Values::size : 8;
+        State state = M::identity();
+        OPS_UNROLL
+        for (int first = 0; first < Values::size; first += chunk) {
+            if (Values::size - (first + chunk) >= starts.longest) continue;
+            OPS_UNROLL
+            for (int i = first; i < first + chunk; ++i) {
+                if (!counted.holds(i)) continue;
+                state = i == 0 ? M::lift(x[0]) : append_nth<M>(restart(state, starts, i), x[i], i);
+            }
+        }
+        return state;
+    }
+
+    template <bool Exclusive, class Values>
+    OPS_DEVICE static Values outputs(Starts starts, const Values& x, State state,
+                                     Range counted = {0, all_items}) {
+        Values y;
+        OPS_UNROLL
+        for (int i = 0; i < Values::size; ++i) {
+            const State earlier = restart(state, starts, i);
+            state = counted.holds(i) ? M::append(earlier, x[i]) : earlier;
+            y[i] = M::lower(Exclusive ? earlier : state);
+        }
+        return y;
+    }
+
+  private:
+    OPS_DEVICE static State restart(State state, Starts starts, int item) {
+        return item > 0 && starts.at(item) ? M::identity() : state;
+    }
+};
+
+/// Turns inclusive outputs into exclusive ones.
+template <class T, int Items>
+OPS_DEVICE void shift_outputs(Array<T, Items>& y, Starts starts, T first, T identity) {
+    OPS_UNROLL
+    for (int i = Items - 1; i > 0; --i) y[i] = starts.at(i) ? identity : y[i - 1];
+    y[0] = first;
+}
+
+/// A run of values between its two passes.
+template <class M, int Items>
+class ThreadScan {
+    using State = typename M::State;
+    using Values = Array<typename M::Value, Items>;
+
+  public:
+    OPS_DEVICE ThreadScan(Starts starts, const Values& x, Range counted)
+        : starts_(starts), x_(x), counted_(counted) {}
+
+    OPS_DEVICE State total() const { return RunScan<M>::total(starts_, x_, counted_); }
+
+    OPS_DEVICE Values outputs(State entering, bool exclusive) const {
+        // NOLINTBEGIN(misc-redundant-expression): it overlooks the template arguments.
+        return exclusive ? RunScan<M>::template outputs<true>(starts_, x_, entering, counted_)
+                         : RunScan<M>::template outputs<false>(starts_, x_, entering, counted_);
+        // NOLINTEND(misc-redundant-expression)
+    }
+
+  private:
+    Starts starts_;
+    const Values& x_;
+    Range counted_;
+};
+
+/// A sum adds its prefix to the run's own sums. That groups the terms otherwise than the tree does,
+/// so the outputs are then held to the end that the tree gave.
+template <class T, int Items>
+class ThreadScan<MonotoneSum<T>, Items> {
+    using Values = Array<T, Items>;
+    using Ends = typename MonotoneSum<T>::Ends;
+
+  public:
+    OPS_DEVICE ThreadScan(Starts starts, const Values& x, Range /*counted*/) : starts_(starts) {
+        sums_[0] = x[0];
+        OPS_UNROLL
+        for (int i = 1; i < Items; ++i) sums_[i] = starts.at(i) ? x[i] : sums_[i - 1] + x[i];
+    }
+
+    OPS_DEVICE T total() const { return sums_[Items - 1]; }
+
+    OPS_DEVICE Values outputs(Ends ends, bool exclusive) const {
+        // A line that ends within the run has no later thread to agree with.
+        const bool goes_on = starts_.bits == 0;
+        Values y = sums_;
+        if (goes_on && reaches_end(Items - 2, ends)) {
+            OPS_UNROLL
+            for (int i = 0; i < Items; ++i) {
+                y[i] = reaches_end(i, ends) ? ends.after : ends.before + sums_[i];
+            }
+        } else {
+            T prefix = ends.before;
+            OPS_UNROLL
+            for (int i = 0; i < Items; ++i) {
+                if (i > 0 && starts_.at(i)) prefix = 0;
+                y[i] += prefix;
+            }
+            if (goes_on) y[Items - 1] = ends.after;
+        }
+        if (exclusive) shift_outputs(y, starts_, ends.before, T{0});
+        return y;
+    }
+
+  private:
+    /// Whether the rest of the run adds nothing to an item, or less than rounding has.
+    OPS_DEVICE bool reaches_end(int item, Ends ends) const {
+        const T sum = sums_[item];
+        return (sum == total()) | ((sum < total()) & (ends.before + sum > ends.after));
+    }
+
+    Starts starts_;
+    Values sums_;
+};
+
+/// A product stays on plain floats if the run's own partial products are all in range, as they
+/// nearly always are. Only the prefix then needs its exponent.
+template <class T, int Items>
+class ThreadScan<Product<T>, Items> {
+    using Values = Array<T, Items>;
+    using State = Scaled<T>;
+    using Exact = RunScan<Product<T>>;
+
+  public:
+    OPS_DEVICE ThreadScan(Starts starts, const Values& x, Range /*counted*/)
+        : starts_(starts), x_(x) {
+        T least = 1;
+        T most = 1;             // at the ends of lines: nothing finite follows an overflow
+        bool has_zero = false;  // which is no underflow
+        OPS_UNROLL
+        for (int i = 0; i < Items; ++i) {
+            if (i > 0 && starts.at(i)) {
+                most = max_or_nan(most, std::fabs(product_));
+                product_ = 1;
+                has_zero = false;
+            }
+            product_ *= x[i];
+            has_zero |= x[i] == 0;
+            if (!has_zero) least = std::fmin(least, std::fabs(product_));
+        }
+        is_plain_ = stayed_in_range(least, max_or_nan(most, std::fabs(product_)));
+    }
+
+    OPS_DEVICE State total() const {
+        return is_plain_ ? State::of(product_) : Exact::total(starts_, x_);
+    }
+
+    OPS_DEVICE Values outputs(State entering, bool exclusive) const {
+        Values y = is_plain_ ? plain_outputs(entering.normalized())
+                             : Exact::template outputs<false>(starts_, x_, entering);
+        if (exclusive) shift_outputs(y, starts_, entering.value(), T{1});
+        return y;
+    }
+
+  private:
+    /// A mantissa below 1 cannot take a partial product over the top.
+    OPS_DEVICE Values plain_outputs(State entering) const {
+        const auto scale = State{1, entering.exponent + 4}.factors();
+        T product = entering.mantissa * T{0x1p-4};
+        bool is_first_line = true;
+        Values y;
+        OPS_UNROLL
+        for (int i = 0; i < Items; ++i) {
+            const bool restarts = i > 0 && starts_.at(i);
+            is_first_line &= !restarts;
+            product = restarts ? x_[i] : product * x_[i];
+            y[i] = is_first_line ? scale.times(product) : product;
+        }
+        return y;
+    }
+
+    Starts starts_;
+    const Values& x_;
+    T product_ = 1;  // of the last line
+    bool is_plain_;
+};
+
+}  // namespace ops::detail
