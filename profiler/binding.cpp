@@ -44,7 +44,8 @@ auto pass(void (* /*signature*/)(Arguments...), const auto& callee, Tensors tens
                       Last{which.scan.dim, which.scan.reverse, named("initial"), named("d_final"),
                            named("d_initial")});
     } else if constexpr (std::is_same_v<Last, SegmentOptions>) {
-        const SegmentOptions options{which.segment.assume_sorted, named("plan"), named("dropped")};
+        const SegmentOptions options{which.segment.assume_sorted, named("plan"), named("dropped"),
+                                     which.segment.drop_out_of_range};
         if constexpr (count == 4) {
             return callee(tensors[0], tensors[1], tensors[2], options);
         } else if constexpr (count == 5) {
@@ -55,7 +56,8 @@ auto pass(void (* /*signature*/)(Arguments...), const auto& callee, Tensors tens
         }
     } else if constexpr (std::is_same_v<Last, GatherOptions>) {
         return callee(tensors[0], tensors[1], tensors[2], tensors[3],
-                      Last{named("weight"), which.segment.assume_sorted, named("plan")});
+                      Last{named("weight"), which.segment.assume_sorted, named("plan"),
+                           which.segment.drop_out_of_range});
     } else if constexpr (std::is_same_v<Last, LossOptions>) {
         LossOptions options{.reduction = which.loss.reduction};
         if (which.loss.is_weighted()) options.weight = tensors[2];
@@ -67,12 +69,15 @@ auto pass(void (* /*signature*/)(Arguments...), const auto& callee, Tensors tens
         }
     } else if constexpr (std::is_same_v<Last, DiagonalOptions>) {
         return callee(which.diagonal_function(), tensors[0], tensors[1], which.diagonal);
-    } else if constexpr (count == 5) {
-        return callee(tensors[0], tensors[1], tensors[2], tensors[3], tensors[4]);
-    } else if constexpr ((std::is_same_v<Arguments, std::int64_t> || ...)) {
-        return callee(tensors[0], which.segments(), tensors[1]);
+    } else if constexpr (std::is_same_v<Last, SegmentGradientOptions>) {
+        const Last options{which.segment.drop_out_of_range};
+        if constexpr (count == 4) {
+            return callee(tensors[0], tensors[1], tensors[2], options);
+        } else {
+            return callee(tensors[0], tensors[1], tensors[2], tensors[3], tensors[4], options);
+        }
     } else {
-        return callee(tensors[0], tensors[1], tensors[2]);
+        return callee(tensors[0], which.segments(), tensors[1]);
     }
 }
 

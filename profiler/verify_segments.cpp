@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstring>
 #include <functional>
+#include <span>
 #include <vector>
 
-#include "ops/segment/layout.hpp"
+#include "ops/segment/plan.hpp"
 #include "profiler/device_tensor.hpp"
 #include "profiler/dtypes.hpp"
 #include "profiler/operands.hpp"
@@ -50,9 +52,17 @@ class Columns {
         return dropped.empty() || dropped[0] == std::ssize(ids_) - starts_.end()[-2];
     }
 
-    /// A plan has the start of each segment, and then a word for each row that ends in its number.
+    /// Of a plan whose ids are all in range; ops/segment/plan.hpp has its layout.
     bool has_right_plan() const {
-        std::vector want(starts_.begin(), starts_.end() - 1);
+        std::vector<std::int64_t> want{std::ssize(ids_), segments_, 0};
+        want.insert(want.end(), ids_.begin(), ids_.end());
+        if (!detail::has_wide_copy(segments_) && !ids_.empty()) {
+            std::vector<std::int32_t> narrow(ids_.begin(), ids_.end());
+            narrow.resize(2 * ids_.size());
+            std::memcpy(&want[detail::PlanHeader::words], narrow.data(),
+                        std::span(narrow).size_bytes());
+        }
+        want.insert(want.end(), starts_.begin(), starts_.end() - 1);
         const int row_bits = detail::bits_for(std::ssize(ids_) - 1);
         for (const std::int64_t row : rows_) {
             want.push_back(ids_[static_cast<std::size_t>(row)] << row_bits | row);

@@ -3,7 +3,11 @@
  * An operation checks its arguments, puts its work on the handle's stream and returns. If it
  * refuses an argument it writes nothing, and `ops_last_error` says why. A null handle or null
  * options mean the defaults. Each function has a `_workspace_size` twin, in which the tensors' data
- * pointers may be null. */
+ * pointers may be null.
+ *
+ * A bad value in device memory is found by a kernel, later. The first operation after that, on any
+ * thread, returns OPS_INVALID_DATA and launches nothing, unless `ops_synchronize` returns it first.
+ */
 #ifndef OPS_OPS_H
 #define OPS_OPS_H
 
@@ -69,7 +73,8 @@ ops_status ops_create_stream(ops_stream* stream);
 /** Destroys a stream once its work is done. A null stream is ignored. */
 ops_status ops_destroy_stream(ops_stream stream);
 
-/** Waits for the work on a stream. */
+/** Waits for the work on a stream. Then it returns, as OPS_INVALID_DATA, the error that a kernel on
+ * any stream has found and that no call has returned yet. */
 ops_status ops_synchronize(ops_stream stream);
 
 /* ---- Handles ---- */
@@ -269,15 +274,20 @@ ops_status ops_linear_recurrence_backward_workspace_size(
 
 /* ---- Segments ---- */
 
-/** `sorted` promises that the ids never fall. `plan` is what `ops_plan_segments` wrote for the same
- * ids and number of segments. Either saves the sort; if it is untrue the values written are
- * unspecified. `dropped` is one i64 that receives the number of ids that name no segment. */
+/** A negative id is padding, and its row is left out. One at or above the number of segments is an
+ * OPS_INVALID_DATA, unless `drop_out_of_range` or `dropped` makes it padding too.
+ *
+ * `sorted` promises that the ids never fall, apart from padding; if they do, the call reports it or
+ * gives the right result. `plan` is what `ops_plan_segments` wrote for as many ids and segments,
+ * and the call then uses the ids that the plan was made from. Either saves the sort. `dropped` is
+ * one i64 that receives the number of rows left out. */
 typedef struct ops_segment_options {
     const char* instance;
     int sorted;
     const ops_tensor* plan;
     const ops_tensor* dropped;
-    ops_reserved reserved;
+    int drop_out_of_range;
+    uint64_t reserved[7];
 } ops_segment_options;
 
 /** Reduces into `output[s]` every `data[i]` whose `ids[i]` is s. `ids` is i32 or i64, and its shape
@@ -303,8 +313,9 @@ ops_segment_query ops_unsorted_segment_max_forward_workspace_size;
 ops_segment_query ops_unsorted_segment_min_forward_workspace_size;
 ops_segment_query ops_unsorted_segment_logsumexp_forward_workspace_size;
 
-/** Sets `dx[i]` to `dy[ids[i]]`, or to 0 if that id names no segment. It needs neither `sorted` nor
- * `plan`, and counts no `dropped`. */
+/** Sets `dx[i]` to `dy[ids[i]]`, or to 0 if that id is padding. It uses neither `sorted` nor
+ * `plan`. It counts no `dropped`, but takes one to mean `drop_out_of_range`, as the forward call
+ * does. */
 ops_status ops_unsorted_segment_sum_backward(ops_handle handle, const ops_tensor* dy,
                                              const ops_tensor* ids, const ops_tensor* dx,
                                              const ops_segment_options* options);
@@ -315,7 +326,7 @@ ops_status ops_unsorted_segment_sum_backward_workspace_size(ops_handle handle, c
                                                             size_t* bytes);
 
 /** The softmax of each column over the rows that share an id. `output` has the shape and the
- * floating-point dtype of `data`. It is 0 where an id names no segment and where `data` is -inf. */
+ * floating-point dtype of `data`. It is 0 where an id is padding and where `data` is -inf. */
 ops_status ops_segment_softmax_forward(ops_handle handle, const ops_tensor* data,
                                        const ops_tensor* ids, int64_t segments,
                                        const ops_tensor* output,
@@ -339,17 +350,19 @@ ops_status ops_segment_softmax_backward_workspace_size(ops_handle handle, const 
 
 /** `weight` has the dtype of x. Its shape is the number of edges and then none, some or all of the
  * dims of a row of x, from the first: [edges], or [edges, heads] for x of [nodes, heads, features].
- * Null means 1. `sorted` and `plan` are as in `ops_segment_options`, and speak of `ids`. */
+ * Null means 1. `sorted` and `plan` are as in `ops_segment_options`, and speak of `ids`.
+ * `drop_out_of_range` speaks of both `ids` and `sources`. */
 typedef struct ops_gather_options {
     const char* instance;
     const ops_tensor* weight;
     int sorted;
     const ops_tensor* plan;
-    ops_reserved reserved;
+    int drop_out_of_range;
+    uint64_t reserved[7];
 } ops_gather_options;
 
 /** Sums into `output[s]` the row weight[e] · x[sources[e]] of every edge e whose `ids[e]` is s.
- * `sources` and `ids` are i32 or i64 vectors of one length. An edge with either end out of range is
+ * `sources` and `ids` are i32 or i64 vectors of one length. An edge with padding at either end is
  * dropped. The gradient by x is this call on dy, with `sources` and `ids` exchanged. */
 ops_status ops_gather_segment_sum_forward(ops_handle handle, const ops_tensor* x,
                                           const ops_tensor* sources, const ops_tensor* ids,
@@ -360,7 +373,8 @@ ops_status ops_gather_segment_sum_forward_workspace_size(
     const ops_tensor* output, const ops_gather_options* options, size_t* bytes);
 
 /** The gradient by the weight: `dweight[e]` is x[sources[e]] · dy[ids[e]], summed over the dims
- * that `dweight` lacks, or 0 for a dropped edge. Of the options it uses only `instance`. */
+ * that `dweight` lacks, or 0 for a dropped edge. Of the options it uses only `instance` and
+ * `drop_out_of_range`. */
 ops_status ops_gather_segment_sum_backward(ops_handle handle, const ops_tensor* x,
                                            const ops_tensor* dy, const ops_tensor* sources,
                                            const ops_tensor* ids, const ops_tensor* dweight,
@@ -374,7 +388,7 @@ ops_status ops_gather_segment_sum_backward_workspace_size(
 int64_t ops_segment_plan_length(int64_t ids, int64_t segments);
 
 /** Sorts the ids once, for any number of calls. A plan may differ between releases, so it is not
- * for storing. */
+ * for storing. An id out of range is an error only in those calls. */
 ops_status ops_plan_segments(ops_handle handle, const ops_tensor* ids, int64_t segments,
                              const ops_tensor* plan);
 ops_status ops_plan_segments_workspace_size(ops_handle handle, const ops_tensor* ids,

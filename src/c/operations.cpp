@@ -1,4 +1,5 @@
 // The operations of the C API. An adaptor serves all those that take the same arguments.
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -31,13 +32,19 @@ RecurrenceGradientOptions convert(const ops_recurrence_gradient_options& options
 }
 
 GatherOptions convert(const ops_gather_options& options) {
+    static_assert(sizeof options == 96 && offsetof(ops_gather_options, plan) == 24 &&
+                      offsetof(ops_gather_options, drop_out_of_range) == 32,
+                  "a new option comes out of `reserved`");
     return {optional_view_of(options.weight, "weight"), options.sorted != 0,
-            optional_view_of(options.plan, "plan")};
+            optional_view_of(options.plan, "plan"), options.drop_out_of_range != 0};
 }
 
 SegmentOptions convert(const ops_segment_options& options) {
+    static_assert(sizeof options == 96 && offsetof(ops_segment_options, dropped) == 24 &&
+                      offsetof(ops_segment_options, drop_out_of_range) == 32,
+                  "a new option comes out of `reserved`");
     return {options.sorted != 0, optional_view_of(options.plan, "plan"),
-            optional_view_of(options.dropped, "dropped")};
+            optional_view_of(options.dropped, "dropped"), options.drop_out_of_range != 0};
 }
 
 LossOptions convert(const ops_loss_options& options) {
@@ -136,9 +143,10 @@ struct Segments : Adaptor<detail::SegmentReduce<float, reduce::Add>, ops_segment
 struct SegmentGradient : Adaptor<detail::SegmentSumBackward<float>, ops_segment_options> {
     static void call(const Callee& callee, Request& request, Tensor dy, Tensor ids, Tensor dx,
                      const Options* options) {
-        request.take(options);
+        const Options& given = request.take(options);
         const OutputTensor input = view_of(dy, "dy");
-        callee(request, input.dtype, input.dtype, input, view_of(ids, "ids"), view_of(dx, "dx"));
+        callee(request, input.dtype, input.dtype, input, view_of(ids, "ids"), view_of(dx, "dx"),
+               {given.drop_out_of_range != 0 || given.dropped != nullptr});
     }
 };
 
@@ -172,10 +180,11 @@ struct Edges : Adaptor<detail::GatherSegmentSum<float>, ops_gather_options> {
 struct EdgeGradient : Adaptor<detail::GatherSegmentSumBackward<float>, ops_gather_options> {
     static void call(const Callee& callee, Request& request, Tensor x, Tensor dy, Tensor sources,
                      Tensor ids, Tensor dweight, const Options* options) {
-        request.take(options);
+        const Options& given = request.take(options);
         const OutputTensor input = view_of(x, "x");
         callee(request, input.dtype, input.dtype, input, view_of(dy, "dy"),
-               view_of(sources, "sources"), view_of(ids, "ids"), view_of(dweight, "dweight"));
+               view_of(sources, "sources"), view_of(ids, "ids"), view_of(dweight, "dweight"),
+               {given.drop_out_of_range != 0});
     }
 };
 

@@ -26,6 +26,7 @@ struct SegmentCase {
     std::optional<std::int64_t> sources{};  // the rows to gather from, if not as many as segments
     int weight_rank = 1;                    // of the gathered rows' weight; 0 for none
     bool counts_dropped = false;
+    bool drop_out_of_range = false;  // it changes no work, so no command line or key holds it
 };
 
 }  // namespace ops::profiler

@@ -57,12 +57,35 @@ inline RuntimeError destroy_stream(Stream stream) {
     return detail::checked(OPS_GPU(StreamDestroy)(stream));
 }
 
+namespace detail {
+
 /// Waits for the work on a stream.
-inline RuntimeError synchronize(Stream stream) {
-    return detail::checked(OPS_GPU(StreamSynchronize)(stream));
+inline RuntimeError wait_for(Stream stream) { return checked(OPS_GPU(StreamSynchronize)(stream)); }
+
+/// False if work on the stream runs, rather than going into a graph.
+inline bool may_be_capturing(Stream stream) {
+    auto status = OPS_GPU(StreamCaptureStatusNone);
+    return OPS_GPU(StreamIsCapturing)(stream, &status) != OPS_GPU(Success) ||
+           status != OPS_GPU(StreamCaptureStatusNone);
 }
 
-namespace detail {
+/// Lets every device reach some host memory. Relaxed mode keeps that from ending a capture.
+inline RuntimeError register_host_memory(void* memory, std::size_t bytes, void** on_device) {
+    auto mode = OPS_GPU(StreamCaptureModeRelaxed);
+    if (auto error = checked(OPS_GPU(ThreadExchangeStreamCaptureMode)(&mode))) return error;
+#if defined(OPS_BACKEND_HIP)
+    constexpr unsigned flags = hipHostRegisterPortable | hipHostRegisterMapped;
+#else
+    constexpr unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped;
+#endif
+    RuntimeError error = checked(OPS_GPU(HostRegister)(memory, bytes, flags));
+    if (!error) {
+        error = checked(OPS_GPU(HostGetDevicePointer)(on_device, memory, 0));
+        if (error) static_cast<void>(OPS_GPU(HostUnregister)(memory));
+    }
+    static_cast<void>(OPS_GPU(ThreadExchangeStreamCaptureMode)(&mode));
+    return error;
+}
 
 inline RuntimeError allocate_async(void** pointer, std::size_t bytes, Stream stream) {
     return checked(OPS_GPU(MallocAsync)(pointer, bytes, stream));

@@ -16,17 +16,12 @@
 
 namespace ops::detail {
 
-/// Sorts `count` words that are in the order of their bits below `first_bit`, and have none from
-/// `last_bit` on. If `scratch` is null, it only sets `bytes` to the size that that needs.
-/// `last_bit` is below the width of a word, or rocPRIM's mask would overflow and lose words.
+/// The platform's call. If `scratch` is null, it only sets `bytes` to the size that it needs.
 template <class Word>
-RuntimeError sort_words(void* scratch, std::size_t& bytes, const Word* from, Word* to,
-                        std::int64_t count, [[maybe_unused]] int first_bit,
-                        [[maybe_unused]] int last_bit, [[maybe_unused]] Stream stream) {
+RuntimeError call_platform_sort(void* scratch, std::size_t& bytes, const Word* from, Word* to,
+                                std::int64_t count, [[maybe_unused]] int first_bit,
+                                [[maybe_unused]] int last_bit, [[maybe_unused]] Stream stream) {
 #if defined(OPS_BACKEND_HIP)
-    // rocPRIM checks its launches with hipGetLastError, which since HIP 7 keeps an error until it
-    // is read: an earlier failure that the caller has dealt with would fail the sort.
-    if (scratch != nullptr) static_cast<void>(::hipGetLastError());
     return checked(::rocprim::radix_sort_keys(
         scratch, bytes, from, to, static_cast<std::size_t>(count), static_cast<unsigned>(first_bit),
         static_cast<unsigned>(last_bit), stream));
@@ -34,13 +29,42 @@ RuntimeError sort_words(void* scratch, std::size_t& bytes, const Word* from, Wor
     return checked(::cub::DeviceRadixSort::SortKeys(scratch, bytes, from, to, count, first_bit,
                                                     last_bit, stream));
 #else
+    // It goes through the scratch as the others do, so that tests on the host see too little of it.
     if (scratch == nullptr) {
-        bytes = 0;
+        bytes = static_cast<std::size_t>(count) * sizeof(Word);
     } else {
-        std::sort(to, std::copy_n(from, count, to));
+        auto* words = static_cast<Word*>(scratch);
+        std::sort(words, std::copy_n(from, count, words));
+        std::copy_n(words, count, to);
     }
     return {};
 #endif
+}
+
+/// The scratch to set aside for `sort_words`. The platform's own query can fail, so a size never
+/// comes from it. CUB and rocPRIM need a second buffer of words, under a byte for each word in
+/// digit counts, and some histograms.
+template <class Word>
+constexpr std::size_t sort_scratch_bytes(std::int64_t count) {
+    return static_cast<std::size_t>(count) * (sizeof(Word) + 2) + (std::size_t{256} << 10);
+}
+
+/// Sorts `count` words that are in the order of their bits below `first_bit`, and have none from
+/// `last_bit` on. It fails, and writes nothing, unless the platform says that `bytes` are enough.
+/// `last_bit` is below the width of a word, or rocPRIM's mask would overflow and lose words.
+template <class Word>
+RuntimeError sort_words(void* scratch, std::size_t bytes, const Word* from, Word* to,
+                        std::int64_t count, int first_bit, int last_bit, Stream stream) {
+    // CUB and rocPRIM take an error that the thread has not read for one of their own, although
+    // the caller may have dealt with it.
+    forget_last_error();
+    std::size_t needed = SIZE_MAX;
+    if (auto error =
+            call_platform_sort(nullptr, needed, from, to, count, first_bit, last_bit, stream)) {
+        return error;
+    }
+    if (needed > bytes) return {"the platform's sort needs more scratch than was set aside"};
+    return call_platform_sort(scratch, bytes, from, to, count, first_bit, last_bit, stream);
 }
 
 }  // namespace ops::detail

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <tuple>
 #include <typeindex>
 #include <utility>
 #include <vector>
@@ -43,7 +44,8 @@ class BaseInvoker {
     virtual ~BaseInvoker() = default;
 
     /// Puts the work on the stream. Returns the mean milliseconds of a run if it was timed, else 0.
-    /// Throws `Error` if the argument is not supported or the platform refuses the launch.
+    /// Throws `Error` if the argument is not supported, if the platform refuses the launch, or if
+    /// a kernel has found an error in its data.
     virtual float Run(const BaseArgument* argument, const StreamConfig& config = {}) = 0;
 };
 
@@ -131,7 +133,6 @@ class Operator : public BaseOperator {
 
         float Run(const BaseArgument* argument, const StreamConfig& config) override {
             const Described<Problem>& described = op_->open(argument);
-            throw_on_error(described.status());
             const Pick<Problem> picked = op_->offer(argument);
             const auto repeat = [&](int runs) {
                 for (int i = 0; i < runs; ++i) {
@@ -146,6 +147,7 @@ class Operator : public BaseOperator {
             if (described.repeatable) repeat(config.cold_niters);
             double seconds = 0;
             throw_on_error(time_on_device(seconds, config.stream, [&] { repeat(runs); }));
+            throw_on_error(collect_error());
             return static_cast<float>(1e3 * seconds / runs);
         }
 
@@ -173,13 +175,24 @@ class Operator : public BaseOperator {
     std::type_index operation_;
 };
 
-template <class Operation, class Signature = typename Operation::Signature>
+/// The positions of all the arguments of a signature but the last.
+template <class Signature>
+struct AllButLast;
+
+template <class... Arguments>
+struct AllButLast<void(Arguments...)> {
+    using Positions = std::make_index_sequence<sizeof...(Arguments) - 1>;
+};
+
+template <class Operation, class Signature = typename Operation::Signature,
+          class Leading = typename AllButLast<Signature>::Positions>
 class DeviceOperation;
 
-template <class Operation, class... Arguments>
-class DeviceOperation<Operation, void(Arguments...)> final
+template <class Operation, class... Arguments, std::size_t... Leading>
+class DeviceOperation<Operation, void(Arguments...), std::index_sequence<Leading...>> final
     : public Operator<typename Operation::Problem> {
     using Problem = typename Operation::Problem;
+    using Tuple = std::tuple<Arguments...>;
 
   public:
     explicit DeviceOperation(const Instance<Problem>& instance)
@@ -189,6 +202,12 @@ class DeviceOperation<Operation, void(Arguments...)> final
 
     /// Takes what the one-call function takes. A bad argument is reported when it is used.
     std::unique_ptr<BaseArgument> MakeArgumentPointer(Arguments... arguments) const {
+        return this->argument_of(Operation::describe(arguments...));
+    }
+
+    /// The same without the options, for an operation whose documentation lets them be left out.
+    std::unique_ptr<BaseArgument> MakeArgumentPointer(
+        std::tuple_element_t<Leading, Tuple>... arguments) const {
         return this->argument_of(Operation::describe(arguments...));
     }
 };

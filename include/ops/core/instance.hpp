@@ -4,7 +4,8 @@
 //   Problem                    a plain value: the checked arguments, in the form its engine takes
 //   Signature                  the function type of those arguments
 //   describe(arguments...)     checks them and returns a Described<Problem>
-// and a specialisation of `InstanceList`, which only files that compile kernels can see.
+// and a specialisation of `InstanceList`, which only files that compile kernels can see. If those
+// kernels `report` errors in their data, the problem has an `ErrorSource` called `errors`.
 #pragma once
 
 #include <array>
@@ -19,6 +20,7 @@
 
 #include "ops/backend/runtime.hpp"
 #include "ops/core/checks.hpp"
+#include "ops/core/deferred_error.hpp"
 #include "ops/core/integer.hpp"
 #include "ops/core/status.hpp"
 
@@ -192,10 +194,8 @@ inline Status check_workspace(const Workspace& workspace, std::size_t needed,
 }
 
 template <class Problem>
-Status run(const Pick<Problem>& picked, const Described<Problem>& described,
-           const Workspace& workspace, Stream stream) {
-    if (!described.status().ok()) return described.status();
-    if (!picked.status.ok() || described.empty) return picked.status;
+Status run_in_workspace(const Pick<Problem>& picked, const Described<Problem>& described,
+                        const Workspace& workspace, Stream stream) {
     const std::size_t needed = picked.estimate.workspace_bytes;
     if (needed == 0) return picked.instance->run(described.problem, nullptr, stream);
     if (workspace.data != nullptr || workspace.bytes > 0) {
@@ -209,6 +209,24 @@ Status run(const Pick<Problem>& picked, const Described<Problem>& described,
     const RuntimeError launched = picked.instance->run(described.problem, scratch, stream);
     const RuntimeError released = release_async(scratch, stream);
     return launched ? launched : released;
+}
+
+/// Returns the error that an earlier kernel recorded, or else runs the pick. The host backend's
+/// kernels are done by then, so their own error is returned too.
+template <class Problem>
+Status run(const Pick<Problem>& picked, const Described<Problem>& described,
+           const Workspace& workspace, Stream stream) {
+    if (is_error_pending() && !may_be_capturing(stream)) {
+        if (Status earlier = collect_error(); !earlier.ok()) return earlier;
+    }
+    if (!described.status().ok()) return described.status();
+    if (!picked.status.ok() || described.empty) return picked.status;
+    if constexpr (requires { described.problem.errors.reporter(); }) {
+        if (auto error = open_error_record()) return error;
+    }
+    Status status = run_in_workspace(picked, described, workspace, stream);
+    if (backend == Backend::host && status.ok()) status = collect_error();
+    return status;
 }
 
 /// The body of every one-call function.

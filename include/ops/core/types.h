@@ -26,7 +26,10 @@ typedef enum ops_status {
     /** The chosen instance does not take this problem. Nothing was written. */
     OPS_UNSUPPORTED = 2,
     /** The platform refused an allocation or a launch. */
-    OPS_RUNTIME_ERROR = 3
+    OPS_RUNTIME_ERROR = 3,
+    /** A kernel found a bad value in device memory, such as an id out of range. On a GPU it belongs
+     * to an earlier call, and the call that returns it has launched nothing. */
+    OPS_INVALID_DATA = 4
 } ops_status;
 
 /* NOLINTEND(modernize-*, performance-enum-size) */

@@ -5,6 +5,8 @@
 #include <type_traits>
 
 #include "ops/core/device_operation.hpp"
+#include "ops/reduce/functors.hpp"
+#include "ops/reduce/log_add_exp.hpp"
 #include "ops/reduce/monoid.hpp"
 #include "ops/segment/edge_problem.hpp"
 #include "ops/segment/problem.hpp"
@@ -23,6 +25,18 @@ constexpr ops_dtype float_dtype_of() {
     return dtype_of<T>;
 }
 
+/// The function that reduces segments with `Functor`.
+template <class Functor>
+constexpr const char* segment_function_name() {
+    return std::is_same_v<Functor, reduce::Add>         ? "unsorted_segment_sum"
+           : std::is_same_v<Functor, Averaging>         ? "unsorted_segment_mean"
+           : std::is_same_v<Functor, reduce::Mul>       ? "unsorted_segment_prod"
+           : std::is_same_v<Functor, reduce::Max>       ? "unsorted_segment_max"
+           : std::is_same_v<Functor, reduce::Min>       ? "unsorted_segment_min"
+           : std::is_same_v<Functor, reduce::LogAddExp> ? "unsorted_segment_logsumexp"
+                                                        : "segment_reduce";
+}
+
 template <class T, class Functor>
 struct SegmentReduce {
     using Problem = SegmentProblem;
@@ -37,19 +51,22 @@ struct SegmentReduce {
         } else {
             static_assert(check_functor<Functor, accumulator_t<T>>());
         }
-        return describe_segment_reduction(data, ids, output, options, dtype_of<T>);
+        return describe_segment_reduction({segment_function_name<Functor>()}, data, ids, output,
+                                          options, dtype_of<T>);
     }
 };
 
 template <class T>
 struct SegmentSumBackward {
-    using Problem = SegmentLayout;
-    using Signature = void(const InputTensor& dy, const InputTensor& ids, const OutputTensor& dx);
+    using Problem = SegmentProblem;
+    using Signature = void(const InputTensor& dy, const InputTensor& ids, const OutputTensor& dx,
+                           const SegmentGradientOptions&);
 
     static Described<Problem> describe(const InputTensor& dy, const InputTensor& ids,
-                                       const OutputTensor& dx) {
+                                       const OutputTensor& dx,
+                                       const SegmentGradientOptions& options = {}) {
         static_assert(sizeof(T) > 1, "segment reductions do not take i8");
-        return describe_segment_gather(dy, ids, dx, dtype_of<T>);
+        return describe_segment_gather(dy, ids, dx, options, dtype_of<T>);
     }
 };
 
@@ -63,7 +80,8 @@ struct SegmentSoftmax {
                                        std::int64_t segments, const OutputTensor& output,
                                        const SegmentOptions& options) {
         const Operand tensors[] = {{"data", data}, {"output", output, Role::output}};
-        return describe_softmax(tensors, ids, segments, options, float_dtype_of<T>());
+        return describe_softmax({"segment_softmax"}, tensors, ids, segments, options,
+                                float_dtype_of<T>());
     }
 };
 
@@ -77,7 +95,8 @@ struct SegmentSoftmaxBackward {
                                        const InputTensor& ids, std::int64_t segments,
                                        const OutputTensor& dx, const SegmentOptions& options) {
         const Operand tensors[] = {{"y", y}, {"dy", dy}, {"dx", dx, Role::output}};
-        return describe_softmax(tensors, ids, segments, options, float_dtype_of<T>());
+        return describe_softmax({"segment_softmax_backward"}, tensors, ids, segments, options,
+                                float_dtype_of<T>());
     }
 };
 
@@ -98,12 +117,14 @@ template <class T>
 struct GatherSegmentSumBackward {
     using Problem = EdgeDotProblem;
     using Signature = void(const InputTensor& x, const InputTensor& dy, const InputTensor& sources,
-                           const InputTensor& ids, const OutputTensor& dweight);
+                           const InputTensor& ids, const OutputTensor& dweight,
+                           const SegmentGradientOptions&);
 
     static Described<Problem> describe(const InputTensor& x, const InputTensor& dy,
                                        const InputTensor& sources, const InputTensor& ids,
-                                       const OutputTensor& dweight) {
-        return describe_edge_dot(x, dy, sources, ids, dweight, float_dtype_of<T>());
+                                       const OutputTensor& dweight,
+                                       const SegmentGradientOptions& options = {}) {
+        return describe_edge_dot(x, dy, sources, ids, dweight, options, float_dtype_of<T>());
     }
 };
 
@@ -131,7 +152,8 @@ using DeviceSegmentReduce =
 template <class T>
 using DeviceSegmentMean = DeviceSegmentReduce<T, detail::Averaging>;
 
-/// `ops::unsorted_segment_sum_backward` as a device op: `MakeArgumentPointer(dy, ids, dx)`.
+/// `ops::unsorted_segment_sum_backward` as a device op: `MakeArgumentPointer(dy, ids, dx,
+/// options)`, where the options may be left out.
 template <class T>
 using DeviceSegmentSumBackward =
     detail::DeviceOperation<detail::SegmentSumBackward<detail::element_t<T>>>;
@@ -154,7 +176,7 @@ using DeviceGatherSegmentSum =
     detail::DeviceOperation<detail::GatherSegmentSum<detail::element_t<T>>>;
 
 /// `ops::gather_segment_sum_backward` as a device op:
-/// `MakeArgumentPointer(x, dy, sources, ids, dweight)`.
+/// `MakeArgumentPointer(x, dy, sources, ids, dweight, options)`, where the options may be left out.
 template <class T>
 using DeviceGatherSegmentSumBackward =
     detail::DeviceOperation<detail::GatherSegmentSumBackward<detail::element_t<T>>>;

@@ -17,11 +17,12 @@ namespace ops {
 /// `weight` multiplies each gathered row, and has the dtype of x. Its shape is the number of edges
 /// and then none, some or all of the dims of a row, from the first: [edges], or [edges, heads] for
 /// x of [nodes, heads, features]. `sorted` and `plan` are as in `SegmentOptions`, and speak of the
-/// ids.
+/// ids. `drop_out_of_range` speaks of both the ids and the sources.
 struct GatherOptions {
     std::optional<InputTensor> weight{};
     bool sorted = false;
     std::optional<InputTensor> plan{};
+    bool drop_out_of_range = false;
 };
 
 namespace detail {
@@ -45,6 +46,9 @@ struct EdgeDotProblem : MappedProblem<Maps<>> {
 
     Array<EdgeEnd, 2> ends;
     Batch<operands> places;
+    bool writes;     // dweight is not empty; otherwise only the ends are filled in
+    bool has_terms;  // so the reduction reads the ends
+    ErrorSource errors;
 };
 
 /// The tensors that the two passes share. `sums` is the output or dy.
@@ -102,31 +106,32 @@ inline Described<EdgeSumProblem> describe_edge_sum(const InputTensor& x, const I
     if (!described.layouts.ok()) return described;
 
     EdgeSumProblem& problem = described.problem;
+    problem.errors = {"gather_segment_sum"};
     problem.writes = !is_empty(output.lengths);
     std::vector<Operand> inputs{{"x", x}, {"sources", sources}};
     if (weight) inputs.push_back(*weight);
+    problem.sources = SegmentIds::of(
+        sources, x.lengths[0], unless_dropped(options.drop_out_of_range, Inspection::sources));
     if (problem.writes) {
         problem.layout = fold_segments(x, ids, output);
-        problem.sources = SegmentIds::of(sources, x.lengths[0]);
         if (weight && !is_empty(ids.lengths)) {
             problem.weight =
                 Factors::of(weight->tensor, 1, output.lengths, order_columns(x, output));
         }
     }
     describe_grouping(described, std::move(inputs), ids, output.lengths[0], written,
-                      {options.sorted, options.plan});
+                      {options.sorted, options.plan, {}, options.drop_out_of_range},
+                      problem.sources.may_be_wrong());
     return described;
 }
 
-inline Described<EdgeDotProblem> describe_edge_dot(const InputTensor& x, const InputTensor& dy,
-                                                   const InputTensor& sources,
-                                                   const InputTensor& ids,
-                                                   const OutputTensor& dweight, ops_dtype dtype) {
+inline Described<EdgeDotProblem> describe_edge_dot(
+    const InputTensor& x, const InputTensor& dy, const InputTensor& sources, const InputTensor& ids,
+    const OutputTensor& dweight, const SegmentGradientOptions& options, ops_dtype dtype) {
     const Operand written{"dweight", dweight, Role::output};
     const EdgeArguments arguments(x, sources, ids, {"dy", dy});
     Described<EdgeDotProblem> described{arguments.check(dtype, written)};
-    described.empty = is_empty(dweight.lengths);
-    if (!described.layouts.ok() || described.empty) return described;
+    if (!described.layouts.ok()) return described;
 
     // An empty tensor's strides are not checked, and so are not used.
     const InputTensor terms = arguments.terms();
@@ -135,14 +140,23 @@ inline Described<EdgeDotProblem> describe_edge_dot(const InputTensor& x, const I
         strides[0] = 0;
         return strides;
     };
-    const auto end_at = [](const InputTensor& matrix, const InputTensor& names) {
+    const auto end_at = [&](const InputTensor& matrix, const InputTensor& names, Inspection kind) {
         const bool has_rows = !is_empty(matrix.lengths) && matrix.lengths[0] > 1;
         return EdgeEnd{matrix.data, has_rows ? matrix.strides[0] : 0,
-                       SegmentIds::of(names, matrix.lengths[0])};
+                       SegmentIds::of(names, matrix.lengths[0],
+                                      unless_dropped(options.drop_out_of_range, kind))};
     };
     EdgeDotProblem& problem = described.problem;
-    problem.ends = {{end_at(x, sources), end_at(dy, ids)}};
-    if (!is_empty(terms.lengths)) {
+    problem.errors = {"gather_segment_sum_backward"};
+    problem.ends = {{end_at(x, sources, Inspection::sources), end_at(dy, ids, Inspection::ids)}};
+    problem.writes = !is_empty(dweight.lengths);
+    described.empty = !problem.writes && !problem.ends[0].ids.may_be_wrong();
+    if (described.empty) return described;
+    check_operands(described, {{"x", x}, {"dy", dy}, {"sources", sources}, {"ids", ids}, written});
+    if (!problem.writes) return described;
+
+    problem.has_terms = !is_empty(terms.lengths);
+    if (problem.has_terms) {
         Dims of_edge{1};
         while (of_edge.size() < terms.lengths.size()) of_edge.push_back(0);
         problem.places = DimOrder(terms).fold(of_edge, columns_of(x), columns_of(dy));
@@ -153,7 +167,6 @@ inline Described<EdgeDotProblem> describe_edge_dot(const InputTensor& x, const I
     fold_reduction(terms, dweight, dweight, reduced, false, problem.layout, problem.outputs);
     problem.maps = Maps<>{};
     problem.alpha = 1;
-    check_operands(described, {{"x", x}, {"dy", dy}, {"sources", sources}, {"ids", ids}, written});
     return described;
 }
 

@@ -1,6 +1,6 @@
 // The segment operations as one call each. Every call checks its arguments, puts its work on the
-// stream and returns; on an error nothing is written. Each `_workspace_size` twin takes the same
-// arguments, whose data pointers may then be null.
+// stream and returns; if it refuses one, nothing is written. Each `_workspace_size` twin takes the
+// same arguments, whose data pointers may then be null.
 #pragma once
 
 #include <cstdint>
@@ -37,8 +37,15 @@ struct SegmentBackwardFunction {
     template <class Y, class Id, class X>
     [[nodiscard]] auto operator()(const TensorView<Y>& dy, const TensorView<Id>& ids,
                                   const TensorView<X>& dx, const Execution& execution = {}) const {
+        return (*this)(dy, ids, dx, SegmentGradientOptions{}, execution);
+    }
+
+    template <class Y, class Id, class X>
+    [[nodiscard]] auto operator()(const TensorView<Y>& dy, const TensorView<Id>& ids,
+                                  const TensorView<X>& dx, const SegmentGradientOptions& options,
+                                  const Execution& execution) const {
         using Operation = SegmentSumBackward<decltype(segment_element<Y, Id, X>())>;
-        return Way::template of<Operation>(execution, dy, ids, dx);
+        return Way::template of<Operation>(execution, dy, ids, dx, options);
     }
 };
 
@@ -98,8 +105,17 @@ struct GatherBackwardFunction {
                                   const InputTensor& sources, const TensorView<Id>& ids,
                                   const TensorView<W>& dweight,
                                   const Execution& execution = {}) const {
+        return (*this)(x, dy, sources, ids, dweight, SegmentGradientOptions{}, execution);
+    }
+
+    template <class X, class Id, class W>
+    [[nodiscard]] auto operator()(const TensorView<X>& x, const InputTensor& dy,
+                                  const InputTensor& sources, const TensorView<Id>& ids,
+                                  const TensorView<W>& dweight,
+                                  const SegmentGradientOptions& options,
+                                  const Execution& execution) const {
         using Operation = GatherSegmentSumBackward<decltype(segment_element<X, Id, W>())>;
-        return Way::template of<Operation>(execution, x, dy, sources, ids, dweight);
+        return Way::template of<Operation>(execution, x, dy, sources, ids, dweight, options);
     }
 };
 
@@ -108,7 +124,8 @@ struct GatherBackwardFunction {
 /// `segment_reduce<Functor>(data, ids, output, options, execution)` reduces into `output[s]` every
 /// `data[i]` whose `ids[i]` is s, with any associative and commutative `reduce::Functor`. The shape
 /// of `ids` is the start of that of `data`, and `output` has the number of segments and then the
-/// rest. An id that names no segment is dropped, and an empty segment gets the identity.
+/// rest. An empty segment gets the identity. `SegmentOptions` says which ids are dropped, and which
+/// are errors.
 template <class Functor>
 inline constexpr detail::SegmentFunction<detail::Call, Functor> segment_reduce{};
 template <class Functor>
@@ -116,12 +133,14 @@ inline constexpr detail::SegmentFunction<detail::Query, Functor> segment_reduce_
 
 /// `plan_segments(ids, segments, plan, execution)` sorts the ids once, for any number of calls with
 /// `{.plan = plan}`. `plan` is a dense i64 vector of `segment_plan_length`. What it holds may
-/// differ between releases, so it is not for storing.
+/// differ between releases, so it is not for storing. An id out of range is an error only in those
+/// calls.
 inline constexpr detail::SegmentPlanFunction<detail::Call> plan_segments{};
 inline constexpr detail::SegmentPlanFunction<detail::Query> plan_segments_workspace_size{};
 
 /// `unsorted_segment_sum_backward(dy, ids, dx, execution)` sets `dx[i]` to `dy[ids[i]]`, bit for
-/// bit, or to 0 if that id is dropped.
+/// bit, or to 0 if that id is dropped. `SegmentGradientOptions` may come before `execution`, which
+/// must then be given.
 inline constexpr detail::SegmentBackwardFunction<detail::Call> unsorted_segment_sum_backward{};
 inline constexpr detail::SegmentBackwardFunction<detail::Query>
     unsorted_segment_sum_backward_workspace_size{};
@@ -140,14 +159,14 @@ inline constexpr detail::SoftmaxBackwardFunction<detail::Query>
 
 /// `gather_segment_sum(x, sources, ids, output, options, execution)` sums into `output[s]` the row
 /// weight[e] · x[sources[e]] of every edge e whose `ids[e]` is s, without storing those rows.
-/// `sources` and `ids` are vectors of one length, and an edge with either end out of range is
-/// dropped. The gradient by x is this call on dy, with the two exchanged.
+/// `sources` and `ids` are vectors of one length, and an edge is dropped if either end is. The
+/// gradient by x is this call on dy, with the two exchanged.
 inline constexpr detail::GatherFunction<detail::Call> gather_segment_sum{};
 inline constexpr detail::GatherFunction<detail::Query> gather_segment_sum_workspace_size{};
 
 /// `gather_segment_sum_backward(x, dy, sources, ids, dweight, execution)` is the gradient by the
 /// weight: x[sources[e]] · dy[ids[e]], summed over the dims that `dweight` lacks, or 0 for a
-/// dropped edge.
+/// dropped edge. `SegmentGradientOptions` may come before `execution`, which must then be given.
 inline constexpr detail::GatherBackwardFunction<detail::Call> gather_segment_sum_backward{};
 inline constexpr detail::GatherBackwardFunction<detail::Query>
     gather_segment_sum_backward_workspace_size{};

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "ops/segment/kernel/dropped.hpp"
+#include "ops/segment/kernel/inspect.hpp"
 #include "ops/segment/strategy/atomic.hpp"
 #include "ops/segment/strategy/bins.hpp"
 #include "ops/segment/strategy/edges.hpp"
@@ -22,7 +23,8 @@
 
 namespace ops::detail {
 
-/// Adds the count of dropped ids to a strategy. That may be all there is to write.
+/// Adds the count of dropped ids to a strategy. If the output is empty, the strategy does not run,
+/// and the ids are inspected here.
 template <class Strategy, class Problem>
 struct Counting {
     static Estimate estimate(const Problem& problem) {
@@ -36,7 +38,12 @@ struct Counting {
                 return error;
             }
         }
-        return problem.writes ? Strategy::run(problem, workspace, stream) : RuntimeError{};
+        if (problem.writes) return Strategy::run(problem, workspace, stream);
+        using Inspect = InspectionKernel<SegmentIds>;
+        if constexpr (std::is_same_v<Problem, EdgeSumProblem>) {
+            if (auto error = Inspect::start(problem.sources, problem.errors, stream)) return error;
+        }
+        return Inspect::start(problem.layout.ids, problem.errors, stream);
     }
 };
 
@@ -82,10 +89,10 @@ struct InstanceList<SegmentReduce<T, Functor>> {
 template <class T>
 struct InstanceList<SegmentSumBackward<T>> {
     static constexpr std::array all{
-        gather_instance<Gather<4>>("narrow_rows"),
-        gather_instance<Gather<1>>("wide_rows"),
-        gather_instance<FlatGather<1>>("small"),
-        gather_instance<FlatGather<4>>("flat"),
+        segment_instance<InPieces<Gather<4>>>("narrow_rows"),
+        segment_instance<InPieces<Gather<1>>>("wide_rows"),
+        segment_instance<InPieces<FlatGather<1>>>("small"),
+        segment_instance<InPieces<FlatGather<4>>>("flat"),
     };
 };
 
@@ -110,7 +117,8 @@ template <class T>
 struct InstanceList<GatherSegmentSumBackward<T>> {
     using Dots = EdgeDots<T>;
     static constexpr std::array all{
-        reduce_instance<Dots, plan_elements>("strided"),
+        Instance<EdgeDotProblem>{"strided", &Dots::estimate_strided,
+                                 &Dots::template run<plan_elements>},
         Instance<EdgeDotProblem>{"rows", &Dots::estimate_rows,
                                  &Dots::template run<Dots::in_vectors>},
     };

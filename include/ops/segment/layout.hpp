@@ -49,16 +49,33 @@ OPS_DEVICE Array<std::int64_t, K> offsets_in(const Batch<N>& batch, int operand,
     return offsets;
 }
 
+/// What a call reports of its ids.
+enum class Inspection : std::uint8_t {
+    none,
+    ids,         // any that is at or above the number of segments
+    sources,     // the same, where the segments are the rows of x
+    plan_sizes,  // they are a plan's copy, whose header must be for this call
+    plan,        // and must tell of no id out of range
+};
+
 /// Ids, for a kernel that works out their offsets itself.
 struct IdMemory {
     const void* data;
     std::int64_t segments;
     bool wide;  // i64, not i32
+    Inspection inspection;
 
     OPS_DEVICE std::int64_t at_offset(std::int64_t offset) const {
         return wide ? static_cast<const std::int64_t*>(data)[offset]
                     : static_cast<const std::int32_t*>(data)[offset];
     }
+
+    /// Whether each id is to be compared with the number of segments.
+    OPS_HOST_DEVICE bool inspects_each() const {
+        return inspection == Inspection::ids || inspection == Inspection::sources;
+    }
+
+    OPS_HOST_DEVICE bool is_planned() const { return inspection >= Inspection::plan_sizes; }
 
     /// Whether an id names a segment. If not, its row is dropped.
     OPS_DEVICE bool keeps(std::int64_t id) const {
@@ -69,12 +86,16 @@ struct IdMemory {
 struct SegmentIds : IdMemory {
     Batch<1> places;
 
-    static SegmentIds of(const InputTensor& ids, std::int64_t segments) {
-        return {{ids.data, segments, ids.dtype == OPS_I64},
+    static SegmentIds of(const InputTensor& ids, std::int64_t segments,
+                         Inspection inspection = Inspection::none) {
+        return {{ids.data, segments, ids.dtype == OPS_I64, inspection},
                 leading_places(ids, ids.lengths.size())};
     }
 
     OPS_HOST_DEVICE std::int64_t count() const { return places.count; }
+
+    /// Whether a kernel could find an error in them, even in a call that writes nothing.
+    bool may_be_wrong() const { return is_planned() || (inspects_each() && count() > 0); }
 
     template <class Row>
     OPS_DEVICE std::int64_t at(Row row) const {

@@ -1,5 +1,6 @@
 // Makes a plan. `sort` packs each id with the number of its row, sorts the words, and searches them
-// for the start of each segment. `count` does it all in one launch.
+// for the start of each segment. Ids that are sorted already skip the first two steps. `count` does
+// it all in one launch. Both inspect the ids as they read them.
 #pragma once
 
 #include <array>
@@ -11,6 +12,8 @@
 #include "ops/core/pace.hpp"
 #include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/order.hpp"
+#include "ops/segment/kernel/plan_copy.hpp"
+#include "ops/segment/kernel/presorted.hpp"
 #include "ops/segment/kernel/ranges.hpp"
 
 namespace ops::detail {
@@ -19,10 +22,14 @@ struct PackWord {
     SegmentIds ids;
     std::int64_t* words;
     int row_bits;
+    PlanCopy copy;
+    Reporter reporter;
 
     OPS_DEVICE void operator()(std::int64_t row) const {
         const std::int64_t id = ids.at(row);
         words[row] = (ids.keeps(id) ? id : ids.segments) << row_bits | row;
+        if (copy.header != nullptr) copy.keep(ids, ids.count(), row, id);
+        inspect_id(ids, id, reporter);
     }
 };
 
@@ -31,9 +38,12 @@ struct FindStart {
     SegmentIds ids;
     RowOrder order;
     std::int64_t* starts;
+    PlanCopy copy;
 
     OPS_DEVICE void operator()(std::int64_t segment) const {
-        Span open{0, ids.count()};
+        if (segment == 0 && copy.header != nullptr) copy.write_sizes(ids.count(), ids.segments);
+        const KeptRows* kept = order.kept;
+        Span open = kept != nullptr ? Span{kept->first, kept->last} : Span{0, ids.count()};
         while (open.size() > 0) {
             const std::int64_t middle = open.first + open.size() / 2;
             open = order.segment_at(ids, middle) < segment ? Span{middle + 1, open.last}
@@ -53,50 +63,67 @@ class Planning {
         const auto rows = static_cast<double>(ids.count());
         const double searching =
             1.5 + bits_for(ids.count()) * (0.25 + 1e-6 * static_cast<double>(ids.segments));
-        if (!sorts(problem)) return {nullptr, 0, searching};
-        std::size_t bytes = 0;
-        // Without a device this fails, and then so does the run.
-        static_cast<void>(sort(ids, nullptr, bytes, nullptr, nullptr, {}));
+        if (ids.count() == 0) return {nullptr, 0, searching};
+        if (problem.sorted) {
+            return {nullptr, SurveyedIds::most_blocks * sizeof(Survey::State),
+                    searching + 5 + 1.5e-6 * rows};
+        }
         const int passes = ceil_div(bits_for(ids.segments), 8);
         const double sorting = rows <= 2048 ? 5 : 6 + (passes + 1) * (7 + 8e-6 * rows);
-        return {nullptr, words_bytes(ids) + padded(bytes), searching + sorting};
+        return {nullptr, words_bytes(ids) + scratch_bytes(ids), searching + sorting};
     }
 
     static RuntimeError run(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
         const SegmentIds& ids = problem.ids;
-        const RowOrder order = RowOrder::of(ids, problem.plan, problem.sorted);
-        if (sorts(problem)) {
-            auto* packed = static_cast<Word*>(workspace);
-            void* scratch = static_cast<std::byte*>(workspace) + words_bytes(ids);
-            std::size_t bytes = 0;
-            if (auto error = sort(ids, nullptr, bytes, nullptr, nullptr, stream)) return error;
-            if (auto error =
-                    for_each<2>(ids.count(), PackWord{ids, packed, order.row_bits}, stream)) {
-                return error;
-            }
-            if (auto error =
-                    sort(ids, scratch, bytes, packed, problem.plan + ids.segments + 1, stream)) {
+        if (problem.header != nullptr) {
+            if (auto error = zero_async(problem.header, sizeof(PlanHeader), stream)) return error;
+        }
+        if (ids.count() > 0) {
+            if (auto error = problem.sorted ? compact(problem, workspace, stream)
+                                            : sort(problem, workspace, stream)) {
                 return error;
             }
         }
-        return for_each<1>(ids.segments + 1, FindStart{ids, order, problem.plan}, stream);
+        const RowOrder order = RowOrder::of(ids, problem.starts, problem.sorted);
+        return for_each<1>(ids.segments + 1,
+                           FindStart{ids, order, problem.starts, {problem.header}}, stream);
     }
 
   private:
-    static bool sorts(const SegmentPlanProblem& problem) {
-        return !problem.sorted && problem.ids.count() > 0;
-    }
-
     static std::size_t words_bytes(const SegmentIds& ids) {
         return padded(static_cast<std::size_t>(ids.count()) * sizeof(Word));
     }
 
-    static RuntimeError sort(const SegmentIds& ids, void* scratch, std::size_t& bytes,
-                             const Word* from, Word* to, Stream stream) {
+    static std::size_t scratch_bytes(const SegmentIds& ids) {
+        return padded(sort_scratch_bytes<Bits>(ids.count()));
+    }
+
+    static Word* words_of(const SegmentPlanProblem& problem) {
+        return problem.starts + problem.ids.segments + 1;
+    }
+
+    static RuntimeError sort(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
+        const SegmentIds& ids = problem.ids;
         const int row_bits = bits_for(ids.count() - 1);
-        return sort_words(scratch, bytes, reinterpret_cast<const Bits*>(from),
-                          reinterpret_cast<Bits*>(to), ids.count(), row_bits,
+        auto* packed = static_cast<Word*>(workspace);
+        const PackWord pack{ids, packed, row_bits, {problem.header}, problem.errors.reporter()};
+        if (auto error = for_each<2>(ids.count(), pack, stream)) return error;
+        return sort_words(static_cast<std::byte*>(workspace) + words_bytes(ids), scratch_bytes(ids),
+                          reinterpret_cast<const Bits*>(packed),
+                          reinterpret_cast<Bits*>(words_of(problem)), ids.count(), row_bits,
                           row_bits + bits_for(ids.segments | 1), stream);
+    }
+
+    static RuntimeError compact(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
+        const std::int64_t count = problem.ids.count();
+        const SurveyedIds input = SurveyedIds::of(problem.ids, workspace);
+        const auto blocks = static_cast<std::uint32_t>(input.blocks);
+        const Reporter reporter = problem.errors.reporter();
+        if (auto error = launch(SurveyKernel<Word>{input, reporter}, blocks, stream)) return error;
+        Word* words = words_of(problem);
+        auto* kept = reinterpret_cast<KeptRows*>(words + count);
+        return launch(CompactKernel<Word>{input, words, kept, bits_for(count - 1), reporter},
+                      blocks, stream);
     }
 };
 
@@ -132,8 +159,11 @@ class RangePlanning {
                             rows,
                             ceil_div(rows, Kernel::threads) * min_wave_size,
                             bits_for(rows - 1),
-                            problem.plan};
-        return launch(kernel, static_cast<std::uint32_t>(ids.segments / Kernel::range + 1), stream);
+                            problem.starts,
+                            static_cast<int>(ids.segments / Kernel::range + 1),
+                            {problem.header},
+                            problem.errors.reporter()};
+        return launch(kernel, static_cast<std::uint32_t>(kernel.ranges + 1), stream);
     }
 };
 

@@ -9,23 +9,29 @@
 
 #include "ops/core/instance.hpp"
 #include "ops/segment/layout.hpp"
+#include "ops/segment/plan.hpp"
 
 namespace ops {
 
-/// What a segment reduction may know of its ids, and what it tells of them. `sorted` promises that
-/// they never fall, in row-major order. `plan` is what `plan_segments` wrote for the same ids and
-/// number of segments. Either saves the sort; if it is untrue the values written are unspecified.
-/// `dropped` is one i64 in device memory that receives the number of ids that name no segment.
+/// What a segment reduction may know of its ids, and what it tells of them. A negative id is
+/// padding, and its row is left out. One at or above the number of segments is an OPS_INVALID_DATA,
+/// unless `drop_out_of_range` or `dropped` makes it padding too.
+///
+/// `sorted` promises that the ids never fall, in row-major order and apart from padding; if they
+/// do, the call reports it or gives the right result. `plan` is what `plan_segments` wrote for as
+/// many ids and segments, and the call then uses the ids that the plan was made from. Either saves
+/// the sort. `dropped` is one i64 in device memory that receives the number of rows left out.
 struct SegmentOptions {
     bool sorted = false;
     std::optional<InputTensor> plan{};
     std::optional<OutputTensor> dropped{};
+    bool drop_out_of_range = false;
 };
 
-/// The length of the i64 vector that holds a plan for so many ids and segments.
-constexpr std::int64_t segment_plan_length(std::int64_t ids, std::int64_t segments) {
-    return ids + segments + 1;
-}
+/// The options of the gradients that only gather. `drop_out_of_range` is as in `SegmentOptions`.
+struct SegmentGradientOptions {
+    bool drop_out_of_range = false;
+};
 
 namespace detail {
 
@@ -33,16 +39,22 @@ struct SegmentProblem {
     SegmentLayout layout;  // only its ids are filled in if the output is empty
     bool writes;           // the output is not empty
     bool sorted;
-    bool planned;
-    const std::int64_t* plan;
+    const std::int64_t* starts;  // of the caller's plan
     std::int64_t* dropped;
+    ErrorSource errors;
 };
 
 struct SegmentPlanProblem {
     SegmentIds ids;
-    std::int64_t* plan;
-    bool sorted = false;  // so the plan needs only its starts
+    std::int64_t* starts;  // which the words follow
+    PlanHeader* header;    // null if the plan lies in a workspace
+    bool sorted;           // so the words are followed by `KeptRows`
+    ErrorSource errors;
 };
+
+inline Inspection unless_dropped(bool drop_out_of_range, Inspection inspection) {
+    return drop_out_of_range ? Inspection::none : inspection;
+}
 
 inline Status check_ids(const InputTensor& ids, std::string_view name = "ids") {
     if (ids.dtype != OPS_I32 && ids.dtype != OPS_I64) {
@@ -69,7 +81,7 @@ inline Status check_sortable(const SegmentIds& ids) {
 inline Status check_plan(const InputTensor& plan, const SegmentIds& ids) {
     if (Status status = check_layout({"plan", plan}, OPS_I64); !status.ok()) return status;
     const std::int64_t length = segment_plan_length(ids.count(), ids.segments);
-    if (plan.lengths == Dims{length} && (plan.strides[0] == 1 || length == 1)) return {};
+    if (plan.lengths == Dims{length} && plan.strides[0] == 1) return {};
     return invalid("plan has shape ", plan.lengths, " and strides ", plan.strides, ", but ",
                    ids.count(), " ids into ", ids.segments, " segments need a dense [", length,
                    "]");
@@ -113,24 +125,30 @@ inline Status check_options(const SegmentOptions& options, const SegmentIds& ids
 }
 
 /// Completes a `SegmentProblem` that has its `writes`, and then its layout too, with the ids and
-/// the options. `operands` are its other inputs.
+/// the options. `operands` are its other inputs, and `inspects_more` says that a kernel could find
+/// an error in those.
 template <class Problem>
 void describe_grouping(Described<Problem>& described, std::vector<Operand> operands,
                        const InputTensor& ids, std::int64_t segments, const Operand& written,
-                       const SegmentOptions& options) {
+                       const SegmentOptions& options, bool inspects_more = false) {
     SegmentProblem& problem = described.problem;
-    problem.layout.ids = SegmentIds::of(ids, segments);
-    described.layouts = check_options(options, problem.layout.ids);
-    described.empty = !problem.writes && !options.dropped;
-    if (!described.layouts.ok() || described.empty) return;
+    SegmentIds& used = problem.layout.ids;
+    const bool drops = options.drop_out_of_range || options.dropped;
+    used = SegmentIds::of(ids, segments, unless_dropped(drops, Inspection::ids));
+    described.layouts = check_options(options, used);
+    if (!described.layouts.ok()) return;
 
     operands.push_back({"ids", ids});
     problem.sorted = options.sorted;
     if (options.plan) {
         operands.push_back({"plan", *options.plan});
-        problem.planned = true;
-        problem.plan = static_cast<const std::int64_t*>(options.plan->data);
+        const auto* plan = static_cast<const std::int64_t*>(options.plan->data);
+        problem.starts = starts_in_plan(plan, used);
+        used = copy_in_plan(plan, used, drops ? Inspection::plan_sizes : Inspection::plan);
     }
+    described.empty = !problem.writes && !options.dropped && !used.may_be_wrong() && !inspects_more;
+    if (described.empty) return;
+
     operands.push_back(written);
     if (options.dropped) {
         operands.push_back({"dropped", *options.dropped, Role::indices});
@@ -139,29 +157,35 @@ void describe_grouping(Described<Problem>& described, std::vector<Operand> opera
     check_operands(described, std::move(operands));
 }
 
-inline Described<SegmentProblem> describe_segment_reduction(const InputTensor& data,
-                                                            const InputTensor& ids,
-                                                            const OutputTensor& output,
-                                                            const SegmentOptions& options,
-                                                            ops_dtype dtype) {
+inline Described<SegmentProblem> describe_segment_reduction(
+    ErrorSource errors, const InputTensor& data, const InputTensor& ids, const OutputTensor& output,
+    const SegmentOptions& options, ops_dtype dtype) {
     const Operand written{"output", output, Role::output};
     Described<SegmentProblem> described{check_segments({"data", data}, ids, written, dtype)};
     if (!described.layouts.ok()) return described;
+    described.problem.errors = errors;
     described.problem.writes = !is_empty(output.lengths);
     if (described.problem.writes) described.problem.layout = fold_segments(data, ids, output);
     describe_grouping(described, {{"data", data}}, ids, output.lengths[0], written, options);
     return described;
 }
 
-inline Described<SegmentLayout> describe_segment_gather(const InputTensor& dy,
-                                                        const InputTensor& ids,
-                                                        const OutputTensor& dx, ops_dtype dtype) {
+inline Described<SegmentProblem> describe_segment_gather(const InputTensor& dy,
+                                                         const InputTensor& ids,
+                                                         const OutputTensor& dx,
+                                                         const SegmentGradientOptions& options,
+                                                         ops_dtype dtype) {
     const Operand written{"dx", dx, Role::output};
-    Described<SegmentLayout> described{check_segments(written, ids, {"dy", dy}, dtype)};
-    described.empty = is_empty(dx.lengths);
-    if (!described.layouts.ok() || described.empty) return described;
-    described.problem = fold_segments(dx, ids, dy);
-    check_operands(described, {{"dy", dy}, {"ids", ids}, written});
+    Described<SegmentProblem> described{check_segments(written, ids, {"dy", dy}, dtype)};
+    if (!described.layouts.ok()) return described;
+    SegmentProblem& problem = described.problem;
+    problem.errors = {"unsorted_segment_sum_backward"};
+    problem.writes = !is_empty(dx.lengths);
+    if (problem.writes) problem.layout = fold_segments(dx, ids, dy);
+    problem.layout.ids = SegmentIds::of(ids, dy.lengths[0],
+                                        unless_dropped(options.drop_out_of_range, Inspection::ids));
+    described.empty = !problem.writes && !problem.layout.ids.may_be_wrong();
+    if (!described.empty) check_operands(described, {{"dy", dy}, {"ids", ids}, written});
     return described;
 }
 
@@ -171,10 +195,14 @@ inline Described<SegmentPlanProblem> describe_segment_plan(const InputTensor& id
     Described<SegmentPlanProblem> described{check_segment_count(segments)};
     if (described.layouts.ok()) described.layouts = check_ids(ids);
     if (!described.layouts.ok()) return described;
-    described.problem = {SegmentIds::of(ids, segments),
-                         static_cast<std::int64_t*>(const_cast<void*>(plan.data))};
-    described.layouts = check_options({.plan = plan}, described.problem.ids);
+    SegmentPlanProblem& problem = described.problem;
+    problem.errors = {"plan_segments"};
+    problem.ids = SegmentIds::of(ids, segments);
+    described.layouts = check_options({.plan = plan}, problem.ids);
     if (!described.layouts.ok()) return described;
+    void* memory = const_cast<void*>(plan.data);
+    problem.header = static_cast<PlanHeader*>(memory);
+    problem.starts = starts_in_plan(static_cast<std::int64_t*>(memory), problem.ids);
     check_operands(described, {{"ids", ids}, {"plan", plan, Role::indices}});
     return described;
 }

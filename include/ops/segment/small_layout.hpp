@@ -48,6 +48,7 @@ template <class T>
 struct SmallLayout {
     int rows, segments, columns;
     bool wide_ids;
+    Inspection inspection;
     SmallMatrix<const IdWord> ids;  // the words of each, the low one first
     SmallMatrix<T> of_ids, of_segments;
 
@@ -59,6 +60,7 @@ struct SmallLayout {
                 static_cast<int>(ids.segments),
                 static_cast<int>(layout.width()),
                 ids.wide,
+                ids.inspection,
                 {static_cast<const IdWord*>(ids.data),
                  narrow(ids.places.batch[0].stride[0] * (ids.wide ? 2 : 1)), 1},
                 {static_cast<T*>(layout.data[by_id]), narrow(layout.rows.batch[0].stride[0]),
@@ -76,6 +78,17 @@ struct SmallLayout {
     OPS_DEVICE Id id_at(int row) const {
         return {ids.at(row, 0)->bits, wide_ids ? ids.at(row, 1)->bits : 0};
     }
+
+    OPS_DEVICE bool keeps(Id id) const {
+        return id.high == 0 && static_cast<unsigned>(id.low) < static_cast<unsigned>(segments);
+    }
+
+    OPS_DEVICE std::int64_t value_of(Id id) const {
+        const auto low = static_cast<std::uint32_t>(id.low);
+        return wide_ids ? std::int64_t{id.high} << 32 | low : id.low;
+    }
+
+    OPS_DEVICE IdMemory id_memory() const { return {ids.data, segments, wide_ids, inspection}; }
 };
 
 }  // namespace ops::detail

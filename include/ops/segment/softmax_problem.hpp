@@ -22,7 +22,8 @@ struct SoftmaxProblem : SegmentProblem {
 };
 
 /// Checks the arguments. `tensors` has the data or y, then dy in the gradient, and then the output.
-inline Described<SoftmaxProblem> describe_softmax(std::span<const Operand> tensors,
+inline Described<SoftmaxProblem> describe_softmax(ErrorSource errors,
+                                                  std::span<const Operand> tensors,
                                                   const InputTensor& ids, std::int64_t segments,
                                                   const SegmentOptions& options, ops_dtype dtype) {
     const InputTensor& data = tensors.front().tensor;
@@ -44,13 +45,14 @@ inline Described<SoftmaxProblem> describe_softmax(std::span<const Operand> tenso
     if (!described.layouts.ok()) return described;
 
     SoftmaxProblem& problem = described.problem;
+    problem.errors = errors;
     problem.writes = !is_empty(data.lengths);
     if (problem.writes) {
         problem.layout = fold_segments(data, ids, states).with_dense(by_segment, nullptr, segments);
         const Dims columns = order_columns(data, states);
         problem.dy = Factors::of(dy, leading, states.lengths, columns);
 
-        Dims of_ids = ids.strides;
+        Dims of_ids = options.plan ? contiguous_strides(ids.lengths) : ids.strides;
         while (of_ids.size() < data.lengths.size()) of_ids.push_back(0);
         Dims of_states = of_ids;
         for (int dim = 0; dim < leading; ++dim) of_states[dim] = 0;

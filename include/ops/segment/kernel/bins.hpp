@@ -11,6 +11,7 @@
 
 #include "ops/core/peers.hpp"
 #include "ops/core/vector_io.hpp"
+#include "ops/segment/kernel/inspect.hpp"
 #include "ops/segment/layout.hpp"
 
 namespace ops::detail {
@@ -36,6 +37,7 @@ struct BinsKernel {
     SegmentLayout layout;  // with ids, rows and columns of rank 1
     BinsPlan plan;
     State* parts;
+    Reporter reporter;
 
     OPS_DEVICE void operator()() const {
         auto& bins = shared<Array<State, pool>>();
@@ -44,7 +46,7 @@ struct BinsKernel {
         sync_block();
 
         State* own = bins.items + (Atomic ? 0 : thread_index() / min_wave_size * plan.bins);
-        read(own);
+        const std::int64_t highest = read(own);
         sync_block();
 
         for (int bin = thread_index(); bin < plan.bins; bin += plan.threads) {
@@ -55,12 +57,15 @@ struct BinsKernel {
             }
             parts[std::int64_t{block_index()} * plan.bins + bin] = total;
         }
+        inspect_plan(layout.ids, layout.ids.count(), reporter);
+        inspect_id(layout.ids, highest, reporter);
     }
 
   private:
     using Keys = Array<int, bins_depth>;  // the bin of each element, or -1
 
-    OPS_DEVICE void read(State* bins) const {
+    /// Returns the highest id that the thread met, or 0.
+    OPS_DEVICE std::int64_t read(State* bins) const {
         const int seat = plan.width.divide(thread_index());
         const int column = thread_index() - seat * plan.width.value();
         const std::int64_t first = std::int64_t{block_index()} * plan.rows;
@@ -68,15 +73,17 @@ struct BinsKernel {
         const std::int64_t stride = layout.rows.batch[0].stride[0];
         const T* data = static_cast<const T*>(layout.data[by_id]) +
                         column * layout.columns.batch[0].stride[by_id];
+        std::int64_t highest = 0;
         OPS_NO_UNROLL
         for (int done = 0; done < rows; done += bins_depth * plan.abreast) {
             const std::int64_t row = first + done + seat;
             const int left = seat < plan.abreast ? rows - done - seat : 0;
             const auto values = load<Scalar<T>>(data + row * stride, stride, left);
-            const Keys keys = layout.ids.wide ? keys_of<std::int64_t>(row, column, left)
-                                              : keys_of<std::int32_t>(row, column, left);
+            const Keys keys = layout.ids.wide ? keys_of<std::int64_t>(row, column, left, highest)
+                                              : keys_of<std::int32_t>(row, column, left, highest);
             deposit(bins, keys, values);
         }
+        return highest;
     }
 
     /// Reads a thread's next rows, as far as they lie within `left` rows.
@@ -93,18 +100,22 @@ struct BinsKernel {
     }
 
     template <class Id>
-    OPS_DEVICE Keys keys_of(std::int64_t row, int column, int left) const {
+    OPS_DEVICE Keys keys_of(std::int64_t row, int column, int left, std::int64_t& highest) const {
         using Bits = std::make_unsigned_t<Id>;
         const std::int64_t stride = layout.ids.places.batch[0].stride[0];
         const auto ids =
             load<Scalar<Id>>(static_cast<const Id*>(layout.ids.data) + row * stride, stride, left);
         Keys keys;
+        Id most = 0;
         OPS_UNROLL
         for (int d = 0; d < bins_depth; ++d) {
             const bool kept = d * plan.abreast < left && static_cast<Bits>(ids[d].word) <
                                                              static_cast<Bits>(layout.ids.segments);
             keys[d] = kept ? static_cast<int>(ids[d].word) * plan.width.value() + column : -1;
+            const auto id = static_cast<Id>(ids[d].word);
+            most = id > most ? id : most;
         }
+        highest = higher(highest, most);
         return keys;
     }
 

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "ops/backend/device.hpp"
+#include "ops/segment/kernel/inspect.hpp"
 #include "ops/segment/layout.hpp"
 #include "ops/segment/small_layout.hpp"
 
@@ -34,10 +35,12 @@ template <int Bytes, int Items>
 struct GatherKernel {
     static constexpr int threads = 256;
     static constexpr int pieces = threads * Items;
+    static constexpr int registers = Items == 1 ? 32 : 0;
 
     SegmentLayout layout;  // in pieces
     int log2_columns;
     Divisor groups;  // of rows
+    Reporter reporter;
 
     OPS_DEVICE void operator()() const {
         const int block = static_cast<int>(block_index());
@@ -69,6 +72,10 @@ struct GatherKernel {
             }
         }
 
+        std::int64_t highest = ids[0];
+        OPS_UNROLL
+        for (const std::int64_t id : ids.items) highest = higher(highest, id);
+
         auto* to = static_cast<Piece<Bytes>*>(layout.data[by_id]);
         const auto down = offsets_in(layout.rows, 0, rows);
         const auto across = offsets_in(layout.columns, by_id, columns);
@@ -76,6 +83,7 @@ struct GatherKernel {
         for (int k = 0; k < Items; ++k) {
             if (inside[k]) to[down[k] + across[k]] = read[k];
         }
+        inspect_id(layout.ids, highest, reporter);
     }
 };
 
@@ -87,9 +95,10 @@ struct FlatGatherKernel {
     int block_size;
     Divisor width;
     SmallLayout<Piece<Bytes>> layout;
+    Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        const int first = static_cast<int>(block_index()) * (block_size * Items) + thread_index();
+        const int first = first_piece(block_index());
         const auto row = [&](int k) { return width.divide(first + k * threads); };
         const auto column = [&](int k) { return width.remainder(first + k * threads); };
         if (row(0) >= layout.rows) return;
@@ -100,16 +109,35 @@ struct FlatGatherKernel {
             if (row(k) < layout.rows) ids[k] = layout.id_at(row(k));
         }
         Array<Piece<Bytes>, Items> read{};
+        bool drops = false;
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
-            const auto [id, high] = ids[k];
-            if (high == 0 && id >= 0 && id < layout.segments) {
-                keep<Items>(read[k], *layout.of_segments.at(id, column(k)));
+            drops |= !layout.keeps(ids[k]);
+            if (layout.keeps(ids[k])) {
+                keep<Items>(read[k], *layout.of_segments.at(ids[k].low, column(k)));
             }
         }
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
             if (row(k) < layout.rows) *layout.of_ids.at(row(k), column(k)) = read[k];
+        }
+        if (drops) [[unlikely]] inspect();
+    }
+
+  private:
+    OPS_DEVICE int first_piece(std::uint32_t block) const {
+        return static_cast<int>(block) * (block_size * Items) + thread_index();
+    }
+
+    /// Reads the thread's ids again, so that nothing holds a register while the pieces move.
+    OPS_DEVICE void inspect() const {
+        if (!layout.id_memory().inspects_each()) return;
+        const int first = first_piece(opaque(block_index()));
+        OPS_NO_UNROLL
+        for (int k = 0; k < Items; ++k) {
+            const int row = width.divide(first + k * threads);
+            if (row >= layout.rows) break;
+            inspect_id(layout.id_memory(), layout.value_of(layout.id_at(row)), reporter);
         }
     }
 };

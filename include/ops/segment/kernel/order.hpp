@@ -1,11 +1,10 @@
-// The rows in the order of their segments. A plan holds the position at which each segment starts,
-// the end of the last, and then a word for each position: its segment above the number of its row.
-// Dropped rows come last. Ids that are sorted already need only the starts.
+// The rows in the order of their segments, as the starts and the words of a plan give it.
 #pragma once
 
 #include <cstdint>
 
 #include "ops/segment/kernel/strip.hpp"
+#include "ops/segment/plan.hpp"
 
 namespace ops::detail {
 
@@ -25,19 +24,31 @@ struct Span {
 /// Whatever a plan holds, what is read from it stays in range.
 struct RowOrder {
     const std::int64_t* starts;
-    const std::int64_t* words;  // null if each position is its own row
+    const std::int64_t* words;
+    const KeptRows* kept;  // null unless the ids were sorted already
     int row_bits;
 
-    static RowOrder of(const SegmentIds& ids, const std::int64_t* plan, bool sorted) {
-        return {plan, sorted ? nullptr : plan + ids.segments + 1, bits_for(ids.count() - 1)};
+    static RowOrder of(const SegmentIds& ids, const std::int64_t* starts, bool sorted) {
+        const std::int64_t* words = starts + ids.segments + 1;
+        return {starts, words,
+                sorted ? reinterpret_cast<const KeptRows*>(words + ids.count()) : nullptr,
+                bits_for(ids.count() - 1)};
     }
+
+    /// If not, each position is its own row. For sorted ids only the device knows.
+    OPS_DEVICE bool has_words() const { return kept == nullptr || kept->has_words; }
 
     OPS_DEVICE std::int64_t segment_at(const SegmentIds& ids, std::int64_t position) const {
-        return words == nullptr ? ids.at(position) : words[position] >> row_bits;
+        return has_words() ? words[position] >> row_bits : ids.at(position);
     }
 
+    /// Under the plan of another call every segment is empty, and so every output is written.
     OPS_DEVICE Span span_of(const SegmentIds& ids, std::int64_t segment) const {
-        return {at_most(starts[segment], ids.count()), at_most(starts[segment + 1], ids.count())};
+        const Span read{starts[segment], starts[segment + 1]};
+        const bool fits =
+            !ids.is_planned() || PlanHeader::before(ids).is_for(ids.count(), ids.segments);
+        const std::int64_t limit = fits ? ids.count() : 0;
+        return {at_most(read.first, limit), at_most(read.last, limit)};
     }
 
     OPS_DEVICE static std::int64_t at_most(std::int64_t value, std::int64_t limit) {
@@ -46,14 +57,14 @@ struct RowOrder {
     }
 };
 
-/// The rows at some positions.
+/// The rows at some positions. Without words, each position is its own row.
 class OrderedRows {
   public:
-    OPS_DEVICE OrderedRows(const std::int64_t* words, int row_bits, std::int64_t rows, Span span)
-        : words_(words),
-          mask_((std::int64_t{1} << row_bits) - 1),
+    OPS_DEVICE OrderedRows(const RowOrder& order, bool has_words, std::int64_t rows, Span span)
+        : words_(order.words),
+          mask_((std::int64_t{1} << order.row_bits) - 1),
           highest_(rows - 1),
-          position_(span.first),
+          position_(has_words ? span.first : span.first | INT64_MIN),
           left_(clamp_count(span.size(), INT32_MAX)) {}
 
     OPS_DEVICE int left() const { return left_; }
@@ -62,7 +73,7 @@ class OrderedRows {
         Array<std::int64_t, strip_depth> rows;
         OPS_UNROLL
         for (int d = 0; d < strip_depth; ++d) {
-            rows[d] = d < left_ && words_ != nullptr ? words_[position_ + d] : position_ + d;
+            rows[d] = d < left_ && position_ >= 0 ? words_[position_ + d] : position_ + d;
         }
         OPS_UNROLL
         for (std::int64_t& row : rows.items) row = RowOrder::at_most(row & mask_, highest_);
@@ -73,7 +84,8 @@ class OrderedRows {
 
   private:
     const std::int64_t* words_;
-    std::int64_t mask_, highest_, position_;
+    std::int64_t mask_, highest_;
+    std::int64_t position_;  // with the sign bit set if there are no words, which spares a register
     int left_;
 };
 

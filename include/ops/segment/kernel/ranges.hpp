@@ -1,6 +1,6 @@
 // Makes a plan of few ids in one launch, by a stable counting sort. Each block owns a range of the
 // segments, and goes through all the ids twice: to count its rows and those before them, and to
-// place them. The dropped rows are one more segment.
+// place them. The dropped rows are one more segment. A last block inspects and copies the ids.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,8 @@
 #include "ops/core/peers.hpp"
 #include "ops/reduce/functors.hpp"
 #include "ops/scan/block_scan.hpp"
-#include "ops/segment/layout.hpp"
+#include "ops/segment/kernel/inspect.hpp"
+#include "ops/segment/kernel/plan_copy.hpp"
 
 namespace ops::detail {
 
@@ -27,9 +28,14 @@ struct RangeSortKernel {
     int rows;
     int share;  // the consecutive rows of a crew: a multiple of its lanes
     int row_bits;
-    std::int64_t* plan;
+    std::int64_t* starts;
+    int ranges;
+    PlanCopy copy;
+    Reporter reporter;
 
     OPS_DEVICE void operator()() const {
+        if (static_cast<int>(block_index()) == ranges) [[unlikely]]
+            return inspect_and_copy();
         auto& tallies = shared<Tallies>();
         auto& own = tallies[crew()];
         for (int key = crew_lane(); key < range; key += min_wave_size) own[key] = 0;
@@ -42,7 +48,7 @@ struct RangeSortKernel {
         });
         turn_into_positions(tallies, below);
 
-        std::int64_t* words = plan + ids.segments + 1;
+        std::int64_t* words = starts + ids.segments + 1;
         visit([&](int key, int row) {
             const bool is_own = key >= 0 && key < range;
             if (ballot(is_own) == 0) return;
@@ -60,10 +66,33 @@ struct RangeSortKernel {
     OPS_DEVICE static int crew() { return thread_index() / min_wave_size; }
     OPS_DEVICE static int lowest() { return static_cast<int>(block_index()) * range; }
 
-    /// Calls `action(key, row)` for a crew's rows in order, on all lanes alike. A key counts from
-    /// the block's lowest segment, and is above its range if there is no row.
+    OPS_DEVICE void inspect_and_copy() const {
+        if (copy.header != nullptr) {
+            if (thread_index() == 0) *copy.header = {rows, ids.segments, 0};
+            sync_block();
+        }
+        std::int64_t highest = -1;
+        for_each_id([&](std::int64_t id, int row) {
+            highest = higher(highest, id);
+            if (copy.header != nullptr && row < rows) copy.keep(ids, rows, row, id);
+        });
+        inspect_id(ids, highest, reporter);
+    }
+
+    /// Calls `action(key, row)` as `for_each_id` would. A key counts from the block's lowest
+    /// segment, and is above its range if there is no row.
     template <class Action>
     OPS_DEVICE void visit(const Action& action) const {
+        for_each_id([&](std::int64_t id, int row) {
+            const auto segment = static_cast<int>(ids.keeps(id) ? id : ids.segments);
+            action(row < rows ? segment - lowest() : range, row);
+        });
+    }
+
+    /// Calls `action(id, row)` for a crew's rows in order, on all lanes alike. Rows past the end
+    /// have the last id.
+    template <class Action>
+    OPS_DEVICE void for_each_id(const Action& action) const {
         OPS_NO_UNROLL
         for (int done = 0; done < share; done += depth * min_wave_size) {
             const int first = crew() * share + done + crew_lane();
@@ -76,9 +105,7 @@ struct RangeSortKernel {
             OPS_UNROLL
             for (int u = 0; u < depth; ++u) {
                 if (done + u * min_wave_size >= share) break;
-                const int row = first + u * min_wave_size;
-                const auto segment = static_cast<int>(ids.keeps(read[u]) ? read[u] : ids.segments);
-                action(row < rows ? segment - lowest() : range, row);
+                action(read[u], first + u * min_wave_size);
             }
         }
     }
@@ -101,7 +128,7 @@ struct RangeSortKernel {
         int position = Scan::exclusive(total, shared<typename Scan::Storage>());
         for (int wave = 0; wave < threads / wave_size(); ++wave) position += earlier[wave];
 
-        if (first == 0 && lowest() + key <= ids.segments) plan[lowest() + key] = position;
+        if (first == 0 && lowest() + key <= ids.segments) starts[lowest() + key] = position;
         OPS_UNROLL
         for (int i = 0; i < each; ++i) {
             const int count = tallies[first + i][key];

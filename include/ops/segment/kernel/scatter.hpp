@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "ops/segment/kernel/inspect.hpp"
 #include "ops/segment/kernel/strip.hpp"
 
 namespace ops::detail {
@@ -17,8 +18,10 @@ struct ScatterKernel {
     SegmentLayout layout;  // whose matrix by segment holds the sums
     Teams teams;
     Divisor strips;
+    Reporter reporter;
 
     OPS_DEVICE void operator()() const {
+        inspect_plan(layout.ids, layout.ids.count(), reporter);
         const int block = static_cast<int>(block_index());
         const std::int64_t column =
             std::int64_t{strips.remainder(block)} * teams.lanes() + teams.lane();
@@ -41,14 +44,20 @@ struct ScatterKernel {
         State* sums = static_cast<State*>(layout.data[by_segment]) +
                       layout.columns.offset(by_segment, column);
         State total = M::identity();
+        std::int64_t highest = -1;  // of the ids that are dropped
         OPS_UNROLL
         for (int d = 0; d < depth; ++d) {
             if (d >= rows) break;
             total = M::append(total, values[d].value());
             if (d + 1 < rows && ids[(d + 1) % depth] == ids[d]) continue;
-            if (layout.ids.keeps(ids[d])) add_atomic(sums + ids[d] * layout.segment_stride, total);
+            if (layout.ids.keeps(ids[d])) {
+                add_atomic(sums + ids[d] * layout.segment_stride, total);
+            } else {
+                highest = higher(highest, ids[d]);
+            }
             total = M::identity();
         }
+        inspect_id(layout.ids, highest, reporter);
     }
 };
 

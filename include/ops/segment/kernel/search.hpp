@@ -1,16 +1,19 @@
 // Few wide rows, in one launch. A block has one segment and some strips of the columns. Each crew
-// lists that segment's rows for itself, so nothing waits at a barrier.
+// lists that segment's rows for itself, so nothing waits at a barrier. One more block, the first,
+// inspects the ids meanwhile.
 #pragma once
 
 #include <cstdint>
 
 #include "ops/core/peers.hpp"
+#include "ops/segment/kernel/inspect.hpp"
 #include "ops/segment/kernel/strip.hpp"
 
 namespace ops::detail {
 
 /// A thread may have to add so many rows, in batches, which stays within the error bound.
 inline constexpr int most_searched_rows = 512;
+static_assert(most_searched_rows <= ids_per_inspector);
 
 struct alignas(2 * strip_depth) ShortRows : Array<std::uint16_t, strip_depth> {};
 
@@ -72,9 +75,12 @@ struct SearchKernel {
     Divisor segments;
     int passes;  // strips that a block takes
     SegmentLayout layout;
+    Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        const int block = static_cast<int>(block_index());
+        if (block_index() == 0) [[unlikely]]
+            return inspect_share(layout.ids, teams.lanes(), reporter);
+        const int block = static_cast<int>(block_index()) - 1;
         const int segment = segments.remainder(block);
         const std::int64_t first_strip = std::int64_t{segments.divide(block)} * passes;
         auto& lists = shared<Array<ListedRows::List, threads / min_wave_size>>();

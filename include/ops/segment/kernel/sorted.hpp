@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ops/segment/kernel/inspect.hpp"
 #include "ops/segment/kernel/order.hpp"
 #include "ops/segment/kernel/strip.hpp"
 
@@ -34,7 +35,8 @@ struct Level {
 enum class Leaving { results, states };
 
 /// `M` reduces `Terms` in units of `Element` to an output of `T`. The tasks are the anchors, and
-/// then the segments in the first pass or the items in a later one.
+/// then the segments in the first pass or the items in a later one. Before them come the
+/// `inspectors`: blocks that inspect a plan and the sources of the terms.
 template <class M, class Element, class Unit, class T, class Terms>
 struct SortedKernel {
     static constexpr int threads = segment_threads;
@@ -47,19 +49,22 @@ struct SortedKernel {
     Teams teams;
     Divisor strips;
     Leaving leaving;
+    int inspectors;
     typename M::State* states;
     Terms terms;
+    Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        const int block = static_cast<int>(block_index());
+        const int block = static_cast<int>(block_index()) - inspectors;
+        if (block < 0) [[unlikely]] return inspect();
         const std::int64_t task = std::int64_t{strips.divide(block)} * teams.slots() + teams.slot();
         const bool is_anchor = task < level.anchors();
         const Work work =
             is_anchor ? at_anchor(task << level.log2_chunk) : whole(task - level.anchors());
         if (work.segment < 0) return;
 
-        const OrderedRows rows(level.shift == 0 ? order.words : nullptr, order.row_bits,
-                               level.items, work.items);
+        const OrderedRows rows(order, level.shift == 0 && order.has_words(), level.items,
+                               work.items);
         const std::int64_t row = is_anchor ? task : work.segment;
         const Share strip(layout, teams, strips.remainder(block));
         const auto totals = strip.gather(rows, terms);
@@ -77,6 +82,11 @@ struct SortedKernel {
         std::int64_t segment = -1;  // none
         Span items{};
     };
+
+    OPS_DEVICE void inspect() const {
+        inspect_plan(layout.ids, layout.ids.count(), reporter);
+        if constexpr (!std::is_same_v<Terms, OwnRows>) inspect_share(terms.sources, threads, reporter);
+    }
 
     OPS_DEVICE Work at_anchor(std::int64_t item) const {
         const std::int64_t segment = order.segment_at(layout.ids, item << level.shift);

@@ -8,6 +8,7 @@
 
 #include "ops/core/integer.hpp"
 #include "ops/core/vector_io.hpp"
+#include "ops/segment/kernel/inspect.hpp"
 #include "ops/segment/kernel/tile_order.hpp"
 #include "ops/segment/small_layout.hpp"
 
@@ -28,6 +29,7 @@ struct TileKernel {
 
     TilePlan plan;
     SmallLayout<T> layout;
+    Reporter reporter;
 
     OPS_DEVICE void operator()() const {
         const int rows = layout.rows;
@@ -52,6 +54,7 @@ struct TileKernel {
         auto& [order, states] = shared<Storage>();
         const bool is_own =
             id.high == 0 && id.low >= first_segment && id.low - first_segment < own_segments;
+        const bool is_dropped = thread_index() < rows && !layout.keeps(id);
         order.sort(is_own ? id.low - first_segment : -1);
 
         State* tile = states.items + lane;
@@ -80,6 +83,8 @@ struct TileKernel {
             *layout.of_segments.at(first_segment + segment, column) =
                 convert<T>(M::lower(total(tile, order.extents[segment])));
         }
+        if (is_dropped || layout.id_memory().is_planned()) [[unlikely]]
+            inspect();
     }
 
   private:
@@ -87,6 +92,13 @@ struct TileKernel {
         TileOrder order;
         Array<State, capacity> states;
     };
+
+    OPS_DEVICE void inspect() const {
+        const IdMemory ids = layout.id_memory();
+        inspect_plan(ids, layout.rows, reporter);
+        if (!ids.inspects_each() || block_index() != 0) return;
+        inspect_id(ids, layout.value_of(layout.id_at(thread_index())), reporter);
+    }
 
     /// Of the partial results that lie `gap` apart in a long segment, each eighth takes in the next
     /// seven.

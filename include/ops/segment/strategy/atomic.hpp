@@ -44,11 +44,12 @@ struct Scatter {
         }
         const Teams teams = Teams::covering(layout.width(), 1, log2_segment_threads);
         const std::int64_t strips = teams.strips(layout.width(), 1);
-        const std::int64_t groups =
-            teams.groups(ceil_div<std::int64_t>(layout.ids.count(), Kernel::depth));
+        // Without ids there may still be a plan to inspect.
+        const std::int64_t groups = teams.groups(
+            std::max<std::int64_t>(ceil_div<std::int64_t>(layout.ids.count(), Kernel::depth), 1));
         const Kernel kernel{
             InPlace ? layout : layout.with_dense(by_segment, sums, layout.ids.segments), teams,
-            Divisor(strips)};
+            Divisor(strips), problem.errors.reporter()};
         const RuntimeError error =
             launch(kernel, static_cast<std::uint32_t>(groups * strips), stream);
         return error || InPlace ? error : combine_parts(finisher, sums, count, 1, stream);

@@ -46,8 +46,8 @@ class Bins {
         const BinsPlan plan = plan_of(layout);
         const std::int64_t parts = blocks(layout, plan);
         auto* states = static_cast<State*>(workspace);
-        if (auto error = launch(Kernel{layout, plan, states}, static_cast<std::uint32_t>(parts),
-                                stream, plan.threads)) {
+        if (auto error = launch(Kernel{layout, plan, states, problem.errors.reporter()},
+                                static_cast<std::uint32_t>(parts), stream, plan.threads)) {
             return error;
         }
         return combine_parts(SegmentFinisher<M, T>::of(layout), states, plan.bins, parts, stream);

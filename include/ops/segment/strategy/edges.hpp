@@ -37,7 +37,10 @@ class EdgeProducts {
     };
 
     explicit EdgeProducts(const EdgeDotProblem& problem)
-        : x_(problem.ends[0]), dy_(problem.ends[1]), places_(problem.places) {}
+        : x_(problem.ends[0]),
+          dy_(problem.ends[1]),
+          places_(problem.places),
+          reporter_(problem.errors.reporter()) {}
 
     static constexpr int in_flight(int wanted) { return wanted > 4 ? 4 : wanted; }
 
@@ -51,7 +54,11 @@ class EdgeProducts {
         const auto offsets = places_.at(place).offsets;
         const std::int64_t source = x_.name(offsets[EdgeDotProblem::of_edge]);
         const std::int64_t id = dy_.name(offsets[EdgeDotProblem::of_edge]);
-        if (!x_.ids.keeps(source) || !dy_.ids.keeps(id)) return {};
+        if (!x_.ids.keeps(source) || !dy_.ids.keeps(id)) [[unlikely]] {
+            const bool is_source = source >= x_.ids.segments;
+            inspect_id(is_source ? x_.ids : dy_.ids, is_source ? source : id, reporter_);
+            return {};
+        }
         return {Unit::load(x_.row(source) + offsets[EdgeDotProblem::of_x]),
                 Unit::load(dy_.row(id) + offsets[EdgeDotProblem::of_dy])};
     }
@@ -81,6 +88,7 @@ class EdgeProducts {
 
     End x_, dy_;
     Locator<EdgeDotProblem::operands> places_;
+    Reporter reporter_;
 };
 
 /// Feeds a sum with those products.
@@ -115,12 +123,30 @@ struct EdgeDots : ReduceStrategy<Summing<T>, FromEdges<T>> {
     using Base = ReduceStrategy<Summing<T>, FromEdges<T>>;
     static constexpr Planner in_vectors = in_rows<block_threads, true>;
 
+    static Estimate estimate_strided(const EdgeDotProblem& problem) {
+        return problem.writes ? Base::template estimate<plan_elements>(problem) : Estimate{};
+    }
+
     /// Vectors save the look-ups of all their elements but one, so they always win.
     static Estimate estimate_rows(const EdgeDotProblem& problem) {
+        if (!problem.writes) return {};
         if (!FromEdges<T>::has_vectors(problem)) return {"the rows are not made of whole vectors"};
         Estimate estimate = Base::template estimate<in_vectors>(problem);
         estimate.cost = 0;
         return estimate;
+    }
+
+    /// Without terms the reduction reads no edge, so the ends are inspected apart.
+    template <Planner Plan>
+    static RuntimeError run(const EdgeDotProblem& problem, void* workspace, Stream stream) {
+        for (const EdgeEnd& end : problem.ends.items) {
+            if (problem.has_terms) break;
+            if (auto error = InspectionKernel<SegmentIds>::start(end.ids, problem.errors, stream)) {
+                return error;
+            }
+        }
+        return problem.writes ? Base::template run<Plan>(problem, workspace, stream)
+                              : RuntimeError{};
     }
 };
 

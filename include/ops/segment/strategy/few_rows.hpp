@@ -32,8 +32,8 @@ class FewRows {
     static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
         const SegmentLayout& layout = problem.layout;
         const TilePlan plan = plan_of(layout);
-        return launch(Kernel{plan, SmallLayout<T>::of(layout)}, blocks(layout, plan), stream,
-                      plan.threads);
+        return launch(Kernel{plan, SmallLayout<T>::of(layout), problem.errors.reporter()},
+                      blocks(layout, plan), stream, plan.threads);
     }
 
   private:
@@ -66,7 +66,7 @@ class FewWideRows {
         if (layout.ids.count() > most_searched_rows) return {"there are more than 512 ids"};
         const std::int64_t waves =
             layout.ids.segments * ceil_div<std::int64_t>(layout.width(), max_wave_size);
-        if (waves > INT32_MAX) return {"it needs 2^31 blocks or more"};
+        if (waves >= INT32_MAX) return {"it needs 2^31 blocks or more"};
         const double bytes = layout.bytes(by_id) + layout.bytes(by_segment);
         const double moving =
             layout.is_made_of(vector_bytes) ? bytes / 5e6 : bytes / sizeof(T) / 5.1e5;
@@ -77,9 +77,8 @@ class FewWideRows {
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
-        const SegmentLayout& layout = problem.layout;
-        return layout.moves_in(vector_bytes) ? start<Vector<T>>(layout, stream)
-                                             : start<Scalar<T>>(layout, stream);
+        return problem.layout.moves_in(vector_bytes) ? start<Vector<T>>(problem, stream)
+                                                     : start<Scalar<T>>(problem, stream);
     }
 
   private:
@@ -89,7 +88,8 @@ class FewWideRows {
 
     /// More passes spread the cost of the search, as long as that thread is done in time.
     template <class Unit>
-    static RuntimeError start(const SegmentLayout& layout, Stream stream) {
+    static RuntimeError start(const SegmentProblem& problem, Stream stream) {
+        const SegmentLayout& layout = problem.layout;
         using Kernel = SearchKernel<M, T, Unit>;
         constexpr int per_thread = Kernel::Share::columns;
         const Teams teams{std::max(
@@ -99,9 +99,9 @@ class FewWideRows {
         const int passes = std::max(clamp_count(microseconds / trips(layout), useful), 1);
         const auto strips =
             ceil_div<std::int64_t>(teams.strips(layout.width(), per_thread), passes);
-        return launch(Kernel{teams, Divisor(layout.ids.segments), passes, layout},
-                      static_cast<std::uint32_t>(strips * layout.ids.segments), stream,
-                      teams.lanes());
+        return launch(
+            Kernel{teams, Divisor(layout.ids.segments), passes, layout, problem.errors.reporter()},
+            static_cast<std::uint32_t>(1 + strips * layout.ids.segments), stream, teams.lanes());
     }
 };
 

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
-#include "ops/core/instance.hpp"
 #include "ops/core/pace.hpp"
 #include "ops/segment/kernel/gather.hpp"
+#include "ops/segment/problem.hpp"
 
 namespace ops::detail {
 
@@ -18,15 +17,27 @@ inline int piece_bytes(const SegmentLayout& layout) {
 }
 
 /// Starts a strategy with the widest pieces that the addresses allow too.
-template <class Strategy, int Bytes = vector_bytes>
-RuntimeError run_in_pieces(const SegmentLayout& layout, void* workspace, Stream stream) {
-    if constexpr (Bytes > 2) {
-        if (Bytes > layout.element_size && !layout.moves_in(Bytes)) {
-            return run_in_pieces<Strategy, Bytes / 2>(layout, workspace, stream);
-        }
+template <class Strategy>
+struct InPieces {
+    static Estimate estimate(const SegmentProblem& problem) {
+        return Strategy::estimate(problem.layout);
     }
-    return Strategy::template start<Bytes>(layout.in_pieces(Bytes), stream);
-}
+
+    static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
+        return start<vector_bytes>(problem.layout, problem.errors.reporter(), stream);
+    }
+
+  private:
+    template <int Bytes>
+    static RuntimeError start(const SegmentLayout& layout, Reporter reporter, Stream stream) {
+        if constexpr (Bytes > 2) {
+            if (Bytes > layout.element_size && !layout.moves_in(Bytes)) {
+                return start<Bytes / 2>(layout, reporter, stream);
+            }
+        }
+        return Strategy::template start<Bytes>(layout.in_pieces(Bytes), reporter, stream);
+    }
+};
 
 /// `GatherKernel` with `Items` pieces on each thread.
 template <int Items>
@@ -42,13 +53,13 @@ struct Gather {
     }
 
     template <int Bytes>
-    static RuntimeError start(const SegmentLayout& layout, Stream stream) {
+    static RuntimeError start(const SegmentLayout& layout, Reporter reporter, Stream stream) {
         using Kernel = GatherKernel<Bytes, Items>;
         const int log2_columns = log2_to_hold(layout.width(), bits_for(Kernel::pieces - 1));
         const auto groups =
             ceil_div<std::int64_t>(layout.ids.count(), Kernel::pieces >> log2_columns);
         const auto strips = ceil_div<std::int64_t>(layout.width(), 1 << log2_columns);
-        return launch(Kernel{layout, log2_columns, Divisor(groups)},
+        return launch(Kernel{layout, log2_columns, Divisor(groups), reporter},
                       static_cast<std::uint32_t>(groups * strips), stream);
     }
 };
@@ -64,20 +75,15 @@ struct FlatGather {
 
     /// Few pieces go in smaller blocks, to reach more multiprocessors.
     template <int Bytes>
-    static RuntimeError start(const SegmentLayout& layout, Stream stream) {
+    static RuntimeError start(const SegmentLayout& layout, Reporter reporter, Stream stream) {
         using Kernel = FlatGatherKernel<Bytes, Items>;
         const std::int64_t pieces = layout.ids.count() * layout.width();
         const int threads = Items == 1 && pieces < 1 << 16 ? Kernel::threads / 2 : Kernel::threads;
-        return launch(
-            Kernel{threads, Divisor(layout.width()), SmallLayout<Piece<Bytes>>::of(layout)},
-            static_cast<std::uint32_t>(ceil_div<std::int64_t>(pieces, threads * Items)), stream,
-            threads);
+        return launch(Kernel{threads, Divisor(layout.width()),
+                             SmallLayout<Piece<Bytes>>::of(layout), reporter},
+                      static_cast<std::uint32_t>(ceil_div<std::int64_t>(pieces, threads * Items)),
+                      stream, threads);
     }
 };
-
-template <class Strategy>
-constexpr Instance<SegmentLayout> gather_instance(std::string_view name) {
-    return {name, &Strategy::estimate, &run_in_pieces<Strategy>};
-}
 
 }  // namespace ops::detail

@@ -88,8 +88,10 @@ class Softmax {
 
     static RuntimeError run(const SoftmaxProblem& problem, void* workspace, Stream stream) {
         const SegmentLayout& layout = problem.layout;
-        if (layout.ids.segments > 0) {
-            if (auto error = reduce(problem, workspace, stream)) return error;
+        if (auto error = layout.ids.segments > 0 ? reduce(problem, workspace, stream)
+                                                 : InspectionKernel<SegmentIds>::start(
+                                                       layout.ids, problem.errors, stream)) {
+            return error;
         }
         const Program program{static_cast<const T*>(layout.data[by_id]),
                               static_cast<const T*>(problem.dy.data),

@@ -39,6 +39,7 @@ struct SortedPass {
     Level level;
     Leaving leaving;
     typename M::State* states;
+    Reporter reporter;
     Stream stream;
 
     RuntimeError over_own() const {
@@ -51,7 +52,8 @@ struct SortedPass {
         const auto with = [&]<class Unit, class Factor>(Unit /*unit*/, Factor /*factor*/) {
             const bool gathers = sources != nullptr;
             return start<M, T, Unit>(
-                ScaledRows<T, Factor>{factors, gathers, gathers ? *sources : SegmentIds{}});
+                ScaledRows<T, Factor>{factors, gathers, gathers ? *sources : SegmentIds{}},
+                gathers ? inspectors_for(*sources) : 0);
         };
         if (layout.moves_in(vector_bytes)) {
             if (factors.is_level_over(Vector<T>::size)) return with(Vector<T>{}, Scalar<T>{});
@@ -71,15 +73,17 @@ struct SortedPass {
 
   private:
     template <class Monoid, class Element, class Unit, class Terms>
-    RuntimeError start(const Terms& terms) const {
+    RuntimeError start(const Terms& terms, int inspectors = 0) const {
         using Kernel = SortedKernel<Monoid, Element, Unit, T, Terms>;
         constexpr int per_thread = Kernel::Share::columns;
         const Teams teams = Teams::covering(layout.width(), per_thread, log2_segment_threads);
         const std::int64_t tasks =
             level.anchors() + (level.shift == 0 ? layout.ids.segments : level.items);
         const std::int64_t strips = teams.strips(layout.width(), per_thread);
-        return launch(Kernel{layout, order, level, teams, Divisor(strips), leaving, states, terms},
-                      static_cast<std::uint32_t>(teams.groups(tasks) * strips), stream);
+        if (level.shift == 0 && layout.ids.is_planned()) inspectors = std::max(inspectors, 1);
+        return launch(
+            Kernel{layout, order, level, teams, Divisor(strips), leaving, inspectors, states, terms, reporter},
+            static_cast<std::uint32_t>(inspectors + teams.groups(tasks) * strips), stream);
     }
 };
 
@@ -90,7 +94,7 @@ class Sorted {
   public:
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
-        Estimate estimate = problem.planned ? Estimate{} : planner(problem).estimate;
+        Estimate estimate = layout.ids.is_planned() ? Estimate{} : planner(problem).estimate;
         std::size_t states = 0;
         for (Level level = first_level(layout, sizeof(State)); level.items > 0;
              level = level.next()) {
@@ -118,19 +122,21 @@ class Sorted {
         const SegmentLayout& layout = problem.layout;
         void* scratch = static_cast<std::byte*>(workspace) + plan_bytes(problem);
         auto* made = static_cast<std::int64_t*>(workspace);
-        if (!problem.planned) {
-            if (auto error = planner(problem).instance->run({layout.ids, made, problem.sorted},
-                                                            scratch, stream)) {
+        const bool is_planned = layout.ids.is_planned();
+        if (!is_planned) {
+            if (auto error =
+                    planner(problem).instance->run(planning(problem, made), scratch, stream)) {
                 return error;
             }
         }
-        const RowOrder order = problem.planned ? RowOrder::of(layout.ids, problem.plan, false)
-                                               : RowOrder::of(layout.ids, made, problem.sorted);
+        const RowOrder order =
+            RowOrder::of(layout.ids, is_planned ? problem.starts : made, skips_sort(problem));
         SortedPass<M, T> pass{layout,
                               order,
                               first_level(layout, sizeof(State)),
                               leaving,
                               static_cast<State*>(scratch),
+                              problem.errors.reporter(),
                               stream};
         RuntimeError error = read(pass);
         while (!error && pass.level.anchors() > 0) error = pass.over_states();
@@ -138,18 +144,25 @@ class Sorted {
     }
 
   private:
+    /// Few ids take less time to sort than to hold to a promise.
+    static bool skips_sort(const SegmentProblem& problem) {
+        const SegmentIds& ids = problem.layout.ids;
+        return problem.sorted && !ids.is_planned() && ids.count() > 8192;
+    }
+
+    static SegmentPlanProblem planning(const SegmentProblem& problem, std::int64_t* starts) {
+        return {problem.layout.ids, starts, nullptr, skips_sort(problem), problem.errors};
+    }
+
     static Pick<SegmentPlanProblem> planner(const SegmentProblem& problem) {
-        const Described<SegmentPlanProblem> planning{
-            .problem{problem.layout.ids, nullptr, problem.sorted}};
-        return pick(instances<SegmentPlan<std::int64_t>>(), planning, {});
+        const Described<SegmentPlanProblem> described{.problem = planning(problem, nullptr)};
+        return pick(instances<SegmentPlan<std::int64_t>>(), described, {});
     }
 
     static std::size_t plan_bytes(const SegmentProblem& problem) {
         const SegmentIds& ids = problem.layout.ids;
-        const std::int64_t length =
-            segment_plan_length(problem.sorted ? 0 : ids.count(), ids.segments);
-        return problem.planned ? 0
-                               : padded(static_cast<std::size_t>(length) * sizeof(std::int64_t));
+        const auto words = static_cast<std::size_t>(ids.segments + 1 + ids.count());
+        return ids.is_planned() ? 0 : padded(words * sizeof(std::int64_t) + sizeof(KeptRows));
     }
 };
 

@@ -1,0 +1,69 @@
+// Atomics for the paths that a kernel seldom takes: a lock on the device, and words that the host
+// reads while the kernel runs. Host memory gets only loads and stores, because not every PCIe
+// link carries a read-modify-write.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ops/backend/device.hpp"
+
+namespace ops::detail {
+
+/// Raises a word in device memory to `value`, if it is lower.
+OPS_DEVICE void max_atomic(std::uint64_t* address, std::uint64_t value) {
+#if defined(OPS_BACKEND_HIP)
+    __hip_atomic_fetch_max(address, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+#elif defined(OPS_BACKEND_CUDA)
+    atomicMax(reinterpret_cast<unsigned long long*>(address), value);
+#else
+    *address = std::max(*address, value);
+#endif
+}
+
+/// A relaxed, system-scope load from mapped host memory.
+OPS_DEVICE std::int64_t load_from_host(const std::int64_t* address) {
+#if defined(OPS_BACKEND_CUDA)
+    return *static_cast<const volatile std::int64_t*>(address);
+#else
+    return __atomic_load_n(address, __ATOMIC_RELAXED);
+#endif
+}
+
+/// A relaxed, system-scope store to mapped host memory.
+OPS_DEVICE void store_to_host(std::int64_t* address, std::int64_t word) {
+#if defined(OPS_BACKEND_CUDA)
+    *static_cast<volatile std::int64_t*>(address) = word;
+#else
+    __atomic_store_n(address, word, __ATOMIC_RELAXED);
+#endif
+}
+
+/// Orders the thread's accesses, as the host and every device see them.
+OPS_DEVICE void fence_system() {
+#if defined(OPS_BACKEND_HIP)
+    __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
+#elif defined(OPS_BACKEND_CUDA)
+    __threadfence_system();
+#else
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+}
+
+/// Calls `action` under a try-lock, and skips it if another thread holds that. Each device has one
+/// lock for each `Tag` and loaded module. `action` must not wait for other threads.
+template <class Tag, class Action>
+OPS_DEVICE void unless_busy(const Action& action) {
+#if defined(OPS_BACKEND_HOST)
+    action();  // a fiber runs until it waits
+#else
+    static std::uint64_t lock;
+    if (load_atomic(&lock) != 0) return;
+    if (atomicExch(reinterpret_cast<unsigned long long*>(&lock), 1ULL) != 0) return;
+    action();
+    fence_system();
+    store_atomic(&lock, 0);
+#endif
+}
+
+}  // namespace ops::detail

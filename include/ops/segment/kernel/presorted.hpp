@@ -1,0 +1,205 @@
+// Holds ids to the promise that they are sorted, and takes the padding out from among them.
+//
+// `SurveyKernel` sums up each block's share of the ids. If the kept ones form a single ascending
+// run, as they nearly always do, `CompactKernel` only notes where it lies. Otherwise it does a
+// stream compaction into the words of the plan, and reports any id that falls.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ops/reduce/functors.hpp"
+#include "ops/scan/block_scan.hpp"
+#include "ops/segment/kernel/inspect.hpp"
+
+namespace ops::detail {
+
+/// What some ids hold, as a commutative monoid. Only those that name a segment count.
+struct Survey {
+    struct State {
+        std::int64_t kept;
+        std::int64_t runs;     // of neighbours that never fall, which start among these ids
+        std::int64_t first;    // the row at which the last of those runs starts, or 0
+        std::int64_t highest;  // or 0
+    };
+
+    OPS_DEVICE static State identity() { return {}; }
+    OPS_DEVICE static State merge(State a, State b) {
+        return {a.kept + b.kept, a.runs + b.runs, higher(a.first, b.first),
+                higher(a.highest, b.highest)};
+    }
+};
+
+/// How both kernels divide the ids: a block has consecutive tiles, and a thread has `items`
+/// consecutive ids of each.
+struct SurveyedIds {
+    static constexpr int threads = 256;
+    static constexpr int items = 8;
+    static constexpr int tile = threads * items;
+    static constexpr int most_blocks = 512;  // each block of the second kernel reads every survey
+
+    SegmentIds ids;
+    std::int64_t share;  // of a block
+    int blocks;
+    Survey::State* surveys;
+
+    /// There is at least one id.
+    static SurveyedIds of(const SegmentIds& ids, void* workspace) {
+        const auto share = ceil_div<std::int64_t>(ids.count(), most_blocks * tile) * tile;
+        return {ids, share, static_cast<int>(ceil_div(ids.count(), share)),
+                static_cast<Survey::State*>(workspace)};
+    }
+
+    /// Calls `action(row, read)` for each of the block's tiles, on all threads alike. `read[0]` is
+    /// the id before `row`, and the thread's own follow. Rows that do not exist have -1.
+    template <class Action>
+    OPS_DEVICE void for_each_tile(const Action& action) const {
+        const std::int64_t first = block_index() * share;
+        const std::int64_t last = first + share < ids.count() ? first + share : ids.count();
+        OPS_NO_UNROLL
+        for (std::int64_t top = first; top < last; top += tile) {
+            const std::int64_t row = top + thread_index() * items;
+            const int own = clamp_count(last - row, items);
+            const auto exists = [&](int k) { return k == 0 ? own > 0 && row > 0 : k <= own; };
+            Array<std::int64_t, items + 1> rows;
+            OPS_UNROLL
+            for (int k = 0; k <= items; ++k) rows[k] = exists(k) ? row + k - 1 : 0;
+            auto read = ids.at(rows);
+            OPS_UNROLL
+            for (int k = 0; k <= items; ++k) read[k] = exists(k) ? read[k] : -1;
+            action(row, read);
+        }
+    }
+
+    /// The survey of what `for_each_tile` gave a thread.
+    OPS_DEVICE Survey::State survey(std::int64_t row,
+                                    const Array<std::int64_t, items + 1>& read) const {
+        int kept = 0;
+        int runs = 0;
+        int first = 0;
+        std::int64_t highest = 0;
+        OPS_UNROLL
+        for (int k = 1; k <= items; ++k) {
+            if (!ids.keeps(read[k])) continue;
+            ++kept;
+            highest = higher(highest, read[k]);
+            if (read[k - 1] >= 0 && read[k - 1] <= read[k]) continue;
+            ++runs;
+            first = k - 1;
+        }
+        return {kept, runs, runs > 0 ? row + first : 0, highest};
+    }
+
+    /// Gives every thread of the block the merged states of all.
+    OPS_DEVICE static Survey::State merge_threads(Survey::State own) {
+        auto& totals = shared<WaveTotals<Survey, threads>, SurveyedIds>();
+        return reduce_waves<Survey, threads>(reduce_lanes<Survey>(own, max_wave_size), 0,
+                                             threads / wave_size(), totals);
+    }
+};
+
+template <class Word>
+struct SurveyKernel {
+    static constexpr int threads = SurveyedIds::threads;
+
+    SurveyedIds input;
+    Reporter reporter;
+
+    OPS_DEVICE void operator()() const {
+        Survey::State own = Survey::identity();
+        std::int64_t highest = -1;
+        input.for_each_tile([&](std::int64_t row, const auto& read) {
+            own = Survey::merge(own, input.survey(row, read));
+            OPS_UNROLL
+            for (const std::int64_t id : read.items) highest = higher(highest, id);
+        });
+        const Survey::State total = SurveyedIds::merge_threads(own);
+        if (thread_index() == 0) input.surveys[block_index()] = total;
+        inspect_id(input.ids, highest, reporter);
+    }
+};
+
+template <class Word>
+struct CompactKernel {
+    static constexpr int threads = SurveyedIds::threads;
+
+    SurveyedIds input;
+    Word* words;
+    KeptRows* kept_rows;
+    int row_bits;
+    Reporter reporter;
+
+    OPS_DEVICE void operator()() const {
+        const Survey::State all = merge_surveys(input.blocks);
+        const bool is_in_order = all.runs <= 1;
+        if (block_index() == 0 && thread_index() == 0) {
+            const std::int64_t first = is_in_order ? all.first : 0;
+            *kept_rows = {first, first + all.kept, !is_in_order};
+        }
+        if (is_in_order) return;
+
+        sync_block();
+        const Survey::State earlier = merge_surveys(static_cast<int>(block_index()));
+        Prefix carry{earlier.kept, earlier.highest};
+        input.for_each_tile([&](std::int64_t row, const auto& read) {
+            const Prefix own = prefix_of(input.survey(row, read), carry);
+            carry = of_last_thread(place(row, read, own, all.kept));
+        });
+    }
+
+  private:
+    /// The kept ids before a row.
+    struct Prefix {
+        std::int64_t kept, highest;
+    };
+
+    OPS_DEVICE Survey::State merge_surveys(int count) const {
+        Survey::State own = Survey::identity();
+        for (int block = thread_index(); block < count; block += threads) {
+            own = Survey::merge(own, input.surveys[block]);
+        }
+        return SurveyedIds::merge_threads(own);
+    }
+
+    OPS_DEVICE static Prefix prefix_of(const Survey::State& own, Prefix carry) {
+        using Sum = BlockScan<reduce::Add, std::int64_t, threads>;
+        using Max = BlockScan<reduce::Max, std::int64_t, threads>;
+        return {
+            carry.kept + Sum::exclusive(own.kept, shared<typename Sum::Storage>()),
+            higher(carry.highest, Max::exclusive(own.highest, shared<typename Max::Storage>()))};
+    }
+
+    OPS_DEVICE static Prefix of_last_thread(Prefix own) {
+        auto& last = shared<Prefix>();
+        if (thread_index() == threads - 1) last = own;
+        sync_block();
+        return last;
+    }
+
+    /// Writes the words of a thread's rows, and returns the prefix after them. An id that falls
+    /// counts as the highest before it, so the plan is a valid one and every output gets written.
+    OPS_DEVICE Prefix place(std::int64_t row,
+                            const Array<std::int64_t, SurveyedIds::items + 1>& read, Prefix prefix,
+                            std::int64_t all_kept) const {
+        const SegmentIds& ids = input.ids;
+        std::int64_t fell_to = 0;
+        std::int64_t fell_from = 0;
+        OPS_UNROLL
+        for (int k = 1; k <= SurveyedIds::items; ++k, ++row) {
+            if (ids.keeps(read[k])) {
+                if (read[k] < prefix.highest) {
+                    fell_to = read[k];
+                    fell_from = prefix.highest;
+                }
+                prefix.highest = higher(prefix.highest, read[k]);
+                words[prefix.kept++] = prefix.highest << row_bits | row;
+            } else if (row < ids.count()) {
+                words[all_kept + (row - prefix.kept)] = ids.segments << row_bits | row;
+            }
+        }
+        if (fell_to < fell_from) report(reporter, Fault::order, fell_to, fell_from);
+        return prefix;
+    }
+};
+
+}  // namespace ops::detail
