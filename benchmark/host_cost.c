@@ -98,5 +98,7 @@ int main(void) {
                calls[i].name, query, median_cost(calls[i].make, NULL));
     }
     puts("}");
-    return 0;
+    if (fflush(stdout) == 0) return 0;
+    perror("ops_host_cost: cannot write the standard output");
+    return EXIT_FAILURE;
 }

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
-#include <exception>
 #include <iterator>
 #include <map>
 #include <stdexcept>
@@ -18,6 +17,7 @@
 #include "profiler/binding.hpp"
 #include "profiler/case_workload.hpp"
 #include "profiler/dtypes.hpp"
+#include "profiler/program.hpp"
 #include "profiler/report.hpp"
 #include "profiler/timing.hpp"
 
@@ -123,18 +123,19 @@ void print_table(const Options& options, const std::vector<ops_dtype>& dtypes) {
     for (const ops_dtype dtype : dtypes) fmt::print(" {} |", dtype_name(dtype));
     fmt::print("\n|");
     for (std::size_t column = 0; column < dtypes.size() + 3; ++column) fmt::print("---|");
+    fmt::print("\n");
+    profiler::flush_output();
 
     Runner runner(options);
     for (const Target& target : built_targets(options.groups)) {
         std::string row =
-            fmt::format("\n| {} | {} | {} |", target.function, target.name, name_of(target.figure));
+            fmt::format("| {} | {} | {} |", target.function, target.name, name_of(target.figure));
         for (const ops_dtype dtype : dtypes) {
             row += fmt::format(" {} |", runner.cell(target, dtype));
         }
-        fmt::print("{}", row);
-        std::fflush(stdout);
+        fmt::print("{}\n", row);
+        profiler::flush_output();
     }
-    fmt::print("\n");
 }
 
 int run(int argc, char** argv) {
@@ -172,10 +173,5 @@ int run(int argc, char** argv) {
 }  // namespace ops::benchmark
 
 int main(int argc, char** argv) {
-    try {
-        return ops::benchmark::run(argc, argv);
-    } catch (const std::exception& error) {
-        std::fprintf(stderr, "\nops_benchmark: %s\n", error.what());
-        return 1;
-    }
+    return ops::profiler::run_program("ops_benchmark", ops::benchmark::run, argc, argv);
 }

@@ -13,6 +13,7 @@ install(EXPORT ops-targets NAMESPACE ops:: DESTINATION ${package_dir})
 install(FILES
   ${PROJECT_BINARY_DIR}/ops-config.cmake
   ${PROJECT_BINARY_DIR}/ops-config-version.cmake
+  ${CMAKE_CURRENT_LIST_DIR}/CudaArchitectures.cmake
   ${CMAKE_CURRENT_LIST_DIR}/KernelSources.cmake
   DESTINATION ${package_dir})
 

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <exception>
 #include <numeric>
+#include <stdexcept>
 #include <vector>
 
 #include <ops/core/device_buffer.hpp>
@@ -39,6 +40,7 @@ int main() try {
     }
     std::printf("below and above the diagonal of 0 to 15:\n");
     print(bands.to_host(), side - 1);
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the output");
     return shift.to_host()[side] == 1 && bands.to_host() == std::vector{4, 9, 14, 1, 6, 11} ? 0 : 1;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <exception>
 #include <random>
+#include <stdexcept>
 #include <vector>
 
 #include <ops/ops.hpp>
@@ -65,6 +66,7 @@ int main() try {
                 cross_entropy, counts.to_host()[0]);
     const bool beats_guessing =
         accuracy > 0.5 && cross_entropy > 0 && cross_entropy < std::log(classes) / 2;
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the output");
     return beats_guessing ? 0 : 1;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

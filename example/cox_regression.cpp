@@ -15,6 +15,7 @@
 #include <functional>
 #include <numeric>
 #include <random>
+#include <stdexcept>
 #include <vector>
 
 #include <ops/ops.hpp>
@@ -108,6 +109,7 @@ int main() try {
         std::printf("coefficient %zu: fitted %+.3f, true %+.3f\n", k, beta[k], truth[k]);
         recovered &= std::abs(beta[k] - truth[k]) < 0.03;  // five standard errors
     }
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the output");
     return recovered ? 0 : 1;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <exception>
 #include <random>
+#include <stdexcept>
 #include <vector>
 
 #include <ops/loss.hpp>
@@ -73,6 +74,7 @@ int main() try {
             expected -= rate * gradient[i] * gradient[i];
         }
     }
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the output");
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <exception>
 #include <random>
+#include <stdexcept>
 #include <vector>
 
 #include <ops/ops.hpp>
@@ -66,6 +67,7 @@ int main() try {
             ops::unsorted_segment_mean(messages, destinations, scores, {.plan = plan}));
         std::printf("round %d: %.1f%%\n", round, 100 * accuracy(d_scores.to_host()));
     }
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the output");
     return accuracy(d_scores.to_host()) > 0.99 ? 0 : 1;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -6,8 +6,9 @@ find_package(nlohmann_json REQUIRED)
 # Everything but the command line; the benchmark and the tests use it too.
 add_library(ops_profiling STATIC
   binding.cpp case.cpp case_workload.cpp check.cpp choice.cpp device_tensor.cpp operands.cpp
-  report.cpp save.cpp slot_workload.cpp snippet.cpp timing.cpp verify.cpp verify_diagonals.cpp
-  verify_edges.cpp verify_loss.cpp verify_segments.cpp verify_states.cpp workload.cpp)
+  program.cpp report.cpp save.cpp slot_workload.cpp snippet.cpp timing.cpp verify.cpp
+  verify_diagonals.cpp verify_edges.cpp verify_loss.cpp verify_segments.cpp verify_states.cpp
+  workload.cpp)
 ops_kernel_sources(device_tensor.cpp)
 target_link_libraries(ops_profiling
   PUBLIC ops_tuning ops_reference fmt::fmt-header-only

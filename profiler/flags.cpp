@@ -1,7 +1,6 @@
 #include "profiler/flags.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -12,39 +11,51 @@
 #include <CLI/CLI.hpp>
 
 #include "profiler/dtypes.hpp"
+#include "src/case/values.hpp"
 
 namespace ops::profiler {
 namespace {
 
-/// Reads integers joined by 'x' or ','.
-std::vector<std::int64_t> integers_in(const std::string& text, const std::string& flag) {
-    std::vector<std::int64_t> values;
-    const char* const end = text.data() + text.size();
-    for (const char* next = text.data();; ++next) {
-        const auto [stop, error] = std::from_chars(next, end, values.emplace_back());
-        if (error != std::errc{} || (stop != end && *stop != 'x' && *stop != ',')) {
-            throw CLI::ValidationError(
-                flag, "'" + text + "' is not a list of 64-bit integers like 64x4096 or 4096,1");
-        }
-        if (stop == end) return values;
-        next = stop;
+/// What `read` makes of a flag's value. Its refusal gets the name of the flag.
+auto value_of(const std::string& flag, const std::string& text, const auto& read) {
+    try {
+        return read(text);
+    } catch (const std::invalid_argument& error) {
+        throw CLI::ValidationError(flag, error.what());
     }
 }
 
-template <class List>
-CLI::Option* add_integers(CLI::App& app, const std::string& flag, List& values,
-                          const std::string& help) {
-    const auto parse = [flag, &values](const std::string& text) {
-        values = integers_in(text, flag);
+/// CLI11's own conversions take 010 for 8, and what overflows for the largest value.
+CLI::Option* add_value(CLI::App& app, const std::string& flag, auto& target, auto read,
+                       const std::string& help) {
+    const auto parse = [flag, read, &target](const std::string& text) {
+        target = value_of(flag, text, read);
     };
-    return app.add_option_function<std::string>(flag, parse, help)->type_name("LIST");
+    return app.add_option_function<std::string>(flag, parse, help);
+}
+
+void add_integers(CLI::App& app, const std::string& flag, auto& values, const std::string& help) {
+    add_value(app, flag, values, integers_in, help)->type_name("LIST");
+}
+
+/// `range` must be within that of `Integer`.
+template <class Integer = int>
+void add_integer(CLI::App& app, const std::string& flag, auto& target, IntegerRange range,
+                 const std::string& help) {
+    const auto read = [range](std::string_view text) {
+        return static_cast<Integer>(integer_in(text, range));
+    };
+    add_value(app, flag, target, read, help)->type_name("INT");
+}
+
+void add_real(CLI::App& app, const std::string& flag, double& target, const std::string& help) {
+    add_value(app, flag, target, real_in, help)->type_name("FLOAT");
 }
 
 /// Adds an option that may come once for each tensor, as NAME=VALUE. `read` takes the value.
 template <class Map>
 CLI::Option* add_by_tensor(CLI::App& app, const std::string& flag, Map& values,
-                           typename Map::mapped_type (*read)(const std::string&,
-                                                             const std::string&),
+                           typename Map::mapped_type (*read)(std::string_view),
                            const std::string& help) {
     const auto parse = [flag, read, &values](const std::vector<std::string>& all) {
         for (const std::string& text : all) {
@@ -52,20 +63,13 @@ CLI::Option* add_by_tensor(CLI::App& app, const std::string& flag, Map& values,
             if (sign == std::string::npos) {
                 throw CLI::ValidationError(flag, "'" + text + "' lacks the NAME= of a tensor");
             }
-            if (!values.emplace(text.substr(0, sign), read(text.substr(sign + 1), flag)).second) {
+            const auto value = value_of(flag, text.substr(sign + 1), read);
+            if (!values.emplace(text.substr(0, sign), value).second) {
                 throw CLI::ValidationError(flag, text.substr(0, sign) + " is given twice");
             }
         }
     };
     return app.add_option_function<std::vector<std::string>>(flag, parse, help);
-}
-
-ops_dtype dtype_in(const std::string& text, const std::string& flag) {
-    const auto* found = std::ranges::find(all_dtypes, text, dtype_name);
-    if (found == std::end(all_dtypes)) {
-        throw CLI::ValidationError(flag, "no dtype is called " + text);
-    }
-    return *found;
 }
 
 /// Adds an option that sets `target` to one of some named values.
@@ -95,7 +99,9 @@ void add_dtype(CLI::App& app, const std::string& flag, Target& dtype, const std:
 }
 
 void add_tensor_flags(CLI::App& app, const Function& function, Case& which) {
-    add_integers(app, "--shape", which.shape, "Lengths, such as 64x4096x768")->required();
+    add_value(app, "--shape", which.shape, lengths_in, "Lengths, such as 64x4096x768")
+        ->type_name("LIST")
+        ->required();
     if (!function.is_plan()) {
         add_dtype(app, "--dtype", which.dtype, "Element type (default: f32)");
         add_integers(app, "--output-strides", which.output_strides,
@@ -106,15 +112,14 @@ void add_tensor_flags(CLI::App& app, const Function& function, Case& which) {
     add_by_tensor(app, "--strides-of", which.strides_of, integers_in,
                   "Of one tensor, such as dy=0,0")
         ->type_name("NAME=LIST");
-    app.add_option("--misalign", which.misalign,
-                   "Start each tensor this many elements off alignment")
-        ->check(CLI::Range(0, 4096));
+    add_integer(app, "--misalign", which.misalign, {0, 4096},
+                "Start each tensor this many elements off alignment");
     app.add_flag("--allow-nondeterministic", which.allow_nondeterministic,
                  "Admit instances whose bits may differ between runs");
 }
 
 void add_scan_flags(CLI::App& app, const Function& function, Case& which) {
-    app.add_option("--dim", which.scan.dim, "The axis to scan (default: the last)");
+    add_integer(app, "--dim", which.scan.dim, any_int, "The axis to scan (default: the last)");
     app.add_flag("--reverse", which.scan.reverse, "Scan from the last element to the first");
     app.add_flag("--carry", which.carries, "Go on from a state, and leave the final one");
     app.add_option("--without", which.without, "The states to leave out, such as initial")
@@ -131,33 +136,31 @@ void add_reduce_flags(CLI::App& app, const Function& function, Case& which) {
     add_integers(app, "--dim", which.reduce.dims, "The axes to reduce, such as 0,2 (default: all)");
     if (function.indexed && !function.is_extreme_with_index()) return;
     add_dtype(app, "--output-dtype", which.output_dtype, "A wider element type for the output");
-    app.add_option("--alpha", which.reduce.alpha, "The factor of the result (default: 1)");
-    app.add_option("--beta", which.reduce.beta, "The factor of what the output held (default: 0)");
+    add_real(app, "--alpha", which.reduce.alpha, "The factor of the result (default: 1)");
+    add_real(app, "--beta", which.reduce.beta, "The factor of what the output held (default: 0)");
 }
 
 void add_segment_flags(CLI::App& app, const Function& function, Case& which) {
     SegmentCase& segment = which.segment;
-    app.add_option("--segments", segment.segments, "How many (default: as many as ids)")
-        ->check(CLI::Range(std::int64_t{1}, detail::max_elements));
+    add_integer<std::int64_t>(app, "--segments", segment.segments, any_count,
+                              "How many (default: as many as ids)");
     add_choice(app, "--ids", choices<IdPattern>(id_pattern_names), segment.ids,
                "How they are drawn (default: uniform)");
     add_dtype(app, "--id-dtype", segment.id_dtype, "i32 (the default) or i64");
     if (function.is_plan()) return;
     if (function.is_gather()) {
-        app.add_option("--sources", segment.sources, "The rows of x (default: as many as segments)")
-            ->check(CLI::Range(std::int64_t{1}, detail::max_elements));
-        app.add_option("--weight-rank", segment.weight_rank,
-                       "The leading dims that have a weight, or 0 for none (default: 1)")
-            ->check(CLI::Range(0, int{OPS_MAX_RANK}));
+        add_integer<std::int64_t>(app, "--sources", segment.sources, any_count,
+                                  "The rows of x (default: as many as segments)");
+        add_integer(app, "--weight-rank", segment.weight_rank, any_rank,
+                    "The leading dims that have a weight, or 0 for none (default: 1)");
         add_by_tensor(app, "--dtype-of", which.dtype_of, dtype_in,
                       "Of one tensor, such as sources=i64")
             ->type_name("NAME=DTYPE");
     } else {
         app.add_flag("--count-dropped", segment.counts_dropped,
                      "Count the ids that name no segment");
-        app.add_option("--id-rank", segment.id_rank,
-                       "The leading dims that have an id (default: 1)")
-            ->check(CLI::Range(0, int{OPS_MAX_RANK}));
+        add_integer(app, "--id-rank", segment.id_rank, any_rank,
+                    "The leading dims that have an id (default: 1)");
     }
     app.add_flag("--assume-sorted", segment.assume_sorted,
                  "Tell the library that the ids are sorted");
@@ -172,11 +175,11 @@ void add_loss_flags(CLI::App& app, const Function& /*function*/, Case& which) {
 }
 
 void add_diagonal_flags(CLI::App& app, const Function& function, Case& which) {
-    app.add_option("--offset", which.diagonal.offset,
-                   "How far above the main diagonal (default: 0)");
+    add_integer<std::int64_t>(app, "--offset", which.diagonal.offset, {},
+                              "How far above the main diagonal (default: 0)");
     if (function.command == "diag" || function.command == "diagflat") return;
-    app.add_option("--dim1", which.diagonal.dim1, "The dim of the rows of the matrices");
-    app.add_option("--dim2", which.diagonal.dim2, "The dim of their columns");
+    add_integer(app, "--dim1", which.diagonal.dim1, any_int, "The dim of the rows of the matrices");
+    add_integer(app, "--dim2", which.diagonal.dim2, any_int, "The dim of their columns");
 }
 
 }  // namespace

@@ -2,8 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
-#include <exception>
-#include <filesystem>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -12,6 +11,7 @@
 
 #include "profiler/case_workload.hpp"
 #include "profiler/flags.hpp"
+#include "profiler/program.hpp"
 #include "profiler/replay.hpp"
 #include "profiler/report.hpp"
 
@@ -22,31 +22,26 @@ namespace {
 struct RunFlags {
     bool verify = false;
     std::string instance;
-    std::string json;
+    std::optional<std::string> json;
 
     void add_to(CLI::App& app) {
-        const auto writable = [](const std::string& text) -> std::string {
-            const auto path = std::filesystem::absolute(text);
-            if (std::filesystem::is_directory(path)) return text + " is a directory";
-            if (std::filesystem::is_directory(path.parent_path())) return {};
-            return "there is no directory " + path.parent_path().string();
-        };
         app.add_flag("--verify", verify, "Check every output against the float64 reference");
         app.add_option("--instance", instance, "Run only this instance")->type_name("NAME");
-        app.add_option("--json", json, "Also write the results here")
-            ->type_name("FILE")
-            ->check(writable);
+        app.add_option("--json", json, "Also write the results here")->type_name("FILE");
     }
 };
 
-int profile(const Case& which, const Workload& workload, const RunFlags& flags) {
+int profile(const Case& which, const RunFlags& flags) {
+    if (flags.json) check_json_destination(*flags.json);
+    const auto workload = make_workload(which);
     const auto results = measure(
-        workload, {.instance = flags.instance, .verified_elements = flags.verify ? INT64_MAX : 0});
-    print_report(which, workload, results);
-    if (!flags.json.empty()) write_json(flags.json, workload, results);
+        *workload, {.instance = flags.instance, .verified_elements = flags.verify ? INT64_MAX : 0});
+    print_report(which, *workload, results);
+    flush_output();
+    if (flags.json) write_json(*flags.json, *workload, results);
     if (std::ranges::none_of(results, &Measurement::wrong)) return 0;
     fmt::print(stderr, "ops_profiler: verification failed: the bound is {}\n",
-               workload.error_bound);
+               workload->error_bound);
     return 1;
 }
 
@@ -84,7 +79,7 @@ int run(int argc, char** argv) {
         return 0;
     }
     if (replay_command) return replay(replay_options) ? 0 : 1;
-    if (!which.name.empty()) return profile(which, *make_workload(which), flags);
+    if (!which.name.empty()) return profile(which, flags);
     fmt::print(stderr, "{}", app.help());
     return 1;
 }
@@ -93,10 +88,5 @@ int run(int argc, char** argv) {
 }  // namespace ops::profiler
 
 int main(int argc, char** argv) {
-    try {
-        return ops::profiler::run(argc, argv);
-    } catch (const std::exception& error) {
-        std::fprintf(stderr, "ops_profiler: %s\n", error.what());
-        return 1;
-    }
+    return ops::profiler::run_program("ops_profiler", ops::profiler::run, argc, argv);
 }

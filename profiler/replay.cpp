@@ -14,6 +14,7 @@
 #include "profiler/check.hpp"
 #include "profiler/choice.hpp"
 #include "profiler/flags.hpp"
+#include "profiler/program.hpp"
 #include "profiler/report.hpp"
 #include "profiler/save.hpp"
 #include "src/tuning/file.hpp"
@@ -37,11 +38,10 @@ struct Problem {
 std::vector<Problem> read_problems(const std::string& path) {
     CaseParser parser;
     std::vector<Problem> problems;
-    std::set<std::string> keys;
-    std::size_t line = 0;
-    for (const std::string& command : tuning::commands_in(tuning::read_text(path))) {
-        Problem problem{fmt::format("{}:{}", path, ++line), {}, {}};
-        if (command.empty()) continue;
+    std::set<std::string> commands, keys;
+    const auto read = [&](std::size_t line, const std::string& command) {
+        if (!commands.insert(command).second) return;
+        Problem problem{fmt::format("{}:{}", path, line), {}, {}};
         try {
             problem.which = parser.parse(command);
             problem.key = check(problem.which);
@@ -49,7 +49,8 @@ std::vector<Problem> read_problems(const std::string& path) {
             tuning::refuse_file(problem.place, std::string_view(error.what()).substr(0, 500));
         }
         if (keys.insert(problem.key).second) problems.push_back(std::move(problem));
-    }
+    };
+    tuning::for_each_command(path, tuning::read_text(path), read);
     if (problems.empty()) tuning::refuse_file(path, "holds no calls");
     return problems;
 }
@@ -76,7 +77,7 @@ class Replay {
                    backend == Backend::host ? "; these are not GPU times" : "");
         for (std::size_t i = 0; i < problems_.size(); ++i) {
             fmt::print("[{}/{}] {}\n", i + 1, problems_.size(), problems_[i].key);
-            std::fflush(stdout);
+            flush_output();
             attempt(problems_[i]);
             if (Clock::now() - last_save_ >= save_interval) save();
         }

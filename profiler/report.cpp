@@ -1,6 +1,10 @@
 #include "profiler/report.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstddef>
+#include <filesystem>
 #include <fstream>
 #include <optional>
 #include <stdexcept>
@@ -13,6 +17,16 @@
 #include "profiler/timing.hpp"
 
 namespace ops::profiler {
+namespace {
+
+bool is_report(const std::filesystem::path& path) {
+    constexpr std::size_t max_report_bytes = 1 << 20;
+    if (std::filesystem::file_size(path) > max_report_bytes) return false;
+    const auto earlier = nlohmann::json::parse(std::ifstream(path), nullptr, false);
+    return earlier.contains("problem") && earlier.contains("instances");
+}
+
+}  // namespace
 
 std::string device_name() {
     std::string name;
@@ -67,6 +81,23 @@ void print_report(const Case& which, const Workload& workload,
     if (winner == results.end()) return;
     fmt::print("\nFastest: {}. In C++:\n\n{}\n\nIn C:\n\n{}\n", winner->instance,
                cpp_call(which, winner->instance), c_call(which, winner->instance));
+}
+
+void check_json_destination(const std::string& path) {
+    namespace fs = std::filesystem;
+    const auto refuse = [&](const std::string& cause) {
+        throw std::invalid_argument(fmt::format("--json '{}': {}", path, cause));
+    };
+    if (path.empty()) refuse("is not the name of a file");
+    const std::string directory = fs::absolute(path).parent_path();
+    if (fs::is_directory(path)) refuse("is a directory");
+    if (!fs::is_directory(directory)) refuse("there is no directory " + directory);
+    if (::access((fs::exists(path) ? path : directory).c_str(), W_OK) != 0) {
+        refuse("is not writable");
+    }
+    if (fs::is_regular_file(path) && !fs::is_empty(path) && !is_report(path)) {
+        refuse("holds something other than a report; remove it, or name another file");
+    }
 }
 
 void write_json(const std::string& path, const Workload& workload,

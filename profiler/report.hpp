@@ -18,6 +18,9 @@ void list_instances(const std::string& command);
 void print_report(const Case& which, const Workload& workload,
                   const std::vector<Measurement>& results);
 
+/// Throws unless a report can go there and would replace nothing but an earlier report.
+void check_json_destination(const std::string& path);
+
 /// Writes the same results to a JSON file.
 void write_json(const std::string& path, const Workload& workload,
                 const std::vector<Measurement>& results);

@@ -66,8 +66,8 @@ else()
 endif()
 find_package(nlohmann_json ${necessity})
 add_library(ops_tuning STATIC
-  case/canonical.cpp case/case.cpp case/command_line.cpp case/slots.cpp
-  tuning/file.cpp tuning/log.cpp tuning/picks.cpp)
+  case/canonical.cpp case/case.cpp case/command_line.cpp case/key.cpp case/slots.cpp
+  case/values.cpp tuning/file.cpp tuning/json_walk.cpp tuning/log.cpp tuning/picks.cpp)
 target_link_libraries(ops_tuning
   PUBLIC ops_instances PRIVATE ops_warnings $<TARGET_NAME_IF_EXISTS:nlohmann_json::nlohmann_json>)
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <exception>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,7 @@ int main() try {
     // Its name is all there is to keep.
     ops::throw_on_error(ops::cumsum(x, y, {.dim = 1}, {.instance = best}));
     std::printf("With %s, a row sums to %g\n", best.c_str(), output.to_host().back());
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the output");
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

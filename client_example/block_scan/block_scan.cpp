@@ -1,6 +1,7 @@
 // A kernel that packs the positive values to the front. A block scan gives each its place.
 #include <cstdio>
 #include <exception>
+#include <stdexcept>
 #include <vector>
 
 #include <ops/ops.hpp>
@@ -30,6 +31,7 @@ int main() try {
 
     for (const float value : kept.to_host()) std::printf("%g ", value);
     std::printf("\n");
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the output");
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdio>
 #include <exception>
+#include <stdexcept>
 #include <vector>
 
 #include <ops/ops.hpp>
@@ -18,6 +19,7 @@ int main() try {
 
     for (const float total : output.to_host()) std::printf("%.2f ", std::exp(total));
     std::printf("\n");
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the output");
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

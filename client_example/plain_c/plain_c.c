@@ -46,5 +46,7 @@ int main(void) {
     check(ops_release(data.data));
     check(ops_release(ids.data));
     check(ops_release(sums.data));
-    return 0;
+    if (fflush(stdout) == 0) return 0;
+    perror("cannot write the output");
+    return EXIT_FAILURE;
 }

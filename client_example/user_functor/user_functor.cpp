@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdio>
 #include <exception>
+#include <stdexcept>
 #include <vector>
 
 #include <ops/ops.hpp>
@@ -30,6 +31,7 @@ int main() try {
 
     for (const float reading : readings.to_host()) std::printf("%g ", reading);
     std::printf("\n");
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the output");
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -23,17 +23,14 @@ template <class Problem>
     for (const auto& instance : instances) names.push_back(instance.name.data());
 }
 
-const Listings& listings() {
-    static const Listings built = [] {
-        Listings all;
-        detail::for_each_operation([&]<class Operation>(const detail::Listed<Operation>& listed) {
-            add(all, listed.name, {listed.dtype, listed.accumulator},
-                detail::instances<Operation>());
-        });
-        return all;
-    }();
-    return built;
-}
+/// Made as the library loads, so that no fork finds it half made.
+const Listings listings = [] {
+    Listings all;
+    detail::for_each_operation([&]<class Operation>(const detail::Listed<Operation>& listed) {
+        add(all, listed.name, {listed.dtype, listed.accumulator}, detail::instances<Operation>());
+    });
+    return all;
+}();
 
 }  // namespace
 
@@ -65,8 +62,8 @@ ops_status ops_list_instances(const char* function, ops_dtype dtype, const char*
         required(names, "names");
         required(count, "count");
         const ops_dtype input = checked_enum(dtype, OPS_I64, "dtype");
-        const auto found = listings().find(listed_name(name));
-        if (found == listings().end()) refuse("this build has no operation called '", name, "'");
+        const auto found = listings.find(listed_name(name));
+        if (found == listings.end()) refuse("this build has no operation called '", name, "'");
         const auto& [variants, instances] = found->second;
         const std::vector<const char*>& listed =
             instances[find_variant(variants, name, input, input)];

@@ -142,10 +142,8 @@ class Function<void(Arguments...)> {
 template <class Adaptor>
 using FunctionOf = Function<typename Adaptor::Signature>;
 
-/// Every C function has an `Id` of its own, and so a `Function` of its own.
-template <class Adaptor, auto Id>
-void enter(const char* name, Request request, const auto&... arguments) {
-    static const FunctionOf<Adaptor> function(name);
+template <class Adaptor>
+void enter(const FunctionOf<Adaptor>& function, Request request, const auto&... arguments) {
     Adaptor::call(function, request, arguments...);
 }
 
@@ -166,16 +164,18 @@ inline Request start_query(ops_handle handle, std::size_t* bytes) {
 #define OPS_UNPACK(...) __VA_ARGS__
 
 /// Defines a C function and its workspace query. `parameters` are those after the handle, in
-/// parentheses, and their names follow.
+/// parentheses, and their names follow. Their `Function` is made as the library loads: a fork could
+/// catch a first call making it, and the child would wait for that forever.
 #define OPS_EXPORT(name, Adaptor, parameters, ...)                                              \
+    static const ops::c::FunctionOf<Adaptor> name##_function(#name);                            \
     ops_status name(ops_handle handle, OPS_UNPACK parameters) {                                 \
         using namespace ops::c;                                                                 \
-        return guarded([&] { enter<Adaptor, name>(#name, start(handle), __VA_ARGS__); });       \
+        return guarded([&] { enter<Adaptor>(name##_function, start(handle), __VA_ARGS__); });   \
     }                                                                                           \
     ops_status name##_workspace_size(ops_handle handle, OPS_UNPACK parameters, size_t* bytes) { \
         using namespace ops::c;                                                                 \
         return guarded(                                                                         \
-            [&] { enter<Adaptor, name>(#name, start_query(handle, bytes), __VA_ARGS__); });     \
+            [&] { enter<Adaptor>(name##_function, start_query(handle, bytes), __VA_ARGS__); }); \
     }                                                                                           \
     static_assert(true)
 

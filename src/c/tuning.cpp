@@ -1,5 +1,7 @@
 #include "src/c/tuning.hpp"
 
+#include <pthread.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -12,6 +14,7 @@
 #include <vector>
 
 #include "src/c/boundary.hpp"
+#include "src/case/key.hpp"
 #include "src/tuning/log.hpp"
 #include "src/tuning/picks.hpp"
 
@@ -30,6 +33,37 @@ const char* variable(const char* name) {
     const char* value = ::secure_getenv(name);
     return value != nullptr && *value != '\0' ? value : nullptr;
 }
+
+/// It is no error, because a later release may have written the key. One warning serves them all.
+void warn_of_idle_keys(const std::string& path, const tuning::Tuning& loaded) {
+    std::string first;
+    std::size_t count = 0;
+    for (const auto& [architecture, picks] : loaded) {
+        for (const auto& [key, picked] : picks) {
+            try {
+                profiler::check_key(key);
+            } catch (const std::exception& error) {
+                if (count++ > 0) continue;
+                first = "\"" + key.substr(0, 500) + "\" matches no call: " + error.what();
+            }
+        }
+    }
+    if (count > 1) first += "; nor do " + std::to_string(count - 1) + " more keys";
+    if (count > 0) warn(path + ": " + first);
+}
+
+tuning::Tuning tuning_in(const char* path) {
+    if (path == nullptr) return {};
+    tuning::Tuning loaded = tuning::read_tuning(path);
+    warn_of_idle_keys(path, loaded);
+    return loaded;
+}
+
+/// Guards the `Watcher`. A fork waits for it, so that no child finds it held by a thread that is
+/// gone.
+constinit std::mutex watcher_mutex;
+[[maybe_unused]] const int fork_handlers = ::pthread_atfork(
+    [] { watcher_mutex.lock(); }, [] { watcher_mutex.unlock(); }, [] { watcher_mutex.unlock(); });
 
 /// The numbers of a call as they come, which are far quicker to collect than its text is to write.
 class Fingerprint {
@@ -71,14 +105,13 @@ struct TextHash : std::hash<std::string_view> {
 class Watcher {
   public:
     /// It is never destroyed, because calls may come while the process exits.
-    static Watcher& get() {
-        static auto* const only = new Watcher;
+    static Watcher& get(const std::scoped_lock<std::mutex>& /*held*/) {
+        static constinit Watcher* only = nullptr;
+        if (only == nullptr) only = new Watcher;
         return *only;
     }
 
-    void load(const char* path) {
-        tuning::Tuning loaded = path != nullptr ? tuning::read_tuning(path) : tuning::Tuning{};
-        const std::scoped_lock lock(mutex_);
+    void use(const char* path, tuning::Tuning loaded) {
         tuning_ = std::move(loaded);
         source_ = path != nullptr ? path : "";
         failure_.clear();
@@ -89,7 +122,6 @@ class Watcher {
 
     std::shared_ptr<Advice> consult(const Watched& call, std::span<const detail::Operand> tensors,
                                     bool allow_nondeterministic, bool runs) {
-        const std::scoped_lock lock(mutex_);
         if (!failure_.empty()) refuse(failure_);
         int device = 0;
         if (!source_.empty()) throw_on_error(detail::current_device(device));
@@ -114,7 +146,8 @@ class Watcher {
     Watcher() {
         if (const char* path = variable("OPS_LOG")) log_.emplace(path);
         try {
-            load(variable("OPS_TUNING"));
+            const char* path = variable("OPS_TUNING");
+            use(path, tuning_in(path));
         } catch (const Error& error) {
             failure_ = std::string("OPS_TUNING: ") + error.what();
         }
@@ -164,7 +197,6 @@ class Watcher {
         }
     }
 
-    std::mutex mutex_;
     std::optional<tuning::LogWriter> log_;
     tuning::Tuning tuning_;
     std::string source_;   // the file of the tuning, or empty
@@ -182,11 +214,17 @@ void Advice::reject(const std::string& reason) {
 
 std::shared_ptr<Advice> consult(const Watched& call, std::span<const detail::Operand> tensors,
                                 bool allow_nondeterministic, bool runs) {
-    return Watcher::get().consult(call, tensors, allow_nondeterministic, runs);
+    const std::scoped_lock lock(watcher_mutex);
+    return Watcher::get(lock).consult(call, tensors, allow_nondeterministic, runs);
 }
 
 }  // namespace ops::c
 
 ops_status ops_load_tuning(const char* path) {
-    return ops::c::guarded([&] { ops::c::Watcher::get().load(path); });
+    using namespace ops::c;
+    return guarded([&] {
+        auto loaded = tuning_in(path);
+        const std::scoped_lock lock(watcher_mutex);
+        Watcher::get(lock).use(path, std::move(loaded));
+    });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -70,6 +71,9 @@ struct Case {
     std::int64_t segments() const;
     std::int64_t sources() const;
 };
+
+/// The text of no call comes to half of this.
+inline constexpr std::size_t max_command_bytes = 4096;
 
 /// The arguments with which the profiler runs a case.
 std::string command_line(const Case& which);

@@ -1,5 +1,5 @@
 // The one writer of a problem's text. Tuning files are keyed by the text of canonical cases, so
-// that must never change: a new flag is left out where it has its default.
+// that must never change: a new flag is left out where it has its default. key.cpp reads it back.
 #include <array>
 #include <charconv>
 #include <cstddef>

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <new>
 #include <system_error>
 #include <tuple>
 #include <utility>
@@ -18,6 +19,10 @@ namespace ops::tuning {
 
 void refuse_file(const std::filesystem::path& path, std::string_view cause) {
     throw Error(detail::invalid(path.empty() ? "''" : path.string(), ": ", cause));
+}
+
+void refuse_line(const std::filesystem::path& path, std::size_t line, std::string_view cause) {
+    refuse_file(path.string() + ":" + std::to_string(line), cause);
 }
 
 auto File::attempt(const auto& call) const {
@@ -53,14 +58,22 @@ void File::seek(std::size_t offset) const {
     attempt([&] { return ::lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET); });
 }
 
+std::size_t File::size() const {
+    struct stat own{};
+    attempt([&] { return ::fstat(descriptor_, &own); });
+    return static_cast<std::size_t>(own.st_size);
+}
+
 std::string File::read_rest() const {
+    const auto check = [&](std::size_t bytes) {
+        if (bytes > max_file_bytes) refuse_file(path_, "is over the limit of 256 MiB");
+    };
+    check(size());
     std::string bytes;
     std::array<char, 4096> block{};
     const auto read = [&] { return ::read(descriptor_, block.data(), block.size()); };
     while (const auto count = static_cast<std::size_t>(attempt(read))) {
-        if (bytes.size() + count > max_file_bytes) {
-            refuse_file(path_, "is over the limit of 256 MiB");
-        }
+        check(bytes.size() + count);  // a pipe tells no size
         bytes.append(block.data(), count);
     }
     return bytes;
@@ -88,14 +101,16 @@ void File::sync() const {
     attempt([&] { return ::fsync(descriptor_); });
 }
 
-std::string read_text(const std::filesystem::path& path) {
+std::string read_text(const std::filesystem::path& path) try {
     std::string text = File(path, O_RDONLY).read_rest();
-    if (const auto zero = std::ranges::find(text, '\0'); zero != text.end()) {
-        const auto line = 1 + std::count(text.begin(), zero, '\n');
-        refuse_file(path.string() + ":" + std::to_string(line),
+    if (const std::size_t zero = text.find('\0'); zero != std::string::npos) {
+        const auto line = 1 + std::count(text.data(), text.data() + zero, '\n');
+        refuse_line(path, static_cast<std::size_t>(line),
                     "holds a zero byte, so it is UTF-16 or damaged; it must be UTF-8 text");
     }
     return text;
+} catch (const std::bad_alloc&) {
+    refuse_file(path, "does not fit in memory");
 }
 
 }  // namespace ops::tuning

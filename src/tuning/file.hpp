@@ -14,6 +14,10 @@ inline constexpr std::size_t max_file_bytes = std::size_t{256} << 20;
 /// Throws an OPS_INVALID_ARGUMENT whose message is "path: cause".
 [[noreturn]] void refuse_file(const std::filesystem::path& path, std::string_view cause);
 
+/// The same with "path:line: cause".
+[[noreturn]] void refuse_line(const std::filesystem::path& path, std::size_t line,
+                              std::string_view cause);
+
 /// An open file, which is closed and unlocked with the object.
 class File {
   public:
@@ -29,6 +33,7 @@ class File {
     /// Whether the path still leads to this file.
     bool is_in_place() const;
 
+    std::size_t size() const;
     void seek(std::size_t offset) const;
     std::string read_rest() const;
     void write(std::string_view bytes) const;

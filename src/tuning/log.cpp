@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include <sstream>
-#include <utility>
+#include <algorithm>
 
+#include "src/case/case.hpp"
 #include "src/tuning/file.hpp"
 
 namespace ops::tuning {
@@ -12,34 +12,76 @@ namespace {
 
 constexpr std::string_view program = "ops_profiler";
 
+/// Removes and returns all before the first character that `is_end` accepts.
+std::string_view take_until(std::string_view& text, const auto& is_end) {
+    const std::string_view taken(text.begin(), std::find_if(text.begin(), text.end(), is_end));
+    text.remove_prefix(taken.size());
+    return taken;
+}
+
+/// Visits the number of each line, and what it holds before any comment.
+void for_each_line(std::string_view text, const auto& visit) {
+    for (std::size_t number = 1; !text.empty(); ++number) {
+        const auto line = take_until(text, [](char c) { return c == '\r' || c == '\n'; });
+        visit(number, line.substr(0, line.find('#')));
+        if (text.starts_with('\r')) text.remove_prefix(1);
+        if (text.starts_with('\n')) text.remove_prefix(1);
+    }
+}
+
 std::string command_on(std::string_view line) {
     // On any line, because logs get joined.
     constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
     if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    std::istringstream words(std::string(line.substr(0, line.find('#'))));
+    const auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
     std::string command;
-    for (std::string word; words >> word;) {
+    for (;;) {
+        take_until(line, std::not_fn(is_space));
+        const std::string_view word = take_until(line, is_space);
+        if (word.empty()) return command;
         if (!command.empty()) {
             command.append(" ").append(word);
-        } else if (std::filesystem::path(word).filename() != program) {
+        } else if (word.substr(word.rfind('/') + 1) != program) {
             command = word;
         }
     }
-    return command;
+}
+
+void check_limits(const std::filesystem::path& path, std::string_view text) {
+    for_each_line(text, [&](std::size_t number, std::string_view line) {
+        if (number > max_log_lines) refuse_file(path, "is over the limit of 8,000,000 lines");
+        if (line.size() > profiler::max_command_bytes) {
+            refuse_line(path, number, "is over the limit of 4,096 bytes for a call");
+        }
+    });
+}
+
+bool looks_like_a_call(std::string_view command) {
+    const std::string_view name = command.substr(0, command.find(' '));
+    return std::ranges::count(profiler::functions, name, &profiler::Function::command) > 0 &&
+           command.find(" --shape") != std::string_view::npos;
+}
+
+/// Only the first call tells: a slip further down is for a replay to report.
+void check_is_log(const std::filesystem::path& path, std::string_view text) {
+    bool has_call = false;
+    for_each_line(text, [&](std::size_t number, std::string_view line) {
+        if (has_call) return;
+        const std::string command = command_on(line.substr(0, profiler::max_command_bytes));
+        has_call = looks_like_a_call(command);
+        if (has_call || command.empty()) return;
+        refuse_line(path, number, "is not a call, so the file is not a log and stays as it is");
+    });
 }
 
 }  // namespace
 
-std::vector<std::string> commands_in(std::string_view text) {
-    std::vector<std::string> commands;
-    while (!text.empty()) {
-        const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-        commands.push_back(command_on(line));
-        text.remove_prefix(line.size());
-        if (text.starts_with('\r')) text.remove_prefix(1);
-        if (text.starts_with('\n')) text.remove_prefix(1);
-    }
-    return commands;
+void for_each_command(const std::filesystem::path& path, std::string_view text,
+                      const std::function<void(std::size_t, const std::string&)>& visit) {
+    check_limits(path, text);
+    for_each_line(text, [&](std::size_t number, std::string_view line) {
+        if (const std::string command = command_on(line); !command.empty()) visit(number, command);
+    });
 }
 
 // Absolute, because the program may change its directory.
@@ -60,10 +102,13 @@ void LogWriter::add(const std::string& command) {
 }
 
 void LogWriter::catch_up(const File& file) {
-    if (std::filesystem::file_size(path_) < bytes_read_) bytes_read_ = 0;
+    if (file.size() < bytes_read_) bytes_read_ = 0;
     file.seek(bytes_read_);
     const std::string added = file.read_rest();
-    for (std::string& each : commands_in(added)) known_.insert(std::move(each));
+    if (bytes_read_ == 0) check_is_log(path_, added);
+    for_each_command(path_, added, [&](std::size_t /*line*/, const std::string& command) {
+        known_.insert(command);
+    });
     bytes_read_ += added.size();
 }
 

@@ -3,24 +3,30 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <unordered_set>
-#include <vector>
 
 namespace ops::tuning {
 
 class File;
 
-/// The arguments on each line, with one space between them. A line that has none is empty.
-std::vector<std::string> commands_in(std::string_view text);
+/// More than libops can write within `max_file_bytes`.
+inline constexpr std::size_t max_log_lines = 8'000'000;
+
+/// Visits each line that has arguments: its number, and those with one space between them. If the
+/// text is over a limit it throws instead, naming `path`.
+void for_each_command(const std::filesystem::path& path, std::string_view text,
+                      const std::function<void(std::size_t, const std::string&)>& visit);
 
 /// Appends to a log that other processes may be appending to. It serves one thread at a time.
 class LogWriter {
   public:
     explicit LogWriter(const std::filesystem::path& path);
 
-    /// Adds a line for these arguments of the profiler, unless the log has it.
+    /// Adds a line for these arguments of the profiler, unless the log has it. It throws if the
+    /// file holds something other than a log.
     void add(const std::string& command);
 
   private:

@@ -1,102 +1,20 @@
 #include "src/tuning/picks.hpp"
 
-#include <algorithm>
-#include <initializer_list>
+#include <array>
+#include <new>
 #include <set>
-#include <string_view>
-#include <vector>
-
-#include <nlohmann/json.hpp>
+#include <utility>
 
 #include "src/tuning/file.hpp"
+#include "src/tuning/json_walk.hpp"
 
 namespace ops::tuning {
 namespace {
 
-using Json = nlohmann::json;
-
 /// Every later release reads all formats up to its own.
 constexpr int format = 1;
 
-std::string subscript(const std::string& key) { return "[\"" + key + "\"]"; }
-
-/// A value in a file, and the keys that lead to it.
-struct Place {
-    const std::filesystem::path& path;
-    const Json& value;
-    std::string keys{};
-
-    [[noreturn]] void refuse(const std::string& cause) const {
-        refuse_file(path, (keys.empty() ? "the top level" : keys) + " " + cause);
-    }
-
-    void expect(bool fits, const std::string& kind) const {
-        if (fits) return;
-        const std::string found = value.is_primitive() ? value.dump().substr(0, 80)
-                                                       : std::string("an ") + value.type_name();
-        refuse("is " + found + ", expected " + kind);
-    }
-
-    const Json::object_t& members() const {
-        expect(value.is_object(), "an object");
-        return value.get_ref<const Json::object_t&>();
-    }
-
-    Place operator[](const std::string& key) const {
-        if (!members().contains(key)) refuse("has no \"" + key + "\"");
-        return {path, value[key], keys + subscript(key)};
-    }
-
-    /// Another member is a slip of the hand, and the next save would lose it.
-    void expect_only(std::initializer_list<std::string_view> known) const {
-        for (const auto& [key, member] : members()) {
-            if (std::ranges::count(known, key) == 0) {
-                (*this)[key].refuse("is not part of the format");
-            }
-        }
-    }
-
-    std::string name() const {
-        expect(value.is_string() && !value.get_ref<const std::string&>().empty(),
-               "the name of an instance");
-        return value.get<std::string>();
-    }
-};
-
-Json parse(const std::filesystem::path& path, const std::string& text) {
-    try {
-        return Json::parse(text);
-    } catch (const Json::exception& error) {
-        const std::string_view message = error.what();  // which starts with "[json.exception...] "
-        refuse_file(path, message.substr(message.find(' ') + 1, 300));
-    }
-}
-
-/// Of two members with one key, as in files pasted together, a parsed object keeps only the last.
-void refuse_repeated_keys(const std::filesystem::path& path, const std::string& text) {
-    struct Object {
-        std::set<std::string> keys;
-        std::string current;
-    };
-    std::vector<Object> open;
-    const auto watch = [&](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
-        if (event == Json::parse_event_t::object_start) open.emplace_back();
-        if (event == Json::parse_event_t::object_end) open.pop_back();
-        if (event == Json::parse_event_t::key) {
-            open.back().current = parsed.get<std::string>();
-            if (!open.back().keys.insert(open.back().current).second) {
-                std::string keys;
-                for (const Object& each : open) keys += subscript(each.current);
-                refuse_file(path, keys + " is given twice");
-            }
-        }
-        // The parser searches an object whenever a member of it ends, so none is kept.
-        return event != Json::parse_event_t::object_end;
-    };
-    [[maybe_unused]] const Json nothing = Json::parse(text, watch);
-}
-
-void check_format(const Place& version) {
+void check_version(const Place& version) {
     version.expect(version.value.is_number_unsigned() && version.value != 0,
                    "a version, such as 1");
     if (version.value <= format) return;
@@ -105,37 +23,92 @@ void check_format(const Place& version) {
                                   "; a newer release of ops wrote it");
 }
 
-Picked read_pick(const Place& entry) {
-    entry.expect_only({"instance", "nondeterministic"});
-    Picked picked{entry["instance"].name()};
-    if (entry.value.contains("nondeterministic")) {
-        picked.nondeterministic = entry["nondeterministic"].name();
-    }
-    return picked;
+/// A pass of its own, because the format may stand last, and says what the rest may hold.
+void check_format(const std::filesystem::path& path, const std::string& text) {
+    bool has_format = false;
+    walk_json(path, text, [&](const Place& place) {
+        if (place.keys.empty()) place.expect(place.value.is_object(), "an object");
+        if (place.keys.size() != 1 || place.keys[0] != "format") return;
+        check_version(place);
+        has_format = true;
+    });
+    if (!has_format) refuse_file(path, "the top level has no \"format\"");
 }
+
+/// An unknown member is a slip of the hand, and a repeated one comes of files pasted together. The
+/// next save would lose either.
+class TuningReader {
+  public:
+    void take(const Place& place) {
+        const auto keys = place.keys;
+        if (keys.size() == 1) {
+            expect_one_of(place, "format", "architectures");
+            expect_new(place, top_.insert(keys[0]).second);
+            if (keys[0] == "format") return;
+        }
+        if (keys.size() == 4) return take_name(place);
+        place.expect(place.value.is_object(), "an object");
+        if (keys.size() == 2) expect_new(place, tuning_.try_emplace(keys[1]).second);
+        if (keys.size() == 3) {
+            const auto [entry, is_new] = tuning_[keys[1]].try_emplace(keys[2]);
+            expect_new(place, is_new);
+            picked_ = &entry->second;
+        }
+    }
+
+    Tuning finish(const std::filesystem::path& path) {
+        if (!top_.contains("architectures")) {
+            refuse_file(path, "the top level has no \"architectures\"");
+        }
+        for (auto& [architecture, picks] : tuning_) {
+            for (auto& [problem, picked] : picks) {
+                if (picked.nondeterministic.empty()) picked.nondeterministic = picked.instance;
+                if (!picked.instance.empty()) continue;
+                const std::array<std::string, 3> keys{"architectures", architecture, problem};
+                Place{path, keys, nullptr}.refuse("has no \"instance\"");
+            }
+        }
+        return std::move(tuning_);
+    }
+
+  private:
+    static void expect_one_of(const Place& place, const char* one, const char* other) {
+        const std::string& key = place.keys.back();
+        if (key != one && key != other) place.refuse("is not part of the format");
+    }
+
+    static void expect_new(const Place& place, bool is_new) {
+        if (!is_new) place.refuse("is given twice");
+    }
+
+    void take_name(const Place& place) {
+        expect_one_of(place, "instance", "nondeterministic");
+        std::string& name =
+            place.keys.back() == "instance" ? picked_->instance : picked_->nondeterministic;
+        expect_new(place, name.empty());
+        if (place.value.is_string()) place.value.get_to(name);
+        place.expect(!name.empty(), "the name of an instance");
+    }
+
+    std::set<std::string> top_;
+    Tuning tuning_;
+    Picked* picked_ = nullptr;
+};
 
 }  // namespace
 
-Tuning read_tuning(const std::filesystem::path& path) {
+Tuning read_tuning(const std::filesystem::path& path) try {
     const std::string text = read_text(path);
-    const Json document = parse(path, text);
-    const Place top{path, document};
-    check_format(top["format"]);
-    refuse_repeated_keys(path, text);
-    top.expect_only({"format", "architectures"});
-    const Place architectures = top["architectures"];
-    Tuning tuning;
-    for (const auto& architecture : architectures.members()) {
-        const Place problems = architectures[architecture.first];
-        Picks& picks = tuning[architecture.first];
-        for (const auto& problem : problems.members()) {
-            picks.emplace(problem.first, read_pick(problems[problem.first]));
-        }
-    }
-    return tuning;
+    check_format(path, text);
+    TuningReader reader;
+    walk_json(path, text, [&](const Place& place) { reader.take(place); });
+    return reader.finish(path);
+} catch (const std::bad_alloc&) {
+    refuse_file(path, "does not fit in memory");
 }
 
 std::string tuning_text(const Tuning& tuning) {
+    using Json = nlohmann::json;
     Json architectures = Json::object();
     for (const auto& [architecture, picks] : tuning) {
         Json& problems = architectures[architecture] = Json::object();

@@ -11,6 +11,9 @@ function(add_step name step example)
     -DEXAMPLE=${example} -P ${CMAKE_CURRENT_SOURCE_DIR}/steps.cmake)
 endfunction()
 
+add_test(NAME package.cuda_architectures
+  COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/architectures_test.cmake)
+
 add_step(package.install install_and_move "")
 set_tests_properties(package.install PROPERTIES FIXTURES_SETUP installed)
 

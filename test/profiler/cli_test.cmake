@@ -125,6 +125,37 @@ if(NOT passed OR NOT time GREATER 0)
   message(SEND_ERROR "bad report: ${report}")
 endif()
 
+expect(success "" ${small} --json report.json)
+foreach(text IN ITEMS [[{"architectures": {}, "format": 1}]] "ops_profiler sum --shape 4")
+  file(WRITE other.json "${text}")
+  expect(failure "^ops_profiler: --json .* other than a report" ${small} --json other.json)
+  file(READ other.json kept)
+  if(NOT kept STREQUAL text)
+    message(SEND_ERROR "a report replaced ${text}")
+  endif()
+endforeach()
+
+# A number means what it seems to, or is refused.
+foreach(flag IN ITEMS "${small};--dim" "${small};--misalign" "${graph};--id-rank"
+    "plan_segments;--shape;4;--segments" "gather_segment_sum;--shape;4;--sources"
+    "gather_segment_sum;--shape;4;--weight-rank" "diag;--shape;4;--offset"
+    "diagonal;--shape;4x4;--dim1" "diagonal;--shape;4x4;--dim2")
+  expect(failure "'010' has a leading zero" ${flag} 010)
+  foreach(number IN ITEMS 0x1 1,000 1.0 99999999999999999999)
+    expect(failure "'${number}' is not a 64-bit integer" ${flag} ${number})
+  endforeach()
+endforeach()
+expect(failure "'4294967296' is not between" ${small} --dim 4294967296)
+expect(failure "--shape: '1,024' has a leading zero" sum --shape 1,024)
+expect(failure "--shape: '16,384' may hold a comma of thousands" sum --shape 16,384)
+expect(failure "--shape: '2x16,384' is not a list" sum --shape 2x16,384)
+expect(failure "--strides: '1,024' has a leading zero" ${small} --strides 1,024)
+expect(failure "--strides-of: '1,024' has a leading zero" ${small} --strides-of x=1,024)
+foreach(number IN ITEMS 0,5 0x10 1e999)
+  expect(failure "--alpha: '${number}' is not a decimal number" sum --shape 4 --alpha ${number})
+endforeach()
+expect(success "6x50 .*--strides 1,128" logcumsumexp --shape 6,50 --strides 1,128 --dim +1)
+
 expect(failure "Usage")
 expect(failure "cumfoo" cumfoo)
 expect(failure "cumfoo" list cumfoo)

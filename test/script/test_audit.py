@@ -71,6 +71,13 @@ def test_writes_the_tables_apart(sound: Path, tmp_path: Path) -> None:
     assert "WideKernel" in (tmp_path / "tables.md").read_text()
 
 
+def test_writes_the_tables_over_nothing_else(tmp_path: Path) -> None:
+    other = tmp_path / "tuning.json"
+    other.write_text("{}")
+    assert "holds something other than tables" in audit(tmp_path, "--tables", other).stderr
+    assert other.read_text() == "{}"
+
+
 def test_fails_on_scratch(faulty: subprocess.CompletedProcess[str]) -> None:
     assert faulty.returncode == 1
     for target in TARGETS:

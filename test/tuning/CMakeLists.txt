@@ -15,3 +15,9 @@ target_compile_definitions(ops_tuning_tests PRIVATE
 add_dependencies(ops_tuning_tests ops_profiler ops_tuning_client)
 use_test_support(ops_tuning_tests)
 add_test(NAME tuning COMMAND ops_tuning_tests --gtest_brief=1)
+
+# A GPU's runtime has statics of its own, and serves no forked child anyway.
+if(OPS_BACKEND STREQUAL "host")
+  add_test(NAME tuning.statics COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:ops_c>
+    -DNM=${CMAKE_NM} -P ${CMAKE_CURRENT_SOURCE_DIR}/statics_test.cmake)
+endif()

@@ -1,4 +1,7 @@
 // What libops does with a log and with a tuning.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
@@ -6,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "ops/backend/platform.hpp"
 #include "src/case/functions.hpp"
 #include "src/tuning/file.hpp"
 #include "src/tuning/log.hpp"
@@ -87,6 +91,20 @@ TEST_F(Log, ThatCannotBeWrittenIsOneWarning) {
     EXPECT_TRUE(run.succeeded);
     EXPECT_EQ(lines_of(run.errors).size(), 1U);
     EXPECT_TRUE(mentions(run.errors, "missing/calls.txt: No such file"));
+}
+
+TEST_F(Log, LeavesAFileOfAnotherKindAlone) {
+    using namespace std::string_literals;
+    for (const std::string& text :
+         {read_text(OPS_FIXTURES "/format_1.json"), R"({"a": {"sum --shape 4": 1}})"s,
+          "# train.py\nsum = 0\n"s, "\0\0\1"s}) {
+        write_file("other", text);
+        const Outcome run =
+            shell("cp other before; export OPS_LOG=other; client && cmp other before");
+        EXPECT_TRUE(run.succeeded) << text;
+        EXPECT_EQ(lines_of(run.errors).size(), 1U);
+        EXPECT_TRUE(mentions(run.errors, "the file is not a log"));
+    }
 }
 
 class Tuned : public TuningTest {
@@ -185,6 +203,43 @@ TEST_F(Tuned, AnUnknownInstanceFallsBackWithOneWarning) {
     EXPECT_TRUE(mentions(warnings, "no instance is called 'retired'"));
 }
 
+TEST_F(Tuned, AKeyThatMatchesNoCallIsAWarning) {
+    const auto warning_of = [](const char* path) {
+        testing::internal::CaptureStderr();
+        EXPECT_EQ(ops_load_tuning(path), OPS_SUCCESS);
+        return testing::internal::GetCapturedStderr();
+    };
+    EXPECT_EQ(warning_of(OPS_FIXTURES "/format_1.json"), "");
+
+    const std::string respelled = "is spelled \"sum --shape 6x50 --dim 1 --dtype f32\"";
+    const std::pair<std::string, std::string> keys[] = {
+        {"sum --shape 6x50 --dim -1", respelled},
+        {"sum --dtype f32 --dim 1 --shape 6x50 --strides 50,1", respelled},
+        {"sum --shape 6x50 --dim 1 --dtype f32 --reverse --allow-nondeterministic", respelled},
+        {"", "no operation is called ''"},
+        {"ops_profiler sum --shape 4", "no operation is called 'ops_profiler'"},
+        {"sum --shape 4 --fast", "'--fast' is not a flag"},
+        {"sum --shape", "--shape lacks its value"},
+        {"sum --shape 0 --dtype f32", "no elements"},
+        {"sum --shape 4 --dtype f8", "no dtype is called f8"},
+        {"sum --shape 4x4 --dtype f32 --strides 2", "but strides"},
+        {"cumsum --shape 4 --dim 1 --dtype f32", "dim 1 is out of range"},
+        {"segment_softmax --shape 4 --id-rank -1", "is not between 0 and 8"},
+        {std::string(5000, 'x'), "over 4096 bytes"},
+    };
+    tuning::Picks all;
+    for (const auto& [key, cause] : keys) {
+        write_file("t.json", tuning::tuning_text({{"gfx942", {{key, {"strided"}}}}}));
+        EXPECT_TRUE(mentions(warning_of("t.json"), cause));
+        all[key] = {"strided"};
+    }
+    for (const CCall& call : c_calls()) all[call.command] = {"strided"};
+    write_file("t.json", tuning::tuning_text({{"gfx942", all}}));
+    const std::string warning = warning_of("t.json");
+    EXPECT_EQ(lines_of(warning).size(), 1U);
+    EXPECT_TRUE(mentions(warning, "nor do " + std::to_string(std::size(keys) - 1) + " more keys"));
+}
+
 TEST_F(Tuned, OnlyACallerWhoAllowsItGetsAnAtomicInstance) {
     const std::string untuned = pick(sum);
     load(sum.command, {"atomic"});
@@ -236,6 +291,11 @@ TEST_F(Tuned, ADamagedFileIsAnErrorThatNamesThePlaceAndChangesNothing) {
         {"{\n  \"format\": 1,\n  \"archi", "line 3, column 9"},
         {"\xFF\xFE{\0}\0"s, "bad.json:1: holds a zero byte, so it is UTF-16"},
         {std::string(100'000, '[') + std::string(100'000, ']'), "the top level is an array"},
+        {R"({"a": )" + std::string(100'000, '['), "is nested over 32 levels deep"},
+        {R"({"architectures": [[1]], "format": 2})", "has format 2"},
+        {R"({"format": 1, "format": 1})", R"(["format"] is given twice)"},
+        {with_entry(R"({"instance": "a", "instance": "a"})"), R"(["instance"] is given twice)"},
+        {with_entry(R"({"instance": ["a"]})"), "is an array, expected the name"},
         {"{}", "the top level has no \"format\""},
         {R"({"format": "1"})", R"(["format"] is "1", expected a version)"},
         {R"({"format": 2, "other": 0})", "has format 2, but this release reads up to 1"},
@@ -265,6 +325,44 @@ TEST_F(Tuned, ADamagedFileIsAnErrorThatNamesThePlaceAndChangesNothing) {
     const Outcome run = shell("export OPS_TUNING=bad.json; client");
     EXPECT_FALSE(run.succeeded);
     EXPECT_TRUE(mentions(run.errors, "OPS_TUNING: bad.json: [\"architectures\"]"));
+}
+
+TEST_F(Tuned, AHugeFileIsAnErrorEvenUnderAMemoryCap) {
+    write_file("huge.json", "");
+    std::filesystem::resize_file("huge.json", tuning::max_file_bytes + 1);
+    EXPECT_EQ(ops_load_tuning("huge.json"), OPS_INVALID_ARGUMENT);
+    EXPECT_TRUE(mentions(ops_last_error(), "is over the limit of 256 MiB"));
+
+    const std::string capped = "ulimit -v 200000; client";
+    if (!shell(capped).succeeded) GTEST_SKIP() << "a GPU or a sanitizer needs more addresses";
+    std::filesystem::resize_file("huge.json", tuning::max_file_bytes);
+    const std::string run = "export OPS_TUNING=huge.json; " + capped;
+    EXPECT_TRUE(mentions(shell(run).errors, "huge.json: does not fit in memory"));
+    ASSERT_TRUE(shell("{ echo [; yes 0, | head -c 25000002; echo 0]; } >huge.json").succeeded);
+    EXPECT_TRUE(mentions(shell(run).errors, "huge.json: the top level is an array"));
+}
+
+TEST_F(Tuned, AChildThatIsForkedAmidCallsCanCall) {
+    if (backend != Backend::host) GTEST_SKIP() << "a GPU's runtime serves no forked child";
+#if defined(__SANITIZE_ADDRESS__)
+    GTEST_SKIP() << "a fork may catch the sanitizer's own locks held";
+#endif
+    load(sum.command, {"strided"});
+    const std::jthread caller([&](const std::stop_token& stop) {
+        for (std::size_t bytes = 0; !stop.stop_requested();) sum.query(nullptr, &bytes);
+    });
+    for (int i = 0; i < 100; ++i) {
+        const pid_t child = ::fork();
+        ASSERT_GE(child, 0);
+        if (child == 0) {
+            ::alarm(20);
+            ::_exit(sum.run(handle) == OPS_SUCCESS && ops_load_tuning("t.json") == OPS_SUCCESS ? 0
+                                                                                               : 1);
+        }
+        int status = 0;
+        ASSERT_EQ(::waitpid(child, &status, 0), child);
+        ASSERT_EQ(status, 0);
+    }
 }
 
 TEST_F(Tuned, LoadsMayRaceWithCalls) {

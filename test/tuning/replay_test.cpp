@@ -12,6 +12,7 @@
 #include "profiler/choice.hpp"
 #include "profiler/save.hpp"
 #include "src/tuning/file.hpp"
+#include "src/tuning/log.hpp"
 #include "test/tuning/calls.hpp"
 #include "test/tuning/support.hpp"
 
@@ -92,6 +93,8 @@ TEST_F(Replay, ABadLineStopsItBeforeAnyTiming) {
         {"cumsum --shape 4 --json out.json", "--json"},
         {"cumsum --shape 4 sum --shape 4", "--shape"},
         {"cumsum --shape 4x", "'4x' is not a list"},
+        {"cumsum --shape 1,024", "has a leading zero"},
+        {"cumsum --shape 4" + std::string(5000, ' ') + "--reverse", "limit of 4,096 bytes"},
         {"cumsum --shape 4 --dim 1", "dim 1 is out of range"},
         {"cumsum --shape 4 --dtype i8", "no instances for dtype i8"},
         {"cumsum --shape 4x0", "no elements"},
@@ -141,6 +144,23 @@ TEST_F(Replay, ABadFileStopsItBeforeAnyTiming) {
     }
     EXPECT_EQ(count_files(), std::ssize(files));
     for (const auto& [name, text] : files) EXPECT_EQ(read_text(name), text);
+}
+
+TEST_F(Replay, TooManyLinesAreRefused) {
+    write_file("calls.txt", small + std::string(tuning::max_log_lines + 1, '\n'));
+    EXPECT_TRUE(mentions(shell(replay).errors, "calls.txt: is over the limit of 8,000,000 lines"));
+    EXPECT_EQ(count_files(), 1);
+}
+
+TEST_F(Replay, AFullOutputIsAnErrorAndNothingIsWritten) {
+    write_file("calls.txt", small);
+    for (const std::string command : {replay, "profiler diag --shape 4 --json r.json",
+                                      "profiler list diag", "profiler --help"}) {
+        const Outcome run = shell(command + " >/dev/full");
+        EXPECT_FALSE(run.succeeded) << command;
+        EXPECT_TRUE(mentions(run.errors, "cannot write"));
+    }
+    EXPECT_EQ(count_files(), 1);
 }
 
 TEST_F(Replay, AProblemThatDoesNotFitCostsOnlyItself) {
