@@ -4,12 +4,13 @@ from ._diagonal import diag, diag_embed, diagflat, diagonal
 from ._graph import gather_segment_sum, segment_softmax
 from ._library import BACKEND as backend
 from ._library import VERSION as __version__
-from ._library import load_tuning
+from ._library import load_tuning, synchronize
 from ._loss import MultiLabelSoftMarginLoss, multilabel_soft_margin_loss
+from ._plan import plan_segments
 from ._recurrence import linear_recurrence
 from ._reduce import amax, amin, argmax, argmin, logsumexp, mean, prod, sum, vector_norm
 from ._scan import cummax, cummin, cumprod, cumsum, logcumsumexp
-from ._segment import plan_segments, segment_reduce, unsorted_segment_sum
+from ._segment import segment_reduce, unsorted_segment_sum
 
 __all__ = [
     "MultiLabelSoftMarginLoss",
@@ -39,6 +40,7 @@ __all__ = [
     "segment_reduce",
     "segment_softmax",
     "sum",
+    "synchronize",
     "unsorted_segment_sum",
     "vector_norm",
 ]

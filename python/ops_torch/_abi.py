@@ -6,6 +6,7 @@ import torch
 
 MAX_RANK = 8
 UNSUPPORTED = 2
+INVALID_DATA = 4
 
 DTYPES = {
     torch.float32: 0,
@@ -48,7 +49,11 @@ RecurrenceGradientOptions = _options(
     d_final=_Tensor,
     d_initial=_Tensor,
 )
-SegmentOptions = _options("SegmentOptions", sorted=c_int, plan=_Tensor, dropped=_Tensor)
-GatherOptions = _options("GatherOptions", weight=_Tensor, sorted=c_int, plan=_Tensor)
+SegmentOptions = _options(
+    "SegmentOptions", 7, sorted=c_int, plan=_Tensor, dropped=_Tensor, drop_out_of_range=c_int
+)
+GatherOptions = _options(
+    "GatherOptions", 7, weight=_Tensor, sorted=c_int, plan=_Tensor, drop_out_of_range=c_int
+)
 LossOptions = _options("LossOptions", weight=_Tensor, reduction=c_int)
 DiagonalOptions = _options("DiagonalOptions", offset=c_int64, dim1=c_int, dim2=c_int)

@@ -4,6 +4,7 @@ import operator
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from ._library import DEVICE_TYPE
 
@@ -45,6 +46,27 @@ def wrap_dim(dim: int, rank: int, name: str = "dim") -> int:
     if not -rank <= dim < rank:
         raise IndexError(f"{name} {dim} is out of range: expected {-rank} to {rank - 1}")
     return dim % rank
+
+
+def check_ids(ids: Tensor, name: str) -> None:
+    check_tensor(ids, name)
+    if ids.dtype is not torch.int64 and ids.dtype is not torch.int32:
+        raise RuntimeError(f"{name} has dtype {ids.dtype}, expected int32 or int64")
+
+
+def check_optional(value: Tensor | None, name: str) -> None:
+    if value is not None:
+        check_tensor(value, name)
+
+
+def segment_count(ids: Tensor, num_segments: int) -> int:
+    """Checks the ids and their number of segments, and returns that."""
+    check_ids(ids, "ids")
+    if not isinstance(num_segments, torch.SymInt):
+        num_segments = integer(num_segments, "num_segments")
+    if guard_or_false(num_segments < 0):
+        raise RuntimeError(f"num_segments is {num_segments}, which is negative")
+    return num_segments
 
 
 def cast(x: Tensor, dtype: torch.dtype) -> Tensor:
@@ -98,11 +120,7 @@ def exp_below(x: Tensor, peak: Tensor) -> Tensor:
     return (x - peak.detach().clamp(min=torch.finfo(x.dtype).min)).exp()
 
 
-def nonzero(total: Tensor) -> Tensor:
-    """A divisor for terms that are all 0 if their total is. Unlike a clamp it keeps every slope."""
-    return total.masked_fill(total == 0, 1)
-
-
-def ties(x: Tensor, extreme: Tensor) -> Tensor:
-    """The elements that an extreme came from."""
-    return (x == extreme) | x.isnan()
+def softmax_divisor(total: Tensor) -> Tensor:
+    """The total of `exp_below`, or 1 where it is 0 or NaN, so that a term of 0 stays 0 beside -inf
+    and +inf. Unlike a clamp it keeps every slope."""
+    return torch.where(total > 0, total, 1)

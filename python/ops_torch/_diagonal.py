@@ -10,6 +10,7 @@ from ._abi import DTYPES, Descriptor, DiagonalOptions
 from ._arguments import check_tensor, integer, wrap_dim
 from ._library import Function
 from ._operator import Operator
+from ._trace import traceable
 
 _OPTIONS = "int offset, int dim1, int dim2"
 
@@ -41,6 +42,8 @@ def _diagonals(shape: Sequence[int], offset: int, dim1: int, dim2: int) -> list[
 
 def _matrices(shape: Sequence[int], offset: int, dim1: int, dim2: int) -> list[int]:
     *lengths, diagonal = shape
+    if abs(offset) >= 2**62:  # torch reports smaller overflows itself
+        raise RuntimeError(f"offset {offset} overflows the size of the result")
     for dim in sorted((dim1, dim2)):
         lengths.insert(dim, diagonal + abs(offset))
     return lengths
@@ -71,7 +74,7 @@ _diagflat = _pair("diagflat", lambda x, offset, *_: _matrices((x.numel(),), offs
 def _options(rank: int, offset: int, dim1: int, dim2: int) -> tuple[int, int, int]:
     """Checks the options for matrices of this rank."""
     offset = integer(offset, "offset")
-    if abs(offset) >= 2**63:
+    if not -(2**63) <= offset < 2**63:
         raise ValueError(f"offset {offset} overflows")
     first, second = wrap_dim(dim1, rank, "dim1"), wrap_dim(dim2, rank, "dim2")
     if first == second:
@@ -79,24 +82,28 @@ def _options(rank: int, offset: int, dim1: int, dim2: int) -> tuple[int, int, in
     return offset, first, second
 
 
+@traceable
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     """A copy of the diagonals of the matrices in `dim1` and `dim2`, along the last dim."""
     check_tensor(input, "input")
     return _diagonal(input, *_options(input.ndim, offset, dim1, dim2))
 
 
+@traceable
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     """Square matrices in `dim1` and `dim2` of the result, with the last dim as their diagonals."""
     check_tensor(input, "input")
     return _diag_embed(input, *_options(input.ndim + 1, offset, dim1, dim2))
 
 
+@traceable
 def diagflat(input: Tensor, offset: int = 0) -> Tensor:
     """A square matrix with all the elements on one diagonal."""
     check_tensor(input, "input")
     return _diagflat(input, _options(2, offset, 0, 1)[0], 0, 0)
 
 
+@traceable
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:
     """A square matrix from a vector, or a diagonal of a matrix."""
     check_tensor(input, "input")

@@ -13,12 +13,13 @@ from typing import Any
 import torch  # before libops, which then finds torch's HIP runtime loaded
 from torch import Tensor
 
-from ._abi import DTYPES, MAX_RANK, UNSUPPORTED, Descriptor
+from ._abi import DTYPES, INVALID_DATA, MAX_RANK, UNSUPPORTED, Descriptor
 
 libops = ctypes.CDLL(str(Path(__file__).with_name("libops.so")))
 for _name in ("ops_version", "ops_backend", "ops_last_error", "ops_last_instance"):
     getattr(libops, _name).restype = c_char_p
 libops.ops_load_tuning.argtypes = (c_char_p,)
+libops.ops_synchronize.argtypes = (c_void_p,)
 libops.ops_set_stream.argtypes = (c_void_p, c_void_p)
 libops.ops_set_workspace.argtypes = (c_void_p, c_void_p, c_size_t)
 
@@ -48,10 +49,23 @@ def with_options(
     return [*tensors[:count], options(**fields, **optional)]
 
 
+class InvalidDataError(IndexError, RuntimeError):
+    """What a kernel found. For a bad index torch's `index_add` raises either, by rank and dtype."""
+
+
+_ERRORS = {UNSUPPORTED: NotImplementedError, INVALID_DATA: InvalidDataError}
+
+
 def _check(status: int) -> None:
     if status != 0:
-        error = NotImplementedError if status == UNSUPPORTED else RuntimeError
+        error = _ERRORS.get(status, RuntimeError)
         raise error(libops.ops_last_error().decode(errors="replace"))
+
+
+def check_one_device(devices: Sequence[torch.device]) -> None:
+    for device in devices:
+        if device != devices[0]:
+            raise RuntimeError(f"expected tensors on one device, but got {devices[0]} and {device}")
 
 
 def _check_devices(devices: Sequence[torch.device]) -> None:
@@ -61,8 +75,7 @@ def _check_devices(devices: Sequence[torch.device]) -> None:
                 f"this ops_torch is built for the {BACKEND} backend and takes {DEVICE_TYPE} "
                 f"tensors, but one is on {device}"
             )
-        if device != devices[0]:
-            raise RuntimeError(f"expected tensors on one device, but got {devices[0]} and {device}")
+    check_one_device(devices)
     platform = "hip" if torch.version.hip else "cuda"
     if ON_GPU and platform != BACKEND:
         raise RuntimeError(f"ops_torch is built for {BACKEND}, but torch is built for {platform}")
@@ -155,6 +168,16 @@ def load_tuning(path: str | os.PathLike[str] | None) -> None:
     _check(libops.ops_load_tuning(name))
     # Clearing the old cache would not do: another thread may be about to put an old pick in it.
     _prepare = _new_cache()
+
+
+def synchronize() -> None:
+    """Waits for every stream of the current device, and raises the error that a kernel found.
+
+    That is an id that is too large, or a false `sorted`. Otherwise a later call raises it.
+    """
+    if ON_GPU:
+        torch.cuda.synchronize()
+    _check(libops.ops_synchronize(torch.cuda.current_stream().cuda_stream if ON_GPU else None))
 
 
 class Function:

@@ -9,6 +9,8 @@ from ._abi import Descriptor, LossOptions
 from ._arguments import autocast_dtype, cast, check_tensor, widened
 from ._library import Function, with_options
 from ._operator import Operator, last_derivative
+from ._scaled import quotient
+from ._trace import traceable
 
 _REDUCTIONS = {"mean": 0, "sum": 1, "none": 2}
 _NAME = "multilabel_soft_margin_loss"
@@ -48,22 +50,24 @@ _backward: Operator[Tensor] = Operator(
 def _gradients(
     grad: Tensor, x: Tensor, target: Tensor, weight: Tensor | None, reduction: str, *needed: bool
 ) -> tuple[Tensor | None, ...]:
-    def by_term() -> Tensor:
+    def by_term(*factors: Tensor) -> Tensor:
         count = x.numel() if reduction == "mean" else x.shape[-1]
-        return widened(grad).unsqueeze(-1) / count
+        return quotient(grad.unsqueeze(-1), *factors, divisor=count)
 
     def by_x() -> Tensor:
         return _backward(x, target, weight, reduction, grad)
 
     def by_target() -> Tensor:
-        slope = -by_term() * widened(x)
-        return slope if weight is None else slope * weight
+        return by_term(-x) if weight is None else by_term(-weight, x.masked_fill(weight == 0, 0))
 
     def by_weight() -> Tensor:
         assert weight is not None
         # A term is the loss of a row with one class.
         terms = _forward(widened(x).reshape(-1, 1), widened(target).reshape(-1, 1), None, "none")
-        return (by_term() * terms.view(x.shape)).sum_to_size(weight.shape)
+        terms = terms.view(x.shape)
+        # A weight of 0 has a slope too, unless what it masks is no number.
+        terms = torch.where(weight == 0, terms.nan_to_num(0, 0, 0), terms)
+        return by_term(terms).sum_to_size(weight.shape)
 
     return tuple(
         last_derivative(_NAME, compute, x, target, weight, grad) if wanted else None
@@ -74,6 +78,7 @@ def _gradients(
 _forward.differentiate(lambda _y, *arguments: arguments, _gradients, choosing=3)
 
 
+@traceable
 def multilabel_soft_margin_loss(
     input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
 ) -> Tensor:

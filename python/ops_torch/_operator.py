@@ -1,13 +1,15 @@
 """Registers operators with torch, which gives them autograd, fake tensors and compilation."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.utils._pytree import tree_map
 
-from ._library import ON_GPU
+from ._library import ON_GPU, check_one_device
 
 Result = TypeVar("Result")
 
@@ -50,12 +52,38 @@ def last_derivative(name: str, compute: Callable[[], Tensor], *sources: Tensor |
     return last_derivatives(name, lambda: (compute(),), *sources)[0]
 
 
+class _Substitute(torch.autograd.Function):
+    """Has the value of its first argument and the derivatives of its second."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(value: Tensor, formula: Tensor) -> Tensor:
+        return value.clone()
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        pass
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
+        return None, grad
+
+
+def differentiated_as(compute: Callable[[], Tensor], formula: Callable[[], Tensor]) -> Tensor:
+    """Computes a gradient whose own derivatives, if they are recorded, are those of `formula`."""
+    with torch.no_grad():
+        gradient = compute()
+    if torch.is_grad_enabled():
+        gradient = _Substitute.apply(gradient, formula())
+    return gradient
+
+
 def _is_watched() -> bool:
     """Whether something expects to see each operator that runs."""
     return bool(
         torch._C._len_torch_dispatch_stack()
         or torch._C._is_torch_function_mode_enabled()
-        or torch._C._is_tracing()
         or torch.autograd.profiler._is_profiler_enabled
     )
 
@@ -89,7 +117,8 @@ class Operator(Generic[Result]):
         self.overload = getattr(torch.ops.ops_torch, self.name).default
         self.recorded = self.overload  # for plain tensors that need a gradient
         self.transformed = self.overload  # for those of torch.func
-        torch.library.register_fake(self.overload, allocate, lib=_registry)
+        torch.library.register_fake(self.overload, self._fake, lib=_registry)
+        torch.library.register_vmap(self.overload, self._loop, lib=_registry)
 
     def differentiate(
         self,
@@ -142,6 +171,26 @@ class Operator(Generic[Result]):
         outputs = self.allocate(*arguments)
         self.fill(outputs, *arguments)
         return outputs
+
+    def _fake(self, *arguments: Any) -> Result:
+        """torch also comes here if only one of the tensors is on the meta device."""
+        check_one_device([each.device for each in arguments if isinstance(each, Tensor)])
+        return self.allocate(*arguments)
+
+    def _loop(self, info: Any, dims: tuple[Any, ...], *arguments: Any) -> tuple[Any, Any]:
+        """The rule for `vmap`. torch's own loop cannot find the shapes of an empty batch."""
+
+        def entry(take: Callable[[Tensor], Tensor]) -> list[Any]:
+            return [
+                take(each.movedim(dim, 0)) if isinstance(dim, int) else each
+                for each, dim in zip(arguments, dims, strict=True)
+            ]
+
+        if info.batch_size == 0:
+            sample = self._fake(*entry(lambda batch: batch.new_empty(batch.shape[1:])))
+            return tree_map(lambda each: each.new_empty((0, *each.shape)), sample), 0
+        results = [self.overload(*entry(itemgetter(i))) for i in range(info.batch_size)]
+        return tree_map(lambda *each: torch.stack(each), *results), 0
 
     def __call__(self, *arguments: Any) -> Result:
         if forward_ad._current_level >= 0:

@@ -10,6 +10,7 @@ from ._arguments import alike, check_tensor, dense_like, flag, wrap_dim
 from ._library import Function, given, with_options
 from ._operator import Operator, last_derivatives
 from ._state import allocate_state, as_state
+from ._trace import traceable
 
 
 def _function(name: str, options: Any) -> Function:
@@ -100,6 +101,7 @@ _recurrence.differentiate(
 )
 
 
+@traceable
 def linear_recurrence(
     a: Tensor,
     b: Tensor,

@@ -19,15 +19,16 @@ from ._arguments import (
     flag,
     given_dtype,
     held,
-    nonzero,
-    ties,
+    softmax_divisor,
     total_dtype,
     widened,
     wrap_dim,
 )
 from ._library import Function
-from ._operator import Operator
+from ._operator import Operator, differentiated_as
+from ._scaled import product_of_others
 from ._scan import cumprod
+from ._trace import traceable
 
 Dim = int | Sequence[int] | None
 Dims = tuple[int, ...]
@@ -63,25 +64,30 @@ def _arrange(tensors: list[Descriptor], dims: Dims) -> list[Any]:
     return [*tensors, ReduceOptions(dim_count=len(dims), dims=dims)]
 
 
-def _reduction(name: str, slope: Callable[..., Tensor] | None = None) -> Operator[Tensor]:
-    """`slope(x, y, dims)` is dy/dx, given y with its dims kept."""
+def _reduction(name: str, gradient: Callable[..., Tensor] | None = None) -> Operator[Tensor]:
+    """`gradient(dy, x, y, dims)` is given dy and y with their dims kept."""
     function = Function(f"{name}_forward", _arrange)
     operator = Operator(
         f"{name}(Tensor x, int[] dims, bool keepdim, ScalarType dtype) -> Tensor",
         _allocate,
         lambda y, x, dims, _keepdim, _dtype: function((x, y), tuple(dims)),
     )
-    if slope is None:
+    if gradient is None:
         return operator
 
-    def gradient(grad: Tensor, x: Tensor, y: Tensor, dims: Dims) -> Tensor:
+    def with_dims_kept(grad: Tensor, x: Tensor, y: Tensor, dims: Dims) -> Tensor:
         if guard_or_false(x.numel() == 0):
             return torch.zeros_like(x)
         kept = _shape(x.shape, dims, keepdim=True)
-        return grad.reshape(kept) * slope(x, y.reshape(kept), dims)
+        return gradient(grad.reshape(kept), x, y.reshape(kept), dims)
 
-    operator.differentiate(lambda y, x, dims, *_: (x, y, tuple(dims)), gradient)
+    operator.differentiate(lambda y, x, dims, *_: (x, y, tuple(dims)), with_dims_kept)
     return operator
+
+
+def _sloped_reduction(name: str, slope: Callable[..., Tensor]) -> Operator[Tensor]:
+    """`slope(x, y, dims)` is dy/dx."""
+    return _reduction(name, lambda grad, *kept: grad * slope(*kept))
 
 
 def _linear_reduction(name: str, averages: bool) -> Operator[Tensor]:
@@ -97,24 +103,34 @@ def _linear_reduction(name: str, averages: bool) -> Operator[Tensor]:
     return operator
 
 
-def _product_of_others(x: Tensor, _y: Tensor, dims: Dims) -> Tensor:
-    last = tuple(range(x.ndim - len(dims), x.ndim))
-    moved = widened(x).movedim(dims, last)
-    lines = moved.flatten(last[0]) if dims else moved
-    before: Tensor = cumprod(lines, -1, exclusive=True)
-    after: Tensor = cumprod(lines, -1, exclusive=True, reverse=True)
-    return (before * after).reshape(moved.shape).movedim(last, dims)
+def _prod_gradient(grad: Tensor, x: Tensor, _y: Tensor, dims: Dims) -> Tensor:
+    def fold(name: str, terms: Tensor) -> Tensor:
+        return (sum if name == "sum" else prod)(terms, dims, keepdim=True)
+
+    def without_division() -> Tensor:
+        """Its derivatives are right at zeros."""
+        last = tuple(range(x.ndim - len(dims), x.ndim))
+        moved = x.double().movedim(dims, last)
+        lines = moved.flatten(last[0]) if dims else moved
+        before: Tensor = cumprod(lines, -1, exclusive=True)
+        after: Tensor = cumprod(lines, -1, exclusive=True, reverse=True)
+        return grad * (before * after).reshape(moved.shape).movedim(last, dims)
+
+    return differentiated_as(
+        lambda: product_of_others(grad, x, fold, lambda results: results), without_division
+    )
 
 
 def _share_of_ties(x: Tensor, y: Tensor, dims: Dims) -> Tensor:
-    chosen = ties(x, y)
+    """Nothing ties with NaN, so its whole line gets 0 / 0."""
+    chosen = x == y
     return chosen / sum(chosen, dims, keepdim=True).to(widened(y).dtype)
 
 
 def _softmax(x: Tensor, _y: Tensor, dims: Dims) -> Tensor:
     """From x alone: a large y has lost the digits that exp(x - y) needs."""
     terms = exp_below(widened(x), widened(amax(x.detach(), dims, keepdim=True)))
-    return terms / nonzero(sum(terms, dims, keepdim=True))
+    return terms / softmax_divisor(sum(terms, dims, keepdim=True))
 
 
 def _direction(x: Tensor, y: Tensor, dims: Dims) -> Tensor:
@@ -125,15 +141,17 @@ def _direction(x: Tensor, y: Tensor, dims: Dims) -> Tensor:
 
 _sum = _linear_reduction("sum", averages=False)
 _mean = _linear_reduction("mean", averages=True)
-_prod = _reduction("prod", _product_of_others)
-_amax = _reduction("amax", _share_of_ties)
-_amin = _reduction("amin", _share_of_ties)
+_prod = _reduction("prod", _prod_gradient)
+_amax = _sloped_reduction("amax", _share_of_ties)
+_amin = _sloped_reduction("amin", _share_of_ties)
 _argmax = _reduction("argmax")
 _argmin = _reduction("argmin")
-_logsumexp = _reduction("logsumexp", _softmax)
-_norm1 = _reduction("norm1", lambda x, _y, _dims: x.sign())
-_norm2 = _reduction("norm2", _direction)
-_abs_max = _reduction("abs_max", lambda x, y, dims: x.sign() * _share_of_ties(x.abs(), y, dims))
+_logsumexp = _sloped_reduction("logsumexp", _softmax)
+_norm1 = _sloped_reduction("norm1", lambda x, _y, _dims: x.sign())
+_norm2 = _sloped_reduction("norm2", _direction)
+_abs_max = _sloped_reduction(
+    "abs_max", lambda x, y, dims: x.sign() * _share_of_ties(x.abs(), y, dims)
+)
 
 # The conversions that a kernel makes as it reads.
 _WIDENINGS = {
@@ -181,6 +199,7 @@ def _index(operator: Operator[Tensor], x: Tensor, dim: Dim, keepdim: bool) -> Te
     return operator(x, dims, flag(keepdim, "keepdim"), torch.int64)
 
 
+@traceable
 def sum(
     x: Tensor, dim: Dim = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
 ) -> Tensor:
@@ -191,6 +210,7 @@ def sum(
     return _reduce_as(_sum, x, dims, keepdim, total_dtype(x, dtype))
 
 
+@traceable
 def prod(
     x: Tensor, dim: Dim = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
 ) -> Tensor:
@@ -198,6 +218,7 @@ def prod(
     return _reduce_as(_prod, x, _dims(x, dim), keepdim, total_dtype(x, dtype))
 
 
+@traceable
 def mean(
     x: Tensor, dim: Dim = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
 ) -> Tensor:
@@ -208,26 +229,31 @@ def mean(
     return _reduce_as(_mean, x, dims, keepdim, dtype)
 
 
+@traceable
 def amax(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
     """The largest element. Ties share the gradient evenly."""
     return _extreme(_amax, x, dim, keepdim)
 
 
+@traceable
 def amin(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
     """The smallest element. Ties share the gradient evenly."""
     return _extreme(_amin, x, dim, keepdim)
 
 
+@traceable
 def argmax(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
     """The index of the first NaN or else the first largest element, through the reduced dims."""
     return _index(_argmax, x, dim, keepdim)
 
 
+@traceable
 def argmin(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
     """The index of the first NaN or else the first smallest element, through the reduced dims."""
     return _index(_argmin, x, dim, keepdim)
 
 
+@traceable
 def logsumexp(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
     """ln Σ exp(x). An element of -inf has the gradient 0."""
     dims = _dims(x, dim)
@@ -236,6 +262,7 @@ def logsumexp(x: Tensor, dim: Dim = None, keepdim: bool = False) -> Tensor:
     return _reduce_as(_logsumexp, x, dims, keepdim, dtype)
 
 
+@traceable
 def vector_norm(
     x: Tensor,
     ord: float = 2,

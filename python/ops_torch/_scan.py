@@ -21,8 +21,11 @@ from ._arguments import (
 )
 from ._library import Function, given, with_options
 from ._operator import Operator, last_derivative
+from ._recurrence import linear_recurrence
+from ._scaled import divisors, ldexp, scaled_product, split
 from ._segment import unsorted_segment_sum
-from ._state import EXTREME_WORDS, allocate_state, as_state, gradient_with_state
+from ._state import EXTREME_WORDS, allocate_state, as_extreme_state, as_state, gradient_with_state
+from ._trace import traceable
 
 _OPTIONS = "int dim, bool exclusive, bool reverse"
 
@@ -73,18 +76,46 @@ def _carried(name: str, words: tuple[int, ...] = ()) -> Operator[tuple[Tensor, .
     return Operator(schema, allocate, fill)
 
 
+def _next_step(x: Tensor, dim: int, reverse: bool) -> Tensor:
+    """At each step the value of the next one, and at the last 0."""
+    widths = [0, 0] * (x.ndim - 1 - dim) + ([1, 0] if reverse else [0, 1])
+    return pad(x, widths).narrow(dim, 0 if reverse else 1, x.shape[dim])
+
+
+def _later_products(grad: Tensor, x: Tensor, divisor: Tensor, dim: int, reverse: bool) -> Tensor:
+    """At step i the sum of dy_j · y_j / divisor_i over j ≥ i, where y is the cumprod of x. It is
+    in float64, and a dy of 0 suppresses its term."""
+    if x.dtype is not torch.float64:
+        terms = torch.where(grad == 0, 0, grad * _cumprod(x.double(), dim, False, reverse))
+        return _cumsum(terms, dim, False, not reverse) / divisor
+
+    def fold(name: str, steps: Tensor) -> Tensor:
+        return (_cumsum if name == "sum" else _cumprod)(steps, dim, False, reverse)
+
+    y, slope, own = scaled_product(x, fold), split(grad), split(divisor)
+    terms = torch.where(grad == 0, 0, slope.mantissa * y.mantissa)
+    # Each sum is in units of its largest term, and the gates of a recurrence change the unit.
+    exponent = slope.exponent + y.exponent
+    sizes = (exponent + terms.abs().log2().round()).nan_to_num(1e18, 1e18, -1e18)
+    unit = _cummax(sizes, dim, not reverse)[0]
+    gates = (_next_step(unit, dim, reverse) - unit).clamp(max=0).exp2()
+    sums = linear_recurrence(gates, ldexp(terms, exponent - unit), dim, reverse=not reverse)
+    return ldexp(sums / own.mantissa, unit - own.exponent)
+
+
 def _cumprod_gradient(grad: Tensor, x: Tensor, dim: int, exclusive: bool, reverse: bool) -> Tensor:
-    """dx_i is the sum of dy_j · y_j / x_i over the outputs j that hold x_i. A line's first zero
-    counts as 1 to get its own gradient, and all that follows it has none."""
+    """x_i is divided out of the outputs that hold it. That fails for a line's first 0, inf or NaN,
+    which gets its gradient from the line with ±1 in its place."""
+    if x.ndim == 0:
+        return torch.zeros_like(grad) if exclusive else grad
+    if exclusive:
+        grad = _next_step(grad, dim, reverse)
     x = widened(x)
-    zero = x == 0
-    after_zero = _cumsum(zero.long(), dim, True, reverse) > 0
-    holds_zero = after_zero if exclusive else after_zero | zero
-    factors = x.masked_fill(zero & ~after_zero, 1)
-    terms = grad * _cumprod(factors, dim, exclusive, reverse)
-    at_zero = _cumsum(terms, dim, exclusive, not reverse)
-    before_zero = _cumsum(terms.masked_fill(holds_zero, 0), dim, exclusive, not reverse) / x
-    return torch.where(zero, at_zero, before_zero).masked_fill(after_zero, 0)
+    divisor = divisors(x)
+    special = divisor != x
+    first = special & (_cumsum(special.to(x.dtype), dim, True, reverse) == 0)
+    at_first = _later_products(grad, torch.where(first, divisor, x), divisor, dim, reverse)
+    return torch.where(first, at_first, _later_products(grad, x, divisor, dim, reverse))
 
 
 def _extreme_gradient(grad: Tensor, indices: Tensor, dim: int) -> Tensor:
@@ -220,12 +251,13 @@ def _running_extremes(
     if not flag(return_state, "return_state") and initial is None:
         values, indices = operator(held, dim, reverse)
         return RunningExtremes(cast(values, x.dtype), indices)
-    state = as_state(initial, held, dim, EXTREME_WORDS)
+    state = as_extreme_state(initial, held, dim, reverse)
     values, indices, final = _CARRIED[operator.name](held, state, *options)
     extremes = RunningExtremes(cast(values, x.dtype), indices)
     return (extremes, final) if return_state else extremes
 
 
+@traceable
 def cumsum(
     x: Tensor,
     dim: int,
@@ -244,6 +276,7 @@ def cumsum(
     return _running_total(_cumsum, x, total_dtype(x, dtype), options, initial, return_state)
 
 
+@traceable
 def cumprod(
     x: Tensor,
     dim: int,
@@ -262,6 +295,7 @@ def cumprod(
     return _running_total(_cumprod, x, total_dtype(x, dtype), options, initial, return_state)
 
 
+@traceable
 def logcumsumexp(
     x: Tensor,
     dim: int,
@@ -279,6 +313,7 @@ def logcumsumexp(
     return _running_total(_logcumsumexp, x, x.dtype, options, initial, return_state)
 
 
+@traceable
 def cummax(
     x: Tensor,
     dim: int,
@@ -294,6 +329,7 @@ def cummax(
     return _running_extremes(_cummax, x, dim, reverse, initial, return_state)
 
 
+@traceable
 def cummin(
     x: Tensor,
     dim: int,

@@ -2,38 +2,42 @@
 
 import math
 from collections.abc import Callable
-from ctypes import c_int64
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from ._abi import Descriptor, SegmentOptions
 from ._arguments import (
     cast,
+    check_optional,
     check_tensor,
     exp_below,
     flag,
     held_wide,
-    integer,
-    nonzero,
-    ties,
+    segment_count,
+    softmax_divisor,
     widened,
 )
 from ._library import Function, with_options
 from ._operator import Operator, last_derivative
+from ._plan import plan_segments, verify_plan
+from ._scaled import product_of_others
+from ._trace import traceable
 
 
-def _arrange(tensors: list[Descriptor], is_sorted: bool = False) -> list[Any]:
+def _arrange(tensors: list[Descriptor], is_sorted: bool = False, drop: bool = True) -> list[Any]:
     names = ("plan",) if len(tensors) > 3 else ()
-    return with_options(tensors, names, SegmentOptions, sorted=is_sorted)
+    return with_options(tensors, names, SegmentOptions, sorted=is_sorted, drop_out_of_range=drop)
 
 
 @dataclass
 class _Grouping:
-    """The ids of one call and what is known of them, for the calls that make its gradient."""
+    """The ids of one call and what is known of them, for the calls that make its gradient.
+
+    Those drop an id that is too large and verify no plan, because that call has reported either.
+    """
 
     ids: Tensor
     segments: int
@@ -42,12 +46,10 @@ class _Grouping:
     nondeterministic: bool = False
 
     def reduce(self, name: str, data: Tensor) -> Tensor:
-        return _reductions[name](
-            data, self.ids, self.segments, self.plan, self.is_sorted, self.nondeterministic
-        )
-
-    def count(self, chosen: Tensor) -> Tensor:
-        return self.reduce("sum", chosen.long())
+        """A sum of bools counts them."""
+        data = data.long() if data.dtype is torch.bool else data
+        known = self.plan, self.is_sorted, self.nondeterministic
+        return _reductions[name](data, self.ids, self.segments, *known, True, False)
 
     def spread(self, results: Tensor) -> Tensor:
         """Each row's result, or 0 if its id is dropped."""
@@ -69,27 +71,28 @@ def _mean_gradient(grad: Tensor, group: _Grouping) -> Tensor:
 
 
 def _extreme_gradient(grad: Tensor, group: _Grouping, data: Tensor, result: Tensor) -> Tensor:
-    chosen = ties(data, group.spread(result.detach()))
-    shares = widened(grad) / group.count(chosen).clamp(min=1)
+    extremes = group.spread(result.detach())
+    chosen = (data == extremes) | extremes.isnan()
+    counts = group.reduce("sum", chosen).clamp(min=1).to(widened(grad).dtype)
+    shares = grad / counts.masked_fill(result.isnan(), math.nan)
     return group.spread(shares.to(grad.dtype)).masked_fill(~chosen, 0)
 
 
 def _logsumexp_gradient(grad: Tensor, group: _Grouping, data: Tensor, _result: Tensor) -> Tensor:
     x = group.replace_dropped(widened(data), -math.inf)
     terms = exp_below(x, group.spread(group.reduce("max", x.detach())))
-    return terms * group.spread(grad / nonzero(group.reduce("sum", terms)))
+    return terms * group.spread(grad / softmax_divisor(group.reduce("sum", terms)))
 
 
 def _prod_gradient(grad: Tensor, group: _Grouping, data: Tensor, _result: Tensor) -> Tensor:
-    def product_of_others() -> Tensor:
-        x = group.replace_dropped(widened(data), 1)
-        zero = x == 0
-        factors = x.masked_fill(zero, 1)
-        other_zeros = group.spread(group.count(zero)) > zero
-        products = group.spread(grad * group.reduce("prod", factors))
-        return (products / factors).masked_fill(other_zeros, 0)
-
-    return last_derivative("the segment prod", product_of_others, data, grad)
+    if group.plan is None and not group.is_sorted:  # one sort for its several reductions
+        group.plan = plan_segments(group.ids, group.segments)
+    return last_derivative(
+        "the segment prod",
+        lambda: product_of_others(grad, data, group.reduce, group.spread),
+        data,
+        grad,
+    )
 
 
 def _reduction(name: str, gradient: Callable[..., Tensor], linear: bool) -> Operator[Tensor]:
@@ -97,20 +100,22 @@ def _reduction(name: str, gradient: Callable[..., Tensor], linear: bool) -> Oper
     c_name = f"unsorted_segment_{name}_forward"
     exact, lenient = Function(c_name, _arrange), Function(c_name, _arrange, nondeterministic=True)
 
-    def fill(output: Tensor, data: Tensor, ids: Tensor, _segments: int, *known: Any) -> None:
-        plan, is_sorted, nondeterministic = known
+    def fill(output: Tensor, data: Tensor, ids: Tensor, segments: int, *known: Any) -> None:
+        plan, is_sorted, nondeterministic, drop, verify = known
+        if verify:
+            verify_plan(plan, ids, segments)
         tensors = (data, ids, output) if plan is None else (data, ids, output, plan)
-        (lenient if nondeterministic else exact)(tensors, is_sorted)
+        (lenient if nondeterministic else exact)(tensors, is_sorted, drop)
 
     operator = Operator(
         f"unsorted_segment_{name}(Tensor data, Tensor ids, SymInt segments, Tensor? plan, "
-        "bool sorted, bool nondeterministic) -> Tensor",
+        "bool sorted, bool nondeterministic, bool drop_out_of_range, bool verify_plan) -> Tensor",
         lambda data, ids, segments, *_: data.new_empty(size=(segments, *data.shape[ids.ndim :])),
         fill,
     )
     operator.differentiate(
         lambda result, data, *grouping: grouping if linear else (*grouping, data, result),
-        lambda grad, *kept: gradient(grad, _Grouping(*kept[:5]), *kept[5:]),
+        lambda grad, *kept: gradient(grad, _Grouping(*kept[:5]), *kept[7:]),
     )
     return operator
 
@@ -135,43 +140,8 @@ _gather.differentiate(
     lambda grad, ids, segments: _Grouping(ids, segments).reduce("sum", grad),
 )
 
-_plan_function = Function(
-    "plan_segments", lambda tensors, segments: (tensors[0], c_int64(segments), tensors[1])
-)
-_plan: Operator[Tensor] = Operator(
-    "plan_segments(Tensor ids, SymInt segments) -> Tensor",
-    # `ops_segment_plan_length`, written out because a fake tensor's sizes may be symbols.
-    lambda ids, segments: ids.new_empty(size=(ids.numel() + segments + 1,), dtype=torch.int64),
-    lambda plan, ids, segments: _plan_function((ids, plan), segments),
-)
 
-
-def check_ids(ids: Tensor, name: str) -> None:
-    check_tensor(ids, name)
-    if ids.dtype is not torch.int64 and ids.dtype is not torch.int32:
-        raise RuntimeError(f"{name} has dtype {ids.dtype}, expected int32 or int64")
-
-
-def check_plan(plan: Tensor | None, name: str) -> None:
-    if plan is not None:
-        check_tensor(plan, name)
-
-
-def segment_count(ids: Tensor, num_segments: int) -> int:
-    """Checks the ids and their number of segments, and returns that."""
-    check_ids(ids, "ids")
-    if not isinstance(num_segments, torch.SymInt):
-        num_segments = integer(num_segments, "num_segments")
-    if guard_or_false(num_segments < 0):
-        raise RuntimeError(f"num_segments is {num_segments}, which is negative")
-    return num_segments
-
-
-def plan_segments(ids: Tensor, num_segments: int) -> Tensor:
-    """Sorts the ids once, for any number of calls with `plan=`. A plan is not for storing."""
-    return _plan(ids, segment_count(ids, num_segments))
-
-
+@traceable
 def segment_reduce(
     data: Tensor,
     ids: Tensor,
@@ -180,9 +150,13 @@ def segment_reduce(
     *,
     plan: Tensor | None = None,
     sorted: bool = False,
+    drop_out_of_range: bool = False,
     allow_nondeterministic: bool = False,
 ) -> Tensor:
-    """Reduces into row s every `data[i]` whose `ids[i]` is s. Ids out of range are dropped.
+    """Reduces into row s every `data[i]` whose `ids[i]` is s.
+
+    A negative id is padding. One that is too large raises `IndexError`, on a GPU from a later call
+    or from `synchronize`; with `drop_out_of_range` it is padding too.
 
     `reduce` is "sum", "mean", "prod", "max", "min" or "logsumexp". A `plan`, or the promise that
     the ids are `sorted`, saves the sort. `allow_nondeterministic` admits atomic additions, unless
@@ -191,7 +165,8 @@ def segment_reduce(
     check_tensor(data, "data")
     segments = segment_count(ids, num_segments)
     flag(sorted, "sorted")
-    check_plan(plan, "plan")
+    drop = flag(drop_out_of_range, "drop_out_of_range")
+    check_optional(plan, "plan")
     if reduce not in _reductions:
         raise RuntimeError(f"reduce is {reduce!r}; the choices are {', '.join(_reductions)}")
     lenient = (
@@ -202,7 +177,7 @@ def segment_reduce(
     if reduce in ("sum", "prod") and not (dtype.is_floating_point or dtype.is_complex):
         dtype = torch.int64
     data = held_wide(cast(data, dtype))
-    result = _reductions[reduce](data, ids, segments, plan, sorted, lenient)
+    result = _reductions[reduce](data, ids, segments, plan, sorted, lenient, drop, plan is not None)
     if result.dtype is dtype:
         return result
     # An empty segment holds a limit of the wider dtype.
@@ -217,6 +192,7 @@ def unsorted_segment_sum(
     *,
     plan: Tensor | None = None,
     sorted: bool = False,
+    drop_out_of_range: bool = False,
     allow_nondeterministic: bool = False,
 ) -> Tensor:
     """`segment_reduce` with "sum". Integers widen to int64."""
@@ -227,5 +203,6 @@ def unsorted_segment_sum(
         "sum",
         plan=plan,
         sorted=sorted,
+        drop_out_of_range=drop_out_of_range,
         allow_nondeterministic=allow_nondeterministic,
     )

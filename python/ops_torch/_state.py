@@ -23,25 +23,54 @@ def allocate_state(x: Tensor, dim: int, words: tuple[int, ...] = ()) -> Tensor:
     return x.new_empty(size=_shape(x, dim, words), dtype=_dtype(x))
 
 
-def as_state(
-    initial: Tensor | None, x: Tensor, dim: int, words: tuple[int, ...] = ()
-) -> Tensor | None:
-    """`initial` in a dtype that libops takes, broadcast over the lines."""
-    if initial is None:
-        return None
+def _check_initial(initial: Tensor, x: Tensor) -> None:
     check_tensor(initial, "initial")
     if initial.is_complex() or (initial.is_floating_point() and not x.is_floating_point()):
         raise RuntimeError(f"initial has dtype {initial.dtype}, but the scan is of {x.dtype}")
-    if words or initial.dtype is not x.dtype:
+
+
+def _broadcasts(initial: Tensor, shape: tuple[int, ...]) -> bool:
+    pairs = zip(reversed(initial.shape), reversed(shape), strict=False)
+    return initial.ndim <= len(shape) and all(own == 1 or own == full for own, full in pairs)
+
+
+def as_state(initial: Tensor | None, x: Tensor, dim: int) -> Tensor | None:
+    """`initial` in a dtype that libops takes, broadcast over the lines."""
+    if initial is None:
+        return None
+    _check_initial(initial, x)
+    if initial.dtype is not x.dtype:
         initial = cast(initial, _dtype(x))
-    shape = _shape(x, dim, words)
+    shape = _shape(x, dim, ())
     if initial.shape == shape:
         return initial
-    pairs = zip(reversed(initial.shape), reversed(shape), strict=False)
-    fits = initial.ndim <= len(shape) and all(own == 1 or own == full for own, full in pairs)
-    if not fits or (words and initial.shape[-1:] != words):
+    if not _broadcasts(initial, shape):
         raise RuntimeError(f"initial has shape {list(initial.shape)}, expected {list(shape)}")
     return initial.expand(shape)
+
+
+def as_extreme_state(initial: Tensor | None, x: Tensor, dim: int, reverse: bool) -> Tensor | None:
+    """A whole state as it is, or the state of one value a line, a step before the first.
+
+    A state does not broadcast: it could not be told from the values of three lines.
+    """
+    if initial is None:
+        return None
+    _check_initial(initial, x)
+    initial = cast(initial, _dtype(x))
+    lines, whole = _shape(x, dim, ()), _shape(x, dim, EXTREME_WORDS)
+    if initial.ndim == len(whole) and initial.shape == whole:
+        return initial
+    if not _broadcasts(initial, lines):
+        raise RuntimeError(
+            f"initial has shape {list(initial.shape)}, expected {list(lines)} for one value a "
+            f"line, or {list(whole)} for a state"
+        )
+    if not x.is_floating_point():  # the kernel would wrap it around
+        initial = initial.clamp(torch.iinfo(x.dtype).min, torch.iinfo(x.dtype).max)
+    steps = x.shape[dim] if x.ndim else 1
+    indices = (steps, steps - 1) if reverse else (-1, 0)
+    return torch.stack([initial.expand(lines), *(initial.new_full(lines, i) for i in indices)], -1)
 
 
 def gradient_with_state(
@@ -65,6 +94,10 @@ def gradient_with_state(
     zero = torch.zeros_like(first)
     outputs = join(dy, zero) if exclusive else join(zero, dy)
     outputs = outputs + join(torch.zeros_like(dy), d_final.unsqueeze(dim))
-    both = gradient(outputs, join(first, steps), dim, False, reverse)
+    line = join(first, steps)
+    if exclusive:  # only the final state holds the last step, whose NaN must not come from nowhere
+        unused = join(torch.zeros_like(dy, dtype=torch.bool), d_final.unsqueeze(dim) == 0)
+        line = line.masked_fill(unused, 0)
+    both = gradient(outputs, line, dim, False, reverse)
     dx = both.narrow(dim, 0 if reverse else 1, steps.shape[dim])
     return dx.reshape(x.shape), both.select(dim, -1 if reverse else 0)

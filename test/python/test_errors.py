@@ -83,6 +83,27 @@ def test_num_segments_may_be_a_tensor():
     assert ops.unsorted_segment_sum(tensor([1, 5]), ids, ids.max() + 1).tolist() == [5, 0, 1]
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, i, put: ops.linear_recurrence(x, put(x), 0),
+        lambda x, i, put: ops.linear_recurrence(put(x), x, 0),
+        lambda x, i, put: ops.cumsum(x, 0, initial=put(x[0])),
+        lambda x, i, put: ops.cummax(x, 0, initial=put(x[0])),
+        lambda x, i, put: ops.unsorted_segment_sum(x, put(i), 2),
+        lambda x, i, put: ops.unsorted_segment_sum(x, i, 2, plan=ops.plan_segments(put(i), 2)),
+        lambda x, i, put: ops.segment_softmax(x, put(i), 2),
+        lambda x, i, put: ops.gather_segment_sum(x, put(i), i, 2),
+        lambda x, i, put: ops.gather_segment_sum(x, i, i, 2, put(x)),
+        lambda x, i, put: ops.multilabel_soft_margin_loss(x, put(x)),
+        lambda x, i, put: ops.multilabel_soft_margin_loss(x, x, put(x[0, 0])),
+    ],
+)
+def test_a_meta_tensor_among_real_ones(call):
+    with pytest.raises(RuntimeError, match=r"one device, but got .*meta"):
+        call(random(2, 3), tensor([0, 1]), lambda each: each.to("meta"))
+
+
 @needs_gpu
 def test_a_tensor_on_another_device():
     with pytest.raises(RuntimeError, match="one is on cpu"):

@@ -67,12 +67,21 @@ def test_logsumexp_of_one_element_has_no_curvature(function):
         (lambda x: ops.cummax(x, 0, reverse=True).values, [1, 3, 3, 2], [0, 2, 1, 1]),
         (ops.prod, [2, 0, 3], [0, 6, 0]),
         (ops.amax, [3, 1, 3], [0.5, 0, 0.5]),
-        (ops.amin, [3, nan, 1], [0, 1, 0]),
+        (ops.amin, [3, nan, 1], [nan] * 3),
+        (ops.amax, [3, nan, inf], [nan] * 3),
+        (ops.amax, [inf, 1, inf], [0.5, 0, 0.5]),
+        (ops.logsumexp, [0, inf, 1, -inf], [0, nan, 0, 0]),
+        (ops.logsumexp, [0, nan, 1], [nan] * 3),
         (ops.logsumexp, [-inf, -inf], [0, 0]),
         (ops.logsumexp, [1e8] * 4, [0.25] * 4),
         (ops.vector_norm, [0, 0], [0, 0]),
         (ops.vector_norm, [3e20, 4e20], [0.6, 0.8]),
         (lambda x: ops.vector_norm(x, inf), [-3, 1, 3], [-0.5, 0, 0.5]),
+        (lambda x: ops.vector_norm(x, inf), [-3, nan, 0], [nan] * 3),
+        (ops.mean, [3e38] * 4, [0.25] * 4),
+        (one_segment("mean"), [3e38] * 4, [0.25] * 4),
+        (one_segment("logsumexp"), [0, inf, 1, -inf], [0, nan, 0, 0]),
+        (one_segment("logsumexp"), [0, nan, 1], [nan] * 3),
         (one_segment("prod"), [2, 0, 3], [0, 6, 0]),
         (one_segment("max"), [-inf, -inf], [0.5, 0.5]),
         (one_segment("logsumexp"), [-inf, -inf], [0, 0]),
@@ -80,14 +89,31 @@ def test_logsumexp_of_one_element_has_no_curvature(function):
     ],
 )
 def test_edge_cases(function, x, expected):
-    as_floats = {"dtype": torch.float32}
-    assert_close(gradient(function, tensor(x, **as_floats)), tensor(expected, **as_floats))
+    x, expected = (tensor(each, dtype=torch.float32) for each in (x, expected))
+    assert_close(gradient(function, x), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize(("reduce", "others"), [("max", [0, 1]), ("min", [1, 0])])
+def test_nan_spoils_the_gradient_of_its_own_segment_and_column(reduce, others):
+    x, ids = tensor([[1, 4], [nan, 4], [2, 2], [3, 3], [0, nan]]), tensor([0, 0, 1, 1, -1])
+    slope = gradient(lambda x: ops.segment_reduce(x, ids, 2, reduce), x)
+    expected = [[nan, 0.5], [nan, 0.5], *([each] * 2 for each in others), [0, 0]]
+    assert_close(slope, tensor(expected), equal_nan=True)
+
+
+@pytest.mark.parametrize("last", [inf, nan])
+@pytest.mark.parametrize(("name", "expected"), [("logcumsumexp", [0.5, 0]), ("cumprod", [0, 0])])
+def test_an_unused_final_state_adds_nothing(name, expected, last):
+    def scan(x):
+        return getattr(ops, name)(x, 0, exclusive=True, initial=tensor(0.0))
+
+    assert_close(gradient(scan, tensor([0, last])), tensor(expected, dtype=torch.float32))
 
 
 @pytest.mark.parametrize("reduce", ["sum", "mean", "prod", "max", "min", "logsumexp"])
 def test_dropped_rows_have_no_gradient_whatever_they_hold(reduce):
     x, ids = tensor([nan, inf, 0, 2, -inf]), tensor([-1, 7, 1, 0, 1], dtype=torch.int32)
-    slope = gradient(lambda x: ops.segment_reduce(x, ids, 1, reduce), x)
+    slope = gradient(lambda x: ops.segment_reduce(x, ids, 1, reduce, drop_out_of_range=True), x)
     assert slope.tolist() == [0, 0, 0, 1, 0]
 
 
@@ -108,6 +134,36 @@ def test_many_f16_ties_share_the_gradient():
 def test_loss_by_input_target_and_weight(reduction, shapes):
     tensors = [random(*shape, requires_grad=True) for shape in shapes]
     assert gradcheck(lambda *each: ops.multilabel_soft_margin_loss(*each, reduction), tensors)
+
+
+def loss_gradients(dy, *tensors):
+    tensors = [each.requires_grad_() for each in tensors]
+    return torch.autograd.grad(ops.multilabel_soft_margin_loss(*tensors), tensors[1:], dy)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "large"), [(torch.float32, 2.0**126), (torch.float64, 2.0**1022)]
+)
+@pytest.mark.parametrize("powers", [(1, 1, -1), (-1, 1, 1), (1, -1, 1), (-1, -1, 1), (-1, 1, 0)])
+def test_the_target_has_a_gradient_near_the_limit(powers, dtype, large):
+    dy, x, weight = (tensor(large**power, dtype=dtype) for power in powers)
+    x = x.repeat(3)
+    by_target, _ = loss_gradients(dy, x, torch.zeros_like(x), weight)
+    assert_close(by_target, torch.full_like(x, -(large ** sum(powers)) / 3), rtol=1e-6, atol=0)
+
+
+@pytest.mark.parametrize(("dtype", "large"), [(torch.float32, 3e38), (torch.float64, 1e308)])
+def test_the_weight_has_a_gradient_near_the_limit(dtype, large):
+    x = tensor([[large] * 4] * 2, dtype=dtype)
+    _, by_weight = loss_gradients(x.new_ones(()), x, torch.zeros_like(x), x.new_ones(()))
+    assert_close(by_weight, x[0, 0])
+
+
+def test_a_weight_of_zero_masks_the_other_gradients():
+    x, target = tensor([0, inf, 0, 4]), tensor([nan, 0, 1, 1])
+    by_target, by_weight = loss_gradients(tensor(4.0), x, target, tensor([0.0, 0, 0, 1]))
+    assert by_target.tolist() == [0, 0, 0, -4]
+    assert_close(by_weight, tensor([0, 0, math.log(2), math.log1p(math.exp(-4))]))
 
 
 def test_an_input_changed_before_the_backward_pass_is_noticed():

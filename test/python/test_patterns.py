@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,21 @@ def test_streamed_indices_count_from_the_first_piece(dtype):
     ]
 
 
+def test_running_extremes_go_on_from_one_value_a_line():
+    x, start = tensor([[0.0, 6]] * 3), tensor([5.0, 6, 7])
+    values, indices = ops.cummax(x, 1, initial=start)
+    assert values.tolist() == [[5, 6], [6, 6], [7, 7]]
+    assert indices.tolist() == [[-1, 1], [-1, 1], [-1, -1]]
+    values, indices = ops.cummin(x, 1, initial=tensor(5), reverse=True)
+    assert (values.tolist(), indices.tolist()) == ([[0, 5]] * 3, [[0, 2]] * 3)
+    assert gradient(lambda v: ops.cummax(x, 1, initial=v).values, start).tolist() == [1, 1, 2]
+
+
+def test_an_initial_extreme_does_not_wrap_around():
+    x = tensor([-5, -3], dtype=torch.int32)
+    assert ops.cummax(x, 0, initial=tensor(-(2**40))).values.tolist() == [-5, -3]
+
+
 def test_a_scalar_carries_a_state():
     y, state = ops.cumsum(tensor(2), 0, initial=tensor(5), return_state=True)
     assert (y.tolist(), state.tolist(), state.dtype) == (7, 7, torch.int64)
@@ -102,8 +118,9 @@ def test_a_scalar_carries_a_state():
 def test_a_softmax_of_masked_large_and_dropped_scores():
     x = tensor([-inf, -inf, 1e8, 1e8, -inf, nan, 0])
     ids = tensor([0, 0, 1, 1, 1, 7, 2])
-    assert ops.segment_softmax(x, ids, 3).tolist() == [0, 0, 0.5, 0.5, 0, 0, 1]
-    slope = gradient(lambda x: ops.segment_softmax(x, ids, 3), x, tensor([1.0, 2, 4, 0, 5, nan, 3]))
+    softmax = partial(ops.segment_softmax, ids=ids, num_segments=3, drop_out_of_range=True)
+    assert softmax(x).tolist() == [0, 0, 0.5, 0.5, 0, 0, 1]
+    slope = gradient(softmax, x, tensor([1.0, 2, 4, 0, 5, nan, 3]))
     assert slope.tolist() == [0, 0, 1, -1, 0, 0, 0]
 
 
@@ -116,7 +133,9 @@ def test_gathered_rows_and_their_gradients(rank):
     for options in ({}, plans):
 
         def run(x, weight, options=options):
-            return ops.gather_segment_sum(x, sources, ids, 3, weight, **options)
+            return ops.gather_segment_sum(
+                x, sources, ids, 3, weight, drop_out_of_range=True, **options
+            )
 
         assert_close(run(x, weight), model_gather(x, sources, ids, 3, weight))
         assert gradcheck(run, (x, weight), fast_mode=True)
@@ -162,7 +181,8 @@ def edges(*shape):
     ("call", "error", "message"),
     [
         (lambda: ops.cumsum(ones(2, 3), 1, initial=ones(3)), RuntimeError, r"expected \[2\]"),
-        (lambda: ops.cummax(ones(2, 3), 1, initial=ones(1)), RuntimeError, r"expected \[2, 3\]"),
+        (lambda: ops.cummax(ones(2, 3), 1, initial=ones(3)), RuntimeError, r"or \[2, 3\] for a"),
+        (lambda: ops.cummin(ones(2, 3), 0, initial=ones(1, 3)), RuntimeError, "one value a line"),
         (lambda: ops.cumsum(edges(3), 0, initial=ones()), RuntimeError, "initial has dtype"),
         (lambda: ops.cumsum(ones(3), 0, initial=0.0), TypeError, "initial must be a Tensor"),
         (lambda: ops.cumsum(ones(3), 0, return_state=1), TypeError, "return_state must be"),
@@ -170,9 +190,9 @@ def edges(*shape):
         (lambda: ops.linear_recurrence(ones(2), ones(2), 1), IndexError, "dim 1"),
         (lambda: ops.linear_recurrence(edges(2), edges(2), 0), NotImplementedError, "i64"),
         (
-            lambda: ops.gather_segment_sum(ones(2), edges(3), edges(3), 1, source_plan=edges(5)),
+            lambda: ops.gather_segment_sum(ones(2), edges(3), edges(3), 2, source_plan=edges(5)),
             RuntimeError,
-            r"source_plan has shape \[5\], expected \[6\]",
+            r"source_plan has shape \[5\], expected \[12\]",
         ),
         (lambda: ops.segment_softmax(ones(2, 3), edges(3), 1), RuntimeError, "ids has shape"),
         (lambda: ops.gather_segment_sum(ones(2), ones(2), edges(2), 1), RuntimeError, "sources"),

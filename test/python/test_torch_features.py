@@ -1,5 +1,6 @@
 """The operators under the compiler, autocast, modes, threads, streams and graphs."""
 
+import io
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -39,7 +40,8 @@ def test_opcheck_passes_for_every_operator():
             gradient(function, random(5, 3, 2))
     calls = dict(reversed(recorder.calls))
     names = torch._C._dispatch_get_all_op_names()
-    for name in (name.removeprefix("ops_torch::") for name in names if "ops_torch::" in name):
+    names = {name.removeprefix("ops_torch::") for name in names if "ops_torch::" in name}
+    for name in sorted(names - {"traced"}):  # which only calls the others
         operator = getattr(torch.ops.ops_torch, name).default
         last = name.startswith("arg") or name.endswith(
             ("exp_backward", "loss_backward", "recurrence_backward", "softmax_backward")
@@ -123,6 +125,61 @@ def test_modes_and_transforms_see_the_operators():
     assert_close(torch.vmap(lambda row: ops.cumsum(row, 0))(x), x.cumsum(1))
     with torch.inference_mode():
         assert_close(ops.cumsum(x * 1, 1), x.cumsum(1))
+
+
+@each_function
+def test_vmap_takes_an_empty_batch(name):
+    x, function = random(0, 3, 2, 2), torch.vmap(OURS[name])
+    assert function(x).shape == (0, *OURS[name](random(3, 2, 2)).shape)
+    assert gradient(function, x).shape == x.shape
+
+
+def test_vmap_takes_an_empty_batch_of_ids():
+    def pool(ids):
+        return ops.unsorted_segment_sum(x, ids, 4, plan=ops.plan_segments(ids, 4))
+
+    x = random(5, 2)
+    assert torch.vmap(pool)(ids_for(x).expand(0, 5)).shape == (0, 4, 2)
+
+
+def of_any_shape(x):
+    """Calls every function with dims from the end, or with sizes of x."""
+    ids, rows = ids_for(x), x.shape[0]
+    extremes, state = ops.cummax(x, -1, initial=x.select(-1, 0), return_state=True)
+    reductions = ops.sum, ops.prod, ops.mean, ops.amax, ops.amin, ops.argmax, ops.argmin
+    return (
+        *(each(x, -1) for each in (*reductions, ops.logsumexp, ops.cumprod, ops.logcumsumexp)),
+        *(extremes.values, state, ops.cummin(x, -1).indices, ops.sum(x)),
+        ops.cumsum(x, dim=-1, dtype=torch.float64),
+        ops.vector_norm(x, torch.inf, (0, -1), keepdim=True),
+        ops.linear_recurrence(x[:1], x, -1, initial=x.select(-1, 0)),
+        ops.unsorted_segment_sum(x, ids, rows, plan=ops.plan_segments(ids, rows)),
+        ops.segment_reduce(x, ids, num_segments=rows + 1, reduce="mean"),
+        ops.segment_softmax(x, ids, rows),
+        ops.gather_segment_sum(x, ids, ids, rows),
+        ops.MultiLabelSoftMarginLoss(reduction="none")(x, x[:1]),
+        *(ops.diagonal(x, 1 - rows, -2, -1), ops.diag_embed(x), ops.diagflat(x), ops.diag(x.flatten())),
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.*deprecated")
+def test_a_trace_freezes_no_size_dim_or_dtype():
+    def total(function):
+        return lambda x: sum(each.sum() for each in function(x))
+
+    file = io.BytesIO()
+    torch.jit.save(torch.jit.trace(of_any_shape, random(3, 2, dtype=torch.float32)), file)
+    file.seek(0)
+    traced, x = torch.jit.load(file), random(5, 3, 2)
+    assert_close(traced(x), of_any_shape(x))
+    assert_close(gradient(total(traced), x), gradient(total(of_any_shape), x))
+
+
+def test_each_function_compiles_on_its_own():
+    torch.compiler.reset()
+    with torch._dynamo.config.patch(recompile_limit=1):
+        for function in (ops.sum, ops.mean):
+            torch.compile(function, fullgraph=True, backend="eager")(random(3))
 
 
 def test_threads_with_one_shape_keep_their_own_tensors():

@@ -76,6 +76,18 @@ def test_diagonals_keep_every_dtype(dtype):
             assert_close(getattr(ops, name)(x, offset), getattr(torch, name)(x, offset))
 
 
+def test_the_lowest_offset_is_past_the_edge():
+    x = random(2, 2, requires_grad=True)
+    for function in (ops.diag, ops.diagonal):
+        y = function(x, -(2**63))
+        assert y.shape == (0,)
+        assert not torch.autograd.grad(y.sum(), x)[0].any()
+    for function in (ops.diag, ops.diag_embed, ops.diagflat):
+        for offset in (-(2**63), 2**63 - 1):
+            with pytest.raises(RuntimeError, match="overflow"):
+                function(x[0], offset)
+
+
 def test_norm_does_not_overflow():
     assert_close(ops.vector_norm(tensor([1e20, 1, 1])), tensor(1e20))
 
@@ -115,7 +127,7 @@ def test_a_bool_sum_does_not_wrap_around():
 
 def test_a_plan_or_sorted_ids_change_nothing():
     data = random(30, 40, 2, requires_grad=True)
-    ids = torch.randint(-1, 900, (1200,), device=DEVICE).sort().values.view(30, 40)
+    ids = torch.randint(-1, 800, (1200,), device=DEVICE).sort().values.view(30, 40)
     plain = ops.segment_reduce(data, ids, 800, "max")
     slope = torch.autograd.grad(plain, data, torch.ones_like(plain))
     for known in ({"plan": ops.plan_segments(ids, 800)}, {"sorted": True}):

@@ -1,0 +1,68 @@
+"""`torch.jit.trace`, which would freeze every size, dim and dtype that Python code looks at."""
+
+import json
+import threading
+from collections.abc import Callable
+from functools import wraps
+from numbers import Integral, Real
+from typing import Any, ParamSpec, TypeVar
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_flatten, tree_unflatten
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_functions: dict[str, Callable[..., Any]] = {}
+_latest = threading.local()  # how the results of a thread's latest replay nest
+
+
+def _replay(call: str, tensors: list[Tensor]) -> list[Tensor]:
+    def decode(entry: dict[str, Any]) -> Any:
+        if "torch.dtype" in entry:
+            return getattr(torch, entry["torch.dtype"])
+        return tensors[entry["torch.Tensor"]] if "torch.Tensor" in entry else entry
+
+    name, arguments, keywords = json.loads(call, object_hook=decode)
+    results, _latest.nesting = tree_flatten(_functions[name](*arguments, **keywords))
+    return results
+
+
+_registry = torch.library.Library("ops_torch", "FRAGMENT")
+_registry.define("traced(str call, Tensor[] tensors) -> Tensor[]")
+_registry.impl("traced", _replay, "CompositeImplicitAutograd")
+
+
+def _record(*call: Any) -> Any:
+    """Under a trace a size such as `x.shape[0]` is a tensor too."""
+    tensors: list[Tensor] = []
+
+    def encode(value: object) -> Any:
+        if isinstance(value, Tensor):
+            tensors.append(value)
+            return {"torch.Tensor": len(tensors) - 1}
+        if isinstance(value, torch.dtype):
+            return {"torch.dtype": str(value).removeprefix("torch.")}
+        if isinstance(value, Real):
+            return int(value) if isinstance(value, Integral) else float(value)
+        raise TypeError(f"{call[0]} takes no {type(value).__name__}")
+
+    results = torch.ops.ops_torch.traced(json.dumps(call, default=encode), tensors)
+    return tree_unflatten(results, _latest.nesting)
+
+
+def traceable(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Makes a public function one node of a trace, which runs it anew on each call's tensors."""
+    name = function.__name__
+    _functions[name] = function
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        if torch._C._get_tracing_state():
+            return _record(name, arguments, keywords)  # type: ignore[no-any-return]
+        return function(*arguments, **keywords)
+
+    # `torch.compile` counts recompilations by code object, so the functions must not share one.
+    call.__code__ = call.__code__.replace(co_name=name)
+    return call
