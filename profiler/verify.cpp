@@ -76,6 +76,11 @@ class Sample {
 
         const auto got = output<std::int64_t>(values());
         const auto before = prior_ != nullptr ? output<std::int64_t>(*prior_) : got;
+        const int output_bits = 8 * dtype_size(values().dtype);
+        if (fold_of(function_) == OPS_FOLD_ABS_MAX && output_bits < bits) {
+            const std::int64_t highest = (std::int64_t{1} << (output_bits - 1)) - 1;
+            for (ops_folded_integer& each : want) each.value = std::min(each.value, highest);
+        }
         const auto times = [](double factor, std::int64_t value) {
             return static_cast<std::uint64_t>(static_cast<std::int64_t>(factor)) *
                    static_cast<std::uint64_t>(value);
@@ -83,9 +88,7 @@ class Sample {
         for (std::size_t i = 0; i < got.size(); ++i) {
             const std::uint64_t blended =
                 times(case_.reduce.alpha, want[i].value) + times(case_.reduce.beta, before[i]);
-            if (got[i] != ops_reference_wrap(blended, 8 * dtype_size(values().dtype))) {
-                return INFINITY;
-            }
+            if (got[i] != ops_reference_wrap(blended, output_bits)) return INFINITY;
         }
         return 0;
     }

@@ -10,13 +10,14 @@ typedef struct running {
     int64_t terms;
     long double total, dropped;
     long double magnitude; /* for a product, how many factors can round it */
+    double exponent;       /* for a product, the power of two that `total` leaves out */
     double extreme;        /* for logsumexp, the peak by whose exponential `total` is divided */
     int64_t index;
 } running;
 
 static running start(ops_fold fold, bool last_tie) {
     const double extreme = fold == OPS_FOLD_MIN ? INFINITY : -INFINITY;
-    return (running){fold, last_tie, 0, fold == OPS_FOLD_PROD ? 1 : 0, 0, 0, extreme, 0};
+    return (running){fold, last_tie, 0, fold == OPS_FOLD_PROD ? 1 : 0, 0, 0, 0, extreme, 0};
 }
 
 static void add(running* state, long double term) {
@@ -24,6 +25,13 @@ static void add(running* state, long double term) {
     state->total += term;
     state->magnitude += fabsl(term);
     if (isfinite(state->total)) state->dropped += term - (state->total - before);
+}
+
+static void multiply(running* state, double x) {
+    int exponent = 0;
+    state->total = frexpl(state->total * x, &exponent);
+    if (isfinite(state->total)) state->exponent += exponent;
+    if (fabs(x) != 1) ++state->magnitude;
 }
 
 static void compare(running* state, double x, int64_t index) {
@@ -52,8 +60,7 @@ static void take(running* state, double x, int64_t index) {
             add(state, exp(x - state->extreme));
             break;
         case OPS_FOLD_PROD:
-            state->total *= x;
-            if (fabs(x) != 1) ++state->magnitude;
+            multiply(state, x);
             break;
         default:
             compare(state, state->fold == OPS_FOLD_ABS_MAX ? fabs(x) : x, index);
@@ -72,8 +79,10 @@ static ops_folded result(const running* state) {
             return (ops_folded){(double)(total / terms), (double)(state->magnitude / terms), 0};
         case OPS_FOLD_NORM2:
             return (ops_folded){(double)sqrtl(total), (double)sqrtl(total), 0};
-        case OPS_FOLD_PROD:
-            return (ops_folded){(double)total, (double)(fabsl(total) * state->magnitude), 0};
+        case OPS_FOLD_PROD: {
+            const long double product = ldexpl(total, (int)fmin(fmax(state->exponent, -1e6), 1e6));
+            return (ops_folded){(double)product, (double)(fabsl(product) * state->magnitude), 0};
+        }
         case OPS_FOLD_LOGSUMEXP: {
             const double y = state->extreme + (isfinite(state->extreme) ? (double)logl(total) : 0);
             return (ops_folded){y, fmax(1, fabs(y)), 0};
@@ -125,6 +134,7 @@ static ops_folded_integer take_integer(ops_fold fold, int bits, bool last_tie,
     const uint64_t a = (uint64_t)state.value;
     if ((fold == OPS_FOLD_ABS_MAX || fold == OPS_FOLD_NORM1) && x < 0) {
         x = ops_reference_wrap(0 - (uint64_t)x, bits);
+        if (fold == OPS_FOLD_ABS_MAX && x < 0) x = -(x + 1); /* the lowest value saturates */
     }
     const uint64_t b = (uint64_t)x;
     if (fold == OPS_FOLD_SUM || fold == OPS_FOLD_NORM1 || fold == OPS_FOLD_PROD) {

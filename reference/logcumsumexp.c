@@ -72,7 +72,7 @@ void ops_reference_logcumsumexp_backward(int64_t n, const double* x, const doubl
         const double peak = dx[i];
         const double others = scale[i];
         if (!exclusive) take_output(&sum, peak, others, dy[i]);
-        const bool padding = x[i] == -INFINITY;
+        const bool padding = x[i] == -INFINITY || (exclusive && step == n - 1);
         const double weight = padding ? 0 : exp(x[i] - sum.peak);
         dx[i] = padding ? 0 : (double)(sum.value * weight);
         scale[i] = padding ? 0 : (double)(sum.magnitude * weight);

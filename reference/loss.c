@@ -16,11 +16,12 @@ void ops_reference_soft_margin(int64_t n, const double* x, const double* target,
     long double sum = 0;
     long double magnitudes = 0;
     for (int64_t c = 0; c < n; ++c) {
-        const double w = weight == NULL ? 1 : weight[c];
+        const long double w = weight == NULL ? 1 : weight[c];
+        if (w == 0) continue;
         const double present = term(target[c], softplus, -x[c]);
         const double absent = term(1 - target[c], softplus, x[c]);
         sum += w * (present + absent);
-        magnitudes += fabs(w) * (fabs(present) + fabs(absent));
+        magnitudes += fabsl(w) * (fabs(present) + fabs(absent));
     }
     *loss = (double)(sum / (long double)n);
     *scale = (double)(magnitudes / (long double)n);
@@ -30,9 +31,10 @@ void ops_reference_soft_margin_backward(int64_t n, const double* x, const double
                                         const double* weight, double dy, double* dx,
                                         double* scale) {
     for (int64_t c = 0; c < n; ++c) {
-        const double factor = dy * (weight == NULL ? 1 : weight[c]) / (double)n;
-        const double present = term(target[c], sigmoid, -x[c]);
-        const double absent = term(1 - target[c], sigmoid, x[c]);
+        const double w = weight == NULL ? 1 : weight[c];
+        const double factor = dy * w / (double)n;
+        const double present = w == 0 ? 0 : term(target[c], sigmoid, -x[c]);
+        const double absent = w == 0 ? 0 : term(1 - target[c], sigmoid, x[c]);
         dx[c] = factor * (absent - present);
         scale[c] = fabs(factor) * (fabs(absent) + fabs(present));
     }
