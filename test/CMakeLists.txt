@@ -69,6 +69,7 @@ add_executable(ops_tests
   reliability/streams_test.cpp
   scan/arguments_test.cpp
   scan/cumulative_test.cpp
+  scan/grouping_test.cpp
   scan/instances_test.cpp
   scan/long_lines_test.cpp
   scan/property_test.cpp
@@ -76,6 +77,7 @@ add_executable(ops_tests
   scan/state_test.cpp
   scan/values_test.cpp
   segment/arguments_test.cpp
+  segment/errors_test.cpp
   segment/graph_test.cpp
   segment/instances_test.cpp
   segment/plan_test.cpp
@@ -140,6 +142,11 @@ if(OPS_BACKEND STREQUAL "host" AND NOT sanitized)
   expect_compile_error(const_output -DCONST_OUTPUT "cannot be const")
   expect_compile_error(wrong_pairing -DWRONG_PAIRING "must be compatible with Set")
   expect_compile_error(wide_state -DWIDE_STATE "has 32 bytes at most")
+  expect_compile_error(member_merge -DMEMBER_MERGE "a functor with a state needs")
+  expect_compile_error(wrong_lower -DWRONG_LOWER "a functor with a state needs")
+  expect_compile_error(returned_result -DRETURNED_RESULT "a functor folds b into a")
+  expect_compile_error(unused_operator -DUNUSED_OPERATOR "would not be used")
+  expect_compile_error(wrong_identity -DWRONG_IDENTITY "the empty state of a functor is")
   expect_compile_error(integer_mean -DINTEGER_MEAN "integers have no mean")
   expect_compile_error(narrower_output -DNARROWER_OUTPUT "or a wider one of its kind")
   expect_compile_error(float_ids -DFLOAT_IDS "ids are 32- or 64-bit integers")

@@ -18,6 +18,35 @@ struct FiveNumbers : ops::reduce::Max {
     static float Lower(State<float> state);
 };
 
+struct Range : ops::reduce::Max {
+    template <class T>
+    using State = std::array<T, 2>;
+    static State<float> Lift(float value);
+    static State<float> Merge(State<float> a, State<float> b);
+    static float Lower(State<float> state);
+};
+
+struct MemberMerge : Range {
+    State<float> Merge(State<float> a, State<float> b) const;
+};
+
+struct WrongLower : Range {
+    static State<float> Lower(State<float> state);
+};
+
+struct WrongIdentity : Range {
+    template <class T>
+    static T Identity();
+};
+
+struct ReturnedResult : ops::reduce::Add {
+    float operator()(float a, float b) const;
+};
+
+struct UnusedOperator : ops::reduce::SquaredAdd {
+    void operator()(float& a, float b) const;
+};
+
 ops::Status mistake(const ops::TensorView<float>& x) {
 #if defined(MIXED_DTYPES)
     return ops::logcumsumexp(x, ops::TensorView<double>{nullptr, {}});
@@ -27,6 +56,16 @@ ops::Status mistake(const ops::TensorView<float>& x) {
     return ops::scan<AtomicOnly>(x, x);
 #elif defined(WIDE_STATE)
     return ops::scan<FiveNumbers>(x, x);
+#elif defined(MEMBER_MERGE)
+    return ops::reduction<MemberMerge>(x, x);
+#elif defined(WRONG_LOWER)
+    return ops::scan<WrongLower>(x, x);
+#elif defined(WRONG_IDENTITY)
+    return ops::segment_reduce<WrongIdentity>(x, ops::TensorView<int>{nullptr, {}}, x);
+#elif defined(RETURNED_RESULT)
+    return ops::reduction<ReturnedResult>(x, x);
+#elif defined(UNUSED_OPERATOR)
+    return ops::reduction<UnusedOperator>(x, x);
 #elif defined(INTEGER_MEAN)
     return ops::mean(ops::TensorView<int>{nullptr, {}}, ops::TensorView<int>{nullptr, {}});
 #elif defined(NARROWER_OUTPUT)

@@ -90,6 +90,25 @@ static void test_segments(void) {
     EXPECT(ops_segment_plan_length(-1, 2) == -1 && ops_segment_plan_length(2, INT64_MAX) == -1);
 }
 
+/* On a GPU a kernel finds it after the call has returned. */
+static int found(ops_status status, const char* cause) {
+    if (status == OPS_SUCCESS) status = ops_synchronize(NULL);
+    return status == OPS_INVALID_DATA && strstr(ops_last_error(), cause) != NULL &&
+           ops_synchronize(NULL) == OPS_SUCCESS;
+}
+
+static void test_ids(void) {
+    const ops_tensor* ids = TENSOR(OPS_I32, SHAPE(2), 1, 2);
+    const ops_tensor* sums = OUTPUT(OPS_F32, SHAPE(2, 3));
+    const ops_segment_options dropping = {.drop_out_of_range = 1};
+    EXPECT(found(ops_unsorted_segment_sum_forward(NULL, x, ids, sums, NULL), "the id 2"));
+    EXPECT(found(ops_unsorted_segment_sum_backward(NULL, x, ids, sums, NULL), "the id 2"));
+    EXPECT_WRITES(ops_unsorted_segment_sum_forward(NULL, x, ids, sums, &dropping), sums, 0, 0, 0, 1,
+                  1, 1);
+    EXPECT_OK(ops_unsorted_segment_sum_backward(NULL, x, ids, sums, &dropping));
+    EXPECT_OK(ops_synchronize(NULL));
+}
+
 static void test_helpers(void) {
     const char* const* names = NULL;
     int count = -1;
@@ -122,6 +141,7 @@ int main(void) {
     test_tensors();
     test_options();
     test_segments();
+    test_ids();
     test_helpers();
     return finish();
 }

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstddef>
 #include <string>
+#include <utility>
 
 #include "profiler/dtypes.hpp"
 #include "test/support/loss_trial.hpp"
@@ -76,6 +77,25 @@ TEST(LossValues, ReductionsAndWeights) {
         expect_values(weighted, {100, 300});
         weighted.call.loss.weight = profiler::Weighting::rows;
         expect_values(weighted, {300, 0});
+    }
+}
+
+TEST(LossValues, AMeanOfFiniteTermsIsFinite) {
+    for (const auto& [dtype, large] : {std::pair{OPS_F32, 5e37}, {OPS_F64, 1e308}}) {
+        const Values x(8, large);
+        expect_values(of(forward_name, dtype, {2, 4}, mean, x, Values(8, 0)), {large});
+        expect_values(of(forward_name, dtype, {1, 8}, none, x, Values(8, 0)), {large});
+    }
+}
+
+TEST(LossValues, AWeightOfZeroMasksItsTerm) {
+    for (const ops_dtype dtype : profiler::built_floats()) {
+        LossTrial masked = of(forward_name, dtype, {1, 4}, mean, {1, inf, nan, 100}, {nan, 0, 1, 0});
+        masked.weight = {0, 0, 0, 2};
+        masked.call.loss.weight = profiler::Weighting::classes;
+        expect_values(masked, {50});
+        masked.call.name = backward_name;
+        expect_values(masked, {0, 0, 0, 0.5});
     }
 }
 

@@ -62,5 +62,31 @@ TEST(BlockReduce, TakesAFunctorWithAState) {
     EXPECT_FLOAT_EQ(outputs.to_host()[200], 1e30F * std::sqrt(128.0F));
 }
 
+/// Both reductions are under way at once, so each needs its own storage.
+struct TwoNormsKernel {
+    static constexpr int threads = 128;
+    float* outputs;
+
+    OPS_DEVICE void operator()() const {
+        using Block = BlockReduce<reduce::SquaredAdd, float, threads>;
+        auto& one = shared<Block::Storage>();
+        auto& other = shared<Block::Storage>();
+        const float of_values = Block::reduce(3, one);
+        const float of_sums = Block::reduce_states(3, other);
+        const float of_wave = WaveReduce<reduce::SquaredAdd, float>::reduce_states(3);
+        if (thread_index() != 0) return;
+        outputs[0] = of_values;
+        outputs[1] = of_sums;
+        outputs[2] = of_wave / static_cast<float>(wave_size());
+        outputs[3] = &one == &other ? 1 : 2;
+    }
+};
+
+TEST(BlockReduce, TakesPartialSumsAndTwoStorages) {
+    const DeviceBuffer<float> outputs(4);
+    throw_on_error(launch(TwoNormsKernel{outputs.data()}, 1));
+    EXPECT_EQ(outputs.to_host(), (std::vector<float>{128 * 9, 128 * 3, 3, 2}));
+}
+
 }  // namespace
 }  // namespace ops::test

@@ -8,6 +8,7 @@
 
 #include "ops/reduce.hpp"
 #include "test/support/compose.hpp"
+#include "test/support/user_functors.hpp"
 
 namespace ops::reduce {
 namespace {
@@ -29,6 +30,10 @@ static_assert(WritableWith<Add, AtomicAdd, float> && WritableWith<SquaredAdd, At
 static_assert(WritableWith<Add, AtomicAdd, bfloat16>, "16-bit data adds in f32");
 static_assert(!WritableWith<Add, AtomicMax, float> && !WritableWith<Max, AtomicMax, float>);
 static_assert(!WritableWith<Mul, AtomicAdd, float> && !WritableWith<LogAddExp, AtomicAdd, float>);
+static_assert(WritableWith<test::RootOfSquares, AtomicAdd, float>);
+static_assert(!WritableWith<test::EitherEvent, AtomicAdd, float> &&
+                  !WritableWith<test::Variance, AtomicAdd, float>,
+              "atomic addition passes only to functors that add");
 static_assert(!InMemoryDataOperationSupportedOnDataType<AtomicAdd, half>::value);
 static_assert(InMemoryDataOperationSupportedOnDataType<Set, half>::value);
 static_assert(GetIdentityValueForInMemoryDataOperation<float>(AtomicMax) == -inf);
@@ -82,6 +87,20 @@ TEST(Functors, Results) {
     EXPECT_EQ(fold<Max>({-inf}), -inf);
     EXPECT_EQ(fold<Min>({inf}), inf);
     EXPECT_DOUBLE_EQ(fold<LogAddExp>({1000.0, 1000.0}), 1000 + std::numbers::ln2);
+}
+
+template <class F>
+float variance_beside_padding() {
+    using M = Monoid<F, float>;
+    const auto left = M::append(M::merge(M::identity(), M::lift(101)), 102);
+    const auto right = M::append(M::append(M::identity(), 103), 104);
+    return M::lower(M::merge(M::merge(left, M::identity()), right));
+}
+
+TEST(Functors, AnEmptyStateHoldsNoSample) {
+    EXPECT_EQ(variance_beside_padding<test::Variance>(), 1.25);
+    EXPECT_EQ(variance_beside_padding<test::VarianceWithIdentity>(), 1.25);
+    static_assert(sizeof(Monoid<test::VarianceWithIdentity, float>::State) == 12, "it has no flag");
 }
 
 TEST(Functors, IntegersWrap) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ops/reduce.hpp"
+#include "profiler/dtypes.hpp"
 #include "test/support/fold_trial.hpp"
 
 namespace ops::test {
@@ -94,6 +95,54 @@ TEST(ReduceValues, NothingOverflowsOrUnderflowsOnTheWay) {
         EXPECT_NEAR(value_of("norm2", {3e200, 4e200}, OPS_F64), 5e200, 5e186);
         EXPECT_NEAR(value_of("norm2", {3e-200, 4e-200}, OPS_F64), 5e-200, 5e-214);
     }
+}
+
+/// Reduces 16 copies of a line, as rows and as columns, with every deterministic instance.
+void expect_everywhere(const std::string& name, const Values& line, double want, ops_dtype dtype) {
+    if (!is_built(dtype)) return;
+    FoldTrial trial{{.name = name, .shape = {16, std::ssize(line)}, .dtype = dtype, .reduce = {{1}}}};
+    trial.admits_atomics = false;
+    for (int i = 0; i < 16; ++i) trial.x_values.insert(trial.x_values.end(), line.begin(), line.end());
+    for (const Dims& strides : {Dims{}, Dims{1, 16}}) {
+        trial.x = {strides};
+        for (const auto& [instance, outcome] : check_instances(trial)) {
+            EXPECT_EQ(outcome.values, Values(16, want)) << name << " " << instance;
+        }
+    }
+}
+
+TEST(ReduceValues, NoPartialProductLeavesTheRange) {
+    for (const std::size_t length : {60U, 5000U}) {
+        Values counting(length);
+        Values returning(length);
+        for (std::size_t i = 0; i < length; ++i) {
+            counting[i] = static_cast<double>(i);
+            returning[i] = i < length / 2 ? 0x1p14 : 0x1p-14;
+        }
+        for (const ops_dtype dtype : profiler::built_floats()) {
+            expect_everywhere("prod", counting, 0, dtype);
+            expect_everywhere("prod", returning, 1, dtype);
+        }
+    }
+    EXPECT_EQ(value_of("prod", {0x1p-149, 0x1p-149, 0x1p127, 0x1p127, 0x1p44}), 1);
+    EXPECT_EQ(value_of("prod", {1e-30, 1e-30, inf}), inf);
+    EXPECT_TRUE(std::isnan(value_of("prod", {0, 2, inf})));
+}
+
+TEST(ReduceValues, AMeanOfFiniteValuesIsFinite) {
+    for (const std::size_t length : {3U, 5000U}) {
+        expect_everywhere("mean", Values(length, 0x1p127), 0x1p127, OPS_F32);
+        expect_everywhere("mean", Values(length, -0x1p127), -0x1p127, OPS_BF16);
+        expect_everywhere("mean", Values(length, 0x1p1023), 0x1p1023, OPS_F64);
+        expect_everywhere("mean", Values(length, 0x1p-140), 0x1p-140, OPS_F32);
+    }
+    EXPECT_EQ(value_of("mean", {1, inf}), inf);
+}
+
+TEST(ReduceValues, TheLargestMagnitudeSaturates) {
+    expect_everywhere("abs_max", {5, -128}, 127, OPS_I8);
+    expect_everywhere("abs_max", {5, INT32_MIN}, INT32_MAX, OPS_I32);
+    expect_everywhere("abs_max", {5, -0x1p63}, 0x1p63, OPS_I64);  // as near as a double gets
 }
 
 TEST(ReduceValues, AnEmptyAxis) {

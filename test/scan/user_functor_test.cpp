@@ -2,12 +2,15 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
+#include <string>
 #include <vector>
 
 #include <gtest/gtest.h>
 
 #include "ops/ops.hpp"
 #include "test/support/compose.hpp"
+#include "test/support/user_functors.hpp"
 
 namespace ops::test {
 namespace {
@@ -55,26 +58,48 @@ TEST(UserFunctor, GoesOnFromAState) {
     EXPECT_EQ(memory.to_host()[0], want.back());
 }
 
-// Without the scan's own kernels, which would take long to compile.
-TEST(UserFunctor, AStateOfSeveralNumbersTravelsAsBits) {
-    using Carry = detail::FunctorCarry<float, reduce::Hypot>;
-    constexpr int words = scan_state_words<float, reduce::Hypot>;
-    static_assert(words > 0);
-    const DeviceBuffer<double> memory(words);
-    const TensorView state{memory.data(), {words}};
-    const DeviceBuffer<Carry::State> slots(4);
-    const auto start_after = [&](float value, const ScanOptions& options) {
-        const TensorView<float> x{nullptr, {1}};
-        const auto problem = detail::Scan<float, reduce::Hypot>::describe(x, x, options).problem;
-        const detail::Carrying<Carry> carrying(problem, slots.data());
-        const Carry::State total = Carry::M::lift(value);
-        throw_on_error(copy_memory(carrying.carried().totals, &total, sizeof total));
-        throw_on_error(carrying.close({}));
-        throw_on_error(carrying.open({}));
-        return Carry::M::lower(slots.to_host()[0]);
+/// Scans two ramps of `length` in two pieces, or in one if `cut` is 0.
+Status expect_running_variance(const std::string& instance, int length, int cut, bool reverse) {
+    std::vector<float> ramps(2 * static_cast<std::size_t>(length));
+    std::iota(ramps.begin(), ramps.end(), 101.0F);
+    const DeviceBuffer<float> x(ramps);
+    constexpr int words = scan_state_words<float, Variance>;
+    const DeviceBuffer<double> memory(std::size_t{2} * words);
+    const TensorView state{memory.data(), {2, words}};
+    const auto piece = [&](int first, int steps, ScanOptions options) {
+        const TensorView part{
+            x.data() + (reverse ? length - first - steps : first), {2, steps}, {length, 1}};
+        options.dim = 1;
+        options.reverse = reverse;
+        return scan<Variance>(part, part, options, {.instance = instance});
     };
-    start_after(3e30F, {.final = state});
-    EXPECT_FLOAT_EQ(start_after(4e30F, {.initial = state, .final = state}), 5e30F);
+    Status status = cut > 0 ? piece(0, cut, {.final = state}) : piece(0, length, {});
+    if (cut > 0 && status.ok()) status = piece(cut, length - cut, {.initial = state});
+    if (!status.ok()) return status;
+
+    const std::vector<float> y = x.to_host();
+    for (int i = 0; i < 2 * length && !testing::Test::HasFailure(); ++i) {
+        const double want = variance_of_ramp(reverse ? length - i % length : i % length + 1);
+        EXPECT_NEAR(y.begin()[i], want, 1e-3 * want) << instance << " " << length << " at " << i;
+    }
+    return status;
+}
+
+TEST(UserFunctor, PaddingIsNoSampleAndAStateOfSeveralNumbersTravelsAsBits) {
+    for (const auto& op :
+         DeviceOperationInstanceFactory<DeviceScan<float, Variance>>::GetInstances()) {
+        int taken = 0;
+        for (const int length : {4, 37, 1001, 9001}) {
+            for (const int cut : {0, length / 3}) {
+                for (const bool reverse : {false, true}) {
+                    if (expect_running_variance(op->GetTypeString(), length, cut, reverse).ok()) {
+                        ++taken;
+                    }
+                }
+            }
+        }
+        EXPECT_GE(taken, 4) << op->GetTypeString();
+    }
 }
 
 TEST(UserFunctor, AStateIsLiftedOnce) {

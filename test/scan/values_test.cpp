@@ -146,6 +146,23 @@ TEST_P(Backward, NanInDyReachesOnlyEarlierSteps) {
     check_masked_lines(0, nan);
 }
 
+TEST_P(Backward, AFiniteElementGetsNothingFromAnInfiniteOutput) {
+    expect({0, inf, inf, 1}, {1, nan, nan, 0});
+    expect({0, 0, inf, 1}, {1.5, 0.5, nan, 0}, true);
+    expect({0, inf}, {1, 0}, true);
+    check_masked_lines(inf, 1);
+}
+
+TEST_P(Backward, NanInXReachesEveryElementOfAnOutputThatHoldsIt) {
+    expect({0, -inf, nan, 1}, {nan, 0, nan, nan});
+    expect({0, nan}, {1, 0}, true);
+    check_masked_lines(nan, 1);
+}
+
+TEST_P(Backward, AnInfiniteDyReachesOnlyEarlierSteps) {
+    expect({0, 0, 0}, {inf, inf, 1.0 / 3}, false, {1, inf, 1});
+}
+
 TEST_P(Backward, ABadLineLeavesTheOthersAlone) {
     constexpr std::size_t lines = 90;
     for (const std::size_t length : {7U, 100U}) {

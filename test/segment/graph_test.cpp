@@ -63,7 +63,8 @@ TEST_P(EveryGraphOperation, OnRandomProblemsWithDroppedIds) {
                                            .id_dtype = random.one_in(2) ? OPS_I32 : OPS_I64,
                                            .planned = random.one_in(3),
                                            .sources = 1 + random.below(20),
-                                           .weight_rank = random.below(shape.size() + 1)});
+                                           .weight_rank = random.below(shape.size() + 1),
+ .drop_out_of_range = true});
         if (trial.call.function().is_softmax()) {
             trial.call.segment.id_rank = 1 + random.below(shape.size());
         }
@@ -79,8 +80,8 @@ TEST_P(EveryGraphOperation, OnRandomProblemsWithDroppedIds) {
 TEST_P(EveryGraphOperation, WithNothingToReadOrWrite) {
     check_instances(trial_of({0, 8}, {.segments = 3}));
     check_instances(trial_of({5, 0}, {.segments = 3}));
-    check_instances(trial_of({5, 8}, {.segments = 0, .sources = 2}));
-    check_instances(trial_of({5, 8}, {.segments = 3, .sources = 0}));
+    check_instances(trial_of({5, 8}, {.segments = 0, .sources = 2, .drop_out_of_range = true}));
+    check_instances(trial_of({5, 8}, {.segments = 3, .sources = 0, .drop_out_of_range = true}));
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -90,7 +91,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::PrintToStringParamName());
 
 Values softmax(const Values& x, const Values& ids) {
-    const profiler::Case call{.name = "segment_softmax", .shape = {std::ssize(x)}, .segment = {2}};
+    const profiler::Case call{.name = "segment_softmax", .shape = {std::ssize(x)}, .segment = {.segments = 2, .drop_out_of_range = true}};
     return check_instances(SlotTrial{call, {{"data", x}, {"ids", ids}}}).at("sorted").at("output");
 }
 
@@ -104,7 +105,7 @@ TEST(SegmentSoftmax, OfLargeMaskedAndDroppedScores) {
 }
 
 TEST(GatherSegmentSum, ADroppedEdgeAddsNothingWhateverItWeighs) {
-    const profiler::Case call{.name = "gather_segment_sum", .shape = {4}, .segment = {2}};
+    const profiler::Case call{.name = "gather_segment_sum", .shape = {4}, .segment = {.segments = 2, .drop_out_of_range = true}};
     const SlotTrial trial{call,
                           {{"x", {nan, 5}},
                            {"sources", {1, 2, -1, 0}},

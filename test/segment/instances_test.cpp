@@ -58,7 +58,7 @@ TEST_P(EverySegmentOperation, WithNothingInSomeDim) {
     check_instances(trial({0, 8}, {3}));
     check_instances(trial({4, 0, 8}, {3, IdPattern::uniform, 2}));
     check_instances(trial({5, 0}, {3}));
-    check_instances(trial({5, 8}, {0}));
+    check_instances(trial({5, 8}, {.segments = 0, .drop_out_of_range = true}));
     check_instances(trial({0}, {.segments = 2, .assume_sorted = true}));
     check_instances(trial({0}, {.segments = 2, .planned = true}));
 }
@@ -76,6 +76,7 @@ TEST_P(EverySegmentOperation, OnRandomProblems) {
         const int segments = 1 + random.below(random.one_in(2) ? 4 : 2 * count);
         SegmentCase& segment = made.call.segment;
         segment.segments = segments;
+        segment.drop_out_of_range = true;
         for (int i = 0; i < count; ++i) {
             made.ids.push_back(random.below(1 + random.below(segments + 3)) - 1);
         }

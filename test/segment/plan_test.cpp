@@ -31,13 +31,15 @@ Words expected_plan(const Words& ids, std::int64_t segments) {
     return plan;
 }
 
+/// The starts and the words.
 Words plan_by(const char* instance, const Words& ids, std::int64_t segments) {
     const DeviceBuffer<std::int64_t> given(ids);
     const std::int64_t length = segment_plan_length(std::ssize(ids), segments);
     const DeviceBuffer<std::int64_t> plan(Words(static_cast<std::size_t>(length), -1));
     throw_on_error(plan_segments(TensorView{given.data(), {ids.size()}}, segments,
                                  TensorView{plan.data(), {length}}, {.instance = instance}));
-    return plan.to_host();
+    const Words all = plan.to_host();
+    return {all.end() - (segments + 1 + std::ssize(ids)), all.end()};
 }
 
 TEST(SegmentPlanInstances, AgreeWithAStableSort) {

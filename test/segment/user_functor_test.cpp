@@ -1,4 +1,5 @@
 // The segment engine with a user's functor, and with a state wider than a value.
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -64,8 +65,18 @@ auto expects_norms(double value) {
     };
 }
 
-TEST(UserSegmentFunctor, AWideStateIsCarried) {
-    run_all<reduce::Hypot>(std::vector(rows * width, 1e300), expects_norms(1e300));
+TEST(UserSegmentFunctor, AWideStateIsCarriedAndTakesInNoPadding) {
+    std::vector<double> values(rows * width);
+    std::vector<double> counts(segments);
+    for (std::size_t row = 0; row < rows; ++row) {
+        std::fill_n(&values[row * width], width, 101 + counts[id_of(row)]++);
+    }
+    const auto check = [&](const auto& got) {
+        for (std::size_t i = 0; i < got.size(); ++i) {
+            EXPECT_NEAR(got[i], variance_of_ramp(counts[i / width]), 1e-8) << i;
+        }
+    };
+    EXPECT_EQ(run_all<Variance>(values, check), "sorted few_rows few_wide_rows bins ");
 }
 
 TEST(UserSegmentFunctor, AtomicSumsAreLoweredOnce) {

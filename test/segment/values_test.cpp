@@ -21,7 +21,8 @@ void expect_values(const std::string& what, ops_dtype dtype, const Values& input
         input};
     trial.call.segment = {
         .segments = std::ssize(trial.call.function().is_gradient() ? input : want),
-        .id_dtype = id_dtype};
+        .id_dtype = id_dtype,
+        .drop_out_of_range = true};
     for (const auto& [instance, got] : check_instances(trial)) {
         for (std::size_t i = 0; i < want.size(); ++i) {
             EXPECT_TRUE(got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i])))
@@ -45,7 +46,7 @@ TEST(SegmentValues, AnEmptySegmentGetsTheIdentity) {
     expect_values("max", OPS_I64, {2}, {1}, {-0x1p63, 2});
 }
 
-TEST(SegmentValues, IdsOutOfRangeAreDropped) {
+TEST(SegmentValues, IdsOutOfRangeAreDroppedOnRequest) {
     const Values ids{0, -1, 2, INT32_MIN, 1, INT32_MAX, 0};
     expect_values("sum", OPS_F32, {1, nan, nan, nan, 2, nan, 4}, ids, {5, 2});
     expect_values("mean", OPS_F32, {1, nan, nan, nan, 2, nan, 4}, ids, {2.5, 2});
@@ -62,6 +63,20 @@ TEST(SegmentValues, NanAndInfinityStayInTheirSegment) {
                       {nan, inf, -inf, 5});
     }
     expect_values("logsumexp", OPS_F32, {1000, -1000, inf, inf}, {0, 0, 1, 1}, {1000, inf});
+}
+
+TEST(SegmentValues, NoPartialResultLeavesTheRange) {
+    for (const std::size_t count : {128U, 9000U}) {
+        const Values ids(count, 0);
+        Values factors(count);
+        for (std::size_t i = 0; i < count; ++i) factors[i] = static_cast<double>(i);
+        expect_values("prod", OPS_F32, factors, ids, {0});
+        for (std::size_t i = 0; i < count; ++i) factors[i] = i < count / 2 ? 0x1p100 : 0x1p-100;
+        expect_values("prod", OPS_F32, factors, ids, {1});
+        expect_values("mean", OPS_F32, Values(count, 0x1p127), ids, {0x1p127});
+        expect_values("mean", OPS_BF16, Values(count, 0x1p127), ids, {0x1p127});
+        expect_values("mean", OPS_F64, Values(count, -0x1p1023), ids, {-0x1p1023});
+    }
 }
 
 TEST(SegmentValues, SixteenBitSumsDoNotStall) {

@@ -42,7 +42,7 @@ class Bench {
             std::vector tensors{x_.view(), values.view()};
             if (call_.function().indexed) tensors.push_back(indices.view());
             const auto argument = binding.make_argument(tensors, call_);
-            argument->allow_nondeterministic = !default_only;
+            argument->allow_nondeterministic = trial_.admits_atomics && !default_only;
             if (default_only && !instance->IsDefaultPick(argument.get())) continue;
             const Status status = instance->CheckArgument(argument.get());
             if (status.code() == OPS_UNSUPPORTED) continue;

@@ -52,6 +52,7 @@ struct FoldTrial {
     Placement x{};
     Placement output{};
     Values x_values{};  // if empty: random, with ties
+    bool admits_atomics = true;
 };
 
 struct FoldOutcome {

@@ -25,6 +25,16 @@ GuardedTensor make(const SlotTrial& trial, const Slot& slot) {
     return tensor;
 }
 
+std::string error_of(const BaseOperator& instance, BaseArgument& argument) {
+    try {
+        invoke_with_dirty_workspace(instance, argument);
+        return synchronize({}).message();
+    } catch (const Error& error) {
+        EXPECT_EQ(error.code(), OPS_INVALID_DATA);
+        return error.what();
+    }
+}
+
 }  // namespace
 
 Values draw_slot(const profiler::Case& call, const Slot& slot, std::size_t count) {
@@ -79,12 +89,15 @@ std::map<std::string, Outputs> check_instances(const SlotTrial& trial) {
             views[i] = tensors[i].view();
         }
         const auto argument = binding.make_argument(views, call);
+        argument->allow_nondeterministic = true;
         if (instance->CheckArgument(argument.get()).code() == OPS_UNSUPPORTED) {
             EXPECT_FALSE(outcomes.empty()) << "instance 0 takes everything";
             continue;
         }
         SCOPED_TRACE(describe_run(call, *instance, placements));
-        invoke_with_dirty_workspace(*instance, *argument);
+        const std::string error = error_of(*instance, *argument);
+        EXPECT_EQ(error.empty(), trial.reports.empty()) << error;
+        EXPECT_PRED_FORMAT2(testing::IsSubstring, trial.reports, error);
         EXPECT_LE(profiler::largest_error(call, views), profiler::error_bound(call));
         Outputs& outputs = outcomes[instance->GetTypeString()];
         for (std::size_t i = 0; i < slots.size(); ++i) {

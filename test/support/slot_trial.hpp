@@ -19,6 +19,7 @@ struct SlotTrial {
     profiler::Case call;                        // its strides are not used
     std::map<std::string, Values> values{};     // random where there are none
     std::map<std::string, Placement> places{};  // dense where there is none
+    std::string reports{};                      // part of the error that a kernel must find
 
     /// Gives each tensor a random layout, which is often that of the one before.
     void scatter(Generator& random);

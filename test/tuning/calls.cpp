@@ -121,6 +121,11 @@ void add_segments(Calls& calls) {
     const auto* ids = i32({40});
     const auto* sums = f32({5, 8});
     const auto* plan = i64({ops_segment_plan_length(40, 5)});
+    // Its calls may run in any order, and making it here would be a call in the log.
+    const std::int64_t header[] = {40, 5};
+    if (ops_copy_memory(plan->data, header, sizeof header) != OPS_SUCCESS) {
+        throw std::runtime_error(ops_last_error());
+    }
     ADD(ops_plan_segments, "plan_segments --shape 40 --segments 5", ids, 5, plan);
     ADD(ops_plan_segments, "plan_segments --shape 8x5 --strides 1,8 --segments 5 --id-dtype i64",
         i64({8, 5}, {1, 8}), 5, plan);

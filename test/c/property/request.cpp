@@ -83,6 +83,7 @@ class Arguments {
 
     void fill(ops_segment_options& options) {
         options.sorted = request_.sorted;
+        options.drop_out_of_range = request_.drop_out_of_range;
         options.plan = option("plan");
         options.dropped = option("dropped");
     }
@@ -90,6 +91,7 @@ class Arguments {
     void fill(ops_gather_options& options) {
         options.weight = option("weight");
         options.sorted = request_.sorted;
+        options.drop_out_of_range = request_.drop_out_of_range;
         options.plan = option("plan");
     }
 

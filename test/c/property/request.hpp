@@ -37,7 +37,7 @@ struct Request {
     std::vector<int> dims{};         // a scan's one, a reduction's, or a diagonal's two
     std::optional<int> dim_count{};  // if not their number
     double alpha = 1, beta = 0;
-    int exclusive = 0, reverse = 0, sorted = 0, reduction = 0;
+    int exclusive = 0, reverse = 0, sorted = 0, drop_out_of_range = 0, reduction = 0;
     std::int64_t offset = 0;
     std::optional<std::size_t> reserved{};  // a word to set, modulo their number
 };

@@ -138,6 +138,7 @@ void ValidCall::set_options(Generator& random) {
     }
     if (function.family != Family::segment) return;
     request_.segments = problem_.segments();
+    request_.drop_out_of_range = 4;
     if (!function.is_gather() && !function.is_gradient() && random.one_in(3)) {
         dropped_ = std::ranges::count_if(tensors_[1].read(), [&](double id) {
             return id < 0 || id >= static_cast<double>(request_.segments);
