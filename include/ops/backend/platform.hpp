@@ -75,6 +75,14 @@ struct [[nodiscard]] RuntimeError {
 
 namespace detail {
 
+#if defined(__NVCC__)
+struct ThreeOptions {
+    int first = 0, second = 0, third = 0;
+};
+static_assert(ThreeOptions{.first = 1, .third = 1}.third == 1,
+              "this nvcc silently drops options from a designated initialiser: use 12.1 or later");
+#endif
+
 /// Whether an array that is only ever copied whole stays in registers. Clang puts it in AMD's
 /// scratch memory, and the host backend tests the way around that.
 inline constexpr bool copies_stay_in_registers = backend == Backend::cuda;

@@ -1,21 +1,13 @@
 // What a functor that derives from a built-in one has left as it was. An inherited member that
 // speaks for arithmetic which the functor has replaced must not be believed.
 //
-// Each built-in functor names the class that holds its arithmetic as `Builtin`.
+// Each built-in functor names the class that holds its arithmetic as `Builtin`. Members are told
+// apart by address, in the one form that g++, clang and nvcc all evaluate alike.
 #pragma once
 
 #include <type_traits>
 
 namespace ops::detail {
-
-template <auto Function>
-struct FunctionTag {};
-
-template <auto A, auto B>
-concept SameFunction = std::is_same_v<FunctionTag<A>, FunctionTag<B>>;
-
-template <class Owner, class T>
-void take_operator(void (Owner::*)(T&, T) const);
 
 /// Whether `F` has any of the members of a stateful functor, in whatever form.
 template <class F, class T>
@@ -24,24 +16,40 @@ concept MeansToKeepState = requires { typename F::template State<T>; } || requir
 } || requires(F functor, T value) { functor.Lift(value); };
 
 template <class F, class T>
-concept InheritsOperator = requires { take_operator<typename F::Builtin, T>(&F::operator()); };
+using FoldOf = void (F::*)(T&, T) const;
 
 template <class F, class T>
-concept InheritsMerge = SameFunction<&F::template Merge<T>, &F::Builtin::template Merge<T>>;
+concept InheritsOperator = requires {
+    typename std::enable_if_t<static_cast<FoldOf<F, T>>(&F::operator()) ==
+                              static_cast<FoldOf<F, T>>(&F::Builtin::operator())>;
+};
 
 template <class F, class T>
-concept InheritsLift = SameFunction<&F::template Lift<T>, &F::Builtin::template Lift<T>>;
+concept InheritsMerge = requires {
+    typename std::enable_if_t<&F::template Merge<T> == &F::Builtin::template Merge<T>>;
+};
 
 template <class F, class T>
-concept InheritsAppend = SameFunction<&F::template Append<T>, &F::Builtin::template Append<T>>;
+concept InheritsLift = requires {
+    typename std::enable_if_t<&F::template Lift<T> == &F::Builtin::template Lift<T>>;
+};
 
 template <class F, class T>
-concept InheritsIdentity =
-    SameFunction<&F::template GetIdentityValue<T>, &F::Builtin::template GetIdentityValue<T>>;
+concept InheritsAppend = requires {
+    typename std::enable_if_t<&F::template Append<T> == &F::Builtin::template Append<T>>;
+};
+
+template <class F, class T>
+concept InheritsIdentity = requires {
+    typename std::enable_if_t<&F::template GetIdentityValue<T> ==
+                              &F::Builtin::template GetIdentityValue<T>>;
+};
 
 template <class F>
-concept InheritsWaysOfWriting = SameFunction<&F::IsCompatibleInMemoryDataOperation,
-                                             &F::Builtin::IsCompatibleInMemoryDataOperation>;
+concept InheritsWaysOfWriting = requires {
+    typename std::enable_if_t<&F::IsCompatibleInMemoryDataOperation ==
+                              &F::Builtin::IsCompatibleInMemoryDataOperation>;
+};
 
 /// Whether partial results start, grow and merge just as those of the built-in functor do.
 template <class F, class T>
