@@ -90,7 +90,8 @@ TEST(LossValues, AMeanOfFiniteTermsIsFinite) {
 
 TEST(LossValues, AWeightOfZeroMasksItsTerm) {
     for (const ops_dtype dtype : profiler::built_floats()) {
-        LossTrial masked = of(forward_name, dtype, {1, 4}, mean, {1, inf, nan, 100}, {nan, 0, 1, 0});
+        LossTrial masked =
+            of(forward_name, dtype, {1, 4}, mean, {1, inf, nan, 100}, {nan, 0, 1, 0});
         masked.weight = {0, 0, 0, 2};
         masked.call.loss.weight = profiler::Weighting::classes;
         expect_values(masked, {50});

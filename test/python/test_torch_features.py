@@ -158,7 +158,12 @@ def of_any_shape(x):
         ops.segment_softmax(x, ids, rows),
         ops.gather_segment_sum(x, ids, ids, rows),
         ops.MultiLabelSoftMarginLoss(reduction="none")(x, x[:1]),
-        *(ops.diagonal(x, 1 - rows, -2, -1), ops.diag_embed(x), ops.diagflat(x), ops.diag(x.flatten())),
+        *(
+            ops.diagonal(x, 1 - rows, -2, -1),
+            ops.diag_embed(x),
+            ops.diagflat(x),
+            ops.diag(x.flatten()),
+        ),
     )
 
 

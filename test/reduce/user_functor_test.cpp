@@ -68,24 +68,25 @@ TEST(UserReduction, AFunctorWithThreeMembers) {
 }
 
 TEST(UserReduction, PaddingIsNoSample) {
-    for_each_instance<DeviceReduce<float, float, Variance>>([](const Dims& strides,
-                                                               const Execution& execution) {
-        std::vector<float> ramps(1600);
-        for (int i = 0; i < 1600; ++i) {
-            ramps.begin()[i / 100 * strides[0] + i % 100 * strides[1]] = static_cast<float>(i);
-        }
-        const DeviceBuffer<float> x(ramps);
-        const DeviceBuffer<float> y(16);
-        for (const int length : {4, 99}) {
-            if (!reduction<Variance>(TensorView{x.data(), {16, length}, strides},
-                                     TensorView{y.data(), {16}}, {{1}}, execution)
-                     .ok()) {
-                return 0;
+    for_each_instance<DeviceReduce<float, float, Variance>>(
+        [](const Dims& strides, const Execution& execution) {
+            std::vector<float> ramps(1600);
+            for (int i = 0; i < 1600; ++i) {
+                ramps.begin()[i / 100 * strides[0] + i % 100 * strides[1]] = static_cast<float>(i);
             }
-            for (const float got : y.to_host()) EXPECT_NEAR(got / variance_of_ramp(length), 1, 1e-4);
-        }
-        return 1;
-    });
+            const DeviceBuffer<float> x(ramps);
+            const DeviceBuffer<float> y(16);
+            for (const int length : {4, 99}) {
+                if (!reduction<Variance>(TensorView{x.data(), {16, length}, strides},
+                                         TensorView{y.data(), {16}}, {{1}}, execution)
+                         .ok()) {
+                    return 0;
+                }
+                for (const float got : y.to_host())
+                    EXPECT_NEAR(got / variance_of_ramp(length), 1, 1e-4);
+            }
+            return 1;
+        });
 }
 
 // The padding of a tile must not pass through `before`, which makes 4 of a 0.

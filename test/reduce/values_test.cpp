@@ -100,9 +100,11 @@ TEST(ReduceValues, NothingOverflowsOrUnderflowsOnTheWay) {
 /// Reduces 16 copies of a line, as rows and as columns, with every deterministic instance.
 void expect_everywhere(const std::string& name, const Values& line, double want, ops_dtype dtype) {
     if (!is_built(dtype)) return;
-    FoldTrial trial{{.name = name, .shape = {16, std::ssize(line)}, .dtype = dtype, .reduce = {{1}}}};
+    FoldTrial trial{
+        {.name = name, .shape = {16, std::ssize(line)}, .dtype = dtype, .reduce = {{1}}}};
     trial.admits_atomics = false;
-    for (int i = 0; i < 16; ++i) trial.x_values.insert(trial.x_values.end(), line.begin(), line.end());
+    for (int i = 0; i < 16; ++i)
+        trial.x_values.insert(trial.x_values.end(), line.begin(), line.end());
     for (const Dims& strides : {Dims{}, Dims{1, 16}}) {
         trial.x = {strides};
         for (const auto& [instance, outcome] : check_instances(trial)) {

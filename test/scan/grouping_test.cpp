@@ -132,9 +132,9 @@ void expect_monotone(const Values& x, std::int64_t lines, bool as_columns, bool 
         trial.call.carries = carries;
         if (as_columns) trial.places = {{"x", {{1, lines}}}, {"y", {{1, lines}}}};
         for (const auto& [instance, outputs] : check_instances(trial)) {
-            EXPECT_EQ(count_faults(x, outputs.at("y"), static_cast<std::size_t>(length),
-                                   trial.call.scan),
-                      0)
+            EXPECT_EQ(
+                count_faults(x, outputs.at("y"), static_cast<std::size_t>(length), trial.call.scan),
+                0)
                 << instance << ": " << profiler::command_line(trial.call);
         }
     }
@@ -151,8 +151,8 @@ Values random_probabilities(std::size_t count) {
 
 TEST(RunningSum, OfProbabilitiesNeverFalls) {
     expect_monotone(repeated({{11, 1.0 / 11}, {2, 0}}), 1, false, false);
-    const std::pair<std::int64_t, std::int64_t> shapes[] = {
-        {500, 7}, {60, 101}, {6, 1000}, {3, 4099}, {1, 150'001}, {33, 1500}};
+    const std::pair<std::int64_t, std::int64_t> shapes[] = {{500, 7},  {60, 101},    {6, 1000},
+                                                            {3, 4099}, {1, 150'001}, {33, 1500}};
     for (const auto& [lines, length] : shapes) {
         const Values x = random_probabilities(static_cast<std::size_t>(lines * length));
         expect_monotone(x, lines, false, false);

@@ -173,7 +173,8 @@ TEST_F(Counts, TheFirstErrorWinsAndStopsOneCallOfAnyThread) {
     // Neither a capture nor a query collects it.
     throw_on_error(detail::Graph{}.capture(stream, both));
     const TensorView<float> none{nullptr, {1}};
-    throw_on_error(unsorted_segment_sum_workspace_size(none, TensorView<int>{nullptr, {1}}, none).status);
+    throw_on_error(
+        unsorted_segment_sum_workspace_size(none, TensorView<int>{nullptr, {1}}, none).status);
     std::thread([&] { expect_found(count({0}, 1), "unsorted_segment_sum found the id 7"); }).join();
     EXPECT_TRUE(output.untouched());
     throw_on_error(outcome_of(count({0}, 1)));
@@ -214,9 +215,9 @@ TEST_F(Counts, ASortKeepsToItsWorkspaceAfterAnUnreadError) {
     fail_and_ignore();
     EXPECT_EQ(query(), bytes);
     fail_and_ignore();
-    throw_on_error(outcome_of(count(
-        Names(rows, 1), 2, {},
-        {.workspace = {workspace.as<std::int8_t>().data, bytes}, .instance = "sorted"})));
+    throw_on_error(outcome_of(
+        count(Names(rows, 1), 2, {},
+              {.workspace = {workspace.as<std::int8_t>().data, bytes}, .instance = "sorted"})));
     EXPECT_EQ(output.read(), (Values{0, rows}));
     EXPECT_TRUE(workspace.surroundings_intact());
 }

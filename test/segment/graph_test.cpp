@@ -64,7 +64,7 @@ TEST_P(EveryGraphOperation, OnRandomProblemsWithDroppedIds) {
                                            .planned = random.one_in(3),
                                            .sources = 1 + random.below(20),
                                            .weight_rank = random.below(shape.size() + 1),
- .drop_out_of_range = true});
+                                           .drop_out_of_range = true});
         if (trial.call.function().is_softmax()) {
             trial.call.segment.id_rank = 1 + random.below(shape.size());
         }
@@ -91,7 +91,9 @@ INSTANTIATE_TEST_SUITE_P(
     testing::PrintToStringParamName());
 
 Values softmax(const Values& x, const Values& ids) {
-    const profiler::Case call{.name = "segment_softmax", .shape = {std::ssize(x)}, .segment = {.segments = 2, .drop_out_of_range = true}};
+    const profiler::Case call{.name = "segment_softmax",
+                              .shape = {std::ssize(x)},
+                              .segment = {.segments = 2, .drop_out_of_range = true}};
     return check_instances(SlotTrial{call, {{"data", x}, {"ids", ids}}}).at("sorted").at("output");
 }
 
@@ -105,7 +107,9 @@ TEST(SegmentSoftmax, OfLargeMaskedAndDroppedScores) {
 }
 
 TEST(GatherSegmentSum, ADroppedEdgeAddsNothingWhateverItWeighs) {
-    const profiler::Case call{.name = "gather_segment_sum", .shape = {4}, .segment = {.segments = 2, .drop_out_of_range = true}};
+    const profiler::Case call{.name = "gather_segment_sum",
+                              .shape = {4},
+                              .segment = {.segments = 2, .drop_out_of_range = true}};
     const SlotTrial trial{call,
                           {{"x", {nan, 5}},
                            {"sources", {1, 2, -1, 0}},

@@ -30,9 +30,8 @@ concept InheritsMerge = requires {
 };
 
 template <class F, class T>
-concept InheritsLift = requires {
-    typename std::enable_if_t<&F::template Lift<T> == &F::Builtin::template Lift<T>>;
-};
+concept InheritsLift =
+    requires { typename std::enable_if_t<&F::template Lift<T> == &F::Builtin::template Lift<T>>; };
 
 template <class F, class T>
 concept InheritsAppend = requires {

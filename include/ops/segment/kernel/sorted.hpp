@@ -56,7 +56,8 @@ struct SortedKernel {
 
     OPS_DEVICE void operator()() const {
         const int block = static_cast<int>(block_index()) - inspectors;
-        if (block < 0) [[unlikely]] return inspect();
+        if (block < 0) [[unlikely]]
+            return inspect();
         const std::int64_t task = std::int64_t{strips.divide(block)} * teams.slots() + teams.slot();
         const bool is_anchor = task < level.anchors();
         const Work work =
@@ -85,7 +86,8 @@ struct SortedKernel {
 
     OPS_DEVICE void inspect() const {
         inspect_plan(layout.ids, layout.ids.count(), reporter);
-        if constexpr (!std::is_same_v<Terms, OwnRows>) inspect_share(terms.sources, threads, reporter);
+        if constexpr (!std::is_same_v<Terms, OwnRows>)
+            inspect_share(terms.sources, threads, reporter);
     }
 
     OPS_DEVICE Work at_anchor(std::int64_t item) const {

@@ -81,9 +81,10 @@ struct SortedPass {
             level.anchors() + (level.shift == 0 ? layout.ids.segments : level.items);
         const std::int64_t strips = teams.strips(layout.width(), per_thread);
         if (level.shift == 0 && layout.ids.is_planned()) inspectors = std::max(inspectors, 1);
-        return launch(
-            Kernel{layout, order, level, teams, Divisor(strips), leaving, inspectors, states, terms, reporter},
-            static_cast<std::uint32_t>(inspectors + teams.groups(tasks) * strips), stream);
+        return launch(Kernel{layout, order, level, teams, Divisor(strips), leaving, inspectors,
+                             states, terms, reporter},
+                      static_cast<std::uint32_t>(inspectors + teams.groups(tasks) * strips),
+                      stream);
     }
 };
 
