@@ -101,7 +101,7 @@ TEST(ReduceValues, NothingOverflowsOrUnderflowsOnTheWay) {
 void expect_everywhere(const std::string& name, const Values& line, double want, ops_dtype dtype) {
     if (!is_built(dtype)) return;
     FoldTrial trial{
-        {.name = name, .shape = {16, std::ssize(line)}, .dtype = dtype, .reduce = {{1}}}};
+        {.name = name, .shape = {16, std::ssize(line)}, .reduce = {{1}}, .dtype = dtype}};
     trial.admits_atomics = false;
     for (int i = 0; i < 16; ++i)
         trial.x_values.insert(trial.x_values.end(), line.begin(), line.end());

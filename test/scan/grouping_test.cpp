@@ -28,9 +28,8 @@ void expect_end(const profiler::Case& base, const std::map<std::string, Values>&
                 const std::string& output, double want) {
     if (!is_built(base.dtype)) return;
     constexpr std::int64_t lines = 3;
-    const auto length = std::ranges::max(line, {}, [](const auto& each) {
-                            return each.second.size();
-                        }).second.size();
+    std::size_t length = 0;
+    for (const auto& [name, values] : line) length = std::max(length, values.size());
     for (const bool as_columns : {false, true}) {
         for (const bool reverse : {false, true}) {
             SlotTrial trial{base};

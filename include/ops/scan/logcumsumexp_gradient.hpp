@@ -103,8 +103,9 @@ struct LogCumSumExpGradient {
     template <class Tile, class Inputs, class Rest>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
         auto x = values_or(tile, inputs[0], lowest<Value>);
-        const std::uint32_t aside = set_aside(tile, x, unused_step);
+        std::uint32_t aside = set_aside(tile, x, unused_step);
         const auto entering = rest.before(tile, Forward::fold(tile, x));
+        if (is_nan(entering.sum)) aside |= gets_zero * items_at(tile, unused_step);
 
         const auto dy = inputs[1].values();
         const auto steps = exclusive ? recurrence<true>(tile, x, dy, entering)
@@ -140,6 +141,18 @@ struct LogCumSumExpGradient {
     static constexpr std::uint32_t gets_zero = 1;
     static constexpr std::uint32_t gets_nan = 1U << 16;
 
+    /// A bit for each item that is the `last` step of its line, or none if that is -1.
+    template <class Tile>
+    OPS_DEVICE static std::uint32_t items_at(const Tile& tile, std::int64_t last) {
+        if (last < 0) return 0;
+        std::uint32_t bits = 0;
+        OPS_NO_UNROLL
+        for (std::int64_t i = last - tile.first_step(); i >= 0 && i < Tile::items; i += last + 1) {
+            bits |= 1U << i;
+        }
+        return bits;
+    }
+
     /// Finds the items whose gradient the recurrence does not give, as those two bits shifted by
     /// the item, and replaces what would spoil it for the others. Few runs have any.
     template <class Tile, int K>
@@ -152,16 +165,13 @@ struct LogCumSumExpGradient {
         if (zero == 0) return 0;
 
         const Starts starts = tile.starts();
-        int until_unused = unused < 0 ? -1 : clamp_count(unused - tile.first_step(), K);
+        const std::uint32_t left_out = items_at(tile, unused);
         std::uint32_t bits = 0;
         bool after_nan = false;
         OPS_UNROLL
-        for (int i = 0; i < K; ++i, --until_unused) {
-            if (i > 0 && starts.at(i)) {
-                until_unused = static_cast<int>(unused);
-                after_nan = false;
-            }
-            if (until_unused == 0) x[i] = lowest<Value>;
+        for (int i = 0; i < K; ++i) {
+            if (i > 0 && starts.at(i)) after_nan = false;
+            if ((left_out >> i & 1U) != 0) x[i] = lowest<Value>;
             after_nan |= is_nan(x[i]);
             if (x[i] == lowest<Value>) bits |= gets_zero << i;
             if (x[i] == highest<Value> || after_nan) bits |= gets_nan << i;

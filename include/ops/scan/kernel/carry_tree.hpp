@@ -38,19 +38,21 @@ struct Node {
     }
 
     OPS_DEVICE State await() const {
-        std::uint64_t read[size];
+        std::uint32_t parts[count];
         for (;; back_off()) {
             std::uint64_t marks = mark;
             OPS_UNROLL
-            for (int i = 0; i < size; ++i) marks &= read[i] = load_atomic(&words[i]);
+            for (int i = 0; i < size; ++i) {
+                const std::uint64_t word = load_atomic(&words[i]);
+                marks &= word;
+                parts[i] = static_cast<std::uint32_t>(word);
+                if constexpr (size < count) {
+                    const auto half = static_cast<std::uint32_t>(word >> 32) & 0xffffU;
+                    std::uint32_t& third = parts[size + i / 2];
+                    third = i % 2 == 0 ? half : third | half << 16;
+                }
+            }
             if (marks != 0) break;
-        }
-        std::uint32_t parts[count] = {};
-        OPS_UNROLL
-        for (int i = 0; i < size; ++i) {
-            parts[i] = static_cast<std::uint32_t>(read[i]);
-            const auto half = static_cast<std::uint32_t>(read[i] >> 32) & 0xffffU;
-            if constexpr (size < count) parts[size + i / 2] |= half << i % 2 * 16;
         }
         State state;
         __builtin_memcpy(static_cast<void*>(&state), parts, sizeof(State));

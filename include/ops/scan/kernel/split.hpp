@@ -100,6 +100,10 @@ struct SplitKernel {
             return team() < held() && index < kernel_.plan.lines.count ? index : -1;
         }
 
+        OPS_DEVICE bool leads() const {
+            return line() >= 0 && team() << kernel_.crews.log2_radix == member();
+        }
+
         OPS_DEVICE auto exchange(const Tile& tile, typename Travel::State total) const {
             constexpr Direction direction = travel<Program>;
             const auto within = tile.template scan<Travel, direction>(total);
@@ -126,18 +130,15 @@ struct SplitKernel {
         OPS_DEVICE void gather(const CarryTree<M>& from, int leaf) const {
             const Crews& all = kernel_.crews;
             if (crew() >= all.count) return;
-            const auto leave = [&](int first, int last) {
-                const auto part = from.gather(line(), leaf, first, last);
-                if (line() >= 0 && team() << all.log2_radix == member()) {
-                    shared<PartsOf<M>, Parts<D>>()[first * held() + team()] = part;
-                }
-            };
             const int last = crew() == all.count - 1 ? all.levels : crew() + 1;
+            const auto part = from.gather(line(), leaf, crew(), Monotone<M> ? crew() + 1 : last);
+            if (leads()) shared<PartsOf<M>, Parts<D>>()[crew() * held() + team()] = part;
             if constexpr (Monotone<M>) {
                 OPS_NO_UNROLL
-                for (int level = crew(); level < last; ++level) leave(level, level + 1);
-            } else {
-                leave(crew(), last);
+                for (int level = crew() + 1; level < last; ++level) {
+                    const auto higher = from.gather(line(), leaf, level, level + 1);
+                    if (leads()) shared<PartsOf<M>, Parts<D>>()[level * held() + team()] = higher;
+                }
             }
         }
 
