@@ -8,6 +8,9 @@
 
 namespace ops::detail {
 
+template <class T>
+using LossSum = ReduceProgram<T, accumulator_t<T>, reduce::Add, Maps<Shrink>, false>;
+
 /// Feeds a sum with the terms.
 template <class T, class Term>
 struct FromTerms {
@@ -18,7 +21,7 @@ struct FromTerms {
         const auto reading = [](const Traversal& tensor) {
             return tensor.is_made_of_vectors(Vector<T>::size) ? 1 : 9;
         };
-        Footprint footprint = footprint_of<Summing<T>>;
+        Footprint footprint = footprint_of<LossSum<T>>;
         footprint.tensors = 2;
         footprint.computing = 15 + reading(inputs.x) + reading(inputs.target) +
                               (inputs.weight ? reading(*inputs.weight) : 0);
@@ -26,7 +29,7 @@ struct FromTerms {
         return footprint;
     }
 
-    static RuntimeError read(const Problem& problem, const FirstPass<Summing<T>>& pass) {
+    static RuntimeError read(const Problem& problem, const FirstPass<LossSum<T>>& pass) {
         const LossInputs<Term>& inputs = problem.inputs;
         if (pass.is_along()) {
             if (is_dense(inputs) && inputs.x.is_aligned() && inputs.target.is_aligned()) {
@@ -50,7 +53,7 @@ struct FromTerms {
 
 template <class T, class Term>
 struct InstanceList<Loss<T, Term>> {
-    static constexpr auto all = reduce_instances<ReduceStrategy<Summing<T>, FromTerms<T, Term>>>();
+    static constexpr auto all = reduce_instances<ReduceStrategy<LossSum<T>, FromTerms<T, Term>>>();
 };
 
 template <class T, class Term>

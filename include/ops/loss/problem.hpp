@@ -34,12 +34,22 @@ struct LossInputs {
     Traversal x{}, target{};
     std::optional<Traversal> weight{};
     Held<Term> term{};
-    double scale = 1;  // of each term
+};
+
+/// Shrinks each term before it is added, so that the sum overflows only if the loss does. A power
+/// of two rounds nothing, and the multiplication fuses with the addition.
+struct Shrink {
+    float factor = 1;
+
+    template <class T>
+    OPS_HOST_DEVICE T operator()(T term) const {
+        return term * factor;
+    }
 };
 
 /// The terms are a dense tensor that is never stored, and `layout` is that of its reduction.
 template <class Term>
-struct LossProblem : MappedProblem<Maps<>> {
+struct LossProblem : MappedProblem<Maps<Shrink>> {
     LossInputs<Term> inputs;
 };
 
@@ -47,6 +57,7 @@ template <class Term>
 struct LossGradientProblem {
     LossInputs<Term> inputs;
     Traversal dy, output;
+    double scale;
 };
 
 /// The tensors that the two passes share. `losses` is y or dy.
@@ -90,10 +101,9 @@ class LossArguments {
 
     /// x is not empty.
     template <class Term>
-    LossInputs<Term> inputs(const DimOrder& order, const Term& term, double scale) const {
+    LossInputs<Term> inputs(const DimOrder& order, const Term& term) const {
         LossInputs<Term> all{order.traverse(x_.data, x_.strides),
-                             order.traverse(target_.data, target_.strides), std::nullopt, term,
-                             scale};
+                             order.traverse(target_.data, target_.strides), std::nullopt, term};
         if (const auto& weight = options_.weight) {
             all.weight = spread(order, *weight, x_.lengths.size() - weight->lengths.size());
         }
@@ -159,10 +169,7 @@ Described<LossProblem<Term>> describe_loss(const InputTensor& x, const InputTens
     if (!is_empty(x.lengths)) {
         const DimOrder order(x);
         terms.strides = order.dense_strides();
-        // The terms are scaled before they are added, so their sum overflows only if the loss does.
-        // A power of two does that without rounding.
-        const double scale = std::ldexp(1, std::ilogb(arguments.scale()));
-        problem.inputs = arguments.inputs(order, term, scale);
+        problem.inputs = arguments.inputs(order, term);
     }
     DimSet reduced;
     reduced.set(static_cast<std::size_t>(arguments.class_dim()));
@@ -170,8 +177,9 @@ Described<LossProblem<Term>> describe_loss(const InputTensor& x, const InputTens
     fold_reduction(terms, y, y, reduced, false, problem.layout, problem.outputs);
     // A lone step counts as contiguous, so that rows of one class are packed like other short ones.
     if (problem.layout.steps.count == 1) problem.layout.steps.batch[0].stride[0] = 1;
-    problem.maps = Maps<>{};
-    problem.alpha = arguments.scale() / problem.inputs.scale;
+    const Shrink shrink{is_empty(x.lengths) ? 1 : std::ldexp(1.0F, std::ilogb(arguments.scale()))};
+    problem.maps = Maps{shrink};
+    problem.alpha = arguments.scale() / shrink.factor;
 
     check_operands(described, arguments.tensors());
     return described;
@@ -189,8 +197,8 @@ Described<LossGradientProblem<Term>> describe_loss_gradient(
     if (!described.layouts.ok() || described.empty) return described;
 
     const DimOrder order(dx);
-    described.problem = {arguments.inputs(order, term, arguments.scale()),
-                         arguments.spread(order, dy, 0), order.traverse(dx.data, dx.strides)};
+    described.problem = {arguments.inputs(order, term), arguments.spread(order, dy, 0),
+                         order.traverse(dx.data, dx.strides), arguments.scale()};
     std::vector<Operand> operands = arguments.tensors();
     operands.push_back(alike[1]);
     check_operands(described, std::move(operands));

@@ -9,8 +9,7 @@
 
 namespace ops::detail {
 
-/// The scaled and weighted terms, worked out as they are read. With a `DenseReader` there is no
-/// weight.
+/// The weighted terms, worked out as they are read. With a `DenseReader` there is no weight.
 template <class T, class Term, class Read = Reader<T>>
 class Terms {
     using Value = accumulator_t<T>;
@@ -31,7 +30,6 @@ class Terms {
           target_(inputs.target),
           weight_(inputs.weight.value_or(inputs.x)),
           term_(*inputs.term),
-          scale_(static_cast<Value>(inputs.scale)),
           weighted_(inputs.weight.has_value()) {}
 
     /// At any strides, the loads of one vector's operands take the registers of four.
@@ -44,8 +42,9 @@ class Terms {
 
     template <class Unit>
     OPS_DEVICE Operands<Unit> read(Cursor place) const {
+        const auto one = [](int /*i*/) { return Value{1}; };
         return {x_.template read<Unit>(place), target_.template read<Unit>(place),
-                is_weighted() ? weight_.template read<Unit>(place) : Unit{}};
+                is_weighted() ? weight_.template read<Unit>(place) : Unit::generate(one)};
     }
 
     template <class Unit>
@@ -74,15 +73,14 @@ class Terms {
 
     /// A weight of 0 masks its term, even one that is not finite.
     template <class Unit>
-    OPS_DEVICE Value weighed(Value plain, const Operands<Unit>& unit, int i) const {
-        if (!is_weighted()) return plain * scale_;
+    OPS_DEVICE static Value weighed(Value plain, const Operands<Unit>& unit, int i) {
+        if constexpr (is_dense) return plain;
         const Value weight = unit.weight.get(i);
-        return weight == 0 ? 0 : plain * scale_ * weight;
+        return (weight == 0 ? 0 : plain) * weight;
     }
 
     Read x_, target_, weight_;
     Term term_;
-    Value scale_;
     bool weighted_;
 };
 
@@ -101,7 +99,9 @@ class LossGradientProgram {
     };
 
     explicit LossGradientProgram(const LossGradientProblem<Term>& problem)
-        : terms_(problem.inputs), dy_(problem.dy) {}
+        : terms_(problem.inputs),
+          dy_(problem.dy),
+          scale_(static_cast<accumulator_t<T>>(problem.scale)) {}
 
     template <class Unit>
     OPS_DEVICE Operands<Unit> read(std::int64_t place) const {
@@ -111,12 +111,13 @@ class LossGradientProgram {
     template <class Unit>
     OPS_DEVICE Unit apply(const Operands<Unit>& unit, std::int64_t /*place*/) const {
         return Unit::generate(
-            [&](int i) { return terms_.gradient(unit.of_term, i) * unit.dy.get(i); });
+            [&](int i) { return terms_.gradient(unit.of_term, i) * scale_ * unit.dy.get(i); });
     }
 
   private:
     Source terms_;
     Reader<T> dy_;
+    accumulator_t<T> scale_;
 };
 
 }  // namespace ops::detail

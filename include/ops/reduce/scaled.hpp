@@ -55,8 +55,15 @@ struct Scaled {
                 power_of_two(within((exponent - first) >> 1, reach))};
     }
 
+    /// The square root of 2^exponent. It saturates where multiplying a `moderate` number by it
+    /// twice gives 0 or inf.
+    OPS_HOST_DEVICE T root() const { return power_of_two(within(exponent >> 1, bias - 1)); }
+
     /// Rounds to `T`.
-    OPS_HOST_DEVICE T value() const { return normalized().factors().times(1); }
+    OPS_HOST_DEVICE T value() const {
+        const Scaled own = normalized();
+        return own.mantissa * own.root() * own.root();
+    }
 
     template <class U>
     OPS_HOST_DEVICE Scaled<U> as() const {
@@ -101,11 +108,20 @@ struct Product {
     }
 };
 
-/// Whether plain products that were never below `least` in magnitude, nor above `most`, kept all
-/// their digits. It leaves room for a further factor of 1/64.
+/// The same for states that are all normalized.
 template <class T>
-OPS_HOST_DEVICE bool stayed_in_range(T least, T most) {
-    return least >= static_cast<T>(sizeof(T) == 4 ? 0x1p-120 : 0x1p-1016) && most < highest<T>;
+struct NormalizedProduct : Product<T> {
+    using State = Scaled<T>;
+
+    OPS_HOST_DEVICE static State merge(State a, State b) { return (a * b).normalized(); }
+};
+
+/// Whether plain products with magnitudes from `least` to `most` are *moderate*: they have kept all
+/// their digits, and have room for a normalized mantissa as one more factor.
+template <class T>
+OPS_HOST_DEVICE bool are_moderate(T least, T most) {
+    return least >= static_cast<T>(sizeof(T) == 4 ? 0x1p-120 : 0x1p-1016) &&
+           most <= static_cast<T>(sizeof(T) == 4 ? 0x1p96 : 0x1p960);
 }
 
 }  // namespace ops::detail

@@ -92,10 +92,12 @@ constexpr ScanTunings light_tunings(std::size_t element_size) {
     ScanTunings tunings = one_way_tunings(element_size);
     if (element_size == 2) {
         tunings.short_rows = {.threads = 64, .items = 16};
-        tunings.medium_rows = {.threads = 256, .items = 16};
+        tunings.medium_rows = {.threads = 256, .items = 16, .registers = 40};
         tunings.long_rows = {.threads = 128, .items = 16};
         tunings.split_rows = {.threads = 256, .items = 64};
+        tunings.strided.registers = 80;
     }
+    if (element_size == 4) tunings.split_rows.registers = 64;
     return tunings;
 }
 
@@ -148,16 +150,23 @@ struct InstanceList<LogCumSumExpBackward<T>> {
                        scan_instance<P, WholeKernel, PackedTile, packed_rows>("packed_rows"));
 };
 
-// A recurrence is light, and loads several operands for each step. Its gradient likes the same.
-constexpr ScanTunings recurrence_tunings(std::size_t element_size) {
+// A recurrence is light, and loads several operands for each step. Its gradient likes the same, but
+// needs more registers.
+constexpr ScanTunings recurrence_tunings(std::size_t element_size, bool is_gradient) {
     const int along = static_cast<int>(32 / element_size);
     const int across = element_size == 8 ? 8 : 16;
-    return {.strided{.threads = 256, .items = across},
-            .short_rows{.threads = 128, .items = 8},
-            .long_rows{.threads = element_size == 2 ? 128 : 256, .items = along},
-            .split_rows{.threads = 256, .items = along},
-            .short_columns{.threads = 256, .items = 4},
-            .long_columns{.threads = 256, .items = across, .abreast = 64}};
+    ScanTunings tunings{.strided{.threads = 256, .items = across},
+                        .short_rows{.threads = 128, .items = 8},
+                        .long_rows{.threads = element_size == 2 ? 128 : 256, .items = along},
+                        .split_rows{.threads = 256, .items = along},
+                        .short_columns{.threads = 256, .items = 4},
+                        .long_columns{.threads = 256, .items = across, .abreast = 64}};
+    if (element_size == 2) tunings.short_rows = {.threads = 64, .items = 16};
+    if (element_size < 8) {
+        tunings.strided.registers = is_gradient ? 80 : 64;
+        if (!is_gradient) tunings.split_rows.registers = element_size == 2 ? 64 : 48;
+    }
+    return tunings;
 }
 
 template <class P, ScanTunings Tuned>
@@ -174,10 +183,10 @@ struct RecurrenceInstances {
 
 template <class T>
 struct InstanceList<LinearRecurrence<T>>
-    : RecurrenceInstances<RecurrenceProgram<T>, recurrence_tunings(sizeof(T))> {};
+    : RecurrenceInstances<RecurrenceProgram<T>, recurrence_tunings(sizeof(T), false)> {};
 
 template <class T>
 struct InstanceList<LinearRecurrenceBackward<T>>
-    : RecurrenceInstances<RecurrenceGradient<T>, recurrence_tunings(sizeof(T))> {};
+    : RecurrenceInstances<RecurrenceGradient<T>, recurrence_tunings(sizeof(T), true)> {};
 
 }  // namespace ops::detail

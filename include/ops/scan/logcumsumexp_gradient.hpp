@@ -118,12 +118,8 @@ struct LogCumSumExpGradient {
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) dx[i] *= steps.own[i];
         if (aside != 0) {
-            OPS_UNROLL
-            for (int i = 0; i < Tile::items; ++i) {
-                dx[i] = (aside & gets_zero << i) != 0  ? 0
-                        : (aside & gets_nan << i) != 0 ? not_a_number
-                                                       : dx[i];
-            }
+            if (aside >= gets_nan) overwrite(dx, aside / gets_nan, not_a_number);
+            overwrite(dx, aside, 0);
         }
         tile.template store<T>(2, dx);
     }
@@ -140,6 +136,12 @@ struct LogCumSumExpGradient {
     static constexpr Value not_a_number = std::numeric_limits<Value>::quiet_NaN();
     static constexpr std::uint32_t gets_zero = 1;
     static constexpr std::uint32_t gets_nan = 1U << 16;
+
+    template <int K>
+    OPS_DEVICE static void overwrite(Array<Value, K>& dx, std::uint32_t items, Value value) {
+        OPS_UNROLL
+        for (int i = 0; i < K; ++i) dx[i] = (items >> i & 1U) != 0 ? value : dx[i];
+    }
 
     /// A bit for each item that is the `last` step of its line, or none if that is -1.
     template <class Tile>
@@ -164,20 +166,28 @@ struct LogCumSumExpGradient {
         for (const Value item : x.items) zero += item * 0;
         if (zero == 0) return 0;
 
+        // Mostly that is padding.
+        std::uint32_t bits = 0;
+        Value most = x[0];
+        OPS_UNROLL
+        for (int i = 0; i < K; ++i) {
+            if (x[i] == lowest<Value>) bits |= gets_zero << i;
+            most = max_or_nan(most, x[i]);
+        }
+        if (most < highest<Value>) return bits;
+
         const Starts starts = tile.starts();
         const std::uint32_t left_out = items_at(tile, unused);
-        std::uint32_t bits = 0;
         bool after_nan = false;
         OPS_UNROLL
         for (int i = 0; i < K; ++i) {
             if (i > 0 && starts.at(i)) after_nan = false;
             if ((left_out >> i & 1U) != 0) x[i] = lowest<Value>;
             after_nan |= is_nan(x[i]);
-            if (x[i] == lowest<Value>) bits |= gets_zero << i;
             if (x[i] == highest<Value> || after_nan) bits |= gets_nan << i;
             if (x[i] == highest<Value>) x[i] = -Forward::floor;
         }
-        return bits;
+        return bits | gets_zero * left_out;
     }
 
     /// An exclusive output is the inclusive one of the step before, so each dy moves back a step.

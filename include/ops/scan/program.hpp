@@ -86,6 +86,8 @@ template <class Functor, class Value>
 auto choose_scan_monoid() {
     if constexpr (std::is_floating_point_v<Value> && std::is_same_v<Functor, reduce::Add>) {
         return MonotoneSum<Value>{};
+    } else if constexpr (std::is_floating_point_v<Value> && std::is_same_v<Functor, reduce::Mul>) {
+        return NormalizedProduct<Value>{};
     } else {
         return choose_monoid<Functor, Value>();
     }

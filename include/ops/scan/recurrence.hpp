@@ -47,7 +47,7 @@ struct Affine {
             shift = a[i] * (restarts ? 0 : shift) + b[i];
             least = std::fmin(least, std::fabs(scale));
         }
-        if (stayed_in_range(least, std::fabs(scale))) return {Scaled<T>::of(scale), shift};
+        if (are_moderate(least, std::fabs(scale))) return {Scaled<T>::of(scale), shift};
         return {RunScan<Product<T>>::total(starts, a).normalized(), shift};
     }
 

@@ -137,10 +137,10 @@ class ThreadScan<MonotoneSum<T>, Items> {
     Values sums_;
 };
 
-/// A product stays on plain floats if the run's own partial products are all in range, as they
+/// A product stays on plain floats if the run's own partial products are all moderate, as they
 /// nearly always are. Only the prefix then needs its exponent.
 template <class T, int Items>
-class ThreadScan<Product<T>, Items> {
+class ThreadScan<NormalizedProduct<T>, Items> {
     using Values = Array<T, Items>;
     using State = Scaled<T>;
     using Exact = RunScan<Product<T>>;
@@ -149,46 +149,44 @@ class ThreadScan<Product<T>, Items> {
     OPS_DEVICE ThreadScan(Starts starts, const Values& x, Range /*counted*/)
         : starts_(starts), x_(x) {
         T least = 1;
-        T most = 1;             // at the ends of lines: nothing finite follows an overflow
+        T most = 1;
         bool has_zero = false;  // which is no underflow
         OPS_UNROLL
         for (int i = 0; i < Items; ++i) {
             if (i > 0 && starts.at(i)) {
-                most = max_or_nan(most, std::fabs(product_));
                 product_ = 1;
                 has_zero = false;
             }
             product_ *= x[i];
             has_zero |= x[i] == 0;
             if (!has_zero) least = std::fmin(least, std::fabs(product_));
+            most = std::fmax(most, std::fabs(product_));
         }
-        is_plain_ = stayed_in_range(least, max_or_nan(most, std::fabs(product_)));
+        is_plain_ = are_moderate(least, most);
     }
 
     OPS_DEVICE State total() const {
-        return is_plain_ ? State::of(product_) : Exact::total(starts_, x_);
+        return is_plain_ ? State::of(product_) : Exact::total(starts_, x_).normalized();
     }
 
     OPS_DEVICE Values outputs(State entering, bool exclusive) const {
-        Values y = is_plain_ ? plain_outputs(entering.normalized())
+        Values y = is_plain_ ? plain_outputs(entering)
                              : Exact::template outputs<false>(starts_, x_, entering);
         if (exclusive) shift_outputs(y, starts_, entering.value(), T{1});
         return y;
     }
 
   private:
-    /// A mantissa below 1 cannot take a partial product over the top.
     OPS_DEVICE Values plain_outputs(State entering) const {
-        const auto scale = State{1, entering.exponent + 4}.factors();
-        T product = entering.mantissa * T{0x1p-4};
-        bool is_first_line = true;
+        T root = entering.root();
+        T product = entering.mantissa;
         Values y;
         OPS_UNROLL
         for (int i = 0; i < Items; ++i) {
             const bool restarts = i > 0 && starts_.at(i);
-            is_first_line &= !restarts;
+            root = restarts ? 1 : root;
             product = restarts ? x_[i] : product * x_[i];
-            y[i] = is_first_line ? scale.times(product) : product;
+            y[i] = product * root * root;
         }
         return y;
     }

@@ -31,7 +31,7 @@ struct __attribute__((may_alias)) PlanHeader {
     }
 
     OPS_HOST_DEVICE bool is_for(std::int64_t id_count, std::int64_t segment_count) const {
-        return ((ids ^ id_count) | (segments ^ segment_count)) == 0;  // so both load at once
+        return ids == id_count && segments == segment_count;
     }
 };
 
@@ -54,8 +54,8 @@ Word* starts_in_plan(Word* plan, const SegmentIds& ids) {
 }
 
 /// It follows the words of a workspace plan for ids that are sorted already. If no dropped row lies
-/// between two that are kept, those rows are in order where they stand, and the words are not
-/// written.
+/// between two that are kept, those rows are in order where they stand, and the words need not
+/// be written.
 struct KeptRows {
     std::int64_t first, last;  // positions
     bool has_words;

@@ -122,7 +122,8 @@ class Planning {
         if (auto error = launch(SurveyKernel<Word>{input, reporter}, blocks, stream)) return error;
         Word* words = words_of(problem);
         auto* kept = reinterpret_cast<KeptRows*>(words + count);
-        return launch(CompactKernel<Word>{input, words, kept, bits_for(count - 1), reporter},
+        return launch(CompactKernel<Word>{input, words, kept, bits_for(count - 1),
+                                          problem.needs_words, reporter},
                       blocks, stream);
     }
 };

@@ -49,6 +49,7 @@ struct SegmentPlanProblem {
     std::int64_t* starts;  // which the words follow
     PlanHeader* header;    // null if the plan lies in a workspace
     bool sorted;           // so the words are followed by `KeptRows`
+    bool needs_words;      // even if the sorted rows are in order where they stand
     ErrorSource errors;
 };
 

@@ -35,7 +35,6 @@ template <int Bytes, int Items>
 struct GatherKernel {
     static constexpr int threads = 256;
     static constexpr int pieces = threads * Items;
-    static constexpr int registers = Items == 1 ? 32 : 0;
 
     SegmentLayout layout;  // in pieces
     int log2_columns;
@@ -61,9 +60,15 @@ struct GatherKernel {
             columns[k] = left + (inside[k] ? column : 0);
         }
 
+        // Every offset comes before the pieces, since a division needs most of the registers.
+        auto targets = offsets_in(layout.rows, 0, rows);
+        const auto across = offsets_in(layout.columns, by_id, columns);
+        OPS_UNROLL
+        for (int k = 0; k < Items; ++k) targets[k] += across[k];
         const auto ids = layout.ids.at(rows);
-        const auto* from = static_cast<const Piece<Bytes>*>(layout.data[by_segment]);
         const auto sources = offsets_in(layout.columns, by_segment, columns);
+
+        const auto* from = static_cast<const Piece<Bytes>*>(layout.data[by_segment]);
         Array<Piece<Bytes>, Items> read{};
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
@@ -71,19 +76,12 @@ struct GatherKernel {
                 keep<Items>(read[k], from[ids[k] * layout.segment_stride + sources[k]]);
             }
         }
-
-        std::int64_t highest = ids[0];
-        OPS_UNROLL
-        for (const std::int64_t id : ids.items) highest = higher(highest, id);
-
         auto* to = static_cast<Piece<Bytes>*>(layout.data[by_id]);
-        const auto down = offsets_in(layout.rows, 0, rows);
-        const auto across = offsets_in(layout.columns, by_id, columns);
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
-            if (inside[k]) to[down[k] + across[k]] = read[k];
+            if (inside[k]) to[targets[k]] = read[k];
         }
-        inspect_id(layout.ids, highest, reporter);
+        inspect_id(layout.ids, highest_of(ids), reporter);
     }
 };
 
@@ -91,6 +89,7 @@ struct GatherKernel {
 template <int Bytes, int Items>
 struct FlatGatherKernel {
     static constexpr int threads = Items == 1 ? 512 : 256;
+    static constexpr int registers = Bytes < 16 ? 32 : 0;
 
     int block_size;
     Divisor width;

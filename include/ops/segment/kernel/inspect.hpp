@@ -10,6 +10,14 @@ namespace ops::detail {
 
 OPS_DEVICE std::int64_t higher(std::int64_t a, std::int64_t b) { return a > b ? a : b; }
 
+template <int Count>
+OPS_DEVICE std::int64_t highest_of(const Array<std::int64_t, Count>& ids) {
+    std::int64_t highest = ids[0];
+    OPS_UNROLL
+    for (const std::int64_t id : ids.items) highest = higher(highest, id);
+    return highest;
+}
+
 /// Reports an id, or the highest of several, if it is an error.
 OPS_DEVICE void inspect_id(const IdMemory& ids, std::int64_t id, const Reporter& reporter) {
     if (id < ids.segments || !ids.inspects_each()) [[likely]]
@@ -38,23 +46,23 @@ inline int inspectors_for(const SegmentIds& ids) {
     return static_cast<int>(ceil_div<std::int64_t>(ids.count(), ids_per_inspector));
 }
 
-/// The work of one of them. They are the first blocks of their launch.
+/// The work of one of them, with `Depth` loads in flight. They are the first blocks of their
+/// launch.
+template <int Depth = 4>
 OPS_DEVICE void inspect_share(const SegmentIds& ids, int threads, const Reporter& reporter) {
-    constexpr int depth = 4;
     inspect_plan(ids, ids.count(), reporter);
     if (!ids.inspects_each()) return;
     const std::int64_t first = std::int64_t{block_index()} * ids_per_inspector;
     const int share = clamp_count(ids.count() - first, ids_per_inspector);
     std::int64_t highest = -1;
     OPS_NO_UNROLL
-    for (int done = thread_index(); done < share; done += depth * threads) {
-        Array<std::int64_t, depth> rows;
+    for (int done = thread_index(); done < share; done += Depth * threads) {
+        Array<std::int64_t, Depth> rows;
         OPS_UNROLL
-        for (int d = 0; d < depth; ++d)
+        for (int d = 0; d < Depth; ++d) {
             rows[d] = first + clamp_count(done + d * threads, share - 1);
-        const auto read = ids.at(rows);
-        OPS_UNROLL
-        for (const std::int64_t id : read.items) highest = higher(highest, id);
+        }
+        highest = higher(highest, highest_of(ids.at(rows)));
     }
     inspect_id(ids, highest, reporter);
 }

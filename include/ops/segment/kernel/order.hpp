@@ -43,10 +43,10 @@ struct RowOrder {
     }
 
     /// Under the plan of another call every segment is empty, and so every output is written.
+    /// Its length has been checked, so one of its sizes tells.
     OPS_DEVICE Span span_of(const SegmentIds& ids, std::int64_t segment) const {
         const Span read{starts[segment], starts[segment + 1]};
-        const bool fits =
-            !ids.is_planned() || PlanHeader::before(ids).is_for(ids.count(), ids.segments);
+        const bool fits = !ids.is_planned() || PlanHeader::before(ids).ids == ids.count();
         const std::int64_t limit = fits ? ids.count() : 0;
         return {at_most(read.first, limit), at_most(read.last, limit)};
     }
@@ -58,6 +58,7 @@ struct RowOrder {
 };
 
 /// The rows at some positions. Without words, each position is its own row.
+template <bool MayLackWords>
 class OrderedRows {
   public:
     OPS_DEVICE OrderedRows(const RowOrder& order, bool has_words, std::int64_t rows, Span span)
@@ -73,7 +74,8 @@ class OrderedRows {
         Array<std::int64_t, strip_depth> rows;
         OPS_UNROLL
         for (int d = 0; d < strip_depth; ++d) {
-            rows[d] = d < left_ && position_ >= 0 ? words_[position_ + d] : position_ + d;
+            const bool has_word = d < left_ && (!MayLackWords || position_ >= 0);
+            rows[d] = has_word ? words_[position_ + d] : position_ + d;
         }
         OPS_UNROLL
         for (std::int64_t& row : rows.items) row = RowOrder::at_most(row & mask_, highest_);

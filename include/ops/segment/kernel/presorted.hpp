@@ -110,8 +110,7 @@ struct SurveyKernel {
         std::int64_t highest = -1;
         input.for_each_tile([&](std::int64_t row, const auto& read) {
             own = Survey::merge(own, input.survey(row, read));
-            OPS_UNROLL
-            for (const std::int64_t id : read.items) highest = higher(highest, id);
+            highest = higher(highest, highest_of(read));
         });
         const Survey::State total = SurveyedIds::merge_threads(own);
         if (thread_index() == 0) input.surveys[block_index()] = total;
@@ -127,11 +126,12 @@ struct CompactKernel {
     Word* words;
     KeptRows* kept_rows;
     int row_bits;
+    bool needs_words;
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
         const Survey::State all = merge_surveys(input.blocks);
-        const bool is_in_order = all.runs <= 1;
+        const bool is_in_order = all.runs <= 1 && !needs_words;
         if (block_index() == 0 && thread_index() == 0) {
             const std::int64_t first = is_in_order ? all.first : 0;
             *kept_rows = {first, first + all.kept, !is_in_order};

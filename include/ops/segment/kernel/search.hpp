@@ -1,6 +1,5 @@
 // Few wide rows, in one launch. A block has one segment and some strips of the columns. Each crew
-// lists that segment's rows for itself, so nothing waits at a barrier. One more block, the first,
-// inspects the ids meanwhile.
+// lists that segment's rows for itself, so nothing waits at a barrier.
 #pragma once
 
 #include <cstdint>
@@ -37,6 +36,7 @@ class ListedRows {
             const auto read = ids.at(rows);
             OPS_UNROLL
             for (int k = 0; k < batch; ++k) {
+                met_large_id_ |= read[k] >= ids.segments;
                 const bool belongs = read[k] == segment && first + k * min_wave_size < count;
                 const std::uint32_t found = crew_ballot(belongs);
                 if (belongs) {
@@ -46,10 +46,12 @@ class ListedRows {
                 left_ += count_bits(found);
             }
         }
+        met_large_id_ = crew_ballot(met_large_id_) != 0;
         sync_wave();
     }
 
     OPS_DEVICE int left() const { return left_; }
+    OPS_DEVICE bool met_large_id() const { return met_large_id_; }
 
     OPS_DEVICE Array<int, strip_depth> take() {
         const ShortRows listed = *next_++;
@@ -63,6 +65,7 @@ class ListedRows {
   private:
     const ShortRows* next_;
     int left_ = 0;
+    bool met_large_id_ = false;
 };
 
 template <class M, class T, class Unit>
@@ -78,9 +81,7 @@ struct SearchKernel {
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        if (block_index() == 0) [[unlikely]]
-            return inspect_share(layout.ids, teams.lanes(), reporter);
-        const int block = static_cast<int>(block_index()) - 1;
+        const int block = static_cast<int>(block_index());
         const int segment = segments.remainder(block);
         const std::int64_t first_strip = std::int64_t{segments.divide(block)} * passes;
         auto& lists = shared<Array<ListedRows::List, threads / min_wave_size>>();
@@ -89,6 +90,9 @@ struct SearchKernel {
         for (int pass = 0; pass < passes; ++pass) {
             const Share strip(layout, teams, first_strip + pass);
             strip.template finish<T>(strip.gather(rows), segment);
+        }
+        if (block == 0 && (rows.met_large_id() || layout.ids.is_planned())) [[unlikely]] {
+            inspect_share(layout.ids, teams.lanes(), reporter);
         }
     }
 };

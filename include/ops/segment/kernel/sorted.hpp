@@ -41,7 +41,8 @@ template <class M, class Element, class Unit, class T, class Terms>
 struct SortedKernel {
     static constexpr int threads = segment_threads;
     using Share = Strip<M, Element, Unit>;
-    static constexpr int registers = std::is_same_v<Terms, OwnRows> ? Share::budget(72, 80, 96) : 0;
+    static constexpr bool is_plain = std::is_same_v<Terms, OwnRows>;
+    static constexpr int registers = is_plain ? Share::budget(72, 80, 96) : 0;
 
     SegmentLayout layout;  // whose rows are the items
     RowOrder order;
@@ -64,8 +65,9 @@ struct SortedKernel {
             is_anchor ? at_anchor(task << level.log2_chunk) : whole(task - level.anchors());
         if (work.segment < 0) return;
 
-        const OrderedRows rows(order, level.shift == 0 && order.has_words(), level.items,
-                               work.items);
+        // Scaled rows have no registers to spare for the choice, so their plan always has words.
+        const bool has_words = !is_plain || (level.shift == 0 && order.has_words());
+        const OrderedRows<is_plain> rows(order, has_words, level.items, work.items);
         const std::int64_t row = is_anchor ? task : work.segment;
         const Share strip(layout, teams, strips.remainder(block));
         const auto totals = strip.gather(rows, terms);
@@ -86,8 +88,7 @@ struct SortedKernel {
 
     OPS_DEVICE void inspect() const {
         inspect_plan(layout.ids, layout.ids.count(), reporter);
-        if constexpr (!std::is_same_v<Terms, OwnRows>)
-            inspect_share(terms.sources, threads, reporter);
+        if constexpr (!is_plain) inspect_share<8>(terms.sources, threads, reporter);
     }
 
     OPS_DEVICE Work at_anchor(std::int64_t item) const {

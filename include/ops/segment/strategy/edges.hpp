@@ -13,7 +13,7 @@ namespace ops::detail {
 
 template <class T>
 struct EdgeSum {
-    using Reduction = Sorted<reduce::Monoid<reduce::Add, accumulator_t<T>>, T>;
+    using Reduction = Sorted<reduce::Monoid<reduce::Add, accumulator_t<T>>, T, true>;
 
     static Estimate estimate(const EdgeSumProblem& problem) { return Reduction::estimate(problem); }
 

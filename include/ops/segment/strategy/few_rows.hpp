@@ -66,7 +66,7 @@ class FewWideRows {
         if (layout.ids.count() > most_searched_rows) return {"there are more than 512 ids"};
         const std::int64_t waves =
             layout.ids.segments * ceil_div<std::int64_t>(layout.width(), max_wave_size);
-        if (waves >= INT32_MAX) return {"it needs 2^31 blocks or more"};
+        if (waves > INT32_MAX) return {"it needs 2^31 blocks or more"};
         const double bytes = layout.bytes(by_id) + layout.bytes(by_segment);
         const double moving =
             layout.is_made_of(vector_bytes) ? bytes / 5e6 : bytes / sizeof(T) / 5.1e5;
@@ -101,7 +101,7 @@ class FewWideRows {
             ceil_div<std::int64_t>(teams.strips(layout.width(), per_thread), passes);
         return launch(
             Kernel{teams, Divisor(layout.ids.segments), passes, layout, problem.errors.reporter()},
-            static_cast<std::uint32_t>(1 + strips * layout.ids.segments), stream, teams.lanes());
+            static_cast<std::uint32_t>(strips * layout.ids.segments), stream, teams.lanes());
     }
 };
 

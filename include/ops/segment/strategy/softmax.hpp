@@ -76,7 +76,7 @@ template <class T, template <class> class FormulaOf>
 class Softmax {
     using Formula = FormulaOf<accumulator_t<T>>;
     using State = typename Formula::M::State;
-    using Reduction = Sorted<typename Formula::M, T>;
+    using Reduction = Sorted<typename Formula::M, T, Formula::has_dy>;
     using Program = SpreadProgram<T, Formula>;
 
   public:

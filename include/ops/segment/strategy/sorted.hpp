@@ -88,7 +88,8 @@ struct SortedPass {
     }
 };
 
-template <class M, class T>
+/// If it `Scales`, its first pass is over scaled rows.
+template <class M, class T, bool Scales = false>
 class Sorted {
     using State = typename M::State;
 
@@ -152,7 +153,7 @@ class Sorted {
     }
 
     static SegmentPlanProblem planning(const SegmentProblem& problem, std::int64_t* starts) {
-        return {problem.layout.ids, starts, nullptr, skips_sort(problem), problem.errors};
+        return {problem.layout.ids, starts, nullptr, skips_sort(problem), Scales, problem.errors};
     }
 
     static Pick<SegmentPlanProblem> planner(const SegmentProblem& problem) {
