@@ -7,11 +7,9 @@
 namespace ops::benchmark {
 
 std::vector<Target> reduce_targets() {
-    const std::vector<std::pair<std::string, Bounds>> functions{{"sum", {95, 95}},
-                                                                {"amax", {95, 95}},
-                                                                {"logsumexp", {92, 80}},
-                                                                {"argmax", {92, 80}},
-                                                                {"norm2", {92, 80}}};
+    const std::vector<std::pair<std::string, Bounds>> functions{
+        {"sum", {95, 95}},       {"mean", {95, 95}},   {"prod", {95, 95}}, {"amax", {95, 95}},
+        {"logsumexp", {92, 80}}, {"argmax", {92, 80}}, {"norm2", {92, 80}}};
     const std::vector<std::pair<std::string, profiler::Case>> cases{
         {"2^28", {.name = "", .shape = {1 << 28}}},
         {"65536x4096, dim 1", {.name = "", .shape = {65536, 4096}, .reduce = {.dims = {1}}}},

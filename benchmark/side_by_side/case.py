@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -57,6 +58,11 @@ class Case:
         return self.dims[0] if len(self.dims) == 1 else tuple(self.dims) or None
 
     @property
+    def steps(self) -> int:
+        """The length of a line."""
+        return math.prod([self.shape[dim] for dim in self.dims] or self.shape)
+
+    @property
     def is_scan(self) -> bool:
         return "cum" in self.function or self.forward == "linear_recurrence"
 
@@ -71,6 +77,12 @@ class Case:
 def _labels(count: int, dtype: torch.dtype, device: str) -> Tensor:
     """A third are 0, a third 1 and the rest between."""
     return torch.empty(count, dtype=dtype, device=device).uniform_(-1, 2).clamp_(0, 1)
+
+
+def _factors(count: int, dtype: torch.dtype, device: str, steps: int) -> Tensor:
+    """So near ±1 that the product of a line stays in range."""
+    normal = torch.randn(count, device=device)
+    return (normal.mul(99).sin_() / math.sqrt(steps + 16)).exp_().copysign_(normal).to(dtype)
 
 
 def _ids(case: Case, seed: int = 0) -> Tensor:
@@ -101,6 +113,8 @@ def draw_inputs(case: Case) -> list[Tensor]:
         return [normal(edges), normal(*nodes), sources, _ids(case), *dy]
     if case.forward == "linear_recurrence":
         inputs = [case.place(case.input_strides).sigmoid_() for _ in "ab"]
+    elif case.function in ("prod", "cumprod"):
+        inputs = [case.place(case.input_strides, partial(_factors, steps=case.steps))]
     else:
         inputs = [case.place(case.input_strides)]
     if case.forward in ("unsorted_segment_sum", "segment_softmax"):

@@ -30,6 +30,11 @@ def _initial(case: Case) -> Tensor:
     return initial_state(case).flatten()[0] * case.carries
 
 
+def _product(case: Case, exact: Tensor) -> Expected:
+    """One rounding for each factor."""
+    return exact, exact.abs() * (case.steps * 2**-24 / BOUND)
+
+
 def _steps(a: Tensor, b: Tensor, h: Tensor) -> Tensor:
     """Each round doubles the number of steps that a map h -> a h + b stands for."""
     for reach in (1 << k for k in range((a.shape[-1] - 1).bit_length())):
@@ -68,6 +73,8 @@ def _scan(case: Case, x: Tensor, dy: Tensor | None = None) -> Expected:
     """Along the last dim. The exponentials of normal data cannot overflow."""
     if case.function == "cumsum":
         return x.cumsum(-1), x.abs().cumsum(-1)
+    if case.function == "cumprod":
+        return _product(case, x.cumprod(-1))
     if case.function == "cummax":
         return x.cummax(-1).values, x.new_zeros(())
     totals = _running_sum(x.exp(), case.exclusive, case.reverse)
@@ -106,6 +113,8 @@ def _expected(case: Case, x: Tensor, *rest: Tensor) -> Expected:
     exact = function(x, *rest)
     if case.function in ("sum", "mean", "unsorted_segment_sum"):
         return exact, function(x.abs(), *rest)
+    if case.function == "prod":
+        return _product(case, exact)
     if case.function == "logsumexp":
         return exact, exact.abs().clamp(min=1)
     return exact, exact if case.function == "norm2" else exact.new_zeros(())

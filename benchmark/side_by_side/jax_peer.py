@@ -52,6 +52,9 @@ def _formula(case: Case) -> Callable[..., Any]:
     diag = partial(jnp.diag, k=case.offset)
     formulas: dict[str, Callable[..., Any]] = {
         "sum": partial(jnp.sum, axis=axis),
+        "mean": partial(jnp.mean, axis=axis),
+        "prod": partial(jnp.prod, axis=axis),
+        "cumprod": partial(jnp.cumprod, axis=axis),
         "amax": partial(jnp.max, axis=axis),
         "argmax": partial(jnp.argmax, axis=axis),
         "norm2": partial(jnp.linalg.vector_norm, axis=axis),

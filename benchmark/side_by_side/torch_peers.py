@@ -53,6 +53,8 @@ def formula(case: Case) -> Callable[..., Tensor]:
             return lambda x: torch.diagonal_copy(x, case.offset)
         case "norm2":
             return lambda x: torch.linalg.vector_norm(x, dim=dim)
+        case "prod" if dim is None:
+            return torch.prod
         case "logsumexp":
             return lambda x: x.flatten().logsumexp(0) if dim is None else x.logsumexp(dim)
     function = getattr(torch, case.forward)
