@@ -39,6 +39,10 @@ struct WrongIdentity : Range {
     static T Identity();
 };
 
+struct LoneLower : ops::reduce::Add {
+    static float Lower(float total);
+};
+
 struct ReturnedResult : ops::reduce::Add {
     float operator()(float a, float b) const;
 };
@@ -60,6 +64,8 @@ ops::Status mistake(const ops::TensorView<float>& x) {
     return ops::reduction<MemberMerge>(x, x);
 #elif defined(WRONG_LOWER)
     return ops::scan<WrongLower>(x, x);
+#elif defined(LONE_LOWER)
+    return ops::reduction<LoneLower>(x, x);
 #elif defined(WRONG_IDENTITY)
     return ops::segment_reduce<WrongIdentity>(x, ops::TensorView<int>{nullptr, {}}, x);
 #elif defined(RETURNED_RESULT)

@@ -251,7 +251,7 @@ def _running_extremes(
     if not flag(return_state, "return_state") and initial is None:
         values, indices = operator(held, dim, reverse)
         return RunningExtremes(cast(values, x.dtype), indices)
-    state = as_extreme_state(initial, held, dim, reverse)
+    state = as_extreme_state(initial, x, dim, reverse)
     values, indices, final = _CARRIED[operator.name](held, state, *options)
     extremes = RunningExtremes(cast(values, x.dtype), indices)
     return (extremes, final) if return_state else extremes

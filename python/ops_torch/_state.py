@@ -66,7 +66,9 @@ def as_extreme_state(initial: Tensor | None, x: Tensor, dim: int, reverse: bool)
             f"initial has shape {list(initial.shape)}, expected {list(lines)} for one value a "
             f"line, or {list(whole)} for a state"
         )
-    if not x.is_floating_point():  # the kernel would wrap it around
+    if x.dtype is torch.bool:
+        initial = initial.clamp(0, 1)
+    elif not x.is_floating_point():  # or it would wrap around
         initial = initial.clamp(torch.iinfo(x.dtype).min, torch.iinfo(x.dtype).max)
     steps = x.shape[dim] if x.ndim else 1
     indices = (steps, steps - 1) if reverse else (-1, 0)

@@ -15,4 +15,4 @@ add_test(NAME c.properties COMMAND ops_c_property_test)
 
 add_test(NAME c.exports COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:ops_c>
   -DHEADER=${PROJECT_SOURCE_DIR}/include/ops/ops.h -DNM=${CMAKE_NM} -DREADELF=${CMAKE_READELF}
-  -P ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.cmake)
+  -DBACKEND=${OPS_BACKEND} -P ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.cmake)

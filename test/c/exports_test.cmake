@@ -1,4 +1,4 @@
-# LIBRARY has a soname, and exports the functions of HEADER, the error record and nothing else.
+# LIBRARY has a soname, and exports the functions of HEADER, a GPU's error record and nothing else.
 cmake_minimum_required(VERSION 3.25)
 
 execute_process(COMMAND ${READELF} -d ${LIBRARY} OUTPUT_VARIABLE dynamic COMMAND_ERROR_IS_FATAL ANY)
@@ -19,7 +19,7 @@ list(REMOVE_DUPLICATES declared)
 
 set(extra ${exported})
 list(FILTER extra EXCLUDE REGEX "^ops_error_record_")
-if(extra STREQUAL exported)
+if(extra STREQUAL exported AND NOT BACKEND STREQUAL "host")
   message(SEND_ERROR "the error record is not exported, so a process could have two")
 endif()
 list(REMOVE_ITEM extra ${declared})

@@ -90,9 +90,11 @@ def test_a_later_call_raises_the_error():
 
 
 def test_sorted_ids_may_end_in_padding_but_not_fall():
-    x, ids = torch.ones(600, device=DEVICE), torch.arange(600, device=DEVICE) // 60
+    x, ids = torch.ones(9000, 40, device=DEVICE), torch.arange(9000, device=DEVICE) // 900
     padded = ids.masked_fill(ids == 9, -1)
-    assert ops.unsorted_segment_sum(x, padded, 9, sorted=True).tolist() == [60] * 9
+    assert (ops.unsorted_segment_sum(x, padded, 9, sorted=True) == 900).all()
+    few = ops.unsorted_segment_sum(x[::15], ids[::15].flip(0), 10, sorted=True)
+    assert (few == 60).all(), "a call that does not rely on the promise is right without it"
     with pytest.raises(RuntimeError, match="sorted"):
         ops.unsorted_segment_sum(x, ids.flip(0), 10, sorted=True)
         ops.synchronize()

@@ -103,8 +103,9 @@ def test_running_extremes_go_on_from_one_value_a_line():
     assert gradient(lambda v: ops.cummax(x, 1, initial=v).values, start).tolist() == [1, 1, 2]
 
 
-def test_an_initial_extreme_does_not_wrap_around():
-    x = tensor([-5, -3], dtype=torch.int32)
+@pytest.mark.parametrize("dtype", [torch.int8, torch.int32])
+def test_an_initial_extreme_does_not_wrap_around(dtype):
+    x = tensor([-5, -3], dtype=dtype)
     assert ops.cummax(x, 0, initial=tensor(-(2**40))).values.tolist() == [-5, -3]
 
 

@@ -103,6 +103,12 @@ TEST(Functors, AnEmptyStateHoldsNoSample) {
     static_assert(sizeof(Monoid<test::VarianceWithIdentity, float>::State) == 12, "it has no flag");
 }
 
+TEST(Functors, ADerivedProductKeepsItsRange) {
+    struct Times : Mul {};
+    using M = Monoid<Times, float>;
+    EXPECT_EQ(M::lower(M::append(M::append(M::lift(1e30F), 1e30F), 0)), 0);
+}
+
 TEST(Functors, IntegersWrap) {
     EXPECT_EQ(fold<Add>({INT32_MAX, 1}), INT32_MIN);
     EXPECT_EQ(fold<Mul>({INT64_MAX, std::int64_t{2}}), -2);

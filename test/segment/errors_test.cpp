@@ -181,6 +181,32 @@ TEST_F(Counts, TheFirstErrorWinsAndStopsOneCallOfAnyThread) {
     throw_on_error(destroy_stream(stream));
 }
 
+TEST_F(Counts, AnErrorIsReturnedOnceThoughItsKernelRunsOn) {
+    if (backend == Backend::host) GTEST_SKIP() << "on the host a call returns its own error";
+    const DeviceBuffer<std::int32_t> id(Names{9});
+    const DeviceBuffer<float> data(1);
+    const GuardedTensor sums(OPS_F32, {2});
+    const auto sum = [&](int rows) {
+        return unsorted_segment_sum(TensorView{data.data(), {rows}, {0}},
+                                    TensorView{id.data(), {rows}, {0}}, sums.as<float>(), {},
+                                    {.allow_nondeterministic = true, .instance = "atomic"});
+    };
+    throw_on_error(sum(1 << 29));
+    int errors = 0;
+    for (int i = 0; i < 500; ++i) errors += sum(0).ok() ? 0 : 1;
+    EXPECT_EQ(errors + (synchronize({}).ok() ? 0 : 1), 1);
+}
+
+TEST_F(Counts, OnTheHostNoOtherThreadTakesTheError) {
+    if (backend != Backend::host) GTEST_SKIP() << "on a GPU any thread's call may";
+    const std::jthread other([](const std::stop_token& stop) {
+        while (!stop.stop_requested()) EXPECT_TRUE(synchronize({}).ok());
+    });
+    Names ids(20'000, 0);
+    ids[0] = 5;
+    for (int i = 0; i < 5; ++i) expect_found(count(ids, 2), "the id 5");
+}
+
 TEST_F(Counts, AnErrorThatNobodyCollectsIsPrintedAtExit) {
     if (backend == Backend::host) GTEST_SKIP() << "on the host a call returns its own error";
     GTEST_FLAG_SET(death_test_style, "threadsafe");

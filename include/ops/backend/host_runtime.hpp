@@ -49,11 +49,6 @@ namespace detail {
 inline RuntimeError wait_for(Stream /*stream*/) { return {}; }
 inline bool may_be_capturing(Stream /*stream*/) { return false; }
 
-inline RuntimeError register_host_memory(void* memory, std::size_t /*bytes*/, void** on_device) {
-    *on_device = memory;
-    return {};
-}
-
 inline RuntimeError allocate_async(void** pointer, std::size_t bytes, Stream /*stream*/) {
     return allocate(pointer, bytes);
 }

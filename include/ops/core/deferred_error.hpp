@@ -6,8 +6,6 @@
 #include <cstdio>
 #include <string>
 
-#include <pthread.h>
-
 #include "ops/core/error_record.hpp"
 #include "ops/core/status.hpp"
 
@@ -17,7 +15,7 @@ namespace detail {
 
 /// Two loads from host memory, which is all that a call pays while there is no error.
 inline bool is_error_pending() {
-    const ErrorRecord* record = error_record().load();
+    const ErrorRecord* record = error_record();
     return record != nullptr &&
            __atomic_load_n(&record->state, __ATOMIC_RELAXED) == ErrorRecord::full;
 }
@@ -25,7 +23,7 @@ inline bool is_error_pending() {
 /// Gives the recorded error, if there is one, to one caller, and empties the record.
 [[nodiscard]] inline Status collect_error() {
     if (!is_error_pending()) return {};
-    ErrorRecord& record = *error_record().load();
+    ErrorRecord& record = *error_record();
     std::int64_t expected = ErrorRecord::full;
     if (!__atomic_compare_exchange_n(&record.state, &expected, ErrorRecord::taken, false,
                                      __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
@@ -41,20 +39,16 @@ inline bool is_error_pending() {
 }
 
 /// Each program and shared library has one, so an error is printed before the library that holds
-/// its operation's name is unloaded. A forked child starts without a record.
-struct ErrorRecordHooks {
-    ErrorRecordHooks() noexcept {
-        ::pthread_atfork(nullptr, nullptr, [] { error_record().store(nullptr); });
-    }
-
-    ~ErrorRecordHooks() {
+/// its operation's name is unloaded.
+struct ErrorAtExit {
+    ~ErrorAtExit() {
         const Status status = collect_error();
         if (status.ok()) return;
         std::fprintf(stderr, "ops: no call collected this error: %s\n", status.message().c_str());
     }
 };
 
-__attribute__((visibility("hidden"))) inline const ErrorRecordHooks error_record_hooks;
+__attribute__((visibility("hidden"))) inline const ErrorAtExit error_at_exit;
 
 }  // namespace detail
 

@@ -6,7 +6,13 @@
 #include <cstdint>
 #include <string>
 
-#include "ops/backend/mapped_page.hpp"
+#include <pthread.h>
+
+#include "ops/backend/runtime.hpp"
+
+#if !defined(OPS_BACKEND_HOST)
+#include "ops/backend/gpu_mapped_page.hpp"
+#endif
 
 namespace ops::detail {
 
@@ -46,55 +52,75 @@ struct ErrorRecord {
     static constexpr std::int64_t taken = 2;
 
     std::int64_t state;
+    std::int64_t call;       // whose error it holds or last held
     std::int64_t operation;  // the host's address of its name
     std::int64_t fault, first, second;
+    std::int64_t calls;  // how many have had a number
     ErrorRecord* on_device;
 };
+
+#if defined(OPS_BACKEND_HOST)
+
+/// Kernels run on the calling thread, which collects their error before any other can.
+inline ErrorRecord* error_record() {
+    static constinit thread_local ErrorRecord record{};
+    record.on_device = &record;
+    return &record;
+}
+
+inline RuntimeError open_error_record() { return {}; }
+
+#else
 
 // The name is exported, also from a library with hidden visibility, so that the dynamic linker
 // gives all the code in a process one record. Its number changes with `ErrorRecord` and with the
 // meaning of a `Fault`.
-#if defined(OPS_BACKEND_HIP)
-#define OPS_ERROR_RECORD ops_error_record_1_hip
-#elif defined(OPS_BACKEND_CUDA)
-#define OPS_ERROR_RECORD ops_error_record_1_cuda
-#else
-#define OPS_ERROR_RECORD ops_error_record_1_host
-#endif
-
 extern "C" {
-__attribute__((visibility("default"))) inline std::atomic<ErrorRecord*> OPS_ERROR_RECORD{nullptr};
+__attribute__((visibility("default"))) inline std::atomic<ErrorRecord*> ops_error_record_1{nullptr};
 }
 
 /// The record, or null until an operation that can report has run.
-inline std::atomic<ErrorRecord*>& error_record() { return OPS_ERROR_RECORD; }
-
-#undef OPS_ERROR_RECORD
+inline ErrorRecord* error_record() { return ops_error_record_1.load(); }
 
 /// Makes the record unless there is one. It takes no lock that a fork could leave held, so threads
 /// that race here each make a page, and one of those is used. None is ever freed.
 inline RuntimeError open_error_record() {
-    ErrorRecord* known = error_record().load();
+    ErrorRecord* known = error_record();
     if (known != nullptr) return {};
     MappedPage page;
     if (auto error = map_page(page)) return error;
     auto* record = static_cast<ErrorRecord*>(page.on_host);
     record->on_device = static_cast<ErrorRecord*>(page.on_device);
-    error_record().compare_exchange_strong(known, record);
+    if (ops_error_record_1.compare_exchange_strong(known, record)) {
+        ::pthread_atfork(nullptr, nullptr, [] { ops_error_record_1.store(nullptr); });
+    }
     return {};
 }
+
+#endif
 
 /// The kernel argument that `report` needs.
 struct Reporter {
     ErrorRecord* record;
     const char* operation;
+    std::int64_t call;
 };
 
-/// The member `errors` of a problem whose kernels report. The record is open when that runs.
+/// The member `errors` of a problem whose kernels report.
 struct ErrorSource {
     const char* operation;  // a string literal
+    std::int64_t call = 0;
 
-    Reporter reporter() const { return {error_record().load()->on_device, operation}; }
+    /// Readies it for one run. A number keeps kernels that are still running from recording their
+    /// error again once it has been collected. A captured call gets none, as each replay counts.
+    RuntimeError open(Stream stream) {
+        if (auto error = open_error_record()) return error;
+        if (may_be_capturing(stream)) return {};
+        call = __atomic_add_fetch(&error_record()->calls, 1, __ATOMIC_RELAXED);
+        return {};
+    }
+
+    Reporter reporter() const { return {error_record()->on_device, operation, call}; }
 };
 
 }  // namespace ops::detail

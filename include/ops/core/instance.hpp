@@ -194,19 +194,19 @@ inline Status check_workspace(const Workspace& workspace, std::size_t needed,
 }
 
 template <class Problem>
-Status run_in_workspace(const Pick<Problem>& picked, const Described<Problem>& described,
-                        const Workspace& workspace, Stream stream) {
+Status run_in_workspace(const Pick<Problem>& picked, const Problem& problem,
+                        std::span<const Operand> tensors, const Workspace& workspace,
+                        Stream stream) {
     const std::size_t needed = picked.estimate.workspace_bytes;
-    if (needed == 0) return picked.instance->run(described.problem, nullptr, stream);
+    if (needed == 0) return picked.instance->run(problem, nullptr, stream);
     if (workspace.data != nullptr || workspace.bytes > 0) {
-        if (Status status = check_workspace(workspace, needed, described.tensors); !status.ok()) {
+        if (Status status = check_workspace(workspace, needed, tensors); !status.ok())
             return status;
-        }
-        return picked.instance->run(described.problem, workspace.data, stream);
+        return picked.instance->run(problem, workspace.data, stream);
     }
     void* scratch = nullptr;
     if (auto error = allocate_async(&scratch, needed, stream)) return error;
-    const RuntimeError launched = picked.instance->run(described.problem, scratch, stream);
+    const RuntimeError launched = picked.instance->run(problem, scratch, stream);
     const RuntimeError released = release_async(scratch, stream);
     return launched ? launched : released;
 }
@@ -221,12 +221,15 @@ Status run(const Pick<Problem>& picked, const Described<Problem>& described,
     }
     if (!described.status().ok()) return described.status();
     if (!picked.status.ok() || described.empty) return picked.status;
-    if constexpr (requires { described.problem.errors.reporter(); }) {
-        if (auto error = open_error_record()) return error;
+    if constexpr (requires { described.problem.errors; }) {
+        Problem problem = described.problem;
+        if (auto error = problem.errors.open(stream)) return error;
+        Status status = run_in_workspace(picked, problem, described.tensors, workspace, stream);
+        if (backend == Backend::host && status.ok()) status = collect_error();
+        return status;
+    } else {
+        return run_in_workspace(picked, described.problem, described.tensors, workspace, stream);
     }
-    Status status = run_in_workspace(picked, described, workspace, stream);
-    if (backend == Backend::host && status.ok()) status = collect_error();
-    return status;
 }
 
 /// The body of every one-call function.

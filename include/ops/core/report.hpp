@@ -16,7 +16,9 @@ OPS_DEVICE void report(const Reporter& reporter, Fault fault, std::int64_t first
     unless_busy<ErrorRecord>([&] {
         ErrorRecord* record = reporter.record;
         if (load_from_host(&record->state) != ErrorRecord::empty) return;
+        if (reporter.call != 0 && load_from_host(&record->call) == reporter.call) return;
         fence_system();
+        store_to_host(&record->call, reporter.call);
         store_to_host(&record->operation, reinterpret_cast<std::int64_t>(reporter.operation));
         store_to_host(&record->fault, static_cast<std::int64_t>(fault));
         store_to_host(&record->first, first);

@@ -85,6 +85,8 @@ struct Add {
 
 /// a × b.
 struct Mul : detail::SetOnly {
+    using Builtin = Mul;
+
     template <class T>
     OPS_HOST_DEVICE static constexpr T GetIdentityValue() {
         return T{1};

@@ -11,9 +11,11 @@ namespace ops::detail {
 
 /// Whether `F` has any of the members of a stateful functor, in whatever form.
 template <class F, class T>
-concept MeansToKeepState = requires { typename F::template State<T>; } || requires {
-    typename F::State;
-} || requires(F functor, T value) { functor.Lift(value); };
+concept MeansToKeepState =
+    requires { typename F::template State<T>; } || requires { typename F::State; } ||
+    requires(F functor, T value) { functor.Lift(value); } ||
+    requires(F functor, T value) { functor.Merge(value, value); } ||
+    requires(F functor, T value) { functor.Lower(value); };
 
 template <class F, class T>
 using FoldOf = void (F::*)(T&, T) const;
@@ -55,5 +57,10 @@ template <class F, class T>
 concept InheritsArithmetic =
     InheritsIdentity<F, T> && ((InheritsLift<F, T> && InheritsMerge<F, T>) ||
                                (!MeansToKeepState<F, T> && InheritsOperator<F, T>));
+
+/// Whether `F` is `Plain`, a built-in functor without a state, or derives from it and changes
+/// nothing.
+template <class F, class Plain, class T>
+concept ActsAs = std::is_base_of_v<Plain, F> && !MeansToKeepState<F, T> && InheritsArithmetic<F, T>;
 
 }  // namespace ops::detail

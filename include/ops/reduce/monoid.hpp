@@ -82,15 +82,19 @@ struct Flagged {
     OPS_HOST_DEVICE operator Inner() const { return inner; }
 };
 
-/// Gives a true identity to a monoid whose own may count as a value.
-template <class M>
+/// Gives a true identity to a functor whose own may count as a value.
+template <class F, class T>
 struct FlaggedMonoid {
-    using Value = typename M::Value;
+    using M = StatefulMonoid<F, T>;
+    using Value = T;
     using State = Flagged<typename M::State>;
 
     OPS_HOST_DEVICE static State identity() { return {M::identity(), false}; }
     OPS_HOST_DEVICE static State lift(Value value) { return M::lift(value); }
-    OPS_HOST_DEVICE static Value lower(State state) { return M::lower(state.inner); }
+
+    OPS_HOST_DEVICE static Value lower(State state) {
+        return state.present ? M::lower(state.inner) : F::template GetIdentityValue<T>();
+    }
 
     OPS_HOST_DEVICE static State merge(State a, State b) {
         if (!a.present) return b;
@@ -105,14 +109,14 @@ struct FlaggedMonoid {
 template <class F, class T>
 auto choose_monoid() {
     static_assert(check_members<F, T>());
-    if constexpr (std::is_same_v<F, reduce::Mul> && std::is_floating_point_v<T>) {
+    if constexpr (ActsAs<F, reduce::Mul, T> && std::is_floating_point_v<T>) {
         return Product<T>{};
     } else if constexpr (!reduce::StatefulFunctor<F, T>) {
         return PlainMonoid<F, T>{};
     } else if constexpr (HasEmptyState<F, T> || InheritsArithmetic<F, T> || AddsAtomically<F, T>) {
         return StatefulMonoid<F, T>{};
     } else {
-        return FlaggedMonoid<StatefulMonoid<F, T>>{};
+        return FlaggedMonoid<F, T>{};
     }
 }
 

@@ -248,7 +248,9 @@ struct FunctorCarry {
     /// These merge in f64, so that no error piles up over the pieces. A user's functor need not
     /// take that type.
     static constexpr bool widens =
-        !std::is_integral_v<T> && is_any_of<Functor, reduce::Add, reduce::Mul, reduce::LogAddExp>;
+        !std::is_integral_v<T> &&
+        (ActsAs<Functor, reduce::Add, Value> || ActsAs<Functor, reduce::Mul, Value> ||
+         std::is_same_v<Functor, reduce::LogAddExp>);
 
     OPS_DEVICE static auto widened(State state) {
         if constexpr (std::is_arithmetic_v<State>) {

@@ -84,9 +84,9 @@ OPS_DEVICE auto values_or(const Tile& tile, const Loaded& run, Value nothing) {
 
 template <class Functor, class Value>
 auto choose_scan_monoid() {
-    if constexpr (std::is_floating_point_v<Value> && std::is_same_v<Functor, reduce::Add>) {
+    if constexpr (std::is_floating_point_v<Value> && ActsAs<Functor, reduce::Add, Value>) {
         return MonotoneSum<Value>{};
-    } else if constexpr (std::is_floating_point_v<Value> && std::is_same_v<Functor, reduce::Mul>) {
+    } else if constexpr (std::is_floating_point_v<Value> && ActsAs<Functor, reduce::Mul, Value>) {
         return NormalizedProduct<Value>{};
     } else {
         return choose_monoid<Functor, Value>();
