@@ -130,7 +130,8 @@ class ThreadScan<MonotoneSum<T>, Items> {
     /// Whether the rest of the run adds nothing to an item, or less than rounding has.
     OPS_DEVICE bool reaches_end(int item, Ends ends) const {
         const T sum = sums_[item];
-        return (sum == total()) | ((sum < total()) & (ends.before + sum > ends.after));
+        const T all = total();
+        return (sum == all) | ((sum < all) & (ends.before + sum > ends.after));
     }
 
     Starts starts_;

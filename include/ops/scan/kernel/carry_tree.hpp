@@ -123,7 +123,7 @@ struct CarryTree {
 
     /// The next tile's sum of siblings is then this one's plus one more. The shuffles overlap.
     OPS_DEVICE static State in_series(State own, int count) {
-        constexpr int batch = 8;
+        constexpr int batch = 4;
         State total = M::identity();
         OPS_NO_UNROLL
         for (int first = 0; first < count; first += batch) {

@@ -131,14 +131,15 @@ struct SplitKernel {
             const Crews& all = kernel_.crews;
             if (crew() >= all.count) return;
             const int last = crew() == all.count - 1 ? all.levels : crew() + 1;
-            const auto part = from.gather(line(), leaf, crew(), Monotone<M> ? crew() + 1 : last);
-            if (leads()) shared<PartsOf<M>, Parts<D>>()[crew() * held() + team()] = part;
             if constexpr (Monotone<M>) {
                 OPS_NO_UNROLL
-                for (int level = crew() + 1; level < last; ++level) {
-                    const auto higher = from.gather(line(), leaf, level, level + 1);
-                    if (leads()) shared<PartsOf<M>, Parts<D>>()[level * held() + team()] = higher;
+                for (int level = crew(); level < last; ++level) {
+                    const auto part = from.gather(line(), leaf, level, level + 1);
+                    if (leads()) shared<PartsOf<M>, Parts<D>>()[level * held() + team()] = part;
                 }
+            } else {
+                const auto part = from.gather(line(), leaf, crew(), last);
+                if (leads()) shared<PartsOf<M>, Parts<D>>()[crew() * held() + team()] = part;
             }
         }
 

@@ -57,15 +57,16 @@ struct RowOrder {
     }
 };
 
-/// The rows at some positions. Without words, each position is its own row.
-template <bool MayLackWords>
+/// The rows at some positions. Without words, each position is its own row. If the host knows which
+/// it is, a null pointer says so and takes no register; else the sign bit of the position does.
+template <bool HostKnows>
 class OrderedRows {
   public:
     OPS_DEVICE OrderedRows(const RowOrder& order, bool has_words, std::int64_t rows, Span span)
-        : words_(order.words),
+        : words_(has_words || !HostKnows ? order.words : nullptr),
           mask_((std::int64_t{1} << order.row_bits) - 1),
           highest_(rows - 1),
-          position_(has_words ? span.first : span.first | INT64_MIN),
+          position_(has_words || HostKnows ? span.first : span.first | INT64_MIN),
           left_(clamp_count(span.size(), INT32_MAX)) {}
 
     OPS_DEVICE int left() const { return left_; }
@@ -74,7 +75,7 @@ class OrderedRows {
         Array<std::int64_t, strip_depth> rows;
         OPS_UNROLL
         for (int d = 0; d < strip_depth; ++d) {
-            const bool has_word = d < left_ && (!MayLackWords || position_ >= 0);
+            const bool has_word = d < left_ && (HostKnows ? words_ != nullptr : position_ >= 0);
             rows[d] = has_word ? words_[position_ + d] : position_ + d;
         }
         OPS_UNROLL
@@ -86,8 +87,7 @@ class OrderedRows {
 
   private:
     const std::int64_t* words_;
-    std::int64_t mask_, highest_;
-    std::int64_t position_;  // with the sign bit set if there are no words, which spares a register
+    std::int64_t mask_, highest_, position_;
     int left_;
 };
 

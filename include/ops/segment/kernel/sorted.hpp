@@ -66,8 +66,8 @@ struct SortedKernel {
         if (work.segment < 0) return;
 
         // Scaled rows have no registers to spare for the choice, so their plan always has words.
-        const bool has_words = !is_plain || (level.shift == 0 && order.has_words());
-        const OrderedRows<is_plain> rows(order, has_words, level.items, work.items);
+        const bool has_words = level.shift == 0 && (!is_plain || order.has_words());
+        const OrderedRows<!is_plain> rows(order, has_words, level.items, work.items);
         const std::int64_t row = is_anchor ? task : work.segment;
         const Share strip(layout, teams, strips.remainder(block));
         const auto totals = strip.gather(rows, terms);
