@@ -27,20 +27,26 @@ OPS_DEVICE T from_behind(T value, int distance) {
 /// Merges into each lane's state those of the `reach` lanes behind it, all within the wave. A lane
 /// that reaches at all reaches one further than the lane behind it. No result that is used reaches
 /// further than `longest`, which is the same on every lane.
-///
-/// It is a Kogge-Stone scan, or for a monotone sum Sklansky's, whose prefixes share one tree.
 template <class M, Direction D>
+    requires(!Monotone<M>)
 OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int longest) {
     OPS_UNROLL
     for (int distance = 1; distance < max_wave_size; distance *= 2) {
         if (distance >= wave_size() || distance > longest) break;
-        if constexpr (Monotone<M>) {
-            const auto left_half = from_behind<D>(state, (reach & (distance - 1)) + 1);
-            if ((reach & distance) != 0) state = M::merge(left_half, state);
-        } else {
-            const auto behind = from_behind<D>(state, distance);
-            state = M::merge(distance <= reach ? behind : M::identity(), state);
-        }
+        const auto behind = from_behind<D>(state, distance);
+        state = M::merge(distance <= reach ? behind : M::identity(), state);
+    }
+    return state;
+}
+
+/// The same by Sklansky's scan in place of Kogge and Stone's, since its prefixes share one tree.
+template <Monotone M, Direction D>
+OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int longest) {
+    OPS_UNROLL
+    for (int half = 1; half < max_wave_size; half *= 2) {
+        if (half >= wave_size() || half > longest) continue;
+        const auto left_half = from_behind<D>(state, (reach & (half - 1)) + 1);
+        if ((reach & half) != 0) state = M::merge(left_half, state);
     }
     return state;
 }
