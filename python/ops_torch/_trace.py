@@ -57,7 +57,6 @@ def traceable(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
     name = function.__name__
     _functions[name] = function
 
-    @wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         if torch._C._get_tracing_state():
             return _record(name, arguments, keywords)  # type: ignore[no-any-return]
@@ -65,4 +64,4 @@ def traceable(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
     # `torch.compile` counts recompilations by code object, so the functions must not share one.
     call.__code__ = call.__code__.replace(co_name=name)
-    return call
+    return wraps(function)(call)
