@@ -82,8 +82,9 @@ TEST(UserReduction, PaddingIsNoSample) {
                          .ok()) {
                     return 0;
                 }
-                for (const float got : y.to_host())
+                for (const float got : y.to_host()) {
                     EXPECT_NEAR(got / variance_of_ramp(length), 1, 1e-4);
+                }
             }
             return 1;
         });

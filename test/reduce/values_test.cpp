@@ -103,8 +103,9 @@ void expect_everywhere(const std::string& name, const Values& line, double want,
     FoldTrial trial{
         {.name = name, .shape = {16, std::ssize(line)}, .reduce = {{1}}, .dtype = dtype}};
     trial.admits_atomics = false;
-    for (int i = 0; i < 16; ++i)
+    for (int i = 0; i < 16; ++i) {
         trial.x_values.insert(trial.x_values.end(), line.begin(), line.end());
+    }
     for (const Dims& strides : {Dims{}, Dims{1, 16}}) {
         trial.x = {strides};
         for (const auto& [instance, outcome] : check_instances(trial)) {

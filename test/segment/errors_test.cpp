@@ -15,8 +15,6 @@
 namespace ops::test {
 namespace {
 
-using profiler::Content;
-
 /// The error of a call, which a GPU reports late.
 Status outcome_of(const Status& returned) { return returned.ok() ? synchronize({}) : returned; }
 
@@ -28,7 +26,7 @@ void expect_found(const Status& status, const std::string& words) {
 
 /// Puts `bad` among the ids or the sources. Every instance must report it, and write the results
 /// of a call that drops it.
-void expect_reported(profiler::Case call, const std::string& names, double bad,
+void expect_reported(const profiler::Case& call, const std::string& names, double bad,
                      const std::string& words) {
     SlotTrial trial{call};
     for (const profiler::Slot& slot : profiler::slots_of(call)) {

@@ -200,8 +200,9 @@ Status run_in_workspace(const Pick<Problem>& picked, const Problem& problem,
     const std::size_t needed = picked.estimate.workspace_bytes;
     if (needed == 0) return picked.instance->run(problem, nullptr, stream);
     if (workspace.data != nullptr || workspace.bytes > 0) {
-        if (Status status = check_workspace(workspace, needed, tensors); !status.ok())
+        if (Status status = check_workspace(workspace, needed, tensors); !status.ok()) {
             return status;
+        }
         return picked.instance->run(problem, workspace.data, stream);
     }
     void* scratch = nullptr;

@@ -37,7 +37,7 @@ template <class F, class T>
 concept ExtremeFunctor =
     Functor<F, T> && std::invocable<const F, T&, T&, bool&> &&
     !std::invocable<const F, T&, T&, bool> &&
-    !(StatefulFunctor<F, T> && detail::InheritsOperator<F, T> && !detail::InheritsArithmetic<F, T>);
+    (!StatefulFunctor<F, T> || !detail::InheritsOperator<F, T> || detail::InheritsArithmetic<F, T>);
 
 }  // namespace ops::reduce
 

@@ -120,8 +120,9 @@ struct FlatGatherKernel {
         for (int k = 0; k < Items; ++k) {
             if (row(k) < layout.rows) *layout.of_ids.at(row(k), column(k)) = read[k];
         }
-        if (drops) [[unlikely]]
+        if (drops) [[unlikely]] {
             inspect();
+        }
     }
 
   private:

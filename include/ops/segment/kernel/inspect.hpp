@@ -20,16 +20,18 @@ OPS_DEVICE std::int64_t highest_of(const Array<std::int64_t, Count>& ids) {
 
 /// Reports an id, or the highest of several, if it is an error.
 OPS_DEVICE void inspect_id(const IdMemory& ids, std::int64_t id, const Reporter& reporter) {
-    if (id < ids.segments || !ids.inspects_each()) [[likely]]
+    if (id < ids.segments || !ids.inspects_each()) [[likely]] {
         return;
+    }
     report(reporter, ids.inspection == Inspection::ids ? Fault::id : Fault::source, id,
            ids.segments);
 }
 
 /// If the `count` ids are a plan's, the launch's first thread reports what its header gives away.
 OPS_DEVICE void inspect_plan(const IdMemory& ids, std::int64_t count, const Reporter& reporter) {
-    if (!ids.is_planned() || block_index() != 0 || thread_index() != 0) [[likely]]
+    if (!ids.is_planned() || block_index() != 0 || thread_index() != 0) [[likely]] {
         return;
+    }
     const PlanHeader& header = PlanHeader::before(ids);
     const bool fits = header.is_for(count, ids.segments);
     if (fits && (header.highest == 0 || ids.inspection == Inspection::plan_sizes)) return;

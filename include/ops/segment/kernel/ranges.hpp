@@ -34,8 +34,9 @@ struct RangeSortKernel {
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        if (static_cast<int>(block_index()) == ranges) [[unlikely]]
+        if (static_cast<int>(block_index()) == ranges) [[unlikely]] {
             return inspect_and_copy();
+        }
         auto& tallies = shared<Tallies>();
         auto& own = tallies[crew()];
         for (int key = crew_lane(); key < range; key += min_wave_size) own[key] = 0;

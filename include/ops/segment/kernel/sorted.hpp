@@ -57,8 +57,9 @@ struct SortedKernel {
 
     OPS_DEVICE void operator()() const {
         const int block = static_cast<int>(block_index()) - inspectors;
-        if (block < 0) [[unlikely]]
+        if (block < 0) [[unlikely]] {
             return inspect();
+        }
         const std::int64_t task = std::int64_t{strips.divide(block)} * teams.slots() + teams.slot();
         const bool is_anchor = task < level.anchors();
         const Work work =

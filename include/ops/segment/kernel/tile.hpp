@@ -83,8 +83,9 @@ struct TileKernel {
             *layout.of_segments.at(first_segment + segment, column) =
                 convert<T>(M::lower(total(tile, order.extents[segment])));
         }
-        if (is_dropped || layout.id_memory().is_planned()) [[unlikely]]
+        if (is_dropped || layout.id_memory().is_planned()) [[unlikely]] {
             inspect();
+        }
     }
 
   private:
