@@ -50,19 +50,22 @@ namespace detail {
 /// What a GPU thread is waiting for.
 enum class Wait { turn, other_block, shuffle, barrier, finished };
 
-/// A pool of fiber stacks. A failed launch unwinds its fibers, which leaves ASan's marks behind.
+/// A pool of fiber stacks. A fiber leaves ASan's marks on the frames that it never returns from:
+/// the top few, or any if a failed launch unwinds it.
 struct Stacks : boost::context::pooled_fixedsize_stack {
     // Stacks a power of two apart would all have their tops in the same sets of the CPU's cache.
     static constexpr std::size_t bytes = (std::size_t{64} << 10) + 768;
 
     Stacks() : basic_pooled_fixedsize_stack(bytes, 64, 64) {}
 
-    boost::context::stack_context allocate() {
-        const auto stack = basic_pooled_fixedsize_stack::allocate();
+    static inline thread_local bool is_unwinding = false;
+
+    void deallocate(boost::context::stack_context& stack) noexcept {
 #if defined(__SANITIZE_ADDRESS__)
-        ASAN_UNPOISON_MEMORY_REGION(static_cast<char*>(stack.sp) - stack.size, stack.size);
+        const std::size_t marked = is_unwinding ? stack.size : 4096;
+        ASAN_UNPOISON_MEMORY_REGION(static_cast<char*>(stack.sp) - marked, marked);
 #endif
-        return stack;
+        basic_pooled_fixedsize_stack::deallocate(stack);
     }
 };
 
@@ -87,6 +90,9 @@ class Scheduler {
             if (advance(**chosen)) live.erase(chosen);
             if (++idle_turns_ > max_idle_turns) error_ = "deadlock: every live block is waiting";
         }
+        Stacks::is_unwinding = true;
+        live.clear();
+        Stacks::is_unwinding = false;
         active() = nullptr;
         return {error_};
     }
