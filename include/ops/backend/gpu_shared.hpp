@@ -31,6 +31,14 @@ OPS_DEVICE T& shared() {
     return detail::shared_object<T, Tag>();
 }
 
+#elif !defined(__CUDA_ARCH__)
+
+// nvcc's host pass only checks the call, and in 12.1 the form below crashes it.
+template <class T, class Tag = void>
+OPS_DEVICE T& shared() {
+    return detail::shared_object<T, Tag>();
+}
+
 #else
 
 // nvcc takes a lambda as the default argument of a variable template only, and cannot name a device
@@ -39,13 +47,10 @@ namespace detail {
 
 #pragma nv_diagnostic push
 #pragma nv_diag_suppress 1301
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wnon-template-friend"
 template <class T, int Number>
 struct Site {
     friend auto is_taken(Site);
 };
-#pragma GCC diagnostic pop
 #pragma nv_diagnostic pop
 
 template <class T, int Number>
