@@ -22,21 +22,24 @@ GuardedTensor::GuardedTensor(ops_dtype dtype, const Dims& lengths, const Placeme
             placement.strides.size() > 0 ? placement.strides : contiguous_strides(lengths)) {
     std::vector<std::int64_t> offsets{0};
     for (int dim = 0; dim < lengths.size(); ++dim) {
-        std::vector<std::int64_t> deeper;
+        std::vector<std::int64_t> deeper(offsets.size() * static_cast<std::size_t>(lengths[dim]));
+        const std::int64_t length = lengths[dim];
+        const std::int64_t stride = view_.strides[dim];
+        auto next = deeper.begin();
         for (const std::int64_t offset : offsets) {
-            for (std::int64_t i = 0; i < lengths[dim]; ++i) {
-                deeper.push_back(offset + i * view_.strides[dim]);
-            }
+            for (std::int64_t i = 0; i < length; ++i) *next++ = offset + i * stride;
         }
         offsets = std::move(deeper);
     }
     if (offsets.empty()) return;
     const auto [low, high] = std::ranges::minmax(offsets);
     const std::int64_t origin = placement.guard + placement.misalign - low;
-    const auto in_bytes = [&](std::int64_t offset) {
-        return static_cast<std::size_t>((origin + offset) * dtype_size(dtype));
+    const std::int64_t element_bytes = dtype_size(dtype);
+    const auto in_bytes = [=](std::int64_t offset) {
+        return static_cast<std::size_t>((origin + offset) * element_bytes);
     };
-    for (const std::int64_t offset : offsets) offsets_.push_back(in_bytes(offset));
+    offsets_.resize(offsets.size());
+    std::ranges::transform(offsets, offsets_.begin(), in_bytes);
     memory_ = DeviceBuffer<std::byte>(std::vector(in_bytes(high + 1 + placement.guard), poison));
     view_.data = memory_.data() + in_bytes(0);
 }

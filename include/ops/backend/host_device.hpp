@@ -92,7 +92,7 @@ RuntimeError launch_grid(const Kernel& kernel, Grid grid, Stream /*stream*/) {
     if (std::uint64_t{grid.columns} * grid.threads > UINT32_MAX) {
         return {"grid × block reaches 2^32 in one dimension"};
     }
-    return Scheduler(static_cast<int>(grid.threads), [&] { kernel(); }).run(grid.blocks);
+    return Scheduler(grid.threads, [&] { kernel(); }).run(grid.blocks);
 }
 
 }  // namespace detail

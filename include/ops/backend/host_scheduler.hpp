@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
-#include <map>
 #include <memory>
 #include <numeric>
 #include <random>
@@ -18,13 +17,9 @@
 #include <vector>
 
 #include <boost/context/fiber.hpp>
-#include <boost/context/pooled_fixedsize_stack.hpp>
+#include <boost/context/fixedsize_stack.hpp>
 
 #include "ops/backend/platform.hpp"
-
-#if defined(__SANITIZE_ADDRESS__)
-#include <sanitizer/asan_interface.h>
-#endif
 
 #if !defined(OPS_HOST_WAVE_SIZE)
 #define OPS_HOST_WAVE_SIZE 32
@@ -50,50 +45,35 @@ namespace detail {
 /// What a GPU thread is waiting for.
 enum class Wait { turn, other_block, shuffle, barrier, finished };
 
-/// A pool of fiber stacks. A fiber leaves ASan's marks on the frames that it never returns from:
-/// the top few, or any if a failed launch unwinds it.
-struct Stacks : boost::context::pooled_fixedsize_stack {
-    // Stacks a power of two apart would all have their tops in the same sets of the CPU's cache.
-    static constexpr std::size_t bytes = (std::size_t{64} << 10) + 768;
-
-    Stacks() : basic_pooled_fixedsize_stack(bytes, 64, 64) {}
-
-    static inline thread_local bool is_unwinding = false;
-
-    void deallocate(boost::context::stack_context& stack) noexcept {
-#if defined(__SANITIZE_ADDRESS__)
-        const std::size_t marked = is_unwinding ? stack.size : 4096;
-        ASAN_UNPOISON_MEMORY_REGION(static_cast<char*>(stack.sp) - marked, marked);
-#endif
-        basic_pooled_fixedsize_stack::deallocate(stack);
-    }
-};
-
 class Scheduler {
   public:
-    Scheduler(int threads, std::function<void()> kernel)
-        : threads_(threads), kernel_(std::move(kernel)), random_(host_schedule().seed++) {}
+    Scheduler(std::size_t threads, std::function<void()> kernel)
+        : threads_(threads), kernel_(std::move(kernel)), waves_(threads / wave_size_) {
+        std::iota(waves_.begin(), waves_.end(), 0);
+    }
 
     static Scheduler& current() { return *active(); }
 
     RuntimeError run(std::uint32_t blocks) {
+        // Making a fiber takes longer than most threads run, so they outlive the launch.
+        static thread_local std::vector<Block> residents;
+        residents.resize(live_blocks);
+
         active() = this;
         std::vector<std::uint32_t> pending(blocks);
         std::iota(pending.begin(), pending.end(), 0U);
         std::shuffle(pending.begin(), pending.end(), random_);
-        std::vector<std::unique_ptr<Block>> live;
-        while (error_ == nullptr && !(pending.empty() && live.empty())) {
-            for (; live.size() < live_blocks && !pending.empty(); pending.pop_back()) {
-                live.push_back(start(pending.back()));
+        std::size_t live = 0;  // the first so many residents
+        while (error_ == nullptr && !(pending.empty() && live == 0)) {
+            for (; live < live_blocks && !pending.empty(); pending.pop_back()) {
+                start(residents[live++], pending.back());
             }
-            const auto chosen = live.begin() + static_cast<std::ptrdiff_t>(random_() % live.size());
-            if (advance(**chosen)) live.erase(chosen);
+            Block& chosen = residents[random_() % live];
+            if (advance(chosen)) std::swap(chosen, residents[--live]);
             if (++idle_turns_ > max_idle_turns) error_ = "deadlock: every live block is waiting";
         }
-        Stacks::is_unwinding = true;
-        live.clear();
-        Stacks::is_unwinding = false;
         active() = nullptr;
+        if (error_ != nullptr) residents.clear();
         return {error_};
     }
 
@@ -105,7 +85,8 @@ class Scheduler {
         Thread& self = *thread_;
         self.wait = reason;
         self.site = site;
-        self.scheduler = std::move(self.scheduler).resume();
+        if (reason != Wait::other_block) idle_turns_ = 0;
+        switch_from(self.fiber);
     }
 
     template <class T>
@@ -132,13 +113,14 @@ class Scheduler {
 
     /// Each shared object is a heap block of its own, so that a sanitizer sees overruns.
     void* shared(const void* key, std::size_t bytes) {
-        std::vector<std::byte>& object = block_->shared[key];
-        if (object.empty()) {
-            object.assign(bytes, std::byte{0xff});  // NaN as a float, -1 as an integer
-            block_->shared_bytes += bytes;
-            if (block_->shared_bytes > max_shared_bytes) error_ = "over 48 KiB of shared memory";
+        for (SharedObject& object : block_->shared) {
+            if (object.key == key) return object.bytes.data();
         }
-        return object.data();
+        block_->shared_bytes += bytes;
+        if (block_->shared_bytes > max_shared_bytes) error_ = "over 48 KiB of shared memory";
+        // NaN as a float, -1 as an integer.
+        block_->shared.push_back({key, std::vector<std::byte>(bytes, std::byte{0xff})});
+        return block_->shared.back().bytes.data();
     }
 
   private:
@@ -146,23 +128,40 @@ class Scheduler {
     static constexpr std::size_t max_shared_bytes = std::size_t{48} << 10;
     static constexpr int max_idle_turns = 10000;
 
+    // Stacks a power of two apart would all have their tops in the same sets of the CPU's cache.
+    static constexpr std::size_t stack_bytes = (std::size_t{64} << 10) + 768;
+
+    using Fiber = boost::context::fiber;
     using Parcel = std::array<std::byte, 64>;
 
     struct Thread {
-        boost::context::fiber fiber, scheduler;
-        Wait wait = Wait::turn;
+        Fiber fiber{std::allocator_arg, boost::context::fixedsize_stack(stack_bytes), serve};
+        Wait wait = Wait::finished;
         std::uint_least32_t site = 0;
         unsigned shuffles = 0;
         bool vote = false;
         std::uint64_t votes = 0;  // of its wave, when that last met
         std::array<Parcel, 2> parcels;
+
+        Thread() = default;
+        Thread(Thread&&) = default;
+
+        /// One that a failed launch has left waiting is unwound by `~Fiber`.
+        ~Thread() {
+            if (fiber && wait == Wait::finished) std::move(fiber).resume();
+        }
+    };
+
+    struct SharedObject {
+        const void* key;
+        std::vector<std::byte> bytes;
     };
 
     struct Block {
         std::uint32_t index = 0;
-        std::map<const void*, std::vector<std::byte>> shared;
+        std::vector<SharedObject> shared;
         std::size_t shared_bytes = 0;
-        std::vector<Thread> threads;
+        std::vector<Thread> threads;  // as many as any launch has had
     };
 
     static Scheduler*& active() {
@@ -172,49 +171,66 @@ class Scheduler {
 
     static bool runnable(const Thread& thread) { return thread.wait <= Wait::other_block; }
 
-    std::unique_ptr<Block> start(std::uint32_t index) {
-        static thread_local Stacks stacks;
-        auto block = std::make_unique<Block>();
-        block->index = index;
-        block->threads.resize(static_cast<std::size_t>(threads_));
-        for (Thread& thread : block->threads) {
-            const auto body = [this, &thread](boost::context::fiber&& scheduler) {
-                thread.scheduler = std::move(scheduler);
-                kernel_();
-                thread.wait = Wait::finished;
-                return std::move(thread.scheduler);
-            };
-            thread.fiber = boost::context::fiber(std::allocator_arg, stacks, body);
+    /// A fiber runs one GPU thread after another, and ends when it is resumed outside a launch.
+    static Fiber serve(Fiber&& resumer) {
+        while (Scheduler* scheduler = active()) {
+            *scheduler->resumer_ = std::move(resumer);
+            scheduler->kernel_();
+            scheduler->idle_turns_ = 0;
+            scheduler->thread_->wait = Wait::finished;
+            scheduler->resumer_ = &scheduler->thread_->fiber;
+            resumer = std::move(scheduler->next_fiber()).resume();
         }
-        return block;
+        return std::move(resumer);
+    }
+
+    std::span<Thread> threads_of(Block& block) const { return {block.threads.data(), threads_}; }
+
+    void start(Block& block, std::uint32_t index) const {
+        block.index = index;
+        block.shared.clear();
+        block.shared_bytes = 0;
+        block.threads.resize(std::max(block.threads.size(), threads_));
+        for (Thread& thread : threads_of(block)) {
+            thread.wait = Wait::turn;
+            thread.shuffles = 0;
+        }
     }
 
     /// Gives each wave a turn, in a random order. Returns whether the block has finished.
     bool advance(Block& block) {
         block_ = &block;
-        std::vector<std::span<Thread>> waves;
-        for (int first = 0; first < threads_; first += wave_size_) {
-            waves.emplace_back(block.threads.data() + first, wave_size_);
-        }
-        std::shuffle(waves.begin(), waves.end(), random_);
-        for (const std::span<Thread> wave : waves) {
+        const std::span<Thread> threads = threads_of(block);
+        std::shuffle(waves_.begin(), waves_.end(), random_);
+        for (const int wave : waves_) {
+            wave_ = threads.subspan(wave * wave_size_, wave_size_);
             do {
-                run_lanes(wave);
-            } while (meet(wave, Wait::shuffle, "divergent shuffle: not every lane reached it"));
+                scramble_ = random_() % wave_.size();
+                lanes_visited_ = 0;
+                switch_from(launcher_);
+            } while (meet(wave_, Wait::shuffle, "divergent shuffle: not every lane reached it"));
         }
-        meet(block.threads, Wait::barrier, "divergent barrier: not every thread reached it");
-        return std::ranges::all_of(block.threads,
+        meet(threads, Wait::barrier, "divergent barrier: not every thread reached it");
+        return std::ranges::all_of(threads,
                                    [](const Thread& each) { return each.wait == Wait::finished; });
     }
 
-    void run_lanes(std::span<Thread> wave) {
-        const std::size_t scramble = random_() % wave.size();
-        for (std::size_t lane = 0; lane < wave.size(); ++lane) {
-            thread_ = &wave[lane ^ scramble];
-            if (!runnable(*thread_)) continue;
-            thread_->fiber = std::move(thread_->fiber).resume();
-            if (thread_->wait != Wait::other_block) idle_turns_ = 0;
+    /// The lanes of a wave hand over to each other, and the last one back to the launcher.
+    Fiber& next_fiber() {
+        while (lanes_visited_ < wave_.size()) {
+            thread_ = &wave_[lanes_visited_++ ^ scramble_];
+            if (runnable(*thread_)) return thread_->fiber;
         }
+        return launcher_;
+    }
+
+    /// Suspends the caller, which `own` then holds.
+    void switch_from(Fiber& own) {
+        Fiber& next = next_fiber();
+        if (&next == &own) return;
+        resumer_ = &own;
+        Fiber resumer = std::move(next).resume();
+        *resumer_ = std::move(resumer);
     }
 
     /// Releases `group` if all of it waits at one `point`. It is an error if some do and the rest
@@ -240,12 +256,17 @@ class Scheduler {
         return true;
     }
 
-    int threads_;
+    std::size_t threads_;
     int wave_size_ = host_schedule().wave_size;
     std::function<void()> kernel_;
-    std::minstd_rand random_;
+    std::minstd_rand random_{host_schedule().seed++};
+    std::vector<int> waves_;  // in the order of their turns
     Block* block_ = nullptr;
+    std::span<Thread> wave_;
+    std::size_t scramble_ = 0, lanes_visited_ = 0;
     Thread* thread_ = nullptr;
+    Fiber launcher_;
+    Fiber* resumer_ = nullptr;  // where the fiber that has just handed over is to be kept
     int idle_turns_ = 0;
     const char* error_ = nullptr;
 };
