@@ -2,11 +2,11 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(ops_benchmark
-  cumsum_targets.cpp diagonal_targets.cpp listing.cpp logcumsumexp_targets.cpp loss_targets.cpp
-  main.cpp pattern_targets.cpp reduce_targets.cpp segment_targets.cpp)
+  diagonal_targets.cpp listing.cpp logcumsumexp_targets.cpp loss_targets.cpp main.cpp
+  pattern_targets.cpp segment_targets.cpp targets.cpp)
 target_link_libraries(ops_benchmark
   PRIVATE ops_profiling ops_warnings CLI11::CLI11 nlohmann_json::nlohmann_json)
-ops_compile_quickly(ops_benchmark profiler/case.hpp)
+ops_compile_quickly(ops_benchmark)
 
 add_executable(ops_host_cost host_cost.c)
 target_link_libraries(ops_host_cost PRIVATE ops::c ops_warnings)

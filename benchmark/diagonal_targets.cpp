@@ -1,6 +1,9 @@
 #include <cstdint>
+#include <string>
 #include <utility>
 #include <vector>
+
+#include <fmt/format.h>
 
 #include "benchmark/targets.hpp"
 
@@ -12,21 +15,16 @@ std::vector<Target> diagonal_targets() {
         {9016, 4048}, {9016, 9016}, {18'132, 9016}, {36'264, 18'032}};
     std::vector<Case> published;
     for (const auto& [rows, columns] : shapes) {
-        for (const std::int64_t offset : {-50, 0, 50}) {
-            const Case dense{{.name = "", .shape = {rows, columns}, .diagonal = {offset}}};
-            published.insert(published.end(), 2, dense);
-            published.back().call.input_strides = {1, rows};
+        for (const int offset : {-50, 0, 50}) {
+            const std::string dense =
+                fmt::format("--shape {}x{} --offset {}", rows, columns, offset);
+            published.push_back({dense});
+            published.push_back({fmt::format("{} --strides 1,{}", dense, rows)});
         }
     }
-    const auto embedding = [](const char* name, const std::vector<std::int64_t>& shape,
-                              Bounds bounds = {}) -> Target {
-        return {"diagonal",
-                name,
-                "diag_embed",
-                Figure::share_of_fill,
-                bounds,
-                {},
-                {{{.name = "", .shape = shape}}}};
+    const auto embedding = [](const char* name, const Dims& shape, Bounds bounds = {}) -> Target {
+        return {"diagonal", name, "diag_embed",     Figure::share_of_fill,
+                bounds,     {},   {{shaped(shape)}}};
     };
     return {{"diagonal",
              "4 published shapes, 3 offsets, 2 layouts",

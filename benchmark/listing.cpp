@@ -1,13 +1,14 @@
 #include "benchmark/listing.hpp"
 
 #include <cstddef>
+#include <cstdint>
 #include <set>
 #include <string_view>
 
 #include <nlohmann/json.hpp>
 
+#include "ops/profile/timing.hpp"
 #include "profiler/report.hpp"
-#include "profiler/timing.hpp"
 
 namespace ops::benchmark {
 namespace {
@@ -21,24 +22,32 @@ std::string title_of(const profiler::Case& call) {
 }
 
 Json describe(const profiler::Case& call) {
-    const Dims dims =
-        call.function().family == profiler::Family::scan ? Dims{call.scan.dim} : call.reduce.dims;
-    return {{"function", call.name},
-            {"shape", call.shape},
-            {"dims", std::vector(dims.begin(), dims.end())},
-            {"input_strides", call.input_strides},
-            {"output_strides", call.output_strides},
-            {"misalign", call.misalign},
-            {"exclusive", call.scan.exclusive},
-            {"reverse", call.scan.reverse},
-            {"carries", call.carries},
-            {"segments", call.segments()},
-            {"ids", profiler::id_pattern_names.at(static_cast<std::size_t>(call.segment.ids))},
-            {"planned", call.segment.planned},
-            {"nondeterministic", call.allow_nondeterministic},
-            {"reduction", profiler::name_of(call.loss.reduction)},
-            {"weighted", call.loss.is_weighted()},
-            {"offset", call.diagonal.offset}};
+    const table::Operation& operation = *call.operation;
+    const auto whole = [&](std::string_view name) {
+        return static_cast<std::int64_t>(call.number(name));
+    };
+    const auto list = [](const Dims& dims) { return std::vector(dims.begin(), dims.end()); };
+    Dims dims = operation.find("dim") != nullptr ? Dims{whole("dim")} : Dims{};
+    if (call.options.contains("dims")) dims = std::get<Dims>(call.options.at("dims"));
+    Json json{{"function", operation.name},
+              {"shape", list(call.shape)},
+              {"dims", list(dims)},
+              {"input_strides", list(call.input_strides)},
+              {"output_strides", list(call.output_strides)},
+              {"misalign", call.misalign},
+              {"exclusive", whole("exclusive") != 0},
+              {"reverse", whole("reverse") != 0},
+              {"carries", call.carries},
+              {"segments", call.segments()},
+              {"ids", profiler::id_pattern_names.at(static_cast<std::size_t>(call.ids))},
+              {"planned", call.with.contains("plan")},
+              {"nondeterministic", call.allow_nondeterministic},
+              {"weighted", call.weighting != profiler::Weighting::none},
+              {"offset", whole("offset")}};
+    if (const table::Parameter* choice = operation.find(table::Kind::choice)) {
+        json[choice->name] = choice->choices.names[static_cast<std::size_t>(whole(choice->name))];
+    }
+    return json;
 }
 
 }  // namespace
@@ -55,8 +64,8 @@ std::string list_targets(const std::vector<Target>& targets, const std::vector<o
                    {"worst", {target.worst.f32, target.worst.sixteen_bit}},
                    {"cases", Json::array()},
                    {"plain", Json::array()}};
-        const auto add = [&](const char* key, profiler::Case call) {
-            call.name = target.function;
+        const auto add = [&](const char* key, const std::string& flags) {
+            const profiler::Case call = case_of(target, flags);
             entry[key].push_back(title_of(call));
             listing["cases"][title_of(call)] = describe(call);
         };
@@ -74,11 +83,9 @@ std::string list_calls(const std::vector<Target>& targets, const std::vector<ops
     std::set<std::string> listed;
     for (const Target& target : targets) {
         for (const Case& each : target.cases) {
-            profiler::Case call = each.call;
-            call.name = target.function;
             for (const ops_dtype dtype : dtypes) {
-                call.dtype = dtype;
-                const std::string command = profiler::command_line(call);
+                const std::string command =
+                    profiler::command_line(case_of(target, each.call, dtype));
                 if (listed.insert(command).second) log += "ops_profiler " + command + "\n";
             }
         }

@@ -1,17 +1,17 @@
 #include <cstdint>
+#include <string>
 #include <vector>
+
+#include <fmt/format.h>
 
 #include "benchmark/targets.hpp"
 
 namespace ops::benchmark {
 namespace {
 
-using ScanCase = profiler::Case;
-using Shape = std::vector<std::int64_t>;
-
 /// The shapes with which this operation was proposed for MIOpen, scanned on the last dim.
-std::vector<Case> published(bool exclusive, bool reverse) {
-    const std::vector<Shape> shapes{
+std::vector<Case> published(const char* flags) {
+    const std::vector<Dims> shapes{
         {512, 64, 112, 112}, {512, 64, 56, 56},  {512, 128, 56, 56}, {512, 128, 28, 28},
         {512, 256, 28, 28},  {512, 256, 14, 14}, {512, 512, 14, 14}, {512, 512, 7, 7},
         {512, 1024, 7, 7},   {512, 1024, 100},   {1024, 1024, 7, 7}, {1024, 1024, 100},
@@ -20,43 +20,28 @@ std::vector<Case> published(bool exclusive, bool reverse) {
         {1024, 7, 7, 512},   {1024, 100, 512},   {1024, 7, 7, 1024}, {1024, 100, 1024}};
     std::vector<Case> cases;
     cases.reserve(shapes.size());
-    for (const Shape& shape : shapes) {
-        cases.push_back({{"", shape, {-1, exclusive, reverse}}, {"", shape}});
-    }
+    for (const Dims& shape : shapes) cases.push_back({shaped(shape) + flags, shaped(shape)});
     return cases;
 }
 
-/// Matrices of about 2^26 elements with short, medium and long rows, each changed by `roughen`.
-std::vector<Case> rough(void (*roughen)(ScanCase&, std::int64_t rows, std::int64_t length)) {
+/// Matrices of about 2^26 elements with short, medium and long rows. Their `flags` may speak of the
+/// rows as {0}, and of the length plus `extra` as {1}. Without flags that is the length of a row.
+std::vector<Case> rough(std::int64_t extra, const char* flags = nullptr) {
     std::vector<Case> cases;
     for (const std::int64_t length : {28, 100, 512, 1024, 4096, 32768, 1048576}) {
         const std::int64_t rows = (std::int64_t{1} << 20) / length * 64;
-        Case& added = cases.emplace_back(Case{{"", {rows, length}}, {"", {rows, length}}});
-        roughen(added.call, rows, length);
+        const std::string plain = shaped({rows, length});
+        cases.push_back({flags
+                             ? plain + " " + fmt::format(fmt::runtime(flags), rows, length + extra)
+                             : shaped({rows, length + extra}),
+                         plain});
     }
     return cases;
 }
 
-void shorten(ScanCase& scan, std::int64_t /*rows*/, std::int64_t length) {
-    scan.shape[1] = length - 1;
+std::vector<Case> only(const Dims& shape, int dim) {
+    return {{fmt::format("{} --dim {}", shaped(shape), dim)}};
 }
-void lengthen(ScanCase& scan, std::int64_t /*rows*/, std::int64_t length) {
-    scan.shape[1] = length + 1;
-}
-void pad(ScanCase& scan, std::int64_t /*rows*/, std::int64_t length) {
-    scan.input_strides = {length + 4, 1};
-}
-void misalign(ScanCase& scan, std::int64_t /*rows*/, std::int64_t /*length*/) { scan.misalign = 1; }
-
-void transpose_inputs(ScanCase& scan, std::int64_t rows, std::int64_t /*length*/) {
-    scan.input_strides = {1, rows};
-}
-
-void transpose_all(ScanCase& scan, std::int64_t rows, std::int64_t /*length*/) {
-    scan.input_strides = scan.output_strides = {1, rows};
-}
-
-std::vector<Case> only(const Shape& shape, int dim) { return {{{"", shape, {.dim = dim}}}}; }
 
 }  // namespace
 
@@ -70,15 +55,16 @@ std::vector<Target> logcumsumexp_targets() {
             targets.push_back({group, name, function, figure, mean, worst, cases});
         }
     };
-    add("published", "24 published shapes", of_copy, {93, 85}, {75, 75}, published(false, false));
-    add("options", "with reverse", of_plain, {95, 95}, {}, published(false, true));
-    add("options", "with exclusive", of_plain, {95, 95}, {}, published(true, false));
-    add("layouts", "one step shorter", of_plain, {}, {70, 70}, rough(shorten));
-    add("layouts", "one step longer", of_plain, {}, {70, 70}, rough(lengthen));
-    add("layouts", "padded input rows", of_plain, {}, {70, 70}, rough(pad));
-    add("layouts", "unaligned bases", of_plain, {}, {70, 70}, rough(misalign));
-    add("layouts", "all transposed", of_plain, {}, {70, 70}, rough(transpose_all));
-    add("layouts", "inputs transposed", of_plain, {}, {70, 70}, rough(transpose_inputs));
+    add("published", "24 published shapes", of_copy, {93, 85}, {75, 75}, published(""));
+    add("options", "with reverse", of_plain, {95, 95}, {}, published(" --reverse"));
+    add("options", "with exclusive", of_plain, {95, 95}, {}, published(" --exclusive"));
+    add("layouts", "one step shorter", of_plain, {}, {70, 70}, rough(-1));
+    add("layouts", "one step longer", of_plain, {}, {70, 70}, rough(1));
+    add("layouts", "padded input rows", of_plain, {}, {70, 70}, rough(4, "--strides {1},1"));
+    add("layouts", "unaligned bases", of_plain, {}, {70, 70}, rough(0, "--misalign 1"));
+    add("layouts", "all transposed", of_plain, {}, {70, 70},
+        rough(0, "--strides 1,{0} --output-strides 1,{0}"));
+    add("layouts", "inputs transposed", of_plain, {}, {70, 70}, rough(0, "--strides 1,{0}"));
 
     const auto add_long = [&](const char* name, Figure figure, Bounds forward, Bounds backward,
                               const std::vector<Case>& cases) {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
-#include <iterator>
 #include <map>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -14,12 +14,9 @@
 
 #include "benchmark/listing.hpp"
 #include "benchmark/targets.hpp"
-#include "profiler/binding.hpp"
-#include "profiler/case_workload.hpp"
-#include "profiler/dtypes.hpp"
+#include "ops/profile/timing.hpp"
 #include "profiler/program.hpp"
 #include "profiler/report.hpp"
-#include "profiler/timing.hpp"
 
 namespace ops::benchmark {
 namespace {
@@ -64,19 +61,16 @@ class Runner {
 
   private:
     double figure(const Target& target, const Case& each, ops_dtype dtype) {
-        const profiler::Measurement result = measure(each.call, dtype, target.function);
+        const profiler::Measurement result = measure(case_of(target, each.call, dtype));
         if (target.figure == Figure::microseconds) return 1e6 * result.seconds;
         const double yardstick = target.figure == Figure::share_of_copy ? profiler::copy_speed()
                                  : target.figure == Figure::share_of_fill
                                      ? profiler::fill_speed()
-                                     : measure(each.plain, dtype, target.function).bytes_per_second;
+                                     : measure(case_of(target, each.plain, dtype)).bytes_per_second;
         return 100 * result.bytes_per_second / yardstick;
     }
 
-    profiler::Measurement measure(profiler::Case call, ops_dtype dtype,
-                                  const std::string& function) {
-        call.name = function;
-        call.dtype = dtype;
+    profiler::Measurement measure(const profiler::Case& call) {
         const std::string title = profiler::command_line(call);
         if (const auto known = measured_.find(title); known != measured_.end()) {
             return known->second;
@@ -84,7 +78,7 @@ class Runner {
 
         const std::int64_t sample = options_.skip_verification ? 0 : 1 << 18;
         const profiler::Measurement result =
-            profiler::measure(*profiler::make_workload(call),
+            profiler::measure(profiler::make_workload(call),
                               {.default_only = true, .verified_elements = sample})
                 .front();
         if (result.wrong) throw std::runtime_error("verification failed: " + title);
@@ -100,21 +94,8 @@ class Runner {
     std::map<std::string, profiler::Measurement> measured_;
 };
 
-std::vector<Target> built_targets(const std::vector<std::string>& groups) {
-    std::vector<Target> targets;
-    for (const auto& some :
-         {reduce_targets(), cumsum_targets(), logcumsumexp_targets(), segment_targets(),
-          loss_targets(), diagonal_targets(), pattern_targets()}) {
-        std::ranges::copy_if(some, std::back_inserter(targets), [&](const Target& target) {
-            return (groups.empty() || std::ranges::count(groups, target.group) > 0) &&
-                   std::ranges::count(profiler::bindings(), target.function,
-                                      &profiler::Binding::name) > 0;
-        });
-    }
-    return targets;
-}
-
-void print_table(const Options& options, const std::vector<ops_dtype>& dtypes) {
+void print_table(const Options& options, const std::vector<Target>& targets,
+                 const std::vector<ops_dtype>& dtypes) {
     const std::string device = profiler::device_name();
     fmt::print(
         "{}: a copy runs at {:.0f} GB/s and a fill at {:.0f}. Targets are in brackets.\n\n| "
@@ -127,7 +108,7 @@ void print_table(const Options& options, const std::vector<ops_dtype>& dtypes) {
     profiler::flush_output();
 
     Runner runner(options);
-    for (const Target& target : built_targets(options.groups)) {
+    for (const Target& target : targets) {
         std::string row =
             fmt::format("| {} | {} | {} |", target.function, target.name, name_of(target.figure));
         for (const ops_dtype dtype : dtypes) {
@@ -139,11 +120,14 @@ void print_table(const Options& options, const std::vector<ops_dtype>& dtypes) {
 }
 
 int run(int argc, char** argv) {
+    std::vector<Target> targets = built_targets();
+    std::set<std::string> groups;
+    for (const Target& target : targets) groups.insert(target.group);
+
     Options options;
     CLI::App app("Measures the default picks against the speed targets.", "ops_benchmark");
     app.add_option("--group", options.groups, "Run only these groups")
-        ->check(CLI::IsMember({"reduce", "cumsum", "published", "options", "layouts", "long",
-                               "segment", "loss", "diagonal", "patterns"}));
+        ->check(CLI::IsMember(groups));
     app.add_flag("--cases", options.print_cases, "Also print every case, on standard error");
     app.add_flag("--no-verify", options.skip_verification, "Skip the check against the reference");
     app.add_flag("--list", options.list, "Only print the targets and their cases, as JSON");
@@ -153,18 +137,25 @@ int run(int argc, char** argv) {
         ->excludes("--list", "--calls");
     CLI11_PARSE(app, argc, argv);
 
-    std::vector<ops_dtype> dtypes = profiler::built_floats();
-    std::erase(dtypes, OPS_F64);
+    std::erase_if(targets, [&](const Target& target) {
+        return !options.groups.empty() && std::ranges::count(options.groups, target.group) == 0;
+    });
+    std::vector dtypes{OPS_F32, OPS_F16, OPS_BF16};
+    std::erase_if(dtypes, [](ops_dtype dtype) {
+        return std::ranges::none_of(table::operations(), [&](const table::Operation& operation) {
+            return std::ranges::count(operation.variants, dtype, &table::Variant::dtype) > 0;
+        });
+    });
     if (options.list) {
-        fmt::print("{}\n", list_targets(built_targets(options.groups), dtypes));
+        fmt::print("{}\n", list_targets(targets, dtypes));
     } else if (options.calls) {
-        fmt::print("{}", list_calls(built_targets(options.groups), dtypes));
+        fmt::print("{}", list_calls(targets, dtypes));
     } else if (backend == Backend::host) {
         throw std::runtime_error("the targets are for a GPU build");
     } else if (options.yardsticks) {
         fmt::print("{}\n", list_yardsticks());
     } else {
-        print_table(options, dtypes);
+        print_table(options, targets, dtypes);
     }
     return 0;
 }

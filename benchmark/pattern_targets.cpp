@@ -15,31 +15,30 @@ std::vector<Target> pattern_targets() {
     constexpr Figure copy = Figure::share_of_copy;
     constexpr Figure time = Figure::microseconds;
 
-    const Case middle{{"", {64, 4096, 768}, {.dim = 1}}};
-    const Case last{{"", {64, 768, 4096}}};
+    const Case middle{"--shape 64x4096x768 --dim 1"};
+    const Case last{"--shape 64x768x4096"};
     add("64x4096x768, dim 1", "linear_recurrence", copy, middle, {85, 75});
     add("64x4096x768, dim 1", "linear_recurrence_backward", copy, middle, {70, 70});
     add("64x768x4096, dim 2", "linear_recurrence", copy, last);
     add("64x768x4096, dim 2", "linear_recurrence_backward", copy, last);
 
-    Case carried{middle.call, middle.call};
-    carried.call.carries = true;
+    const Case carried{middle.call + " --carry", middle.call};
     for (const char* scan : {"linear_recurrence", "logcumsumexp"}) {
         add("64x4096x768, dim 1, with states", scan, Figure::share_of_plain, carried);
     }
 
-    Case scores{{.name = "", .shape = {2'315'598, 8}, .segment = {169'343}}};
+    Case scores{"--shape 2315598x8 --segments 169343"};
     add("2315598x8 into 169,343", "segment_softmax", time, scores);
     add("2315598x8 into 169,343", "segment_softmax_backward", time, scores);
-    scores.call.segment.planned = true;
+    scores.call += " --plan";
     add("the same with a plan", "segment_softmax", time, scores);
     add("the same with a plan", "segment_softmax_backward", time, scores);
 
-    Case edges{{.name = "", .shape = {2'315'598, 128}, .segment = {169'343}}};
+    Case edges{"--shape 2315598x128 --segments 169343"};
     add("2315598x128 between 169,343", "gather_segment_sum_backward", time, edges);
-    edges.call.segment.planned = true;
+    edges.call += " --plan";
     add("the same with a plan", "gather_segment_sum", time, edges);
-    edges.call.segment.ids = profiler::IdPattern::sorted;
+    edges.call += " --ids sorted";
     add("the same with sorted ids", "gather_segment_sum", time, edges);
     return targets;
 }

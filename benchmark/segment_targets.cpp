@@ -1,4 +1,3 @@
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -7,41 +6,30 @@
 namespace ops::benchmark {
 namespace {
 
-using profiler::IdPattern;
-using Shape = std::vector<std::int64_t>;
-
 // The shapes with which this operation was proposed for MIOpen. Each has an id for each index of
 // its first dim, and as many segments.
-const std::vector<Shape> small_shapes{
+const std::vector<Dims> small_shapes{
     {50, 100},        {100, 50},        {100, 100},      {100, 300},      {300, 100},
     {200, 300},       {205, 350},       {350, 105},      {405, 200},      {10, 10, 10},
     {10, 10, 30},     {10, 30, 10},     {30, 10, 10},    {30, 30, 30},    {50, 100, 50},
     {100, 50, 100},   {100, 100, 100},  {100, 100, 300}, {300, 100, 100}, {10, 10, 10, 10},
     {10, 10, 10, 30}, {30, 10, 10, 10}, {30, 30, 30, 30}};
-const std::vector<Shape> large_shapes{{50, 100, 50, 100},
-                                      {100, 50, 100, 50},
-                                      {100, 100, 100, 100},
-                                      {100, 100, 300, 100},
-                                      {300, 100, 100, 100}};
+const std::vector<Dims> large_shapes{{50, 100, 50, 100},
+                                     {100, 50, 100, 50},
+                                     {100, 100, 100, 100},
+                                     {100, 100, 300, 100},
+                                     {300, 100, 100, 100}};
 
-profiler::Case call(const Shape& shape, const profiler::SegmentCase& segment = {}) {
-    return {.name = "", .shape = shape, .segment = segment};
-}
-
-std::vector<Case> cases_of(const std::vector<Shape>& shapes) {
+std::vector<Case> cases_of(const std::vector<Dims>& shapes) {
     std::vector<Case> cases;
     cases.reserve(shapes.size());
-    for (const Shape& shape : shapes) cases.push_back({call(shape)});
+    for (const Dims& shape : shapes) cases.push_back({shaped(shape)});
     return cases;
 }
 
-/// Each case with other ids, and with uniform ones as its plain form.
-std::vector<Case> with_ids(std::vector<Case> cases, IdPattern pattern) {
-    for (Case& each : cases) {
-        each.plain = each.call;
-        each.plain.segment.ids = IdPattern::uniform;
-        each.call.segment.ids = pattern;
-    }
+/// Each case, which has uniform ids, with others, and as it is for its plain form.
+std::vector<Case> with_ids(std::vector<Case> cases, const char* pattern) {
+    for (Case& each : cases) each = {each.call + " --ids " + pattern, each.call};
     return cases;
 }
 
@@ -64,19 +52,17 @@ std::vector<Target> segment_targets() {
     add("5 large published shapes", forward, copy, large, {}, {92, 92});
     add("5 large published shapes", backward, copy, large);
 
-    const Case graph{call({2'315'598, 128}, {169'343})};
-    const Case embedding{call({131'072, 4096}, {50'257, IdPattern::zipf})};
-    const Case narrow{call({1 << 24, 16}, {1'000'000, IdPattern::zipf})};
-    const Case scalars{call({1 << 26}, {1000})};
-    Case planned = graph;
-    planned.call.segment.planned = true;
-    Case lenient = scalars;
-    lenient.call.allow_nondeterministic = true;
+    const Case graph{"--shape 2315598x128 --segments 169343"};
+    const Case embedding{"--shape 131072x4096 --segments 50257"};
+    const Case narrow{"--shape 16777216x16 --segments 1000000"};
+    const Case scalars{"--shape 67108864 --segments 1000"};
+    const Case planned{graph.call + " --plan"};
+    const Case lenient{scalars.call + " --allow-nondeterministic"};
     add("2315598x128 into 169,343", forward, copy, {graph}, {70, 55});
     add("the same with a plan", forward, copy, {planned});
-    add("131072x4096 into 50,257, Zipf", forward, copy, {embedding}, {80, 80});
+    add("131072x4096 into 50,257, Zipf", forward, copy, with_ids({embedding}, "zipf"), {80, 80});
     // A quarter of the time of the fastest of PyTorch, torch.compile and JAX.
-    add("16777216x16 into 10^6, Zipf", forward, time, {narrow}, {1342, 2136});
+    add("16777216x16 into 10^6, Zipf", forward, time, with_ids({narrow}, "zipf"), {1342, 2136});
     add("2^26 into 1,000", forward, time, {scalars}, {1463, 2890});
     add("the same without determinism", forward, copy, {lenient}, {60, 60});
 
@@ -84,9 +70,9 @@ std::vector<Target> segment_targets() {
     all.insert(all.end(), small.begin(), small.end());
     all.insert(all.end(), large.begin(), large.end());
     const Bounds two_thirds{66.7, 66.7};
-    add("all 32 with sorted ids", forward, Figure::share_of_plain, with_ids(all, IdPattern::sorted),
-        {}, two_thirds);
-    add("all 32 with one id", forward, Figure::share_of_plain, with_ids(all, IdPattern::same), {},
+    add("all 32 with sorted ids", forward, Figure::share_of_plain, with_ids(all, "sorted"), {},
+        two_thirds);
+    add("all 32 with one id", forward, Figure::share_of_plain, with_ids(all, "same"), {},
         two_thirds);
     return targets;
 }

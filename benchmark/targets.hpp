@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/case.hpp"
+#include "src/case/flags.hpp"
 
 namespace ops::benchmark {
 
@@ -28,10 +28,10 @@ struct Bounds {
     double sixteen_bit = 0;
 };
 
-/// The function and the dtype are filled in when it runs.
+/// The profiler's flags.
 struct Case {
-    profiler::Case call;
-    profiler::Case plain{};  // only for `share_of_plain`
+    std::string call;
+    std::string plain{};  // only for `share_of_plain`
 };
 
 struct Target {
@@ -44,9 +44,16 @@ struct Target {
     std::vector<Case> cases;
 };
 
+/// Those of the references, and then the sweeps and comparisons below, as far as this build has
+/// their operations.
+std::vector<Target> built_targets();
+
+profiler::Case case_of(const Target& target, const std::string& flags, ops_dtype dtype = OPS_F32);
+
+/// The flag of a shape.
+std::string shaped(const Dims& lengths);
+
 std::vector<Target> logcumsumexp_targets();
-std::vector<Target> cumsum_targets();
-std::vector<Target> reduce_targets();
 std::vector<Target> segment_targets();
 std::vector<Target> pattern_targets();
 std::vector<Target> loss_targets();

@@ -12,4 +12,4 @@ ops_example(focal_loss loss)
 ops_example(band_matrix diagonal)
 
 # A map or a term makes kernels of its own.
-ops_kernel_sources(classifier_metrics.cpp focal_loss.cpp)
+ops_own_kernel_sources(classifier_metrics.cpp focal_loss.cpp)

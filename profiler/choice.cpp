@@ -5,8 +5,6 @@
 #include <map>
 #include <stdexcept>
 
-#include "profiler/case_workload.hpp"
-
 namespace ops::profiler {
 namespace {
 
@@ -18,12 +16,12 @@ constexpr std::int64_t verified_sample = 1 << 18;
 /// The results of the instances that a caller without `allow_nondeterministic` has.
 std::vector<Measurement> deterministic_among(const std::vector<Measurement>& results,
                                              const Workload& workload) {
-    BaseArgument& argument = *workload.arguments.front();
+    BaseArgument& argument = *workload.sets.front().argument;
     argument.allow_nondeterministic = false;
     std::vector<Measurement> kept;
     for (const Measurement& each : results) {
-        const auto& instance =
-            *std::ranges::find(workload.instances, each.instance, &BaseOperator::GetTypeString);
+        const auto& instance = *std::ranges::find(workload.subject.instances, each.instance,
+                                                  &BaseOperator::GetTypeString);
         if (!instance->IsSupportedArgument(&argument)) continue;
         kept.emplace_back(each).is_default = instance->IsDefaultPick(&argument);
     }
@@ -48,9 +46,9 @@ Choice choose(const std::vector<Measurement>& results,
 
 Choices tune(Case which, bool verify) {
     which.allow_nondeterministic = true;
-    const auto workload = make_workload(which);
-    const auto results = measure(*workload, {.verified_elements = verify ? verified_sample : 0,
-                                             .compares_with_copy = false});
+    const Workload workload = make_workload(which);
+    const auto results = measure(
+        workload, {.verified_elements = verify ? verified_sample : 0, .compares_with_copy = false});
 
     // Kept, so that where no atomic instance is in the running the two choices agree.
     std::map<std::string, double> second_times;
@@ -58,11 +56,11 @@ Choices tune(Case which, bool verify) {
         const auto [known, is_new] = second_times.try_emplace(instance);
         if (is_new) {
             known->second =
-                measure(*workload, {.instance = instance, .compares_with_copy = false})[0].seconds;
+                measure(workload, {.instance = instance, .compares_with_copy = false})[0].seconds;
         }
         return known->second;
     };
-    Choices choices{choose(deterministic_among(results, *workload), time_again),
+    Choices choices{choose(deterministic_among(results, workload), time_again),
                     choose(results, time_again),
                     {}};
     for (const Measurement& each : results) {

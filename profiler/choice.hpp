@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/case.hpp"
-#include "profiler/workload.hpp"
+#include "profiler/subject.hpp"
 
 namespace ops::profiler {
 

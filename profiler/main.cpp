@@ -9,8 +9,7 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
-#include "profiler/case_workload.hpp"
-#include "profiler/flags.hpp"
+#include "profiler/commands.hpp"
 #include "profiler/program.hpp"
 #include "profiler/replay.hpp"
 #include "profiler/report.hpp"
@@ -33,15 +32,15 @@ struct RunFlags {
 
 int profile(const Case& which, const RunFlags& flags) {
     if (flags.json) check_json_destination(*flags.json);
-    const auto workload = make_workload(which);
+    const Workload workload = make_workload(which);
     const auto results = measure(
-        *workload, {.instance = flags.instance, .verified_elements = flags.verify ? INT64_MAX : 0});
-    print_report(which, *workload, results);
+        workload, {.instance = flags.instance, .verified_elements = flags.verify ? INT64_MAX : 0});
+    print_report(which, workload, results);
     flush_output();
-    if (flags.json) write_json(*flags.json, *workload, results);
+    if (flags.json) write_json(*flags.json, which, workload, results);
     if (std::ranges::none_of(results, &Measurement::wrong)) return 0;
     fmt::print(stderr, "ops_profiler: verification failed: the bound is {}\n",
-               workload->error_bound);
+               workload.subject.oracle.bound);
     return 1;
 }
 
@@ -61,17 +60,17 @@ int run(int argc, char** argv) {
 
     CLI::App& list =
         *app.add_subcommand("list", "List the instances of every operation, or of one");
-    std::set<std::string> commands;
-    for (const Function& function : functions) commands.emplace(function.command);
+    std::set<std::string> names;
+    for (const table::Operation& each : table::operations()) names.emplace(each.spelling().command);
     std::string listed;
-    list.add_option("OP", listed, "An operation")->check(CLI::IsMember(commands));
+    list.add_option("OP", listed, "An operation")->check(CLI::IsMember(names));
 
     ReplayOptions replay_options;
     const CLI::App& replay_command = add_replay(app, replay_options);
 
-    Case which;
+    const Commands commands(app);
     RunFlags flags;
-    for (CLI::App* command : add_commands(app, which)) flags.add_to(*command);
+    for (CLI::App* command : commands.all()) flags.add_to(*command);
 
     CLI11_PARSE(app, argc, argv);
     if (list) {
@@ -79,7 +78,7 @@ int run(int argc, char** argv) {
         return 0;
     }
     if (replay_command) return replay(replay_options) ? 0 : 1;
-    if (!which.name.empty()) return profile(which, flags);
+    if (const auto which = commands.parsed()) return profile(*which, flags);
     fmt::print(stderr, "{}", app.help());
     return 1;
 }

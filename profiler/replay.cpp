@@ -11,9 +11,8 @@
 
 #include <fmt/format.h>
 
-#include "profiler/check.hpp"
 #include "profiler/choice.hpp"
-#include "profiler/flags.hpp"
+#include "profiler/commands.hpp"
 #include "profiler/program.hpp"
 #include "profiler/report.hpp"
 #include "profiler/save.hpp"
@@ -41,14 +40,14 @@ std::vector<Problem> read_problems(const std::string& path) {
     std::set<std::string> commands, keys;
     const auto read = [&](std::size_t line, const std::string& command) {
         if (!commands.insert(command).second) return;
-        Problem problem{fmt::format("{}:{}", path, line), {}, {}};
+        const std::string place = fmt::format("{}:{}", path, line);
         try {
-            problem.which = parser.parse(command);
-            problem.key = check(problem.which);
+            const Case which = parser.parse(command);
+            const std::string key = check(which);
+            if (keys.insert(key).second) problems.push_back({place, key, which});
         } catch (const std::exception& error) {
-            tuning::refuse_file(problem.place, std::string_view(error.what()).substr(0, 500));
+            tuning::refuse_file(place, std::string_view(error.what()).substr(0, 500));
         }
-        if (keys.insert(problem.key).second) problems.push_back(std::move(problem));
     };
     tuning::for_each_command(path, tuning::read_text(path), read);
     if (problems.empty()) tuning::refuse_file(path, "holds no calls");

@@ -10,11 +10,11 @@
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "profiler/binding.hpp"
+#include "ops/profile/timing.hpp"
 #include "profiler/snippet.hpp"
-#include "profiler/timing.hpp"
 
 namespace ops::profiler {
 namespace {
@@ -37,27 +37,25 @@ std::string device_name() {
 }
 
 void list_instances(const std::string& command) {
-    for (const Function& function : functions) {
-        if (!command.empty() && function.command != command) continue;
-        for (const Binding& binding : bindings()) {
-            if (binding.name != function.name) continue;
-            std::string dtypes(dtype_name(binding.dtype));
-            if (dtype_size(binding.accumulator) == 8 && dtype_size(binding.dtype) < 8) {
-                dtypes += fmt::format(">{}", dtype_name(binding.accumulator));
+    for (const table::Operation& operation : table::operations()) {
+        const schema::Spelling spelling = operation.spelling();
+        if (!command.empty() && spelling.command != command) continue;
+        for (const auto& variant : operation.variants) {
+            std::string dtypes(dtype_name(variant->dtype));
+            if (dtype_size(variant->accumulator) == 8 && dtype_size(variant->dtype) < 8) {
+                dtypes += fmt::format(">{}", dtype_name(variant->accumulator));
             }
-            fmt::print("{:<27} {:<16} {:<7}", function.command,
-                       function.variant.empty() ? "forward" : function.variant, dtypes);
-            for (const auto& instance : binding.instances()) {
-                fmt::print(" {}", instance->GetTypeString());
-            }
-            fmt::print("\n");
+            fmt::print("{:<27} {:<16} {:<7} {}\n", spelling.command,
+                       spelling.variant.empty() ? "forward" : spelling.variant, dtypes,
+                       fmt::join(variant->instances, " "));
         }
     }
 }
 
 void print_report(const Case& which, const Workload& workload,
                   const std::vector<Measurement>& results) {
-    fmt::print("{}\n{:.1f} MB moved on {}", workload.title, workload.bytes / 1e6, device_name());
+    fmt::print("{}\n{:.1f} MB moved on {}", command_line(which), workload.bytes / 1e6,
+               device_name());
     if (backend == Backend::host) {
         fmt::print("; these are not GPU times");
     } else if (is_memory_bound(workload.bytes)) {
@@ -100,16 +98,16 @@ void check_json_destination(const std::string& path) {
     }
 }
 
-void write_json(const std::string& path, const Workload& workload,
+void write_json(const std::string& path, const Case& which, const Workload& workload,
                 const std::vector<Measurement>& results) {
     using Json = nlohmann::ordered_json;
     const auto or_null = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
     Json report{
-        {"problem", workload.title},
+        {"problem", command_line(which)},
         {"device", device_name()},
         {"bytes", workload.bytes},
         {"copy_gb_per_s", is_memory_bound(workload.bytes) ? Json(copy_speed() / 1e9) : Json()},
-        {"error_bound", workload.error_bound}};
+        {"error_bound", workload.subject.oracle.bound}};
     for (const Measurement& each : results) {
         report["instances"].push_back({{"name", each.instance},
                                        {"default", each.is_default},

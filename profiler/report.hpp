@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/case.hpp"
-#include "profiler/workload.hpp"
+#include "profiler/subject.hpp"
 
 namespace ops::profiler {
 
@@ -22,7 +21,7 @@ void print_report(const Case& which, const Workload& workload,
 void check_json_destination(const std::string& path);
 
 /// Writes the same results to a JSON file.
-void write_json(const std::string& path, const Workload& workload,
+void write_json(const std::string& path, const Case& which, const Workload& workload,
                 const std::vector<Measurement>& results);
 
 }  // namespace ops::profiler

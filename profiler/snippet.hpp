@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "profiler/case.hpp"
+#include "src/case/case.hpp"
 
 namespace ops::profiler {
 

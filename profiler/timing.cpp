@@ -1,14 +1,12 @@
-#include "profiler/timing.hpp"
+#include "ops/profile/timing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <exception>
-#include <vector>
 
-#include <benchmark/benchmark.h>
-
-#include "profiler/device_tensor.hpp"
+#include "ops/profile/device_tensor.hpp"
 
 namespace ops::profiler {
 namespace {
@@ -32,14 +30,15 @@ class OwnedStream {
 class Recording {
   public:
     Recording(int calls, int sets, const Enqueue& enqueue) : calls_(calls) {
-        const Status captured = graph_.capture(stream_, [this, sets, &enqueue] {
+        std::exception_ptr failure;
+        const Status captured = graph_.capture(stream_, [&] {
             try {
                 for (int call = 0; call < calls_; ++call) enqueue(call % sets, stream_);
             } catch (...) {
-                failure_ = std::current_exception();
+                failure = std::current_exception();
             }
         });
-        if (failure_) std::rethrow_exception(failure_);
+        if (failure) std::rethrow_exception(failure);
         throw_on_error(captured);
     }
 
@@ -48,7 +47,6 @@ class Recording {
         double seconds = 0;
         const auto start = [&] { throw_on_error(graph_.replay(stream_)); };
         throw_on_error(detail::time_on_device(seconds, stream_, start));
-        if (failure_) std::rethrow_exception(failure_);  // the host backend runs the calls only now
         return seconds / calls_;
     }
 
@@ -56,36 +54,13 @@ class Recording {
     int calls_;
     OwnedStream stream_;
     detail::Graph graph_;
-    std::exception_ptr failure_;
-};
-
-struct MedianReporter final : benchmark::BenchmarkReporter {
-    double seconds = 0;
-
-    bool ReportContext(const Context& /*context*/) override { return true; }
-
-    void ReportRuns(const std::vector<Run>& runs) override {
-        for (const Run& run : runs) {
-            if (run.aggregate_name == "median") seconds = run.GetAdjustedRealTime();
-        }
-    }
 };
 
 double median_seconds(const Recording& recording) {
-    const auto body = [&](benchmark::State& state) {
-        for ([[maybe_unused]] auto iteration : state) {
-            state.SetIterationTime(recording.seconds_per_call());
-        }
-    };
-    benchmark::ClearRegisteredBenchmarks();
-    benchmark::RegisterBenchmark("call", body)
-        ->UseManualTime()
-        ->Unit(benchmark::kSecond)
-        ->Iterations(1)
-        ->Repetitions(replays);
-    MedianReporter reporter;
-    benchmark::RunSpecifiedBenchmarks(&reporter, "call");
-    return reporter.seconds;
+    std::array<double, replays> seconds{};
+    for (double& each : seconds) each = recording.seconds_per_call();
+    std::ranges::sort(seconds);
+    return seconds[replays / 2];
 }
 
 constexpr std::size_t largest_yardstick = std::size_t{1} << 30;
@@ -129,7 +104,7 @@ double time_call(double bytes, const Enqueue& enqueue) {
 double copy_speed() {
     static const double fastest = [] {
         const DeviceTensor from(OPS_F32, {largest_yardstick / sizeof(float)}, {1});
-        from.randomize(1);
+        randomize(from.view(), {.seed = 1});
         return best_speed(2, [&](void* to, std::size_t bytes, Stream stream) {
             return copy_vectors(to, from.view().data, bytes, stream);
         });

@@ -1,215 +1,199 @@
-#include "profiler/verify.hpp"
+#include "ops/profile/verify.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <deque>
+#include <stdexcept>
+#include <string_view>
+#include <tuple>
 #include <vector>
 
-#include "profiler/device_tensor.hpp"
-#include "profiler/dtypes.hpp"
-#include "reference/error.h"
-#include "reference/logcumsumexp.h"
+#include "ops/profile/error.h"
 
 namespace ops::profiler {
-namespace {
 
-/// The relative error of one rounding in the accumulator.
-double roundoff(const Case& which) {
-    return binding_of(which).accumulator == OPS_F64 ? 0x1p-53 : 0x1p-24;
-}
-
-/// Some consecutive lines of a call.
-class Sample {
+/// A tensor, and the consecutive lines of it that were last read.
+class Lines {
   public:
-    Sample(const Case& which, Tensors tensors, const InputTensor* prior, std::int64_t length,
-           std::int64_t first, std::int64_t count)
-        : case_(which),
-          function_(which.function()),
-          scans_(function_.family == Family::scan),
-          tensors_(tensors),
-          prior_(prior),
-          length_(length),
-          first_(first),
-          count_(count) {}
+    explicit Lines(const Slot& given) : slot(given) { measure(); }
 
-    double error() const { return is_integer(case_.dtype) ? of_integers() : of_floats(); }
+    void measure() {
+        const OutputTensor& tensor = slot.tensor;
+        layout = {nullptr, tensor.dtype, tensor.lengths.size(), tensor.lengths.begin(), nullptr};
+        count = steps = 1;
+        for (int dim = 0; dim < tensor.lengths.size(); ++dim) {
+            (slot.steps[static_cast<std::size_t>(dim)] ? steps : count) *= tensor.lengths[dim];
+        }
+    }
+
+    /// Reads the lines up to `last` with it, if it is not at hand.
+    template <class Value>
+    const Value* line(std::int64_t number, std::int64_t last, Memory memory) {
+        auto& [values, first, end] = std::get<Read<Value>>(read_);
+        if (number < first || number >= end) {
+            first = number;
+            end = last + 1;
+            values = read_lines<Value>(slot.tensor, slot.steps, first, end - first, memory);
+            values.push_back({});  // so that a line of no steps is not null
+        }
+        return values.data() + (number - first) * steps;
+    }
+
+    Slot slot;
+    ops_tensor layout{};
+    std::int64_t count = 0, steps = 0;
 
   private:
     template <class Value>
-    std::vector<Value> input(std::size_t operand) const {
-        return read_lines<Value>(tensors_[operand], case_.steps(), first_, count_);
+    struct Read {
+        std::vector<Value> values;
+        std::int64_t first = 0, end = 0;
+    };
+
+    std::tuple<Read<double>, Read<std::int64_t>> read_;
+};
+
+}  // namespace ops::profiler
+
+using ops::profiler::Lines;
+
+struct ops_verifier {
+    const ops::profiler::Oracle& oracle;
+    std::int64_t budget;  // elements
+    ops::profiler::Memory memory;
+    std::deque<Lines> tensors{};
+    std::deque<std::vector<std::byte>> scratch{};
+    std::vector<double> want{}, scale{};
+    std::int64_t line = -1, batch_end = 0;
+    double worst = 0;
+    bool has_looked = false;
+
+    Lines* find(std::string_view name) {
+        const auto found =
+            std::ranges::find(tensors, name, [](auto& each) { return each.slot.name; });
+        return found != tensors.end() ? &*found : nullptr;
+    }
+
+    Lines& at(std::string_view name) {
+        if (Lines* found = find(name)) return *found;
+        throw std::invalid_argument("the call has no tensor called " + std::string(name));
+    }
+
+    std::int64_t lines() const {
+        std::int64_t most = 0;
+        for (const Lines& each : tensors) {
+            if (each.count == 0) return 0;
+            most = std::max(most, each.count);
+        }
+        return most;
+    }
+
+    /// Batches of lines are evenly spaced if there are too many, and take in the last line.
+    bool advance() {
+        if (++line < batch_end) return true;
+        const std::int64_t count = lines();
+        if (line >= count) {
+            has_looked |= count == 0;
+            return false;
+        }
+        std::int64_t elements = 1;
+        for (const Lines& each : tensors) elements = std::max(elements, each.count * each.steps);
+        const std::int64_t batch =
+            std::clamp<std::int64_t>((1 << 16) / (elements / count + 1), 1, count);
+        const std::int64_t gap = batch * std::max<std::int64_t>(elements / budget - 1, 0);
+        if (line > 0) line = std::max(line, std::min(line + gap, count - batch));
+        batch_end = std::min(line + batch, count);
+        return true;
     }
 
     template <class Value>
-    std::vector<Value> output(const InputTensor& tensor) const {
-        return read_lines<Value>(tensor, scans_ ? case_.steps() : detail::DimSet{}, first_, count_);
+    const Value* read(std::string_view name) {
+        Lines* tensor = find(name);
+        if (tensor == nullptr) return nullptr;
+        if (tensor->count <= 1) return tensor->line<Value>(0, tensor->count - 1, memory);
+        if (shares == 0) shares = lines();
+        const std::int64_t share = shares / tensor->count;
+        return tensor->line<Value>(line / share, (batch_end - 1) / share, memory);
     }
 
-    const InputTensor& values() const { return tensors_[function_.is_gradient() ? 2 : 1]; }
-    bool has_values() const { return !function_.indexed || tensors_.size() == 3; }
-    std::size_t outputs() const {
-        return static_cast<std::size_t>(count_ * (scans_ ? length_ : 1));
-    }
-
-    template <class Folded>
-    bool indices_agree(const std::vector<Folded>& want) const {
-        return !function_.indexed || std::ranges::equal(output<std::int64_t>(tensors_.back()), want,
-                                                        {}, {}, &Folded::index);
-    }
-
-    double of_integers() const {
-        const auto x = input<std::int64_t>(0);
-        const int bits = 8 * dtype_size(binding_of(case_).accumulator);
-        std::vector<ops_folded_integer> want(outputs());
-        for (std::int64_t line = 0, at = 0; line < count_; ++line, at += length_) {
-            if (scans_) {
-                ops_reference_scan_integers(fold_of(function_), bits, length_, x.data() + at,
-                                            case_.scan.exclusive, case_.scan.reverse,
-                                            want.data() + at);
-            } else {
-                want[static_cast<std::size_t>(line)] =
-                    ops_reference_reduce_integers(fold_of(function_), bits, length_, x.data() + at);
-            }
-        }
-        if (!indices_agree(want)) return INFINITY;
-        if (!has_values()) return 0;
-
-        const auto got = output<std::int64_t>(values());
-        const auto before = prior_ != nullptr ? output<std::int64_t>(*prior_) : got;
-        const int output_bits = 8 * dtype_size(values().dtype);
-        if (fold_of(function_) == OPS_FOLD_ABS_MAX && output_bits < bits) {
-            const std::int64_t highest = (std::int64_t{1} << (output_bits - 1)) - 1;
-            for (ops_folded_integer& each : want) each.value = std::min(each.value, highest);
-        }
-        const auto times = [](double factor, std::int64_t value) {
-            return static_cast<std::uint64_t>(static_cast<std::int64_t>(factor)) *
-                   static_cast<std::uint64_t>(value);
-        };
-        for (std::size_t i = 0; i < got.size(); ++i) {
-            const std::uint64_t blended =
-                times(case_.reduce.alpha, want[i].value) + times(case_.reduce.beta, before[i]);
-            if (got[i] != ops_reference_wrap(blended, output_bits)) return INFINITY;
-        }
-        return 0;
-    }
-
-    double of_floats() const {
-        const auto x = input<double>(0);
-        std::vector<double> want(outputs());
-        std::vector<double> scale(outputs());
-        if (scans_ && fold_of(function_) == OPS_FOLD_LOGSUMEXP) {
-            expect_logcumsumexp(x, want, scale);
-        } else {
-            const std::vector<ops_folded> folded = fold(x);
-            if (!indices_agree(folded)) return INFINITY;
-            if (!has_values()) return 0;
-            std::ranges::transform(folded, want.begin(), &ops_folded::value);
-            std::ranges::transform(folded, scale.begin(), &ops_folded::scale);
-        }
-        if (case_.reduce.alpha != 1 || case_.reduce.beta != 0) blend(want, scale);
-        return ops_reference_error(values().dtype, std::ssize(want),
-                                   output<double>(values()).data(), want.data(), scale.data(),
-                                   length_);
-    }
-
-    std::vector<ops_folded> fold(const std::vector<double>& x) const {
-        std::vector<ops_folded> folded(outputs());
-        for (std::int64_t line = 0, at = 0; line < count_; ++line, at += length_) {
-            if (scans_) {
-                ops_reference_scan(fold_of(function_), length_, x.data() + at, case_.scan.exclusive,
-                                   case_.scan.reverse, folded.data() + at);
-            } else {
-                folded[static_cast<std::size_t>(line)] =
-                    ops_reference_reduce(fold_of(function_), length_, x.data() + at);
-            }
-        }
-        return folded;
-    }
-
-    void expect_logcumsumexp(const std::vector<double>& x, std::vector<double>& want,
-                             std::vector<double>& scale) const {
-        const bool exclusive = case_.scan.exclusive;
-        const bool reverse = case_.scan.reverse;
-        const auto dy = function_.is_gradient() ? input<double>(1) : std::vector<double>{};
-        for (std::int64_t at = 0; at < std::ssize(x); at += length_) {
-            if (function_.is_gradient()) {
-                ops_reference_logcumsumexp_backward(length_, x.data() + at, dy.data() + at,
-                                                    exclusive, reverse, want.data() + at,
-                                                    scale.data() + at);
-            } else {
-                ops_reference_logcumsumexp(length_, x.data() + at, exclusive, reverse,
-                                           want.data() + at, scale.data() + at);
-            }
-        }
-    }
-
-    /// Each of the two terms takes three more roundings: of its factor, its product and their sum.
-    void blend(std::vector<double>& want, std::vector<double>& scale) const {
-        const auto& [unused, alpha, beta] = case_.reduce;
-        const auto before = beta != 0 ? output<double>(*prior_) : std::vector<double>(want.size());
-        const double weight = 3 * roundoff(case_) / error_bound(case_);
-        for (std::size_t i = 0; i < want.size(); ++i) {
-            scale[i] = std::fabs(alpha) * scale[i] +
-                       weight * (std::fabs(alpha * want[i]) + std::fabs(beta * before[i]));
-            want[i] = alpha * want[i] + beta * before[i];
-        }
-    }
-
-    const Case& case_;
-    const Function& function_;
-    bool scans_;
-    Tensors tensors_;
-    const InputTensor* prior_;
-    std::int64_t length_, first_, count_;
+    std::int64_t shares = 0;  // `lines()`, once a line has been read
 };
 
-}  // namespace
+bool ops_next_line(ops_verifier* v) { return v->advance(); }
+int64_t ops_line_number(ops_verifier* v) { return v->line; }
+int64_t ops_line_count(ops_verifier* v) { return v->lines(); }
+void ops_visit_every_line(ops_verifier* v) { v->budget = INT64_MAX; }
 
-double error_bound(const Case& which) {
-    if (is_integer(which.dtype) || which.function().family == Family::diagonal) return 0;
-    if (fold_of(which.function()) == OPS_FOLD_PROD) return roundoff(which);
-    return ops_reference_bound(binding_of(which).accumulator);
+void ops_set_steps(ops_verifier* v, const char* tensor, unsigned steps) {
+    Lines& lines = v->at(tensor);
+    lines.slot.steps = steps;
+    lines.measure();
 }
 
-double largest_error(const Case& which, Tensors tensors, const InputTensor* prior,
-                     std::int64_t elements) {
-    const Family family = which.function().family;
-    if (which.name == "gather_segment_sum_backward") {
-        return largest_edge_error(which, tensors, elements);
-    }
-    if (family == Family::segment) return largest_segment_error(which, tensors, elements);
-    if (family == Family::loss) return largest_loss_error(which, tensors, elements);
-    if (family == Family::diagonal) return largest_diagonal_error(which, tensors, elements);
-    const std::int64_t length = which.line_length();
-    std::int64_t lines = 1;
-    for (const std::int64_t each : which.lines_shape()) lines *= each;
-    return largest_of_samples(lines, length, elements, [&](std::int64_t first, std::int64_t count) {
-        return which.carries || which.function().is_recurrence()
-                   ? error_with_states(which, tensors, first, count)
-                   : Sample(which, tensors, prior, length, first, count).error();
-    });
+void ops_broadcast(ops_verifier* v, const char* tensor, const char* like) {
+    Lines* lines = v->find(tensor);
+    if (lines == nullptr) return;
+    const ops::profiler::Slot& model = v->at(like).slot;
+    ops::OutputTensor& own = lines->slot.tensor;
+    own.strides = ops::profiler::broadcast_strides(own, model.tensor.lengths);
+    own.lengths = model.tensor.lengths;
+    ops_set_steps(v, tensor, static_cast<unsigned>(model.steps.to_ulong()));
 }
 
-double error_against(ops_dtype dtype, const std::vector<double>& got,
-                     const std::vector<ops_folded>& want, std::int64_t terms) {
-    std::vector<double> values(want.size());
-    std::vector<double> scales(want.size());
-    std::ranges::transform(want, values.begin(), &ops_folded::value);
-    std::ranges::transform(want, scales.begin(), &ops_folded::scale);
-    return ops_reference_error(dtype, std::ssize(got), got.data(), values.data(), scales.data(),
-                               terms);
+const ops_tensor* ops_layout(ops_verifier* v, const char* tensor) {
+    const Lines* lines = v->find(tensor);
+    return lines != nullptr ? &lines->layout : nullptr;
 }
 
-double largest_of_samples(std::int64_t lines, std::int64_t length, std::int64_t elements,
-                          const std::function<double(std::int64_t, std::int64_t)>& error) {
-    if (lines == 0) return 0;
-    const std::int64_t batch = std::clamp<std::int64_t>((1 << 16) / (length + 1), 1, lines);
-    const std::int64_t spacing = batch * std::max<std::int64_t>(lines * length / elements, 1);
-    double worst = error(lines - batch, batch);
-    for (std::int64_t first = 0; first < lines - batch; first += spacing) {
-        worst = std::max(worst, error(first, batch));
-    }
-    return worst;
+int64_t ops_steps(ops_verifier* v, const char* tensor) { return v->at(tensor).steps; }
+const double* ops_values(ops_verifier* v, const char* tensor) { return v->read<double>(tensor); }
+const int64_t* ops_integers(ops_verifier* v, const char* tensor) {
+    return v->read<int64_t>(tensor);
 }
 
-}  // namespace ops::profiler
+int64_t ops_integer_option(ops_verifier* v, const char* option, int64_t otherwise) {
+    const auto found = v->oracle.options.find(option);
+    return found != v->oracle.options.end() ? std::get<int64_t>(found->second) : otherwise;
+}
+
+double ops_real_option(ops_verifier* v, const char* option, double otherwise) {
+    const auto found = v->oracle.options.find(option);
+    return found != v->oracle.options.end() ? std::get<double>(found->second) : otherwise;
+}
+
+ops_dtype ops_accumulator(ops_verifier* v) { return v->oracle.accumulator; }
+double ops_error_bound(ops_verifier* v) { return v->oracle.bound; }
+
+void* ops_scratch(ops_verifier* v, int64_t count, size_t size) {
+    return v->scratch.emplace_back(static_cast<std::size_t>(count) * size + 1).data();
+}
+
+void ops_expect(ops_verifier* v, const char* tensor, const ops_folded* want, int64_t terms) {
+    const Lines* lines = v->find(tensor);
+    if (lines == nullptr) return;
+    const std::span all(want, static_cast<std::size_t>(lines->steps));
+    v->want.resize(all.size());
+    v->scale.resize(all.size());
+    std::ranges::transform(all, v->want.begin(), &ops_folded::value);
+    std::ranges::transform(all, v->scale.begin(), &ops_folded::scale);
+    // A state that is wider than the accumulator has only the accumulator's range.
+    const ops_dtype dtype =
+        lines->layout.dtype == OPS_F64 ? ops_accumulator(v) : lines->layout.dtype;
+    v->worst = std::max(v->worst, ops_reference_error(dtype, lines->steps, ops_values(v, tensor),
+                                                      v->want.data(), v->scale.data(), terms));
+    v->has_looked = true;
+}
+
+void ops_require(ops_verifier* v, bool is_right) {
+    if (!is_right) v->worst = INFINITY;
+    v->has_looked = true;
+}
+
+double ops::profiler::largest_error(const Oracle& oracle, std::span<const Slot> slots,
+                                    std::int64_t elements, Memory memory) {
+    ops_verifier verifier{oracle, elements, memory};
+    for (const Slot& slot : slots) verifier.tensors.emplace_back(slot);
+    oracle.check(&verifier);
+    return verifier.has_looked ? verifier.worst : INFINITY;
+}

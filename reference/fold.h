@@ -1,10 +1,13 @@
 /* The oracles for reductions and for the scans that share their arithmetic. Each works on one
- * contiguous line of n values: in float64, or in integers that wrap at `bits` bits. */
+ * contiguous line of n values: in float64, or in integers that wrap at `bits` bits.
+ *
+ * The scale of a sum is the sum of its terms' magnitudes, that of a product its magnitude times its
+ * number of factors other than 1 and -1, that of a logsumexp max(1, |value|), and that of an
+ * extreme 0. */
 #ifndef OPS_REFERENCE_FOLD_H
 #define OPS_REFERENCE_FOLD_H
 
-#include <stdbool.h> /* NOLINT(modernize-deprecated-headers) */
-#include <stdint.h>  /* NOLINT(modernize-deprecated-headers) */
+#include "ops/profile/oracle.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -25,17 +28,7 @@ typedef enum ops_fold {
     OPS_FOLD_LOGSUMEXP
 } ops_fold;
 
-/** A result, the `scale` that its error is measured against, and where an extreme lies. The scale
- *  of a sum is the sum of its terms' magnitudes, that of a product its magnitude times its number
- *  of factors other than 1 and -1, that of a logsumexp max(1, |value|), and that of an extreme 0.
- */
-typedef struct ops_folded {
-    double value;
-    double scale;
-    int64_t index;
-} ops_folded;
-
-/** The same for integers, which have no error. */
+/** An `ops_folded` for integers, which have no error. */
 typedef struct ops_folded_integer {
     int64_t value;
     int64_t index;

@@ -80,3 +80,23 @@ void ops_reference_gather(int64_t n, const int64_t* sources, int64_t rows, const
         terms[i] = is_kept(sources[i], rows) ? weight[i] * x[sources[i]] : 0;
     }
 }
+
+ops_groups ops_groups_of(ops_verifier* v) {
+    const int64_t n = ops_steps(v, "ids");
+    const int64_t segments = ops_integer_option(v, "segments", 0);
+    const ops_groups groups = {n,
+                               segments,
+                               ops_integers(v, "ids"),
+                               ops_scratch(v, segments + 2, sizeof(int64_t)),
+                               ops_scratch(v, n, sizeof(int64_t)),
+                               ops_scratch(v, n, sizeof(double))};
+    ops_reference_group(n, groups.ids, segments, groups.starts, groups.rows);
+    const int64_t* dropped = ops_integers(v, "dropped");
+    if (dropped != NULL) ops_require(v, *dropped == n - groups.starts[segments]);
+    return groups;
+}
+
+void ops_reduce_groups(const ops_groups* groups, ops_fold fold, const double* x, ops_folded* y) {
+    ops_reference_segment_reduce(fold, groups->segments, groups->starts, groups->rows, x,
+                                 groups->scratch, y);
+}

@@ -4,6 +4,7 @@
 #define OPS_REFERENCE_SEGMENT_H
 
 #include "reference/fold.h"
+#include "reference/reference.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -40,6 +41,19 @@ void ops_reference_segment_softmax_backward(int64_t n, const int64_t* ids, int64
 /** The weighted value of each source among the `rows` of x, or 0 if it names none. */
 void ops_reference_gather(int64_t n, const int64_t* sources, int64_t rows, const double* x,
                           const double* weight, double* terms);
+
+/** The rows of a call by their segments, with room for one segment's values. */
+typedef struct ops_groups { /* NOLINT(modernize-use-using) */
+    int64_t n, segments;
+    const int64_t* ids;
+    int64_t *starts, *rows;
+    void* scratch;
+} ops_groups;
+
+/** It also checks the count of the rows that are dropped, if the call has one. */
+ops_groups ops_groups_of(ops_verifier* v);
+
+void ops_reduce_groups(const ops_groups* groups, ops_fold fold, const double* x, ops_folded* y);
 
 #ifdef __cplusplus
 }

@@ -4,6 +4,6 @@
 
 namespace ops::detail {
 
-OPS_INSTANCES(, SegmentPlan<std::int64_t>);
+template Instances<SegmentPlan<std::int64_t>> instances<SegmentPlan<std::int64_t>>();
 
 }  // namespace ops::detail

@@ -15,13 +15,7 @@ endforeach()
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
 add_library(ops_test_support OBJECT
-  support/fold_trial.cpp
-  support/generator.cpp
-  support/guarded_tensor.cpp
-  support/loss_trial.cpp
-  support/scan_trial.cpp
-  support/segment_trial.cpp
-  support/slot_trial.cpp)
+  support/generator.cpp support/guarded_tensor.cpp support/random_case.cpp support/trial.cpp)
 target_link_libraries(ops_test_support
   PUBLIC ops_profiling ops_warnings GTest::gtest_main Threads::Threads)
 ops_compile_quickly(ops_test_support gtest/gtest.h ops/ops.hpp)
@@ -34,14 +28,13 @@ function(use_test_support target)
 endfunction()
 
 set(kernel_tests
+  generic/kernels.cpp
   reduce/block_reduce_test.cpp
   reduce/user_functor_test.cpp
-  reliability/kernels.cpp
   scan/block_scan_test.cpp
   scan/user_functor_test.cpp
   segment/user_functor_test.cpp)
-ops_kernel_sources(${kernel_tests})
-set_source_files_properties(${kernel_tests} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+ops_own_kernel_sources(${kernel_tests})
 add_executable(ops_tests
   ${kernel_tests}
   backend/float16_test.cpp
@@ -49,43 +42,43 @@ add_executable(ops_tests
   core/huge_test.cpp
   core/integer_test.cpp
   core/overlap_test.cpp
+  core/public_names_test.cpp
   diagonal/arguments_test.cpp
-  diagonal/instances_test.cpp
+  generic/edge_cases_test.cpp
+  generic/far_offsets_test.cpp
+  generic/instances_test.cpp
+  generic/job.cpp
+  generic/smoke_test.cpp
+  generic/streams_test.cpp
+  generic/workload_test.cpp
   loss/arguments_test.cpp
-  loss/instances_test.cpp
   loss/values_test.cpp
-  profiler/workload_test.cpp
   reduce/arguments_test.cpp
   reduce/functors_test.cpp
-  reduce/instances_test.cpp
   reduce/values_test.cpp
   reference/fold_test.cpp
   reference/logcumsumexp_test.cpp
   reference/loss_test.cpp
   reference/segment_test.cpp
-  reliability/cases.cpp
-  reliability/job.cpp
-  reliability/smoke_test.cpp
-  reliability/streams_test.cpp
   scan/arguments_test.cpp
   scan/cumulative_test.cpp
   scan/grouping_test.cpp
-  scan/instances_test.cpp
   scan/long_lines_test.cpp
-  scan/property_test.cpp
   scan/recurrence_test.cpp
   scan/state_test.cpp
   scan/values_test.cpp
   segment/arguments_test.cpp
   segment/errors_test.cpp
   segment/graph_test.cpp
-  segment/instances_test.cpp
   segment/plan_test.cpp
   segment/values_test.cpp)
 if(OPS_BACKEND STREQUAL "host")
   target_sources(ops_tests PRIVATE backend/host_scheduler_test.cpp)
 endif()
 use_test_support(ops_tests)
+include(core/PublicNames.cmake)
+write_public_names()
+target_include_directories(ops_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 # A unity build joins only the files of one folder, because each family has short names of its own.
 set_target_properties(ops_tests PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -96,17 +89,16 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # These want a GPU to themselves: they fill its memory, or keep it busy.
-set(alone HugeTensor.*)
 if(NOT OPS_BACKEND STREQUAL "host")
   add_test(NAME huge_tensors COMMAND ops_tests --gtest_filter=HugeTensor.*)
-  add_test(NAME reliability COMMAND ops_tests --gtest_brief=1 --gtest_filter=Reliability*)
+  add_test(NAME reliability COMMAND ops_tests --gtest_filter=Reliability*)
   set_tests_properties(huge_tensors reliability PROPERTIES RUN_SERIAL ON)
-  string(APPEND alone :Reliability*)
+  set(alone HugeTensor.*:Reliability*)
 endif()
 
 # A process for each shard rather than for each test: starting a GPU takes longer than most tests.
 foreach(shard RANGE 7)
-  add_test(NAME unit.${shard} COMMAND ops_tests --gtest_brief=1 --gtest_filter=-${alone})
+  add_test(NAME unit.${shard} COMMAND ops_tests --gtest_filter=-${alone})
   set_tests_properties(unit.${shard} PROPERTIES
     ENVIRONMENT "GTEST_TOTAL_SHARDS=8;GTEST_SHARD_INDEX=${shard}")
 endforeach()
@@ -132,7 +124,7 @@ endif()
 
 function(expect_compile_error name flag message)
   add_test(NAME compile_error.${name} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only
-    -I${PROJECT_SOURCE_DIR}/include -DOPS_PRECOMPILED ${flag}
+    -I${PROJECT_SOURCE_DIR}/include ${flag}
     ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors.cpp)
   set_tests_properties(compile_error.${name} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*${message}")
 endfunction()

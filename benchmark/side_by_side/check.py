@@ -117,7 +117,8 @@ def _expected(case: Case, x: Tensor, *rest: Tensor) -> Expected:
         return _product(case, exact)
     if case.function == "logsumexp":
         return exact, exact.abs().clamp(min=1)
-    return exact, exact if case.function == "norm2" else exact.new_zeros(())
+    selects = case.function in ("amax", "argmax") or case.function.startswith("diag")
+    return exact, exact.new_zeros(()) if selects or case.is_gradient else exact.abs()
 
 
 def _some_lines(x: Tensor, dim: int) -> Tensor:

@@ -1,9 +1,8 @@
 """Runs a call of ops_torch again, with an instance that is named."""
 
-import copy
 import ctypes
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unittest import mock
 
@@ -17,7 +16,7 @@ class Replay:
     """One call of a C function. It writes the same `output` each time."""
 
     function: _library.Function
-    tensors: Sequence[Tensor]
+    tensors: Sequence[Any]
     settings: Sequence[Any]
     output: Tensor
 
@@ -25,23 +24,23 @@ class Replay:
     def of(cls, call: Callable[[], Tensor]) -> "Replay":
         with mock.patch.object(_library.Function, "__call__", autospec=True) as entry:
             output = call()
-        ((function, tensors, *settings),) = (each.args for each in entry.call_args_list)
+        ((function, tensors, settings),) = (each.args for each in entry.call_args_list)
         entry.reset_mock()  # which holds the tensors in a cycle
         return cls(function, tensors, settings, output)
 
     def instances(self) -> list[str]:
         names, count = ctypes.POINTER(ctypes.c_char_p)(), ctypes.c_int()
         dtype = _abi.DTYPES[self.tensors[0].dtype]
-        listed = self.function.name.encode(), dtype, ctypes.byref(names), ctypes.byref(count)
-        _library._check(_library.libops.ops_list_instances(*listed))
+        listed = self.function.operation.encode(), dtype, ctypes.byref(names), ctypes.byref(count)
+        _abi.check(_abi.libops.ops_list_instances(*listed))
         return [name.decode() for name in names[: count.value]]
 
     def default(self) -> str:
-        return _library.libops.ops_last_instance(self._prepare(None).handle).decode()  # type: ignore[no-any-return]
+        return _abi.libops.ops_last_instance(self._prepare(None).handle).decode()  # type: ignore[no-any-return]
 
     def bind(self, instance: str) -> Callable[[], Tensor]:
         """Raises NotImplementedError if the instance does not take the problem."""
-        prepared = self._prepare(instance.encode())
+        prepared = self._prepare(instance)
 
         def call() -> Tensor:
             prepared.run(self.tensors)
@@ -49,13 +48,9 @@ class Replay:
 
         return call
 
-    def _prepare(self, instance: bytes | None) -> _library._Prepared:
-        def arrange(*given: Any) -> Sequence[Any]:
-            arguments = self.function.arrange(*given)
-            arguments[-1].instance = instance
-            return arguments
-
-        named = copy.copy(self.function)
-        named.arrange = arrange
-        layouts = [(each.shape, each.stride(), each.dtype, each.device) for each in self.tensors]
+    def _prepare(self, instance: str | None) -> _library._Prepared:
+        named = replace(self.function, fixed={**self.function.fixed, "instance": instance})
+        layouts = [
+            x if x is None else (x.shape, x.stride(), x.dtype, x.device) for x in self.tensors
+        ]
         return _library._Prepared(named, self.settings, layouts)

@@ -51,15 +51,10 @@ def _formula(case: Case) -> Callable[..., Any]:
         return lambda dy, ids: dy[ids]
     diag = partial(jnp.diag, k=case.offset)
     formulas: dict[str, Callable[..., Any]] = {
-        "sum": partial(jnp.sum, axis=axis),
-        "mean": partial(jnp.mean, axis=axis),
-        "prod": partial(jnp.prod, axis=axis),
-        "cumprod": partial(jnp.cumprod, axis=axis),
         "amax": partial(jnp.max, axis=axis),
-        "argmax": partial(jnp.argmax, axis=axis),
+        "var": partial(jnp.var, axis=axis, ddof=1),
         "norm2": partial(jnp.linalg.vector_norm, axis=axis),
         "logsumexp": partial(jax.nn.logsumexp, axis=axis),
-        "cumsum": partial(jnp.cumsum, axis=axis),
         "logcumsumexp": partial(jax.lax.cumlogsumexp, axis=axis or 0),
         "unsorted_segment_sum": partial(jax.ops.segment_sum, num_segments=case.segments),
         "linear_recurrence": partial(_recurrence, axis),
@@ -69,7 +64,7 @@ def _formula(case: Case) -> Callable[..., Any]:
         "diag": diag,
         "diag_embed": jnp.vectorize(diag, signature="(n)->(m,m)"),
     }
-    forward = formulas[case.forward]
+    forward = formulas.get(case.forward) or partial(getattr(jnp, case.forward), axis=axis)
     if not case.is_gradient:
         return forward
     count = case.differentiated

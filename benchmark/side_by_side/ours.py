@@ -20,7 +20,7 @@ def _logcumsumexp(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
     output = case.place(case.output_strides, torch.empty)
 
     def call() -> Tensor:
-        operator.fill(output, *inputs, case.dim, case.exclusive, case.reverse)
+        operator.fill([output], (*inputs, case.dim, case.exclusive, case.reverse))
         return output
 
     return call
@@ -29,10 +29,10 @@ def _logcumsumexp(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
 def _recurrence_gradients(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
     """The output is da and db, stacked."""
     both = inputs[0].new_empty((2, *case.shape))
-    outputs = both[0], both[1], both[:0]
+    outputs = both[0], both[1], None
 
     def call() -> Tensor:
-        _recurrence._gradients.fill(outputs, *inputs, None, None, case.dim, case.reverse)
+        _recurrence._gradients.fill(outputs, (*inputs, None, None, case.dim, case.reverse))
         return both
 
     return call

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "ops/diagonal/functions.hpp"
-#include "ops/diagonal/precompiled.hpp"
 
 #if OPS_COMPILES_KERNELS
 #include "ops/core/device_buffer.hpp"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "ops/loss/functions.hpp"
-#include "ops/loss/precompiled.hpp"
 
 #if OPS_COMPILES_KERNELS
 #include "ops/core/device_buffer.hpp"

@@ -121,6 +121,47 @@ typedef uint64_t ops_reserved[8];
 /* In every options struct zero is the default, and `instance` names one to use in place of the
  * default or tuned pick. */
 
+/* ---- Any operation, by its name ---- */
+
+/** Sets `names` to the `count` operations, such as "cumsum" and "logcumsumexp_backward". They last
+ * as long as the library is loaded, as a schema does. */
+ops_status ops_operations(const char* const** names, int* count);
+
+/** Sets `json` to what an operation takes: its `dtypes` in this build, and its `parameters`. */
+ops_status ops_schema(const char* operation, const char** json);
+
+/** A null `tensor` is one that is left out. */
+typedef struct ops_named_tensor {
+    const char* name;
+    const ops_tensor* tensor;
+} ops_named_tensor;
+
+/** The value is in `real` or in the `count` entries of `list` if the option is of that kind, and
+ * else in `integer`. The other fields are zero. */
+typedef struct ops_option {
+    const char* name;
+    int64_t integer;
+    double real;
+    const int64_t* list;
+    int count;
+} ops_option;
+
+/** Tensors and options go by the names in the schema, in any order. An optional one that is left
+ * out has its default. */
+typedef struct ops_call {
+    const char* operation;
+    const ops_named_tensor* tensors;
+    int tensor_count;
+    const ops_option* options;
+    int option_count;
+    const char* instance;
+    ops_reserved reserved;
+} ops_call;
+
+/** Do what the operation's own two functions do. */
+ops_status ops_run(ops_handle handle, const ops_call* call);
+ops_status ops_workspace_size(ops_handle handle, const ops_call* call, size_t* bytes);
+
 /* ---- Reductions ---- */
 
 /** y = alpha · result + beta · y, over the first `dim_count` of `dims`, or over all dims if that

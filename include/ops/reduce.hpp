@@ -3,7 +3,6 @@
 #pragma once
 
 #include "ops/reduce/functions.hpp"
-#include "ops/reduce/precompiled.hpp"
 
 #if OPS_COMPILES_KERNELS
 #include "ops/core/device_buffer.hpp"

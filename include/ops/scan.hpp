@@ -3,7 +3,6 @@
 
 #include "ops/reduce.hpp"
 #include "ops/scan/functions.hpp"
-#include "ops/scan/precompiled.hpp"
 
 #if OPS_COMPILES_KERNELS
 #include "ops/scan/block_scan.hpp"

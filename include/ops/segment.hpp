@@ -3,7 +3,6 @@
 
 #include "ops/reduce.hpp"
 #include "ops/segment/functions.hpp"
-#include "ops/segment/precompiled.hpp"
 
 #if OPS_COMPILES_KERNELS
 #include "ops/segment/instances.hpp"

@@ -1,12 +1,30 @@
-"""The types of ops.h, for ctypes."""
+"""libops and the types of ops.h, for ctypes."""
 
-from ctypes import POINTER, Structure, c_char_p, c_double, c_int, c_int64, c_uint64, c_void_p
+import ctypes
+from ctypes import (
+    POINTER,
+    Structure,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_uint64,
+    c_void_p,
+)
+from pathlib import Path
 
-import torch
+import torch  # before libops, which then finds torch's HIP runtime loaded
+
+libops = ctypes.CDLL(str(Path(__file__).with_name("libops.so")))
+for _name in ("ops_version", "ops_backend", "ops_last_error", "ops_last_instance"):
+    getattr(libops, _name).restype = c_char_p
+libops.ops_load_tuning.argtypes = (c_char_p,)
+libops.ops_synchronize.argtypes = (c_void_p,)
+libops.ops_set_stream.argtypes = (c_void_p, c_void_p)
+libops.ops_set_workspace.argtypes = (c_void_p, c_void_p, c_size_t)
 
 MAX_RANK = 8
-UNSUPPORTED = 2
-INVALID_DATA = 4
 
 DTYPES = {
     torch.float32: 0,
@@ -29,31 +47,41 @@ class Descriptor(Structure):
     )
 
 
-def _options(name: str, reserved: int = 8, /, **fields: type) -> type[Structure]:
-    members = [("instance", c_char_p), *fields.items(), ("reserved", c_uint64 * reserved)]
-    return type(name, (Structure,), {"_fields_": members})
+class NamedTensor(Structure):
+    _fields_ = (("name", c_char_p), ("tensor", POINTER(Descriptor)))
 
 
-_Tensor = POINTER(Descriptor)
-ReduceOptions = _options(
-    "ReduceOptions", dim_count=c_int, dims=c_int * MAX_RANK, alpha=c_void_p, beta=c_double
-)
-ScanOptions = _options(
-    "ScanOptions", 6, dim=c_int, exclusive=c_int, reverse=c_int, initial=_Tensor, final=_Tensor
-)
-RecurrenceGradientOptions = _options(
-    "RecurrenceGradientOptions",
-    dim=c_int,
-    reverse=c_int,
-    initial=_Tensor,
-    d_final=_Tensor,
-    d_initial=_Tensor,
-)
-SegmentOptions = _options(
-    "SegmentOptions", 7, sorted=c_int, plan=_Tensor, dropped=_Tensor, drop_out_of_range=c_int
-)
-GatherOptions = _options(
-    "GatherOptions", 7, weight=_Tensor, sorted=c_int, plan=_Tensor, drop_out_of_range=c_int
-)
-LossOptions = _options("LossOptions", weight=_Tensor, reduction=c_int)
-DiagonalOptions = _options("DiagonalOptions", offset=c_int64, dim1=c_int, dim2=c_int)
+class Option(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("integer", c_int64),
+        ("real", c_double),
+        ("list", POINTER(c_int64)),
+        ("count", c_int),
+    )
+
+
+class Call(Structure):
+    _fields_ = (
+        ("operation", c_char_p),
+        ("tensors", POINTER(NamedTensor)),
+        ("tensor_count", c_int),
+        ("options", POINTER(Option)),
+        ("option_count", c_int),
+        ("instance", c_char_p),
+        ("reserved", c_uint64 * 8),
+    )
+
+
+class InvalidDataError(IndexError, RuntimeError):
+    """What a kernel found. For a bad index torch's `index_add` raises either, by rank and dtype."""
+
+
+_UNSUPPORTED, _INVALID_DATA = 2, 4
+_ERRORS = {_UNSUPPORTED: NotImplementedError, _INVALID_DATA: InvalidDataError}
+
+
+def check(status: int) -> None:
+    if status != 0:
+        error = _ERRORS.get(status, RuntimeError)
+        raise error(libops.ops_last_error().decode(errors="replace"))

@@ -82,11 +82,6 @@ def alike(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     return cast(a, dtype), cast(b, dtype)
 
 
-def dense_like(x: Tensor, *_: object) -> Tensor:
-    """Allocates the output of an operator whose first argument has its shape and dtype."""
-    return torch.empty_like(x, memory_format=torch.contiguous_format)
-
-
 def held(x: Tensor) -> Tensor:
     """The same values in a dtype that the reductions take."""
     return x.to(_HOLDERS[x.dtype]) if x.dtype in _HOLDERS else x

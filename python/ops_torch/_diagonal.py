@@ -1,74 +1,45 @@
 """Taking diagonals out of matrices, and building matrices around them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._abi import DTYPES, Descriptor, DiagonalOptions
+from ._abi import DTYPES
 from ._arguments import check_tensor, integer, wrap_dim
-from ._library import Function
 from ._operator import Operator
+from ._schema import Arguments
 from ._trace import traceable
 
-_OPTIONS = "int offset, int dim1, int dim2"
+__all__ = ["diag", "diag_embed", "diagflat", "diagonal"]
 
-# Only bits move, so a dtype without kernels goes as another of its size.
 _STAND_INS = {1: torch.int8, 2: torch.float16, 4: torch.float32, 8: torch.float64}
 
 
-def _arrange(tensors: list[Descriptor], offset: int, dim1: int, dim2: int) -> list[Any]:
-    return [*tensors, DiagonalOptions(offset=offset, dim1=dim1, dim2=dim2)]
+class _Mover(Operator[Tensor]):
+    """Only bits move, so a dtype without kernels goes as another of its size."""
 
-
-def _mover(name: str) -> Callable[..., None]:
-    function = Function(name, _arrange)
-
-    def move(output: Tensor, source: Tensor, *options: Any) -> None:
+    def fill(self, outputs: Sequence[Any], given: Arguments) -> None:
+        source = given[0]
         if source.dtype not in DTYPES and not source.dtype.is_complex:
             stand_in = _STAND_INS[source.element_size()]
-            source, output = source.view(stand_in), output.view(stand_in)
-        function((source, output), *options[-3:])
-
-    return move
+            outputs, given = [outputs[0].view(stand_in)], (source.view(stand_in), *given[1:])
+        Operator.fill(self, outputs, given)
 
 
-def _diagonals(shape: Sequence[int], offset: int, dim1: int, dim2: int) -> list[Any]:
-    rows, columns = shape[dim1] + min(offset, 0), shape[dim2] - max(offset, 0)
-    others = [length for dim, length in enumerate(shape) if dim not in (dim1, dim2)]
-    return [*others, torch.sym_max(torch.sym_min(rows, columns), 0)]
-
-
-def _matrices(shape: Sequence[int], offset: int, dim1: int, dim2: int) -> list[int]:
-    *lengths, diagonal = shape
-    if abs(offset) >= 2**62:  # torch reports smaller overflows itself
-        raise RuntimeError(f"offset {offset} overflows the size of the result")
-    for dim in sorted((dim1, dim2)):
-        lengths.insert(dim, diagonal + abs(offset))
-    return lengths
-
-
-def _pair(name: str, shape_of: Callable[..., list[int]]) -> Operator[Tensor]:
+def _pair(name: str, options: str = "offset dim1 dim2") -> Operator[Tensor]:
     """An operation and its gradient, each of which is the gradient of the other."""
-    forward: Operator[Tensor] = Operator(
-        f"{name}(Tensor x, {_OPTIONS}) -> Tensor",
-        lambda x, *options: x.new_empty(size=shape_of(x, *options)),
-        _mover(f"{name}_forward"),
-    )
-    backward: Operator[Tensor] = Operator(
-        f"{name}_backward(Tensor dy, SymInt[] shape, {_OPTIONS}) -> Tensor",
-        lambda dy, shape, *_: dy.new_empty(size=shape),
-        _mover(f"{name}_backward"),
-    )
+    forward = _Mover(name, f"x {options}")
+    backward = _Mover(f"{name}_backward", f"dy shape {options}")
     forward.differentiate(lambda _y, x, *options: (x.shape, *options), backward)
     backward.differentiate(lambda _dx, _dy, _shape, *options: options, forward)
     return forward
 
 
-_diagonal = _pair("diagonal", lambda x, *options: _diagonals(x.shape, *options))
-_diag_embed = _pair("diag_embed", lambda x, *options: _matrices(x.shape, *options))
-_diagflat = _pair("diagflat", lambda x, offset, *_: _matrices((x.numel(),), offset, 0, 1))
+_diagonal = _pair("diagonal")
+_diag_embed = _pair("diag_embed")
+_diagflat = _pair("diagflat", "offset")
 
 
 def _options(rank: int, offset: int, dim1: int, dim2: int) -> tuple[int, int, int]:
@@ -100,7 +71,7 @@ def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -
 def diagflat(input: Tensor, offset: int = 0) -> Tensor:
     """A square matrix with all the elements on one diagonal."""
     check_tensor(input, "input")
-    return _diagflat(input, _options(2, offset, 0, 1)[0], 0, 0)
+    return _diagflat(input, _options(2, offset, 0, 1)[0])
 
 
 @traceable

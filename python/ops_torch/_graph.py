@@ -1,65 +1,22 @@
 """The two steps of graph attention: a softmax over each node's edges, and a weighted sum."""
 
-from ctypes import c_int64
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from ._abi import GatherOptions, SegmentOptions
-from ._arguments import (
-    alike,
-    check_ids,
-    check_optional,
-    check_tensor,
-    dense_like,
-    flag,
-    segment_count,
-)
-from ._library import Function, given, with_options
+from ._arguments import alike, check_ids, check_optional, check_tensor, flag, segment_count
 from ._operator import Operator, last_derivative
-from ._plan import plan_segments, verify_plan
+from ._plan import Planned, plan_segments
 from ._trace import traceable
 
-_GROUPING = "Tensor ids, SymInt segments, Tensor? plan, bool sorted"
+__all__ = ["gather_segment_sum", "segment_softmax"]
+
+_GROUPING = "ids segments plan sorted"
 # A gradient drops an id that is too large and verifies no plan: its forward call has reported both.
-_CHECKS = "bool drop_out_of_range, bool verify_plan"
+_CHECKS = "drop_out_of_range verify_plan"
 
-
-def _arrange_softmax(
-    tensors: list[Any], names: tuple[str, ...], segments: int, is_sorted: bool, drop: bool
-) -> Any:
-    *read, written, options = with_options(
-        tensors, names, SegmentOptions, sorted=is_sorted, drop_out_of_range=drop
-    )
-    return [*read, c_int64(segments), written, options]
-
-
-_softmax_function = Function("segment_softmax_forward", _arrange_softmax)
-_softmax_backward_function = Function("segment_softmax_backward", _arrange_softmax)
-
-
-def _fill_softmax(y: Tensor, data: Tensor, ids: Tensor, segments: int, *known: Any) -> None:
-    plan, is_sorted, drop, verify = known
-    if verify:
-        verify_plan(plan, ids, segments)
-    plans, names = given(plan=plan)
-    _softmax_function((data, ids, y, *plans), names, segments, is_sorted, drop)
-
-
-def _fill_softmax_backward(dx: Tensor, y: Tensor, dy: Tensor, ids: Tensor, *known: Any) -> None:
-    segments, plan, is_sorted = known
-    plans, names = given(plan=plan)
-    _softmax_backward_function((y, dy, ids, dx, *plans), names, segments, is_sorted, True)
-
-
-_softmax: Operator[Tensor] = Operator(
-    f"segment_softmax(Tensor data, {_GROUPING}, {_CHECKS}) -> Tensor", dense_like, _fill_softmax
-)
+_softmax = Planned("segment_softmax", f"data {_GROUPING} {_CHECKS}")
 _softmax_backward: Operator[Tensor] = Operator(
-    f"segment_softmax_backward(Tensor y, Tensor dy, {_GROUPING}) -> Tensor",
-    dense_like,
-    _fill_softmax_backward,
+    "segment_softmax_backward", f"y dy {_GROUPING}", drop_out_of_range=True
 )
 _softmax.differentiate(
     lambda y, _data, *grouping: (y, *grouping[:4]),
@@ -68,49 +25,9 @@ _softmax.differentiate(
     ),
 )
 
-
-def _arrange(
-    tensors: list[Any], names: tuple[str, ...] = (), is_sorted: bool = False, drop: bool = True
-) -> Any:
-    return with_options(tensors, names, GatherOptions, sorted=is_sorted, drop_out_of_range=drop)
-
-
-_sum_function = Function("gather_segment_sum_forward", _arrange)
-_dot_function = Function("gather_segment_sum_backward", _arrange)
-
-
-def _fill_sum(
-    output: Tensor,
-    x: Tensor,
-    weight: Tensor | None,
-    sources: Tensor,
-    ids: Tensor,
-    segments: int,
-    plan: Tensor | None,
-    is_sorted: bool,
-    source_plan: Tensor | None,
-    drop: bool,
-    verify: bool,
-) -> None:
-    if verify and plan is not None:
-        verify_plan(plan, ids, segments)
-    if verify and source_plan is not None and x.ndim > 0:
-        verify_plan(source_plan, sources, x.shape[0], "source_plan", "sources")
-    options, names = given(weight=weight, plan=plan)
-    _sum_function((x, sources, ids, output, *options), names, is_sorted, drop)
-
-
-_sum: Operator[Tensor] = Operator(
-    f"gather_segment_sum(Tensor x, Tensor? weight, Tensor sources, {_GROUPING}, "
-    f"Tensor? source_plan, {_CHECKS}) -> Tensor",
-    lambda x, _weight, _sources, _ids, segments, *_: x.new_empty(size=(segments, *x.shape[1:])),
-    _fill_sum,
-)
+_sum = Planned("gather_segment_sum", f"x weight sources {_GROUPING} source_plan {_CHECKS}")
 _dot: Operator[Tensor] = Operator(
-    "gather_segment_sum_backward(Tensor x, Tensor dy, Tensor sources, Tensor ids, int rank) "
-    "-> Tensor",
-    lambda x, _dy, _sources, ids, rank: x.new_empty(size=(*ids.shape, *x.shape[1:rank])),
-    lambda dweight, x, dy, sources, ids, _rank: _dot_function((x, dy, sources, ids, dweight)),
+    "gather_segment_sum_backward", "x dy sources ids rank", drop_out_of_range=True
 )
 
 
@@ -215,7 +132,8 @@ def gather_segment_sum(
     check_optional(source_plan, "source_plan")
     flag(sorted, "sorted")
     drop = flag(drop_out_of_range, "drop_out_of_range")
+    verify = plan is not None or source_plan is not None
     if weight is not None:
         check_tensor(weight, "weight")
         x, weight = alike(x, weight)
-    return _sum(x, weight, sources, ids, segments, plan, sorted, source_plan, drop, True)
+    return _sum(x, weight, sources, ids, segments, plan, sorted, source_plan, drop, verify)

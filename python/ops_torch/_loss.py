@@ -1,50 +1,27 @@
 """The multilabel soft margin loss."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from ._abi import Descriptor, LossOptions
 from ._arguments import autocast_dtype, cast, check_tensor, widened
-from ._library import Function, with_options
 from ._operator import Operator, last_derivative
 from ._scaled import quotient
+from ._schema import Arguments
 from ._trace import traceable
 
-_REDUCTIONS = {"mean": 0, "sum": 1, "none": 2}
+__all__ = ["MultiLabelSoftMarginLoss", "multilabel_soft_margin_loss"]
+
 _NAME = "multilabel_soft_margin_loss"
 
 
-def _arrange(tensors: list[Descriptor], weighted: bool, reduction: str) -> list[Any]:
-    names = ("weight",) if weighted else ()
-    return with_options(tensors, names, LossOptions, reduction=_REDUCTIONS[reduction])
+class _Backward(Operator[Tensor]):
+    def allocate(self, given: Arguments) -> list[Tensor]:
+        """In the layout of x, so that the two are walked together."""
+        return [torch.empty_like(given[0])]
 
 
-def _filler(direction: str) -> Any:
-    function = Function(f"{_NAME}_{direction}", _arrange)
-
-    def fill(output: Tensor, x: Tensor, target: Tensor, *rest: Any) -> None:
-        weight, reduction, *dy = rest
-        tensors = (x, target, *dy, output)
-        function(tensors if weight is None else (*tensors, weight), weight is not None, reduction)
-
-    return fill
-
-
-_ARGUMENTS = "Tensor x, Tensor target, Tensor? weight, str reduction"
-_forward: Operator[Tensor] = Operator(
-    f"{_NAME}({_ARGUMENTS}) -> Tensor",
-    lambda x, _target, _weight, reduction: x.new_empty(
-        size=x.shape[:-1] if reduction == "none" else ()
-    ),
-    _filler("forward"),
-)
-_backward: Operator[Tensor] = Operator(
-    f"{_NAME}_backward({_ARGUMENTS}, Tensor dy) -> Tensor",
-    lambda x, *_: torch.empty_like(x),
-    _filler("backward"),
-)
+_forward: Operator[Tensor] = Operator(_NAME, "x target weight reduction")
+_backward = _Backward(f"{_NAME}_backward", "x target weight reduction dy")
 
 
 def _gradients(
@@ -88,7 +65,7 @@ def multilabel_soft_margin_loss(
     """
     check_tensor(input, "input")
     check_tensor(target, "target")
-    if reduction not in _REDUCTIONS:
+    if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"reduction is {reduction!r}; the choices are mean, sum and none")
     if input.ndim == 0:
         raise IndexError("input is a scalar, but its last dim must hold the classes")

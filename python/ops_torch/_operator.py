@@ -1,6 +1,6 @@
 """Registers operators with torch, which gives them autograd, fake tensors and compilation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -9,14 +9,15 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.utils._pytree import tree_map
 
-from ._library import ON_GPU, check_one_device
+from ._library import ON_GPU, Function, check_one_device
+from ._schema import Arguments, Parameter, allocator, parameters_of, picker
 
 Result = TypeVar("Result")
 
 _registry = torch.library.Library("ops_torch", "DEF")
 
 _PLAIN_TENSORS = {Tensor, torch.nn.Parameter}
-_PLAIN_VALUES = {int, bool, str, tuple, torch.Size, torch.dtype, type(None)}
+_PLAIN_VALUES = {int, float, bool, str, tuple, torch.Size, torch.dtype, type(None)}
 
 
 class _LastDerivative(torch.autograd.Function):
@@ -99,21 +100,69 @@ def _autograd_function(name: str, **members: Any) -> Any:
     return function.apply
 
 
-class Operator(Generic[Result]):
-    """`torch.ops.ops_torch.<name>`.
+_TYPES = {"flag": "bool", "dims": "int[]", "real": "float", "choice": "str"}
 
-    `allocate(*arguments)` makes its outputs, from real or fake tensors, and `fill(outputs,
-    *arguments)` writes them.
+# The arguments that an operator may have beside its operation's.
+_OWN_TYPES = {
+    "keepdim": "bool",
+    "dtype": "ScalarType",  # of the results
+    "shape": "SymInt[]",  # the full one
+    "segments": "SymInt",
+    "rank": "int",  # of a prefix
+    "return_state": "bool",
+    "nondeterministic": "bool",
+    "verify_plan": "bool",
+    "source_plan": "Tensor?",
+}
+
+
+def _type_of(parameter: Parameter) -> str:
+    if parameter.kind == "tensor":
+        return "Tensor?" if parameter.optional else "Tensor"
+    return _TYPES.get(parameter.kind, "int")
+
+
+def _returned(outputs: Sequence[Any]) -> tuple[Tensor, ...]:
+    """An operator always has the same outputs, so one that is not wanted is empty."""
+    return tuple([outputs[0].new_empty(size=(0,)) if each is None else each for each in outputs])
+
+
+class Operator(Generic[Result]):
+    """`torch.ops.ops_torch.<name>`, which runs an operation of libops on arguments of these names.
+
+    It returns the operation's outputs, and then the optional ones in `also`. If one of those maps
+    to an argument that is False or None, it is empty. `fixed` are options with one value.
     """
 
     def __init__(
-        self, schema: str, allocate: Callable[..., Result], fill: Callable[..., None]
+        self,
+        operation: str,
+        arguments: str,
+        *,
+        name: str = "",
+        also: Mapping[str, str | None] | None = None,
+        **fixed: Any,
     ) -> None:
-        self.name = schema.partition("(")[0]
-        self.allocate = allocate
-        self.fill = fill
+        self.name = name or operation
+        self.names = names = arguments.split()
+        known = parameters_of(operation)
+        written = {each.name: None for each in known.values() if each.written and not each.optional}
+        outputs: dict[str, str | None] = {**written, **(also or {})}
+        self._allocators = [allocator(known[each], known[names[0]], names) for each in outputs]
+        self._switches = [
+            (i, names.index(switch)) for i, switch in enumerate(outputs.values()) if switch
+        ]
+
+        inputs = [each for each in names if each in known and known[each].kind == "tensor"]
+        settings = [e for e in names if (e in known and e not in inputs) or e == "nondeterministic"]
+        self._function = Function(operation, (*inputs, *outputs), settings, fixed)
+        self._inputs = picker([names.index(each) for each in inputs])
+        self._settings = picker([names.index(each) for each in settings])
+
+        declared = [f"{_OWN_TYPES.get(each) or _type_of(known[each])} {each}" for each in names]
+        schema = f"{self.name}({', '.join(declared)}) -> ({', '.join(['Tensor'] * len(outputs))})"
         _registry.define(schema, tags=torch.Tag.pt2_compliant_tag)
-        _registry.impl(self.name, self.run, "CompositeExplicitAutograd")
+        _registry.impl(self.name, self._dispatched, "CompositeExplicitAutograd")
         self.overload = getattr(torch.ops.ops_torch, self.name).default
         self.recorded = self.overload  # for plain tensors that need a gradient
         self.transformed = self.overload  # for those of torch.func
@@ -167,15 +216,29 @@ class Operator(Generic[Result]):
             generate_vmap_rule=True,
         )
 
+    def allocate(self, given: Arguments) -> list[Any]:
+        """The outputs, for real or fake tensors. Those that are not wanted are None."""
+        if not self._switches:
+            return [make(given) for make in self._allocators]
+        unwanted = [i for i, k in self._switches if given[k] is None or given[k] is False]
+        return [None if i in unwanted else make(given) for i, make in enumerate(self._allocators)]
+
+    def fill(self, outputs: Sequence[Tensor | None], given: Arguments) -> None:
+        self._function((*self._inputs(given), *outputs), self._settings(given))
+
     def run(self, *arguments: Any) -> Result:
-        outputs = self.allocate(*arguments)
-        self.fill(outputs, *arguments)
-        return outputs
+        outputs = self.allocate(arguments)
+        self.fill(outputs, arguments)
+        return outputs[0] if len(outputs) == 1 else _returned(outputs)  # type: ignore[return-value]
+
+    def _dispatched(self, *arguments: Any) -> Result:
+        return self.run(*[tuple(each) if type(each) is list else each for each in arguments])
 
     def _fake(self, *arguments: Any) -> Result:
         """torch also comes here if only one of the tensors is on the meta device."""
         check_one_device([each.device for each in arguments if isinstance(each, Tensor)])
-        return self.allocate(*arguments)
+        outputs = self.allocate(arguments)
+        return outputs[0] if len(outputs) == 1 else _returned(outputs)  # type: ignore[return-value]
 
     def _loop(self, info: Any, dims: tuple[Any, ...], *arguments: Any) -> tuple[Any, Any]:
         """The rule for `vmap`. torch's own loop cannot find the shapes of an empty batch."""

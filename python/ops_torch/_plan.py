@@ -1,20 +1,19 @@
 """Plans: making one, and checking that it is the plan of a call's ids."""
 
 import weakref
-from ctypes import c_int64
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, UntypedStorage
 
 from ._arguments import segment_count
-from ._library import ON_GPU, Function
+from ._library import ON_GPU
 from ._operator import Operator
+from ._schema import Arguments, plan_length
 from ._trace import traceable
 
-_function = Function(
-    "plan_segments", lambda tensors, segments: (tensors[0], c_int64(segments), tensors[1])
-)
+__all__ = ["plan_segments"]
 
 # For the memory of each live plan, the `_stamp` with which it was last made or checked. An
 # attribute of the tensor would go along into copies and pickles, where it is no longer true.
@@ -32,24 +31,16 @@ def _stamp(plan: Tensor, ids: Tensor, segments: int) -> tuple[Any, ...]:
     return plan.data_ptr(), _version(plan), segments, view, _version(ids)
 
 
-def _length(ids: Tensor, segments: int) -> int:
-    """`ops_segment_plan_length`, written out because a fake tensor's sizes may be symbols."""
-    return 2 * ids.numel() + segments + 4
+class _Planner(Operator[Tensor]):
+    def fill(self, outputs: Sequence[Any], given: Arguments) -> None:
+        Operator.fill(self, outputs, given)
+        _stamps[outputs[0].untyped_storage()] = _stamp(outputs[0], *given)
 
 
-def _fill(plan: Tensor, ids: Tensor, segments: int) -> None:
-    _function((ids, plan), segments)
-    _stamps[plan.untyped_storage()] = _stamp(plan, ids, segments)
+_plan = _Planner("plan_segments", "ids segments")
 
 
-_plan: Operator[Tensor] = Operator(
-    "plan_segments(Tensor ids, SymInt segments) -> Tensor",
-    lambda ids, segments: ids.new_empty(size=(_length(ids, segments),), dtype=torch.int64),
-    _fill,
-)
-
-
-def verify_plan(
+def _verify(
     plan: Tensor, ids: Tensor, segments: int, name: str = "plan", ids_name: str = "ids"
 ) -> None:
     """Refuses the plan of other ids. It takes real tensors, so it belongs in an operator's `fill`.
@@ -61,7 +52,7 @@ def verify_plan(
     known = _stamps.get(memory)
     if known == stamp:
         return
-    length = _length(ids, segments)
+    length = plan_length(ids.numel(), segments)
     if plan.shape != (length,):
         raise RuntimeError(f"{name} has shape {list(plan.shape)}, expected [{length}]")
     if plan.dtype is not torch.int64:
@@ -77,6 +68,22 @@ def verify_plan(
         return
     cause = f"{ids_name} changed in place since it was made" if written else "it is of other ids"
     raise RuntimeError(f"{name} is not plan_segments({ids_name}, {segments}): {cause}")
+
+
+class Planned(Operator[Tensor]):
+    """An operator whose last argument says whether to verify its plan."""
+
+    def fill(self, outputs: Sequence[Any], given: Arguments) -> None:
+        if given[-1]:
+            self.verify(**dict(zip(self.names, given, strict=True)))
+        Operator.fill(self, outputs, given)
+
+    def verify(self, plan: Tensor | None, ids: Tensor, segments: int, **others: Any) -> None:
+        if plan is not None:
+            _verify(plan, ids, segments)
+        if (source_plan := others.get("source_plan")) is not None and others["x"].ndim > 0:
+            rows = others["x"].shape[0]
+            _verify(source_plan, others["sources"], rows, "source_plan", "sources")
 
 
 @traceable

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
-from ._abi import DTYPES, Descriptor, ReduceOptions
+from ._abi import DTYPES
 from ._arguments import (
     HALVES,
     autocast_dtype,
@@ -24,11 +24,23 @@ from ._arguments import (
     widened,
     wrap_dim,
 )
-from ._library import Function
 from ._operator import Operator, differentiated_as
 from ._scaled import product_of_others
 from ._scan import cumprod
+from ._schema import reduced
 from ._trace import traceable
+
+__all__ = [
+    "amax",
+    "amin",
+    "argmax",
+    "argmin",
+    "logsumexp",
+    "mean",
+    "prod",
+    "sum",
+    "vector_norm",
+]
 
 Dim = int | Sequence[int] | None
 Dims = tuple[int, ...]
@@ -49,36 +61,16 @@ def _dims(x: Tensor, dim: Dim) -> Dims:
     return dims if rank else ()
 
 
-def _shape(shape: Sequence[int], dims: Sequence[int], keepdim: bool) -> list[int]:
-    if keepdim:
-        return [1 if dim in dims else length for dim, length in enumerate(shape)]
-    return [length for dim, length in enumerate(shape) if dim not in dims]
-
-
-def _allocate(x: Tensor, dims: Dims, keepdim: bool, dtype: torch.dtype) -> Tensor:
-    shape = _shape(x.shape, dims, keepdim)
-    return x.new_empty(size=shape) if dtype is x.dtype else x.new_empty(size=shape, dtype=dtype)
-
-
-def _arrange(tensors: list[Descriptor], dims: Dims) -> list[Any]:
-    return [*tensors, ReduceOptions(dim_count=len(dims), dims=dims)]
-
-
 def _reduction(name: str, gradient: Callable[..., Tensor] | None = None) -> Operator[Tensor]:
     """`gradient(dy, x, y, dims)` is given dy and y with their dims kept."""
-    function = Function(f"{name}_forward", _arrange)
-    operator = Operator(
-        f"{name}(Tensor x, int[] dims, bool keepdim, ScalarType dtype) -> Tensor",
-        _allocate,
-        lambda y, x, dims, _keepdim, _dtype: function((x, y), tuple(dims)),
-    )
+    operator: Operator[Tensor] = Operator(name, "x dims keepdim dtype")
     if gradient is None:
         return operator
 
     def with_dims_kept(grad: Tensor, x: Tensor, y: Tensor, dims: Dims) -> Tensor:
         if guard_or_false(x.numel() == 0):
             return torch.zeros_like(x)
-        kept = _shape(x.shape, dims, keepdim=True)
+        kept = reduced(x.shape, dims, keepdim=True)
         return gradient(grad.reshape(kept), x, y.reshape(kept), dims)
 
     operator.differentiate(lambda y, x, dims, *_: (x, y, tuple(dims)), with_dims_kept)
@@ -96,7 +88,7 @@ def _linear_reduction(name: str, averages: bool) -> Operator[Tensor]:
     def gradient(grad: Tensor, shape: torch.Size, dtype: torch.dtype, dims: Dims) -> Tensor:
         if averages:
             grad = widened(grad) / math.prod([shape[dim] for dim in dims])
-        return grad.to(dtype).reshape(_shape(shape, dims, keepdim=True)).expand(shape)
+        return grad.to(dtype).reshape(reduced(shape, dims, keepdim=True)).expand(shape)
 
     operator = _reduction(name)
     operator.differentiate(lambda _y, x, dims, *_: (x.shape, x.dtype, dims), gradient)
@@ -144,8 +136,8 @@ _mean = _linear_reduction("mean", averages=True)
 _prod = _reduction("prod", _prod_gradient)
 _amax = _sloped_reduction("amax", _share_of_ties)
 _amin = _sloped_reduction("amin", _share_of_ties)
-_argmax = _reduction("argmax")
-_argmin = _reduction("argmin")
+_argmax: Operator[Tensor] = Operator("argmax", "x dims keepdim")
+_argmin: Operator[Tensor] = Operator("argmin", "x dims keepdim")
 _logsumexp = _sloped_reduction("logsumexp", _softmax)
 _norm1 = _sloped_reduction("norm1", lambda x, _y, _dims: x.sign())
 _norm2 = _sloped_reduction("norm2", _direction)
@@ -196,7 +188,7 @@ def _index(operator: Operator[Tensor], x: Tensor, dim: Dim, keepdim: bool) -> Te
     dims = _dims(x, dim)
     _check_not_empty(x, dims, operator.name, IndexError)
     x = held(x.detach() if x.requires_grad else x)
-    return operator(x, dims, flag(keepdim, "keepdim"), torch.int64)
+    return operator(x, dims, flag(keepdim, "keepdim"))
 
 
 @traceable

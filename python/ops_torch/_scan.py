@@ -8,26 +8,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ._abi import Descriptor, ScanOptions
-from ._arguments import (
-    cast,
-    check_tensor,
-    dense_like,
-    flag,
-    held_wide,
-    total_dtype,
-    widened,
-    wrap_dim,
-)
-from ._library import Function, given, with_options
+from ._arguments import cast, check_tensor, flag, held_wide, total_dtype, widened, wrap_dim
 from ._operator import Operator, last_derivative
 from ._recurrence import linear_recurrence
 from ._scaled import divisors, ldexp, scaled_product, split
 from ._segment import unsorted_segment_sum
-from ._state import EXTREME_WORDS, allocate_state, as_extreme_state, as_state, gradient_with_state
+from ._state import EXTREME_WORDS, as_extreme_state, as_state, gradient_with_state
 from ._trace import traceable
 
-_OPTIONS = "int dim, bool exclusive, bool reverse"
+__all__ = ["cummax", "cummin", "cumprod", "cumsum", "logcumsumexp"]
+
+_OPTIONS = "dim exclusive reverse"
 
 
 class RunningExtremes(NamedTuple):
@@ -37,43 +28,13 @@ class RunningExtremes(NamedTuple):
     indices: Tensor
 
 
-def _arrange(
-    tensors: list[Descriptor],
-    dim: int,
-    exclusive: bool,
-    reverse: bool,
-    states: tuple[str, ...] = (),
-) -> list[Any]:
-    return with_options(tensors, states, ScanOptions, dim=dim, exclusive=exclusive, reverse=reverse)
-
-
 def _scan(name: str) -> Operator[Tensor]:
-    function = Function(f"{name}_forward", _arrange)
-    return Operator(
-        f"{name}(Tensor x, {_OPTIONS}) -> Tensor",
-        dense_like,
-        lambda y, x, *options: function((x, y), *options),
-    )
+    return Operator(name, f"x {_OPTIONS}")
 
 
-def _with_indices(x: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
-    return dense_like(x), x.new_empty(size=x.shape, dtype=torch.int64)
-
-
-def _carried(name: str, words: tuple[int, ...] = ()) -> Operator[tuple[Tensor, ...]]:
+def _carried(name: str, options: str = _OPTIONS) -> Operator[tuple[Tensor, ...]]:
     """The form of a scan that goes on from a state, and whose last output is its own."""
-    function = Function(f"{name}_forward", _arrange)
-
-    def allocate(x: Tensor, _initial: Tensor | None, dim: int, *_: bool) -> tuple[Tensor, ...]:
-        return *(_with_indices(x) if words else (dense_like(x),)), allocate_state(x, dim, words)
-
-    def fill(outputs: tuple[Tensor, ...], x: Tensor, initial: Tensor | None, *options: Any) -> None:
-        states, names = given(initial=initial, final=outputs[-1])
-        function((x, *outputs[:-1], *states), *options, names)
-
-    results = "Tensor, Tensor, Tensor" if words else "Tensor, Tensor"
-    schema = f"{name}_carried(Tensor x, Tensor? initial, {_OPTIONS}) -> ({results})"
-    return Operator(schema, allocate, fill)
+    return Operator(name, f"x initial {options}", name=f"{name}_carried", also={"final": None})
 
 
 def _next_step(x: Tensor, dim: int, reverse: bool) -> Tensor:
@@ -130,12 +91,7 @@ def _extreme_gradient(grad: Tensor, indices: Tensor, dim: int) -> Tensor:
 
 
 def _scan_with_index(name: str) -> Operator[tuple[Tensor, Tensor]]:
-    function = Function(f"{name}_forward", _arrange)
-    operator = Operator(
-        f"{name}(Tensor x, int dim, bool reverse) -> (Tensor, Tensor)",
-        _with_indices,
-        lambda outputs, x, dim, reverse: function((x, *outputs), dim, False, reverse),
-    )
+    operator: Operator[tuple[Tensor, Tensor]] = Operator(name, "x dim reverse")
     operator.differentiate(lambda outputs, _x, dim, _: (outputs[1], dim), _extreme_gradient)
     return operator
 
@@ -145,13 +101,7 @@ _cumprod = _scan("cumprod")
 _logcumsumexp = _scan("logcumsumexp")
 _cummax = _scan_with_index("cummax")
 _cummin = _scan_with_index("cummin")
-
-_gradient_function = Function("logcumsumexp_backward", _arrange)
-_logcumsumexp_backward = Operator(
-    f"logcumsumexp_backward(Tensor x, Tensor dy, {_OPTIONS}) -> Tensor",
-    dense_like,
-    lambda dx, x, dy, *options: _gradient_function((x, dy, dx), *options),
-)
+_logcumsumexp_backward: Operator[Tensor] = Operator("logcumsumexp_backward", f"x dy {_OPTIONS}")
 
 
 def _once(name: str, gradient: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -174,7 +124,7 @@ _logcumsumexp.differentiate(lambda _y, *arguments: arguments, _logcumsumexp_slop
 
 
 def _carried_with_gradient(
-    name: str, identity: float, slope: Callable[..., Tensor], words: tuple[int, ...] = ()
+    name: str, identity: float, slope: Callable[..., Tensor], words: int = 0
 ) -> Operator[tuple[Tensor, ...]]:
     """`slope` is the gradient of the plain scan. Of a state's words only the first has one."""
 
@@ -184,13 +134,14 @@ def _carried_with_gradient(
         d_final = grads[-1]
         first = torch.full_like(d_final, identity) if initial is None else initial
         if words:
+            options = options[0], False, options[1]  # an extreme is never exclusive
             first, d_final = first[..., 0], d_final[..., 0]
         dx, d_first = gradient_with_state(slope, grads[0], d_final, x, first, *options)
         if initial is None:
             return dx
-        return dx, pad(d_first.unsqueeze(-1), (0, words[0] - 1)) if words else d_first
+        return dx, pad(d_first.unsqueeze(-1), (0, words - 1)) if words else d_first
 
-    operator = _carried(name, words)
+    operator = _carried(name, "dim reverse" if words else _OPTIONS)
     operator.differentiate(lambda _outputs, *arguments: arguments, gradient, every_output=True)
     return operator
 
@@ -246,13 +197,13 @@ def _running_extremes(
     initial: Tensor | None,
     return_state: bool,
 ) -> RunningExtremes | tuple[RunningExtremes, Tensor]:
-    dim, _, reverse = options = _options(x, dim, False, reverse)
+    dim, _, reverse = _options(x, dim, False, reverse)
     held = held_wide(x)
     if not flag(return_state, "return_state") and initial is None:
         values, indices = operator(held, dim, reverse)
         return RunningExtremes(cast(values, x.dtype), indices)
     state = as_extreme_state(initial, x, dim, reverse)
-    values, indices, final = _CARRIED[operator.name](held, state, *options)
+    values, indices, final = _CARRIED[operator.name](held, state, dim, reverse)
     extremes = RunningExtremes(cast(values, x.dtype), indices)
     return (extremes, final) if return_state else extremes
 

@@ -3,12 +3,10 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._abi import Descriptor, SegmentOptions
 from ._arguments import (
     cast,
     check_optional,
@@ -20,16 +18,12 @@ from ._arguments import (
     softmax_divisor,
     widened,
 )
-from ._library import Function, with_options
 from ._operator import Operator, last_derivative
-from ._plan import plan_segments, verify_plan
+from ._plan import Planned, plan_segments
 from ._scaled import product_of_others
 from ._trace import traceable
 
-
-def _arrange(tensors: list[Descriptor], is_sorted: bool = False, drop: bool = True) -> list[Any]:
-    names = ("plan",) if len(tensors) > 3 else ()
-    return with_options(tensors, names, SegmentOptions, sorted=is_sorted, drop_out_of_range=drop)
+__all__ = ["segment_reduce", "unsorted_segment_sum"]
 
 
 @dataclass
@@ -97,21 +91,9 @@ def _prod_gradient(grad: Tensor, group: _Grouping, data: Tensor, _result: Tensor
 
 def _reduction(name: str, gradient: Callable[..., Tensor], linear: bool) -> Operator[Tensor]:
     """The gradient of a `linear` one needs neither the data nor the result."""
-    c_name = f"unsorted_segment_{name}_forward"
-    exact, lenient = Function(c_name, _arrange), Function(c_name, _arrange, nondeterministic=True)
-
-    def fill(output: Tensor, data: Tensor, ids: Tensor, segments: int, *known: Any) -> None:
-        plan, is_sorted, nondeterministic, drop, verify = known
-        if verify:
-            verify_plan(plan, ids, segments)
-        tensors = (data, ids, output) if plan is None else (data, ids, output, plan)
-        (lenient if nondeterministic else exact)(tensors, is_sorted, drop)
-
-    operator = Operator(
-        f"unsorted_segment_{name}(Tensor data, Tensor ids, SymInt segments, Tensor? plan, "
-        "bool sorted, bool nondeterministic, bool drop_out_of_range, bool verify_plan) -> Tensor",
-        lambda data, ids, segments, *_: data.new_empty(size=(segments, *data.shape[ids.ndim :])),
-        fill,
+    operator = Planned(
+        f"unsorted_segment_{name}",
+        "data ids segments plan sorted nondeterministic drop_out_of_range verify_plan",
     )
     operator.differentiate(
         lambda result, data, *grouping: grouping if linear else (*grouping, data, result),
@@ -129,11 +111,8 @@ _reductions: dict[str, Operator[Tensor]] = {
     "logsumexp": _reduction("logsumexp", _logsumexp_gradient, linear=False),
 }
 
-_gather_function = Function("unsorted_segment_sum_backward", _arrange)
 _gather: Operator[Tensor] = Operator(
-    "unsorted_segment_sum_backward(Tensor dy, Tensor ids) -> Tensor",
-    lambda dy, ids: dy.new_empty(size=(*ids.shape, *dy.shape[1:])),
-    lambda dx, dy, ids: _gather_function((dy, ids, dx)),
+    "unsorted_segment_sum_backward", "dy ids", drop_out_of_range=True
 )
 _gather.differentiate(
     lambda _dx, dy, ids: (ids, dy.shape[0]),

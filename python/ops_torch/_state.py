@@ -6,21 +6,11 @@ import torch
 from torch import Tensor
 
 from ._arguments import cast, check_tensor
+from ._schema import lines as lines_of
+from ._schema import state_dtype
 
 # The last dim of the state of `cummax` and `cummin`: the extreme, its index, and the next index.
-EXTREME_WORDS = (3,)
-
-
-def _shape(x: Tensor, dim: int, words: tuple[int, ...]) -> tuple[int, ...]:
-    return (*x.shape[:dim], *x.shape[dim + 1 :], *words)
-
-
-def _dtype(x: Tensor) -> torch.dtype:
-    return torch.float64 if x.is_floating_point() else torch.int64
-
-
-def allocate_state(x: Tensor, dim: int, words: tuple[int, ...] = ()) -> Tensor:
-    return x.new_empty(size=_shape(x, dim, words), dtype=_dtype(x))
+EXTREME_WORDS = 3
 
 
 def _check_initial(initial: Tensor, x: Tensor) -> None:
@@ -40,8 +30,8 @@ def as_state(initial: Tensor | None, x: Tensor, dim: int) -> Tensor | None:
         return None
     _check_initial(initial, x)
     if initial.dtype is not x.dtype:
-        initial = cast(initial, _dtype(x))
-    shape = _shape(x, dim, ())
+        initial = cast(initial, state_dtype(x))
+    shape = lines_of(x.shape, dim)
     if initial.shape == shape:
         return initial
     if not _broadcasts(initial, shape):
@@ -57,8 +47,9 @@ def as_extreme_state(initial: Tensor | None, x: Tensor, dim: int, reverse: bool)
     if initial is None:
         return None
     _check_initial(initial, x)
-    initial = cast(initial, _dtype(x))
-    lines, whole = _shape(x, dim, ()), _shape(x, dim, EXTREME_WORDS)
+    initial = cast(initial, state_dtype(x))
+    lines = lines_of(x.shape, dim)
+    whole = (*lines, EXTREME_WORDS)
     if initial.ndim == len(whole) and initial.shape == whole:
         return initial
     if not _broadcasts(initial, lines):

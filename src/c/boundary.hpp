@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
 #include <span>
 #include <string_view>
 
@@ -65,23 +64,15 @@ inline OutputTensor view_of(const ops_tensor* pointer, std::string_view name) {
                                       : contiguous_strides(lengths)};
 }
 
-inline std::optional<OutputTensor> optional_view_of(const ops_tensor* tensor,
-                                                    std::string_view name) {
-    return tensor != nullptr ? std::optional(view_of(tensor, name)) : std::nullopt;
+inline void check_reserved(std::span<const std::uint64_t> words, std::string_view name) {
+    if (std::ranges::any_of(words, [](std::uint64_t word) { return word != 0; })) {
+        refuse(name, ".reserved is not zero: the struct is not initialised, or it sets an option ",
+               "that release ", ops_version(), " does not have");
+    }
 }
 
-/// The caller's options, or the defaults.
-template <class Options>
-const Options& options_or_defaults(const Options* options) {
-    static constexpr Options defaults{};
-    if (options == nullptr) return defaults;
-    if (std::ranges::any_of(options->reserved, [](std::uint64_t word) { return word != 0; })) {
-        refuse(
-            "options.reserved is not zero: the struct is not initialised, or it sets an option "
-            "that release ",
-            ops_version(), " does not have");
-    }
-    return *options;
+inline void forget_instance(ops_handle handle) {
+    if (handle != nullptr) handle->last_instance = "";
 }
 
 }  // namespace ops::c

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -14,7 +15,7 @@
 #include <vector>
 
 #include "src/c/boundary.hpp"
-#include "src/case/key.hpp"
+#include "src/case/canonical.hpp"
 #include "src/tuning/log.hpp"
 #include "src/tuning/picks.hpp"
 
@@ -68,19 +69,22 @@ constinit std::mutex watcher_mutex;
 /// The numbers of a call as they come, which are far quicker to collect than its text is to write.
 class Fingerprint {
   public:
-    std::string_view take(const Watched& call, std::span<const detail::Operand> tensors,
-                          bool allow_nondeterministic, int device) {
+    std::string_view take(const table::Call& call, bool allow_nondeterministic, int device) {
         words_.clear();
-        add_name(call.function);
+        add(reinterpret_cast<std::intptr_t>(call.operation));
         add(allow_nondeterministic);
         add(device);
-        call.settings.for_each_word([&](std::int64_t word) { add(word); });
-        for (const auto& [name, tensor, role] : tensors) {
-            add_name(name);
-            add(tensor.dtype);
-            add(tensor.lengths.size());
-            for (const std::int64_t length : tensor.lengths) add(length);
-            for (const std::int64_t stride : tensor.strides) add(stride);
+        for (const schema::Parameter& parameter : call.operation->parameters()) {
+            const auto& [tensor, value] = call.arguments[call.operation->index_of(parameter)];
+            add(tensor ? tensor->dtype : -1);
+            if (tensor) add(tensor->lengths), add(tensor->strides);
+            const schema::Value keyed = profiler::in_key(parameter, value);
+            add(static_cast<std::int64_t>(keyed.index()));
+            if (const auto* whole = std::get_if<std::int64_t>(&keyed)) add(*whole);
+            if (const auto* real = std::get_if<double>(&keyed)) {
+                add(std::bit_cast<std::int64_t>(*real));
+            }
+            if (const auto* dims = std::get_if<Dims>(&keyed)) add(*dims);
         }
         return {reinterpret_cast<const char*>(words_.data()), words_.size() * sizeof(words_[0])};
     }
@@ -88,10 +92,9 @@ class Fingerprint {
   private:
     void add(std::int64_t word) { words_.push_back(word); }
 
-    /// Names are literals, so one address is one name.
-    void add_name(std::string_view name) {
-        add(reinterpret_cast<std::intptr_t>(name.data()));
-        add(std::ssize(name));
+    void add(const Dims& dims) {
+        words_.push_back(dims.size());
+        words_.insert(words_.end(), dims.begin(), dims.end());
     }
 
     std::vector<std::int64_t> words_;
@@ -120,17 +123,16 @@ class Watcher {
         publish();
     }
 
-    std::shared_ptr<Advice> consult(const Watched& call, std::span<const detail::Operand> tensors,
-                                    bool allow_nondeterministic, bool runs) {
+    std::shared_ptr<Advice> consult(const table::Call& call, bool allow_nondeterministic,
+                                    bool runs) {
         if (!failure_.empty()) refuse(failure_);
         int device = 0;
         if (!source_.empty()) throw_on_error(detail::current_device(device));
-        const auto key = fingerprint_.take(call, tensors, allow_nondeterministic, device);
+        const auto key = fingerprint_.take(call, allow_nondeterministic, device);
         auto found = remembered_.find(key);
         if (found == remembered_.end()) {
             if (remembered_.size() == max_remembered) remembered_.clear();
-            found =
-                remembered_.emplace(key, meet(call, tensors, allow_nondeterministic, device)).first;
+            found = remembered_.emplace(key, meet(call, allow_nondeterministic, device)).first;
         }
         auto& [unlogged, advice] = found->second;
         if (runs && !unlogged.empty()) log(std::exchange(unlogged, {}));
@@ -155,10 +157,9 @@ class Watcher {
 
     void publish() const { watching = log_ || !source_.empty() || !failure_.empty(); }
 
-    Met meet(const Watched& call, std::span<const detail::Operand> tensors,
-             bool allow_nondeterministic, int device) {
+    Met meet(const table::Call& call, bool allow_nondeterministic, int device) {
         Met met;
-        auto which = profiler::canonical_case(call.function, call.settings, tensors);
+        auto which = profiler::canonical_case(call);
         if (!which) return met;
         if (!source_.empty()) {
             const tuning::Picks& picks = picks_for(device);
@@ -212,10 +213,9 @@ void Advice::reject(const std::string& reason) {
     if (!rejected_.exchange(true)) warn(place_ + ": using the default, because " + reason);
 }
 
-std::shared_ptr<Advice> consult(const Watched& call, std::span<const detail::Operand> tensors,
-                                bool allow_nondeterministic, bool runs) {
+std::shared_ptr<Advice> consult(const table::Call& call, bool allow_nondeterministic, bool runs) {
     const std::scoped_lock lock(watcher_mutex);
-    return Watcher::get(lock).consult(call, tensors, allow_nondeterministic, runs);
+    return Watcher::get(lock).consult(call, allow_nondeterministic, runs);
 }
 
 }  // namespace ops::c

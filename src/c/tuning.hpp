@@ -3,12 +3,11 @@
 
 #include <atomic>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "src/case/canonical.hpp"
+#include "src/table/table.hpp"
 
 namespace ops::c {
 
@@ -17,12 +16,6 @@ inline constinit std::atomic<bool> watching{true};
 
 /// Whether there may be a log or a tuning. Without them, this is all that they cost a call.
 inline bool is_watching() { return watching.load(std::memory_order_relaxed); }
-
-/// A call, less its tensors.
-struct Watched {
-    std::string_view function;  // as the catalogue calls it
-    profiler::Settings settings;
-};
 
 /// The instance that the tuning names for a problem.
 class Advice {
@@ -44,7 +37,6 @@ class Advice {
 
 /// The advice for a checked call on the current device, or null. If the call `runs` it is also
 /// logged. Throws if OPS_TUNING names a file that could not be loaded.
-std::shared_ptr<Advice> consult(const Watched& call, std::span<const detail::Operand> tensors,
-                                bool allow_nondeterministic, bool runs);
+std::shared_ptr<Advice> consult(const table::Call& call, bool allow_nondeterministic, bool runs);
 
 }  // namespace ops::c

@@ -5,19 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "src/case/slots.hpp"
-
 namespace ops::profiler {
 namespace {
 
-/// The strides with which a tensor is seen at a shape that it broadcasts to; 0 where nothing moves.
-Dims spread(const InputTensor& tensor, const Dims& shape) {
-    Dims strides;
-    for (int dim = tensor.lengths.size() - shape.size(); dim < tensor.lengths.size(); ++dim) {
-        strides.push_back(dim >= 0 && tensor.lengths[dim] > 1 ? tensor.strides[dim] : 0);
-    }
-    return strides;
-}
+[[noreturn]] void refuse_key(const auto&... parts) { throw Error(detail::invalid(parts...)); }
 
 /// A tensor's strides at a shape that differs from its own by dims of length 1, if at all. Such
 /// dims have no use for a stride, and get the dense one.
@@ -33,150 +24,174 @@ Dims strides_at(const InputTensor& tensor, const Dims& shape) {
 
 class Reader {
   public:
-    Reader(std::string_view function, const Settings& settings,
-           std::span<const detail::Operand> tensors)
-        : case_{std::string(function)},
-          function_(case_.function()),
-          settings_(settings),
-          tensors_(tensors.begin(), tensors.end()) {}
+    explicit Reader(const table::Call& call) : operation_(*call.operation), case_(operation_) {
+        for (const Parameter& parameter : operation_.parameters()) {
+            const auto& [tensor, value] = call.arguments[operation_.index_of(parameter)];
+            if (!parameter.is_taken()) continue;
+            if (tensor) tensors_.push_back({parameter.name, *tensor});
+            if (!parameter.is_tensor()) read_option(parameter, value);
+        }
+    }
 
     std::optional<Case> read() {
-        const InputTensor* main = find(main_name());
-        if (main == nullptr) return {};
-        case_.shape.assign(main->lengths.begin(), main->lengths.end());
-        if (case_.shape.empty()) case_.shape = {1};  // a command line cannot say "scalar"
-        if (!function_.is_plan()) case_.dtype = main->dtype;
-        if (function_.family == Family::reduce) read_reduction();
-        if (function_.family == Family::scan) read_scan();
-        if (function_.family == Family::segment && !read_segments(*main)) return {};
-        if (function_.family == Family::loss) read_loss();
-        if (function_.family == Family::diagonal) read_diagonals();
-        return read_layouts() ? std::optional(case_) : std::nullopt;
+        const auto is_empty = [](const Slot& slot) {
+            return detail::is_empty(slot.tensor.lengths);
+        };
+        if (std::ranges::any_of(tensors_, is_empty)) return {};
+        for (const Slot& slot : tensors_) read_extents(*operation_.find(slot.name), slot.tensor);
+        if (has_dtype(operation_)) case_.dtype = tensors_.front().tensor.dtype;
+        if (case_.output_dtype == case_.dtype) case_.output_dtype.reset();
+        if (case_.shape.size() == 0) {  // a command line cannot say "scalar"
+            case_.shape = {1};
+            case_.id_rank = 1;
+        }
+        if (case_.segment_count == 0) return {};
+        if (case_.number("sorted") != 0) case_.ids = IdPattern::sorted;
+        for (const Parameter& parameter : operation_.parameters()) {
+            if (parameter.is_taken()) settle(parameter);
+        }
+        settle_diagonals();
+        read_layouts();
+        return case_;
     }
 
   private:
-    InputTensor* find(std::string_view name) {
-        const auto found = std::ranges::find(tensors_, name, &detail::Operand::name);
-        return found != tensors_.end() ? &found->tensor : nullptr;
-    }
-
-    /// Of the tensor that gives the case its shape.
-    std::string_view main_name() const {
-        if (function_.is_recurrence()) return "a";
-        if (function_.is_plan()) return "ids";
-        if (function_.is_gather()) return "x";
-        if (function_.is_gradient()) return "dx";
-        return function_.family == Family::segment ? "data" : "x";
-    }
-
-    void read_reduction() {
-        case_.reduce = {settings_.dims, 1, settings_.has_beta ? 1.0 : 0.0};
-        const detail::DimSet reduced = case_.steps();
-        case_.reduce.dims = {};
-        for (std::size_t dim = 0; reduced.count() < case_.shape.size() && dim < reduced.size();
-             ++dim) {
-            if (reduced[dim]) case_.reduce.dims.push_back(static_cast<std::int64_t>(dim));
-        }
-        const InputTensor* values = find(function_.indexed ? "values" : "y");
-        if (values != nullptr && values->dtype != case_.dtype) case_.output_dtype = values->dtype;
-    }
-
-    void read_scan() {
-        const std::int64_t dim = settings_.dims[0];
-        case_.scan = {static_cast<int>(dim < 0 ? dim + std::ssize(case_.shape) : dim),
-                      settings_.exclusive, settings_.reverse};
-        const std::size_t stateless = slots_of(case_).size();
-        case_.carries = tensors_.size() > stateless;
-        for (const Slot& slot : slots_of(case_)) {
-            if (find(slot.name) == nullptr) case_.without.emplace(slot.name);
+    void read_option(const Parameter& option, const schema::Value& value) {
+        if (!option.is_member) {
+            case_.segment_count = std::get<std::int64_t>(value);
+        } else if (const schema::Value keyed = in_key(option, value); keyed.index() != 0) {
+            case_.options.emplace(option.name, keyed);
         }
     }
 
-    bool read_segments(const InputTensor& main) {
-        const InputTensor* ids = find("ids");
-        const InputTensor* by_segment = find(function_.is_gradient() ? "dy" : "output");
-        if (ids == nullptr || (by_segment == nullptr && !function_.is_plan())) return false;
-        SegmentCase& segment = case_.segment;
-        segment.segments = settings_.segments ? *settings_.segments : by_segment->lengths[0];
-        segment.id_dtype = ids->dtype;
-        segment.assume_sorted = settings_.sorted;
-        if (settings_.sorted) segment.ids = IdPattern::sorted;
-        segment.counts_dropped = find("dropped") != nullptr;
-        if (!function_.is_plan()) {
-            segment.planned = find("plan") != nullptr;
-            if (main.lengths.size() > 0) segment.id_rank = ids->lengths.size();
+    /// The inverse of the shape rules.
+    void read_extents(const Parameter& parameter, const InputTensor& tensor) {
+        if (parameter.shape == Shape::full) case_.shape = tensor.lengths;
+        if (parameter.shape == Shape::ids) case_.id_rank = tensor.lengths.size();
+        if (parameter.shape == Shape::segments) case_.segment_count = tensor.lengths[0];
+        if (parameter.shape == Shape::prefix) case_.weight_rank = tensor.lengths.size();
+        if (parameter.shape == Shape::sources) {
+            case_.source_count = tensor.lengths[0];
+            case_.shape = tensor.lengths;
+            case_.shape[0] = slot_named(tensors_, "ids")->tensor.lengths[0];
         }
-        if (function_.is_gather()) {
-            segment.sources = main.lengths[0];
-            case_.shape[0] = ids->lengths[0];
-            const InputTensor* weight = find(function_.is_gradient() ? "dweight" : "weight");
-            segment.weight_rank = weight != nullptr ? weight->lengths.size() : 0;
+        if (parameter.content == Content::ids) case_.id_dtype = tensor.dtype;
+        if (parameter.content == Content::results) case_.output_dtype = tensor.dtype;
+        if (parameter.content == Content::state) case_.carries = true;
+        if (!parameter.flag.empty()) case_.with.emplace(parameter.name);
+    }
+
+    /// Gives dims one spelling, and notes the optional tensors that are left out.
+    void settle(const Parameter& parameter) {
+        const std::string name(parameter.name);
+        const auto given = std::ranges::find(tensors_, name, &Slot::name);
+        if (parameter.kind == Kind::dim || parameter.kind == Kind::dims) {
+            Dims dims;
+            const detail::DimSet steps = case_.steps();
+            for (int dim = 0; dim < case_.shape.size(); ++dim) {
+                if (steps[static_cast<std::size_t>(dim)]) dims.push_back(dim);
+            }
+            case_.options[name] = dims.size() < case_.shape.size() ? dims : Dims{};
+            if (parameter.kind == Kind::dim) case_.options[name] = dims[0];
+        } else if (given != tensors_.end()) {
+            if (parameter.shape == Shape::broadcast) settle_broadcast(parameter, given->tensor);
+        } else if (parameter.shape == Shape::prefix) {
+            case_.weight_rank = 0;
+        } else if (parameter.content == Content::state && case_.carries) {
+            case_.without.insert(name);
         }
-        return case_.segments() > 0;
     }
 
     /// A weight counts by how it is read, whatever its shape. Any can be said as one for each
     /// element, with strides.
-    void read_loss() {
-        case_.loss.reduction = settings_.reduction;
-        InputTensor* weight = find("weight");
-        if (weight == nullptr) return;
-        const Dims strides = spread(*weight, case_.shape);
+    void settle_broadcast(const Parameter& parameter, OutputTensor& weight) {
+        const Dims strides = broadcast_strides(weight, case_.shape);
         for (const Weighting kind : {Weighting::classes, Weighting::rows, Weighting::elements}) {
-            case_.loss.weight = kind;
-            *weight = layout_of(case_.dtype, case_.weight_shape());
-            if (spread(*weight, case_.shape) == strides) return;
+            case_.weighting = kind;
+            weight = layout_of(case_.dtype, case_.shape_of(parameter));
+            if (broadcast_strides(weight, case_.shape) == strides) return;
         }
-        weight->strides = strides;
+        weight.strides = strides;
     }
 
-    void read_diagonals() {
-        case_.diagonal = settings_.diagonal;
-        const detail::DiagonalShapes shapes = case_.diagonal_shapes();
-        const int first = shapes.builds ? shapes.result.size() - 2 : 0;
-        case_.diagonal = {settings_.diagonal.offset};
-        if (shapes.dim1 == first && shapes.dim2 == first + 1) return;
-        case_.diagonal.dim1 = shapes.dim1;
-        case_.diagonal.dim2 = shapes.dim2;
+    void settle_diagonals() {
+        const auto shapes = case_.diagonals();
+        if (!shapes) return;
+        case_.options.erase("dim1");
+        case_.options.erase("dim2");
+        const int first = shapes->builds ? shapes->result.size() - 2 : 0;
+        if (shapes->dim1 == first && shapes->dim2 == first + 1) return;
+        case_.options["dim1"] = std::int64_t{shapes->dim1};
+        case_.options["dim2"] = std::int64_t{shapes->dim2};
     }
 
     /// Notes where the tensors differ from the dense ones that the case has so far.
-    bool read_layouts() {
+    void read_layouts() {
         std::vector<Slot> slots = slots_of(case_);
         for (Slot& slot : slots) {
-            const InputTensor* tensor = find(slot.name);
-            if (tensor == nullptr) return false;
-            if (tensor->dtype != slot.layout.dtype) {
-                case_.dtype_of.emplace(slot.name, tensor->dtype);
-            }
-            slot.layout.strides = strides_at(*tensor, slot.layout.lengths);
+            const InputTensor& tensor = slot_named(tensors_, slot.name)->tensor;
+            if (tensor.dtype != slot.tensor.dtype) case_.dtype_of.emplace(slot.name, tensor.dtype);
+            slot.tensor.strides = strides_at(tensor, slot.tensor.lengths);
         }
+        const auto group = [&](const Slot& slot) {
+            return shared_strides(operation_, *operation_.find(slot.name));
+        };
         for (const Slot& slot : slots) {
-            const Dims& strides = slot.layout.strides;
-            if (strides == contiguous_strides(slot.layout.lengths)) continue;
+            const Dims& strides = slot.tensor.strides;
+            if (strides == contiguous_strides(slot.tensor.lengths)) continue;
             const bool is_shared =
-                slot.group != Group::none && std::ranges::all_of(slots, [&](const Slot& other) {
-                    return other.group != slot.group || other.layout.strides == strides;
+                group(slot) != nullptr && std::ranges::all_of(slots, [&](const Slot& other) {
+                    return group(other) != group(slot) || other.tensor.strides == strides;
                 });
-            auto& place = !is_shared                    ? case_.strides_of[std::string(slot.name)]
-                          : slot.group == Group::inputs ? case_.input_strides
-                                                        : case_.output_strides;
-            place.assign(strides.begin(), strides.end());
+            (is_shared ? case_.*group(slot) : case_.strides_of[std::string(slot.name)]) = strides;
         }
-        return true;
     }
 
+    const table::Operation& operation_;
     Case case_;
-    const Function& function_;
-    const Settings& settings_;
-    std::vector<detail::Operand> tensors_;
+    std::vector<Slot> tensors_;
 };
+
+void check_dims(const Case& which) {
+    for (const auto& [name, value] : which.options) {
+        const Kind kind = which.operation->find(name)->kind;
+        if (kind != Kind::dim && kind != Kind::dims) continue;
+        const int rank = which.shape.size();
+        for (const std::int64_t dim :
+             kind == Kind::dim ? Dims{std::get<std::int64_t>(value)} : std::get<Dims>(value)) {
+            if (dim < -rank || dim >= rank) refuse_key("dim ", dim, " is out of range");
+        }
+    }
+}
 
 }  // namespace
 
-std::optional<Case> canonical_case(std::string_view function, const Settings& settings,
-                                   std::span<const detail::Operand> tensors) {
-    return Reader(function, settings, tensors).read();
+schema::Value in_key(const Parameter& option, const schema::Value& value) {
+    using schema::Key;
+    if (option.key == Key::never) return {};
+    if (option.key == Key::always && value.index() == 0) return std::int64_t{0};
+    if (option.key == Key::nonzero && value.index() != 0) {
+        return std::get<double>(value) != 0 ? 1.0 : 0.0;
+    }
+    return value;
+}
+
+std::optional<Case> canonical_case(const table::Call& call) { return Reader(call).read(); }
+
+// It does without the operation's own checks, of which a trimmed build may have none.
+void check_key(std::string_view key) {
+    if (key.size() > max_command_bytes) refuse_key("it has over ", max_command_bytes, " bytes");
+    const Case which = case_in(key);
+    if (which.shape.size() == 0 || detail::is_empty(which.shape)) refuse_key("it has no elements");
+    check_dims(which);
+    const std::vector<Slot> slots = slots_of(which);
+    for (const Slot& slot : slots) {
+        throw_on_error(detail::check_layout({slot.name, slot.tensor}, slot.tensor.dtype));
+    }
+    const auto canonical = canonical_case(call_of(which, slots));
+    if (!canonical) refuse_key("it has no elements");
+    const std::string text = command_line(*canonical);
+    if (text != key) refuse_key("that problem is spelled \"", text, "\"");
 }
 
 }  // namespace ops::profiler

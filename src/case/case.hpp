@@ -1,81 +1,114 @@
+// A call as a command line says it: shapes, strides and options, but no addresses.
 #pragma once
 
-#include <cstddef>
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ops/diagonal/shapes.hpp"
-#include "ops/reduce/problem.hpp"
-#include "ops/scan/problem.hpp"
-#include "src/case/functions.hpp"
-#include "src/case/loss_case.hpp"
-#include "src/case/segment_case.hpp"
+#include "ops/profile/slot.hpp"
+#include "ops/reduce/layout.hpp"
+#include "src/table/table.hpp"
 
 namespace ops::profiler {
 
-/// One call of one function: what a command line says. Empty strides mean dense and row-major.
+using table::Content;
+using table::Kind;
+using table::Parameter;
+using table::Shape;
+
+/// How ids are drawn. `zipf` draws k with weight 1 / (k + 1), `sorted` is `uniform` in order, and
+/// `same` gives every row the last id.
+enum class IdPattern { uniform, zipf, sorted, same };
+inline constexpr std::array<std::string_view, 4> id_pattern_names{"uniform", "zipf", "sorted",
+                                                                  "same"};
+
+/// What has an element of its own in a tensor that broadcasts.
+enum class Weighting { none, classes, rows, elements };
+inline constexpr std::array<std::string_view, 4> weighting_names{"none", "classes", "rows",
+                                                                 "elements"};
+
+template <class Value>
+using ByName = std::map<std::string, Value, std::less<>>;
+
 struct Case {
-    std::string name;  // of the function
-    std::vector<std::int64_t> shape{};
-    ScanOptions scan{.dim = -1};
-    ReduceOptions reduce{};
-    std::vector<std::int64_t> input_strides{};
-    std::vector<std::int64_t> output_strides{};
-    int misalign = 0;  // elements by which every tensor is off alignment
+    explicit Case(const table::Operation& called, const Dims& lengths = {})
+        : operation(&called), shape(lengths) {}
+
+    /// `flags` are as the profiler takes them.
+    Case(std::string_view name, const Dims& lengths, std::string_view flags = {});
+
+    const table::Operation* operation;
+    Dims shape;  // the full one
     ops_dtype dtype = OPS_F32;
-    std::optional<ops_dtype> output_dtype{};  // of the values, if not `dtype`
+    std::optional<ops_dtype> output_dtype;  // of the results, if not `dtype`
+    Dims input_strides, output_strides;     // empty for dense
+    int misalign = 0;                       // elements by which every tensor is off alignment
     bool allow_nondeterministic = false;
-    SegmentCase segment{};
-    LossCase loss{};
-    DiagonalOptions diagonal{};
-    bool carries = false;  // a scan takes a state and leaves one
+    ByName<schema::Value> options;
 
-    // What the members above cannot say, by the names of the tensors.
-    std::set<std::string, std::less<>> without{};  // the states that `carries` leaves out
-    std::map<std::string, std::vector<std::int64_t>, std::less<>> strides_of{};
-    std::map<std::string, ops_dtype, std::less<>> dtype_of{};
+    // What the shape rules leave open.
+    std::optional<std::int64_t> segment_count;  // if not as many as there are ids
+    std::optional<std::int64_t> source_count;   // if not as many as segments
+    IdPattern ids = IdPattern::uniform;
+    int id_rank = 1;
+    ops_dtype id_dtype = OPS_I32;
+    int weight_rank = 1;  // of a prefix; 0 for none
+    Weighting weighting = Weighting::none;
 
-    const Function& function() const;
+    // The optional tensors, and what the members above cannot say of any.
+    bool carries = false;                        // it has the states
+    std::set<std::string, std::less<>> without;  // but for these
+    std::set<std::string, std::less<>> with;     // those that have a flag of their own
+    ByName<Dims> strides_of;
+    ByName<ops_dtype> dtype_of;
 
-    /// The dims that a line runs through.
+    /// The value that a call passes, which is none for an option that is left to its default.
+    schema::Value value(const Parameter& option) const;
+
+    /// That of an option that is a number, or 0 if the operation has none of this name.
+    double number(std::string_view option) const;
+
+    bool has(const Parameter& tensor) const;
+    Dims shape_of(const Parameter& tensor) const;
+
+    /// The dims of the full shape that a line runs through, and how many steps those make.
     detail::DimSet steps() const;
-
-    /// How many steps those make.
     std::int64_t line_length() const;
 
-    /// The lengths of the other dims, which count the lines.
-    Dims lines_shape() const;
-
-    /// The shape of each output. A reduction's leaves the reduced dims out.
-    Dims output_shape() const;
-
-    /// The shape of the first input. That is `shape`, unless the first input is dy.
-    Dims input_shape() const;
-
-    /// The shape of the output of the forward pass.
-    Dims result_shape() const;
-
-    Dims weight_shape() const;
-
-    DiagonalFunction diagonal_function() const;
-    detail::DiagonalShapes diagonal_shapes() const;
-    bool builds_matrices() const;
-
-    Dims id_shape() const;
     std::int64_t id_count() const;
-    std::int64_t segments() const;
-    std::int64_t sources() const;
+    std::int64_t segments() const { return segment_count.value_or(id_count()); }
+    std::int64_t sources() const { return source_count.value_or(segments()); }
+
+    /// What a diagonal function makes of the shape, if the operation is one.
+    std::optional<detail::DiagonalShapes> diagonals() const;
+
+    /// Throws if this build has none for its dtypes.
+    const table::Variant& variant() const;
 };
 
-/// The text of no call comes to half of this.
-inline constexpr std::size_t max_command_bytes = 4096;
+/// Whether the first tensor has the dtype of the call, rather than being ids.
+inline bool has_dtype(const table::Operation& operation) {
+    return operation.parameters()[0].content != Content::ids;
+}
 
-/// The arguments with which the profiler runs a case.
-std::string command_line(const Case& which);
+/// Which of `input_strides` and `output_strides` is a tensor's, unless it has strides of its own.
+/// Null if neither is.
+Dims Case::* shared_strides(const table::Operation& operation, const Parameter& tensor);
+
+/// Its tensors, in the order of the schema. Throws if it speaks of one that it does not have.
+std::vector<Slot> slots_of(const Case& which);
+
+const Slot* slot_named(std::span<const Slot> slots, std::string_view name);
+
+/// The call of a case on these tensors.
+table::Call call_of(const Case& which, std::span<const Slot> slots);
 
 }  // namespace ops::profiler

@@ -42,8 +42,8 @@ std::int64_t integer_in(std::string_view text, IntegerRange range) {
     return *value;
 }
 
-std::vector<std::int64_t> integers_in(std::string_view text) {
-    std::vector<std::int64_t> values;
+Dims integers_in(std::string_view text) {
+    Dims values;
     const char separator = text.find('x') != std::string_view::npos ? 'x' : ',';
     for (const std::string_view part : split(text, separator)) {
         const auto value = whole_of<std::int64_t>(part);
@@ -56,8 +56,8 @@ std::vector<std::int64_t> integers_in(std::string_view text) {
     return values;
 }
 
-std::vector<std::int64_t> lengths_in(std::string_view text) {
-    std::vector<std::int64_t> lengths = integers_in(text);
+Dims lengths_in(std::string_view text) {
+    const Dims lengths = integers_in(text);
     const auto may_be_thousands = [](std::int64_t left, std::int64_t right) {
         return left < 1000 && right >= 100 && right < 1000;
     };
@@ -80,6 +80,12 @@ ops_dtype dtype_in(std::string_view text) {
         if (dtype_name(static_cast<ops_dtype>(code)) == text) return static_cast<ops_dtype>(code);
     }
     throw std::invalid_argument("no dtype is called " + std::string(text));
+}
+
+std::int64_t choice_in(std::string_view text, std::span<const std::string_view> names) {
+    const auto found = std::ranges::find(names, text);
+    if (found != names.end()) return found - names.begin();
+    throw std::invalid_argument(text_of(text.substr(0, 200)) + " not in {" + joined(names) + "}");
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

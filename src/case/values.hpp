@@ -2,9 +2,14 @@
 // function throws std::invalid_argument for a text that may not mean what its writer meant.
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <cstdint>
 #include <limits>
+#include <span>
+#include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "ops/core/checks.hpp"
@@ -24,16 +29,42 @@ inline constexpr IntegerRange any_rank{0, OPS_MAX_RANK};
 std::int64_t integer_in(std::string_view text, IntegerRange range = {});
 
 /// Joined by 'x' or by ','.
-std::vector<std::int64_t> integers_in(std::string_view text);
+Dims integers_in(std::string_view text);
 
 /// The same, unless the commas may be those of thousands.
-std::vector<std::int64_t> lengths_in(std::string_view text);
+Dims lengths_in(std::string_view text);
 
 double real_in(std::string_view text);
 
 ops_dtype dtype_in(std::string_view text);
 
+/// The position of a text among the names.
+std::int64_t choice_in(std::string_view text, std::span<const std::string_view> names);
+
 /// The parts of a text between its separators, empty ones too.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+inline std::string text_of(std::string_view word) { return std::string(word); }
+inline std::string text_of(const std::string& word) { return word; }
+inline std::string text_of(ops_dtype dtype) { return text_of(dtype_name(dtype)); }
+
+/// No stream writes it, because a program's locale may group its digits.
+template <class Number>
+    requires std::is_arithmetic_v<Number>
+std::string text_of(Number number) {
+    std::array<char, 32> digits{};
+    return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
+}
+
+std::string joined(const auto& items, std::string_view separator = ",") {
+    std::string text;
+    for (const auto& item : items) text.append(text.empty() ? "" : separator).append(text_of(item));
+    return text;
+}
+
+template <std::same_as<Dims> List>
+std::string text_of(const List& dims) {
+    return joined(dims);
+}
 
 }  // namespace ops::profiler

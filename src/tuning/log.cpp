@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "src/case/case.hpp"
+#include "src/case/flags.hpp"
 #include "src/tuning/file.hpp"
 
 namespace ops::tuning {
@@ -58,7 +58,10 @@ void check_limits(const std::filesystem::path& path, std::string_view text) {
 
 bool looks_like_a_call(std::string_view command) {
     const std::string_view name = command.substr(0, command.find(' '));
-    return std::ranges::count(profiler::functions, name, &profiler::Function::command) > 0 &&
+    const auto is_called = [&](const table::Operation& each) {
+        return each.spelling().command == name;
+    };
+    return std::ranges::any_of(table::operations(), is_called) &&
            command.find(" --shape") != std::string_view::npos;
 }
 

@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <vector>
 
 #include <gtest/gtest.h>
 
 #include "ops/backend/device.hpp"
+#include "ops/core/deferred_error.hpp"
 #include "ops/core/status.hpp"
 
 namespace ops::test {
@@ -131,6 +133,29 @@ TEST_F(HostBackend, ReportsBlocksThatRelyOnStartingInOrder) {
         detail::store_atomic(&done[block_index()], 1);
     };
     expect_error(run(chain, 64), "deadlock");
+}
+
+TEST_F(HostBackend, AGraphRunsItsLaunchesOnlyWhenReplayed) {
+    int threads = 0;
+    detail::Graph graph;
+    throw_on_error(graph.capture({}, [&] { EXPECT_TRUE(run([&] { ++threads; }).ok()); }));
+    EXPECT_EQ(threads, 0);
+    throw_on_error(graph.replay({}));
+    EXPECT_EQ(threads, 128);
+}
+
+TEST_F(HostBackend, ACallThatSynchronisesSpoilsACapture) {
+    void* memory = nullptr;
+    const std::function<Status()> calls[] = {
+        [] { return synchronize({}); },
+        [&] { return copy_memory(memory, memory, 0); },
+        [&] { return allocate(&memory, 1); },
+        [&] { return release(memory); },
+    };
+    for (const auto& call : calls) {
+        const auto refused = [&] { expect_error(call(), "during a capture"); };
+        expect_error(detail::Graph{}.capture({}, refused), "during a capture");
+    }
 }
 
 TEST_F(HostBackend, PoisonsSharedMemory) {

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "test/support/scan_trial.hpp"
+#include "ops/ops.hpp"
+#include "test/support/trial.hpp"
 
 namespace ops::test {
 namespace {
@@ -14,6 +15,13 @@ using Forward = DeviceOperationInstanceFactory<DeviceLogCumSumExp<float>>;
 class Protocol : public testing::Test {
   protected:
     void SetUp() override { x.write(random_values(x.size(), 1)); }
+
+    void expect_right(const GuardedTensor& input, const GuardedTensor& output) const {
+        profiler::Subject subject = profiler::subject_of({"logcumsumexp", lengths});
+        subject.slots[0].tensor = input.view();
+        subject.slots[1].tensor = output.view();
+        EXPECT_LE(largest_error(subject.oracle, subject.slots), subject.oracle.bound);
+    }
 
     const Dims lengths{2, 9000};
     const ScanOptions options{.dim = 1};
@@ -47,7 +55,7 @@ TEST_F(Protocol, AnInstanceRunsOrSaysWhyNot) {
         const DeviceBuffer<std::byte> workspace(instance->GetWorkSpaceSize(argument.get()));
         instance->SetWorkSpacePointer(argument.get(), workspace.data());
         EXPECT_EQ(invoker->Run(argument.get()), 0);
-        expect_right({OPS_F32}, lengths, options, x.read(), {}, output.read());
+        expect_right(x, output);
         EXPECT_GT(
             invoker->Run(argument.get(), {.time_kernel = true, .cold_niters = 1, .nrepeat = 2}), 0);
     }
@@ -55,11 +63,11 @@ TEST_F(Protocol, AnInstanceRunsOrSaysWhyNot) {
 }
 
 TEST_F(Protocol, TimingAScanInPlaceRunsItOnce) {
-    const Values before = x.read();
+    y.write(x.read());
     const auto instances = Forward::GetInstances();
     const auto argument = instances[0]->MakeArgumentPointer(x.view(), x.view(), options);
     EXPECT_GT(instances[0]->MakeInvokerPointer()->Run(argument.get(), {.time_kernel = true}), 0);
-    expect_right({OPS_F32}, lengths, options, before, {}, x.read());
+    expect_right(y, x);
 }
 
 TEST_F(Protocol, BadArgumentsAreNamed) {

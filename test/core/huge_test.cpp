@@ -11,8 +11,8 @@
 #include <gtest/gtest.h>
 
 #include "ops/ops.hpp"
-#include "profiler/case_workload.hpp"
-#include "reference/error.h"
+#include "ops/profile/error.h"
+#include "profiler/subject.hpp"
 #include "test/support/generator.hpp"
 
 namespace ops::test {
@@ -30,110 +30,98 @@ class HugeTensor : public testing::Test {
     }
 };
 
-/// Each case runs on the instances beside it, or on the default pick if there are none.
-using Cases = std::vector<std::pair<profiler::Case, std::set<std::string>>>;
-
-void expect_right(const profiler::Workload& workload, const BaseOperator& instance) {
-    BaseArgument* argument = workload.arguments.front().get();
-    const DeviceBuffer<std::byte> workspace(instance.GetWorkSpaceSize(argument));
-    instance.SetWorkSpacePointer(argument, workspace.data(), workspace.size());
-    workload.reset();
-    instance.MakeInvokerPointer()->Run(argument);
-    EXPECT_LE(workload.error(1 << 19), workload.error_bound)
-        << workload.title << " --instance " << instance.GetTypeString();
-}
-
-void expect_right(const char* function, const Cases& cases) {
-    for (auto [call, names] : cases) {
-        call.name = function;
+/// Runs each function on these instances, or on the default pick if none is named.
+void expect_right(const std::vector<const char*>& functions, const Dims& shape,
+                  std::string_view flags, const std::set<std::string>& names = {}) {
+    for (const char* function : functions) {
+        profiler::Case call(function, shape, flags);
         call.dtype = OPS_BF16;
-        const auto workload = profiler::make_workload(call);
+        SCOPED_TRACE(command_line(call));
+        const profiler::Workload workload = make_workload(call);
+        const profiler::Buffers& buffers = workload.sets.front();
+        BaseArgument* argument = buffers.argument.get();
         std::size_t runs = 0;
-        for (const auto& instance : workload->instances) {
-            if (names.empty() ? instance->IsDefaultPick(workload->arguments.front().get())
-                              : names.contains(instance->GetTypeString())) {
-                expect_right(*workload, *instance);
-                ++runs;
+        for (const auto& instance : workload.subject.instances) {
+            const std::string name = instance->GetTypeString();
+            if (!(names.empty() ? instance->IsDefaultPick(argument) : names.contains(name))) {
+                continue;
             }
+            profiler::reset_outputs(buffers.slots);
+            const DeviceBuffer<std::byte> workspace(instance->GetWorkSpaceSize(argument));
+            instance->SetWorkSpacePointer(argument, workspace.data(), workspace.size());
+            instance->MakeInvokerPointer()->Run(argument);
+            const profiler::Oracle& oracle = workload.subject.oracle;
+            EXPECT_LE(largest_error(oracle, buffers.slots, 1 << 19), oracle.bound) << name;
+            ++runs;
         }
-        EXPECT_EQ(runs, names.empty() ? 1 : names.size()) << workload->title;
+        EXPECT_EQ(runs, names.empty() ? 1 : names.size());
     }
 }
 
-/// Runs each function on its default pick.
-void expect_all_right(const std::vector<const char*>& functions, const profiler::Case& call) {
-    for (const char* function : functions) expect_right(function, {{call, {}}});
-}
-
 TEST_F(HugeTensor, ScansOfManyLines) {
-    const Cases cases{
-        {{"", {past / 7, 7}}, {"short_rows"}},
-        {{"", {past / 1001, 1001}, {.dim = 1, .reverse = true}}, {"medium_rows", "block_rows"}},
-        {{"", {past / 50'001, 50'001}}, {"long_rows", "split_rows"}},
-        {{"", {1000, past / 1000}, {.dim = 0}}, {"strided", "long_columns"}},
-        {{"", {past, 1}}, {"short_columns"}}};
-    expect_right("logcumsumexp", cases);
-    expect_right("logcumsumexp_backward", cases);
+    const std::vector both{"logcumsumexp", "logcumsumexp_backward"};
+    expect_right(both, {past / 7, 7}, "", {"short_rows"});
+    expect_right(both, {past / 1001, 1001}, "--reverse", {"medium_rows", "block_rows"});
+    expect_right(both, {past / 50'001, 50'001}, "", {"long_rows", "split_rows"});
+    expect_right(both, {1000, past / 1000}, "--dim 0", {"strided", "long_columns"});
+    expect_right(both, {past, 1}, "", {"short_columns"});
     // There is no room here for the indices of cummax, which would take 34 GB.
-    expect_all_right({"cumsum", "cumprod"},
-                     {.name = "", .shape = {past / 50'001, 50'001}, .carries = true});
+    expect_right({"cumsum", "cumprod"}, {past / 50'001, 50'001}, "--carry");
 }
 
 TEST_F(HugeTensor, ReductionsOfManyLines) {
-    const Cases cases{{{"", {past / 7, 7}, {}, {{1}}}, {"short_rows", "strided"}},
-                      {{"", {past / 1001, 1001}, {}, {{1}}}, {"wave_rows", "block_rows"}},
-                      {{"", {past / 500'001, 500'001}, {}, {{1}}}, {"split_rows"}},
-                      {{"", {512, past / 512}, {}, {{0}}}, {"columns", "split_columns"}}};
-    expect_right("sum", cases);
-    expect_right("argmax", cases);
-    expect_right("sum", {{{"", {past, 1}, {}, {{1}}}, {"strided"}}});
-    expect_all_right({"prod", "mean", "amin", "norm2", "logsumexp"},
-                     {"", {past / 4096, 4096}, {}, {{1}}});
+    const std::vector both{"sum", "argmax"};
+    expect_right(both, {past / 7, 7}, "--dim 1", {"short_rows", "strided"});
+    expect_right(both, {past / 1001, 1001}, "--dim 1", {"wave_rows", "block_rows"});
+    expect_right(both, {past / 500'001, 500'001}, "--dim 1", {"split_rows"});
+    expect_right(both, {512, past / 512}, "--dim 0", {"columns", "split_columns"});
+    expect_right({"sum"}, {past, 1}, "--dim 1", {"strided"});
+    for (const table::Operation& each : table::operations()) {
+        if (each.find("dims") != nullptr) {
+            expect_right({each.name.data()}, {past / 4096, 4096}, "--dim 1");
+        }
+    }
 }
 
 TEST_F(HugeTensor, SegmentsOfManyElements) {
-    const profiler::Case wide{.name = "", .shape = {512, past / 512}};
-    const profiler::Case tall{.name = "",
-                              .shape = {past / 1024, 1024},
-                              .segment = {past / 1024, profiler::IdPattern::zipf}};
-    expect_right("unsorted_segment_sum", {{wide, {"few_wide_rows", "sorted"}}, {tall, {"sorted"}}});
-    expect_right("unsorted_segment_sum_backward", {{wide, {"wide_rows"}}, {tall, {"narrow_rows"}}});
-    expect_all_right({"unsorted_segment_max", "unsorted_segment_logsumexp"},
-                     {.name = "", .shape = {past / 4096, 4096}, .segment = {1000}});
+    const Dims wide{512, past / 512};
+    const Dims tall{past / 1024, 1024};
+    expect_right({"unsorted_segment_sum"}, wide, "", {"few_wide_rows", "sorted"});
+    expect_right({"unsorted_segment_sum"}, tall, "--ids zipf", {"sorted"});
+    expect_right({"unsorted_segment_sum_backward"}, wide, "", {"wide_rows"});
+    expect_right({"unsorted_segment_sum_backward"}, tall, "--ids zipf", {"narrow_rows"});
+    expect_right({"unsorted_segment_max", "unsorted_segment_logsumexp"}, {past / 4096, 4096},
+                 "--segments 1000");
 }
 
 // The inputs of the recurrence are broadcast, to leave room for its outputs.
 TEST_F(HugeTensor, RecurrencesAndGraphs) {
-    const profiler::Case rows{"", {past / 4096, 4096}, {.dim = 1}, {}, {{0, 1}}};
-    expect_right("linear_recurrence", {{rows, {"strided", "long_rows", "long_columns"}}});
-    expect_all_right({"linear_recurrence_backward"}, rows);
-    const profiler::Case edges{.name = "", .shape = {past / 4096, 4096}, .segment = {1000}};
-    expect_all_right({"segment_softmax", "segment_softmax_backward"}, edges);
-    expect_right("gather_segment_sum", {{edges, {"sorted"}}});
-    expect_right("gather_segment_sum_backward", {{edges, {"rows", "strided"}}});
+    const Dims rows{past / 4096, 4096};
+    expect_right({"linear_recurrence"}, rows, "--strides 0,1",
+                 {"strided", "long_rows", "long_columns"});
+    expect_right({"linear_recurrence_backward"}, rows, "--strides 0,1");
+    expect_right({"segment_softmax", "segment_softmax_backward"}, rows, "--segments 1000");
+    expect_right({"gather_segment_sum"}, rows, "--segments 1000", {"sorted"});
+    expect_right({"gather_segment_sum_backward"}, rows, "--segments 1000", {"rows", "strided"});
 }
 
 TEST_F(HugeTensor, Losses) {
-    const auto rows = [](std::int64_t classes, profiler::Weighting weight) {
-        return profiler::Case{.name = "",
-                              .shape = {past / classes + 1, classes},
-                              .loss = {LossReduction::none, weight}};
-    };
-    const profiler::Case plain = rows(14, profiler::Weighting::none);
-    const profiler::Case weighted = rows(1001, profiler::Weighting::classes);
-    expect_right("multilabel_soft_margin_loss",
-                 {{plain, {"short_rows"}}, {weighted, {"wave_rows", "strided"}}});
-    expect_right("multilabel_soft_margin_loss_backward", {{weighted, {"vectors", "strided"}}});
+    const char* weighted = "--reduction none --weight classes";
+    expect_right({"multilabel_soft_margin_loss"}, {past / 14 + 1, 14}, "--reduction none",
+                 {"short_rows"});
+    expect_right({"multilabel_soft_margin_loss"}, {past / 1001 + 1, 1001}, weighted,
+                 {"wave_rows", "strided"});
+    expect_right({"multilabel_soft_margin_loss_backward"}, {past / 1001 + 1, 1001}, weighted,
+                 {"vectors", "strided"});
 }
 
 TEST_F(HugeTensor, Diagonals) {
-    const profiler::Case batch{.name = "", .shape = {4300, 1000}, .diagonal = {-1}};
-    expect_right("diag_embed", {{batch, {"vectors", "strided"}}});
-    expect_right("diag_embed_backward", {{batch, {"strided"}}});
-    expect_all_right({"diagonal", "diagonal_backward"},
-                     {.name = "", .shape = {4300, 1000, 1000}, .diagonal = {1, 1, 2}});
-    expect_all_right({"diag", "diag_backward"}, {"", {65'600}});
-    expect_all_right({"diagflat", "diagflat_backward"}, {"", {200, 328}});
+    expect_right({"diag_embed"}, {4300, 1000}, "--offset -1", {"vectors", "strided"});
+    expect_right({"diag_embed_backward"}, {4300, 1000}, "--offset -1", {"strided"});
+    expect_right({"diagonal", "diagonal_backward"}, {4300, 1000, 1000},
+                 "--offset 1 --dim1 1 --dim2 2");
+    expect_right({"diag", "diag_backward"}, {65'600}, "");
+    expect_right({"diagflat", "diagflat_backward"}, {200, 328}, "");
 }
 
 // x and the target are one broadcast 0, so each row has a loss of ln 2.
@@ -187,7 +175,6 @@ TEST_F(HugeTensor, ReductionsOfOneLine) {
 
 // x is one broadcast value, so y_j = x + ln(j + 1), and f32 shows whether the carries drift.
 TEST_F(HugeTensor, ScanOfOneLine) {
-    if (!is_built(OPS_F32)) GTEST_SKIP() << "needs f32";
     const DeviceBuffer<float> x(std::vector{-22.0F});
     const DeviceBuffer<float> y(past);
     throw_on_error(logcumsumexp(TensorView{x.data(), {past}, {0}}, TensorView{y.data(), {past}}));

@@ -86,8 +86,12 @@ TEST(DiagonalValues, AreCopiedBitForBit) {
     expect_bits_kept<float, std::uint32_t>({0xff80'1234, 0x8000'0000, 1});
     expect_bits_kept<half, std::uint16_t>({0xfc12, 0x8000, 1});
     expect_bits_kept<bfloat16, std::uint16_t>({0xff82, 0x8000, 1});
+#if defined(OPS_WITH_F64)
     expect_bits_kept<double, std::uint64_t>({0xfff0'0000'0000'1234, 1ULL << 63, 1});
+#endif
+#if defined(OPS_WITH_I8)
     expect_bits_kept<std::int8_t, std::uint8_t>({0xff, 0x80, 1});
+#endif
 }
 
 }  // namespace

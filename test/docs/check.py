@@ -138,7 +138,8 @@ def compile_cpp(build: argparse.Namespace, blocks: list[Block], *flags: object) 
 
 def check_cpp_compiled(build: argparse.Namespace) -> None:
     """The blocks that are not run still instantiate every template that they use."""
-    compile_cpp(build, [each for each in examples("cpp") if not is_runnable(each)], "-fsyntax-only")
+    blocks = [each for each in examples("cpp") if not is_runnable(each)]
+    compile_cpp(build, blocks, "-DOPS_KERNEL_SOURCE", "-fsyntax-only")
 
 
 def check_cpp_run(build: argparse.Namespace) -> None:

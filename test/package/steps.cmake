@@ -6,7 +6,7 @@ set(here ${work}/${STEP}.${EXAMPLE})
 set(example ${source}/client_example/${EXAMPLE})
 
 # A client must need none of these.
-foreach(package IN ITEMS GTest benchmark CLI11 fmt nlohmann_json)
+foreach(package IN ITEMS GTest CLI11 fmt nlohmann_json)
   list(APPEND toolchain -DCMAKE_DISABLE_FIND_PACKAGE_${package}=ON)
 endforeach()
 

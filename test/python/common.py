@@ -1,5 +1,6 @@
 """What the tests share: the device, and each function beside a model of it in plain torch."""
 
+import ctypes
 import math
 from functools import partial
 
@@ -7,6 +8,7 @@ import pytest
 import torch
 
 import ops_torch as ops
+from ops_torch import _abi, _schema
 
 DEVICE = "cpu" if ops.backend == "host" else "cuda"
 needs_gpu = pytest.mark.skipif(DEVICE == "cpu", reason="needs a GPU")
@@ -89,12 +91,31 @@ def in_two_pieces(scan, x, reverse=False, **options):
     return torch.cat(pieces[::-1] if reverse else pieces, 1)
 
 
+def _reductions():
+    """Those in the table that have a gradient, and the name and the dims of one of torch's."""
+    names, count = ctypes.POINTER(ctypes.c_char_p)(), ctypes.c_int()
+    _abi.check(_abi.libops.ops_operations(ctypes.byref(names), ctypes.byref(count)))
+    for name in map(bytes.decode, names[: count.value]):
+        reduces = any(each.content == "results" for each in _schema.parameters_of(name).values())
+        if reduces and hasattr(ops, name) and name != "prod":  # of which torch takes one dim
+            yield name
+
+
+def joined(function, x, **options):
+    results = function(x, **options)
+    return torch.stack(results) if isinstance(results, tuple) else results
+
+
 def _functions():
     """(name, ours, the model), each of one tensor of rank 3."""
-    for name in ("sum", "mean", "amax", "amin", "logsumexp"):
+    for name in _reductions():
         for suffix, options in (("", {"dim": 1}), ("_kept", {"dim": (-1, 0), "keepdim": True})):
             ours, theirs = getattr(ops, name), getattr(torch, name)
-            yield name + suffix, partial(ours, **options), partial(theirs, **options)
+            yield (
+                name + suffix,
+                partial(joined, ours, **options),
+                partial(joined, theirs, **options),
+            )
     yield "sum_all", ops.sum, torch.sum
     yield "prod", partial(ops.prod, dim=1), partial(torch.prod, dim=1)
     yield "prod_two", partial(ops.prod, dim=(2, 0)), lambda x: x.prod(2).prod(0)

@@ -1,5 +1,6 @@
 """The operators under the compiler, autocast, modes, threads, streams and graphs."""
 
+import gc
 import io
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,7 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import ops_torch as ops
+from ops_torch._operator import Operator
 
 
 class Recorder(TorchDispatchMode):
@@ -41,11 +43,10 @@ def test_opcheck_passes_for_every_operator():
     calls = dict(reversed(recorder.calls))
     names = torch._C._dispatch_get_all_op_names()
     names = {name.removeprefix("ops_torch::") for name in names if "ops_torch::" in name}
+    operators = {each.name: each for each in gc.get_objects() if issubclass(type(each), Operator)}
     for name in sorted(names - {"traced"}):  # which only calls the others
         operator = getattr(torch.ops.ops_torch, name).default
-        last = name.startswith("arg") or name.endswith(
-            ("exp_backward", "loss_backward", "recurrence_backward", "softmax_backward")
-        )
+        last = operators[name].recorded is operator  # it has no gradient
         arguments = [
             each.detach().requires_grad_(each.is_floating_point() and not last)
             if isinstance(each, torch.Tensor)

@@ -136,6 +136,17 @@ TEST(UserReduction, AnIndexIsThatOfTheMappedExtreme) {
     EXPECT_EQ(distance.to_host()[0], 0.5);
 }
 
+TEST(UserReduction, MapsHaveQueriesAndDeviceOps) {
+    const TensorView<float> x{nullptr, {5}};
+    const TensorView<float> y{nullptr, {}};
+    const TensorView<std::int64_t> index{nullptr, {}};
+    const Maps maps{SquaredDistance{0}, map::Sqrt{}};
+    EXPECT_TRUE(map_reduce_workspace_size<reduce::Add>(x, y, maps).status.ok());
+    EXPECT_TRUE(map_reduce_with_index_workspace_size<reduce::Min>(x, y, index, maps).status.ok());
+    using Nearest = DeviceMapReduceWithIndex<float, reduce::Min, SquaredDistance, map::Sqrt>;
+    EXPECT_FALSE(DeviceOperationInstanceFactory<Nearest>::GetInstances().empty());
+}
+
 TEST(UserReduction, AnAtomicSumIsLoweredOnce) {
     const DeviceBuffer<float> x(std::vector(90'000, 1.0F));
     const DeviceBuffer<float> y(1);

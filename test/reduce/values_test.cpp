@@ -1,30 +1,16 @@
 // Results that are known without the reference.
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numbers>
 #include <string>
 #include <vector>
 
 #include "ops/reduce.hpp"
-#include "profiler/dtypes.hpp"
-#include "test/support/fold_trial.hpp"
+#include "test/support/trial.hpp"
 
 namespace ops::test {
 namespace {
-
-FoldOutcome outcome_of(const std::string& name, const Values& x, ops_dtype dtype = OPS_F32) {
-    return check_default(
-        {.call = {.name = name, .shape = {std::ssize(x)}, .dtype = dtype}, .x_values = x});
-}
-
-double value_of(const std::string& name, const Values& x, ops_dtype dtype = OPS_F32) {
-    return outcome_of(name, x, dtype).values.at(0);
-}
-
-double index_of(const std::string& name, const Values& x) {
-    return outcome_of(name, x).indices.at(0);
-}
 
 TEST(ReduceValues, EachOneCallFunction) {
     const DeviceBuffer<float> input(std::vector<float>{3, -4, 1, 2, 2, -1});
@@ -55,61 +41,28 @@ TEST(ReduceValues, EachOneCallFunction) {
     EXPECT_EQ(output.to_host(), (Floats{3, 2}));
 }
 
-TEST(ReduceValues, TheFirstNanOrTieHasTheIndex) {
-    EXPECT_EQ(index_of("argmax", {1, nan, 5, nan}), 1);
-    EXPECT_EQ(index_of("argmin", {1, nan, -5, nan}), 1);
-    EXPECT_EQ(index_of("argmax", {1, 5, 5}), 1);
-    EXPECT_EQ(index_of("argmax", {-1, -0.0, 0.0}), 1);
-    EXPECT_EQ(index_of("argmax", {-inf, -inf}), 0);
-    EXPECT_EQ(index_of("argmin", {inf, inf}), 0);
-}
-
 TEST(ReduceValues, AnIndexCountsInRowMajorOrderWhateverTheStrides) {
     Values x(std::size_t{200} * 300);
     x[5 * 300 + 250] = x[6 * 300 + 1] = 1;
     for (const Dims& strides : {Dims{300, 1}, Dims{1, 200}, Dims{-300, -1}, Dims{-1, 200}}) {
         for (const auto& [name, outcome] :
-             check_instances({{"argmax", {200, 300}}, {strides}, {}, x})) {
-            EXPECT_EQ(outcome.indices.at(0), 5 * 300 + 250) << name << strides;
+             check_instances({{"argmax", {200, 300}}, {{"x", x}}, {{"x", {strides}}}})) {
+            EXPECT_EQ(outcome.at("indices").at(0), 5 * 300 + 250) << name << strides;
         }
-    }
-}
-
-TEST(ReduceValues, Infinities) {
-    EXPECT_EQ(value_of("amax", {-inf}), -inf);
-    EXPECT_EQ(value_of("amin", {inf}), inf);
-    EXPECT_EQ(value_of("logsumexp", {-inf, -inf}), -inf);
-    EXPECT_EQ(value_of("logsumexp", {inf, 1, inf}), inf);
-    EXPECT_EQ(value_of("norm2", {1, -inf}), inf);
-    EXPECT_TRUE(std::isnan(value_of("sum", {inf, -inf})));
-    EXPECT_TRUE(std::isnan(value_of("norm2", {inf, nan})));
-}
-
-TEST(ReduceValues, NothingOverflowsOrUnderflowsOnTheWay) {
-    EXPECT_NEAR(value_of("norm2", {1e20, 1, 1}), 1e20, 1e14);
-    EXPECT_NEAR(value_of("norm2", {3e-30, 4e-30}), 5e-30, 5e-36);
-    EXPECT_NEAR(value_of("norm2", {1.5e38, 2e38}), 2.5e38, 2.5e32);
-    EXPECT_NEAR(value_of("logsumexp", {1000, 1000}), 1000 + std::numbers::ln2, 1e-4);
-    EXPECT_NEAR(value_of("logsumexp", {-1000, -1000}), -1000 + std::numbers::ln2, 1e-4);
-    if (is_built(OPS_F64)) {
-        EXPECT_NEAR(value_of("norm2", {3e200, 4e200}, OPS_F64), 5e200, 5e186);
-        EXPECT_NEAR(value_of("norm2", {3e-200, 4e-200}, OPS_F64), 5e-200, 5e-214);
     }
 }
 
 /// Reduces 16 copies of a line, as rows and as columns, with every deterministic instance.
 void expect_everywhere(const std::string& name, const Values& line, double want, ops_dtype dtype) {
     if (!is_built(dtype)) return;
-    FoldTrial trial{
-        {.name = name, .shape = {16, std::ssize(line)}, .reduce = {{1}}, .dtype = dtype}};
-    trial.admits_atomics = false;
-    for (int i = 0; i < 16; ++i) {
-        trial.x_values.insert(trial.x_values.end(), line.begin(), line.end());
-    }
+    Trial trial{{name, {16, line.size()}, "--dim 1"}};
+    trial.call.dtype = dtype;
+    Values& x = trial.values["x"];
+    for (int i = 0; i < 16; ++i) x.insert(x.end(), line.begin(), line.end());
     for (const Dims& strides : {Dims{}, Dims{1, 16}}) {
-        trial.x = {strides};
+        trial.call.input_strides = strides;
         for (const auto& [instance, outcome] : check_instances(trial)) {
-            EXPECT_EQ(outcome.values, Values(16, want)) << name << " " << instance;
+            EXPECT_EQ(outcome.at("y"), Values(16, want)) << name << " " << instance;
         }
     }
 }
@@ -122,14 +75,11 @@ TEST(ReduceValues, NoPartialProductLeavesTheRange) {
             counting[i] = static_cast<double>(i);
             returning[i] = i < length / 2 ? 0x1p14 : 0x1p-14;
         }
-        for (const ops_dtype dtype : profiler::built_floats()) {
+        for (const ops_dtype dtype : built_floats()) {
             expect_everywhere("prod", counting, 0, dtype);
             expect_everywhere("prod", returning, 1, dtype);
         }
     }
-    EXPECT_EQ(value_of("prod", {0x1p-149, 0x1p-149, 0x1p127, 0x1p127, 0x1p44}), 1);
-    EXPECT_EQ(value_of("prod", {1e-30, 1e-30, inf}), inf);
-    EXPECT_TRUE(std::isnan(value_of("prod", {0, 2, inf})));
 }
 
 TEST(ReduceValues, AMeanOfFiniteValuesIsFinite) {
@@ -139,52 +89,12 @@ TEST(ReduceValues, AMeanOfFiniteValuesIsFinite) {
         expect_everywhere("mean", Values(length, 0x1p1023), 0x1p1023, OPS_F64);
         expect_everywhere("mean", Values(length, 0x1p-140), 0x1p-140, OPS_F32);
     }
-    EXPECT_EQ(value_of("mean", {1, inf}), inf);
 }
 
 TEST(ReduceValues, TheLargestMagnitudeSaturates) {
     expect_everywhere("abs_max", {5, -128}, 127, OPS_I8);
     expect_everywhere("abs_max", {5, INT32_MIN}, INT32_MAX, OPS_I32);
     expect_everywhere("abs_max", {5, -0x1p63}, 0x1p63, OPS_I64);  // as near as a double gets
-}
-
-TEST(ReduceValues, AnEmptyAxis) {
-    EXPECT_EQ(value_of("sum", {}), 0);
-    EXPECT_EQ(value_of("prod", {}), 1);
-    EXPECT_EQ(value_of("norm1", {}), 0);
-    EXPECT_EQ(value_of("norm2", {}), 0);
-    EXPECT_EQ(value_of("logsumexp", {}), -inf);
-    EXPECT_TRUE(std::isnan(value_of("mean", {})));
-    for (const auto& [name, outcome] :
-         check_instances({{.name = "sum", .shape = {3, 0, 16}, .reduce = {{1}}}})) {
-        EXPECT_EQ(outcome.values, Values(48)) << name;
-    }
-}
-
-TEST(ReduceValues, SixteenBitDataAddsInF32) {
-    if (!is_built(OPS_BF16)) GTEST_SKIP() << "needs bf16";
-    FoldTrial trial{.call = {.name = "sum", .shape = {70'001}, .dtype = OPS_BF16},
-                    .x_values = Values(70'001, 1)};
-    for (const auto& [name, outcome] : check_instances(trial)) {
-        EXPECT_EQ(outcome.values.at(0), 70'144) << name;
-    }
-    trial.call.output_dtype = OPS_F32;
-    for (const auto& [name, outcome] : check_instances(trial)) {
-        EXPECT_EQ(outcome.values.at(0), 70'001) << name;
-    }
-}
-
-TEST(ReduceValues, IntegersWrapInTheDtypeOfTheOutput) {
-    if (!is_built(OPS_I8) || !is_built(OPS_I32)) GTEST_SKIP() << "needs i8 and i32";
-    const auto total = [](ops_dtype dtype, ops_dtype output, const Values& x) {
-        const profiler::Case call{
-            .name = "sum", .shape = {std::ssize(x)}, .dtype = dtype, .output_dtype = output};
-        return check_default({.call = call, .x_values = x}).values.at(0);
-    };
-    EXPECT_EQ(total(OPS_I8, OPS_I32, {100, 100}), 200);
-    EXPECT_EQ(total(OPS_I8, OPS_I8, {100, 100}), -56);
-    EXPECT_EQ(total(OPS_I32, OPS_I32, {INT32_MAX, 1}), INT32_MIN);
-    EXPECT_EQ(total(OPS_I32, OPS_I64, {INT32_MAX, 1}), 0x1p31);
 }
 
 // The input is one broadcast value. On a GPU the line has 2^28 steps.
@@ -202,9 +112,54 @@ TEST(ReduceValues, ALongSumDoesNotDrift) {
 TEST(ReduceValues, ALogSumExpOfARisingLineDoesNotDrift) {
     Values ramp(1 << 18);
     for (std::size_t i = 0; i < ramp.size(); ++i) ramp[i] = -12 + 1e-6 * static_cast<double>(i);
-    check_instances({.call = {"logsumexp", {1 << 18}}, .x_values = ramp});
-    check_instances(
-        {.call = {.name = "logsumexp", .shape = {1 << 15, 8}, .reduce = {{0}}}, .x_values = ramp});
+    check_instances({{"logsumexp", {1 << 18}}, {{"x", ramp}}});
+    check_instances({{"logsumexp", {1 << 15, 8}, "--dim 0"}, {{"x", ramp}}});
+}
+
+// Line i holds the special value at step 3i and at the end, and line 4 + i holds nothing else.
+TEST(ReduceValues, InfinitiesAndNanStayInTheirLines) {
+    const Values specials{nan, inf, -inf, 0};
+    for (const std::size_t length : {15U, 4100U}) {
+        Values x(8 * length, -1);
+        for (std::size_t line = 0; line < 4; ++line) {
+            x[line * length + 3 * line] = x[line * length + length - 1] = specials[line];
+            std::fill_n(&x[(4 + line) * length], length, specials[line]);
+        }
+        for (const Variant& variant : variants_in(built_floats())) {
+            if (variant.operation->find("dims") == nullptr) continue;
+            Trial trial{variant.case_of("--dim 1 --allow-nondeterministic"), {{"x", x}}};
+            trial.call.shape = {8, length};
+            check_instances(trial);
+            trial.call.input_strides = {1, 8};
+            check_instances(trial);
+        }
+    }
+}
+
+TEST(Reduce, OnlySumsHaveAnAtomicInstance) {
+    for (const Variant& variant : variants_in()) {
+        const std::string_view name = variant.operation->name;
+        if (variant.operation->find("dims") == nullptr) continue;
+        EXPECT_EQ(variant.typed->instances.back() == std::string_view("atomic"),
+                  name == "sum" || name == "mean" || name == "norm1")
+            << variant;
+    }
+}
+
+TEST(Reduce, TheDefaultWorkspaceIsAtMostASixteenthOfTheInputAndAMebibyte) {
+    const std::vector<std::int64_t> sizes{1, 2, 3, 17, 64, 129, 1000, 4097, 100'000, 1 << 22};
+    for (const std::int64_t length : sizes) {
+        for (const std::int64_t inner : sizes) {
+            for (const std::int64_t outer : {1, 100}) {
+                if (outer * length * inner > std::int64_t{1} << 37) continue;
+                const TensorView<float> x{nullptr, {outer, length, inner}};
+                const auto [status, bytes] = argmax_workspace_size(
+                    x, TensorView<std::int64_t>{nullptr, {outer, inner}}, {{1}});
+                EXPECT_TRUE(status.ok()) << status.message();
+                EXPECT_LE(bytes, outer * length * inner / 4 + (1 << 20)) << x.lengths;
+            }
+        }
+    }
 }
 
 }  // namespace

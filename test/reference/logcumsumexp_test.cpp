@@ -1,11 +1,12 @@
 // The oracle against the definition, and the error measure against planted errors.
 #include <cmath>
 #include <cstddef>
-#include <limits>
 
-#include "reference/error.h"
+#include <gtest/gtest.h>
+
+#include "ops/profile/error.h"
 #include "reference/logcumsumexp.h"
-#include "test/support/scan_trial.hpp"
+#include "test/support/generator.hpp"
 
 namespace ops::test {
 namespace {
@@ -49,7 +50,6 @@ TEST(Reference, TheErrorMeasureForgivesOneRoundingAndNoMore) {
     const auto error = [](ops_dtype dtype, double got, double want, double scale = 1) {
         return ops_reference_error(dtype, 1, &got, &want, &scale, 1);
     };
-    constexpr double inf = std::numeric_limits<double>::infinity();
     EXPECT_NEAR(error(OPS_F32, 1.001, 1, 2), 5e-4, 1e-12);
     EXPECT_EQ(error(OPS_BF16, 1, 1 + 0x1p-8), 0);
     EXPECT_NEAR(error(OPS_BF16, 1, 1 + 0x1p-7), 0x1p-8, 1e-12);
@@ -59,6 +59,7 @@ TEST(Reference, TheErrorMeasureForgivesOneRoundingAndNoMore) {
     EXPECT_EQ(error(OPS_F32, NAN, 1), inf);
     EXPECT_EQ(error(OPS_F32, inf, -inf), inf);
     EXPECT_EQ(error(OPS_F32, 1e-20, 0, 0), inf);
+    EXPECT_EQ(error(OPS_F32, 5, 1, NAN), inf);
 }
 
 }  // namespace

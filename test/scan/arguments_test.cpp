@@ -4,8 +4,9 @@
 #include <string>
 #include <type_traits>
 
+#include "ops/scan.hpp"
 #include "test/support/arguments.hpp"
-#include "test/support/scan_trial.hpp"
+#include "test/support/trial.hpp"
 
 namespace ops::test {
 namespace {
@@ -37,12 +38,11 @@ TEST_F(Arguments, EmptyTensorsAreValidButStillChecked) {
 }
 
 TEST_F(Arguments, ScalarsAndRankEight) {
-    for (const bool backward : {false, true}) {
-        EXPECT_TRUE(check({OPS_F32, backward}, {{}, {.dim = 0}}));
-        EXPECT_TRUE(check({OPS_F32, backward}, {{}, {.dim = -1, .exclusive = true}}));
-        const Dims lengths{2, 3, 2, 2, 3, 2, 2, 3};
-        const Placement column_major{{1, 2, 6, 12, 24, 72, 144, 288}};
-        EXPECT_TRUE(check({OPS_F32, backward}, {lengths, {.dim = -4}, column_major}));
+    for (const char* name : {"logcumsumexp", "logcumsumexp_backward"}) {
+        check_instances({{name, {}, "--dim 0"}});
+        check_instances({{name, {}, "--exclusive"}});
+        check_instances(
+            {{name, {2, 3, 2, 2, 3, 2, 2, 3}, "--dim -4 --strides-of x=1,2,6,12,24,72,144,288"}});
     }
 }
 

@@ -9,8 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "profiler/dtypes.hpp"
-#include "test/support/slot_trial.hpp"
+#include "test/support/trial.hpp"
 
 namespace ops::test {
 namespace {
@@ -24,19 +23,18 @@ Values repeated(std::initializer_list<std::pair<std::size_t, double>> runs) {
 
 /// Scans copies of one line as rows and as columns, in both directions. Each run is held against
 /// the reference; `output` must also end in `want`.
-void expect_end(const profiler::Case& base, const std::map<std::string, Values>& line,
-                const std::string& output, double want) {
-    if (!is_built(base.dtype)) return;
+void expect_end(const std::string& base, const std::map<std::string, Values>& line,
+                const std::string& output, double want, ops_dtype dtype = OPS_F32) {
     constexpr std::int64_t lines = 3;
     std::size_t length = 0;
     for (const auto& [name, values] : line) length = std::max(length, values.size());
     for (const bool as_columns : {false, true}) {
         for (const bool reverse : {false, true}) {
-            SlotTrial trial{base};
-            trial.call.shape = {lines, static_cast<std::int64_t>(length)};
-            trial.call.scan = {1, false, reverse};
+            Trial trial{profiler::case_in(base + (reverse ? " --reverse" : ""))};
+            trial.call.shape = {lines, length};
+            trial.call.dtype = dtype;
             for (const profiler::Slot& slot : profiler::slots_of(trial.call)) {
-                if (as_columns && slot.layout.lengths.size() == 2) {
+                if (as_columns && slot.tensor.lengths.size() == 2) {
                     trial.places[std::string(slot.name)] = {{1, lines}};
                 }
             }
@@ -57,28 +55,27 @@ TEST(RunningProduct, IsZeroAfterAZero) {
     for (const std::size_t length : {41U, 5000U}) {
         Values x(length);
         for (std::size_t i = 0; i < length; ++i) x[i] = static_cast<double>(i);
-        for (const ops_dtype dtype : profiler::built_floats()) {
-            expect_end({.name = "cumprod", .dtype = dtype}, {{"x", x}}, "y", 0);
+        for (const ops_dtype dtype : built_floats()) {
+            expect_end("cumprod", {{"x", x}}, "y", 0, dtype);
         }
     }
 }
 
 TEST(RunningProduct, ComesBackIntoRange) {
-    expect_end({"cumprod"}, {{"x", repeated({{32, 0.1}, {64, 10}})}}, "y", 1e32);
-    for (const ops_dtype dtype : profiler::built_floats()) {
-        const profiler::Case call{.name = "cumprod", .dtype = dtype};
+    expect_end("cumprod", {{"x", repeated({{32, 0.1}, {64, 10}})}}, "y", 1e32);
+    for (const ops_dtype dtype : built_floats()) {
         for (const std::size_t count : {3U, 101U, 2500U}) {
-            expect_end(call, {{"x", repeated({{count, 0x1p14}, {count, 0x1p-14}, {1, -3}})}}, "y",
-                       -3);
-            expect_end(call, {{"x", repeated({{1, 3}, {count, 0x1p-14}, {count, 0x1p14}})}}, "y",
-                       3);
+            expect_end("cumprod", {{"x", repeated({{count, 0x1p14}, {count, 0x1p-14}, {1, -3}})}},
+                       "y", -3, dtype);
+            expect_end("cumprod", {{"x", repeated({{1, 3}, {count, 0x1p-14}, {count, 0x1p14}})}},
+                       "y", 3, dtype);
         }
     }
-    expect_end({"cumprod"}, {{"x", repeated({{9, 0x1p-149}, {11, 0x1p127}})}}, "y", 0x1p56);
+    expect_end("cumprod", {{"x", repeated({{9, 0x1p-149}, {11, 0x1p127}})}}, "y", 0x1p56);
 }
 
 TEST(RunningProduct, GoesOnFromAStateOutOfItsReach) {
-    const profiler::Case call{.name = "cumprod", .carries = true};
+    const std::string call = "cumprod --carry";
     for (const char* output : {"y", "final"}) {
         expect_end(call, {{"x", Values(50, 10)}, {"initial", {1e-30}}}, output, 1e20);
         expect_end(call, {{"x", Values(50, 0.1)}, {"initial", {1e60}}}, output, 1e10);
@@ -90,10 +87,9 @@ TEST(GrowingGates, LeaveZerosAlone) {
         const Values a(steps, gate);
         const Values b = repeated({{steps - 1, 0}, {1, 1}});
         const Values first(b.rbegin(), b.rend());
-        expect_end({"linear_recurrence"}, {{"a", a}, {"b", b}}, "h", 1);
-        expect_end({.name = "linear_recurrence", .carries = true},
-                   {{"a", a}, {"b", b}, {"initial", {0}}}, "final", 1);
-        expect_end({.name = "linear_recurrence_backward", .carries = true},
+        expect_end("linear_recurrence", {{"a", a}, {"b", b}}, "h", 1);
+        expect_end("linear_recurrence --carry", {{"a", a}, {"b", b}, {"initial", {0}}}, "final", 1);
+        expect_end("linear_recurrence --carry --backward",
                    {{"a", a}, {"h", b}, {"dh", first}, {"initial", {0}}, {"d_final", {0}}},
                    "d_initial", gate);
     }
@@ -102,7 +98,7 @@ TEST(GrowingGates, LeaveZerosAlone) {
 TEST(GrowingGates, AndShrinkingOnesKeepWhatStaysInRange) {
     for (const double gate : {2.0, 0.5}) {
         const double start = std::pow(gate, -100);
-        expect_end({"linear_recurrence"},
+        expect_end("linear_recurrence",
                    {{"a", repeated({{300, 1}, {200, gate}, {700, 1}})},
                     {"b", repeated({{1, start}, {1199, 0}})}},
                    "h", 1 / start);
@@ -110,12 +106,14 @@ TEST(GrowingGates, AndShrinkingOnesKeepWhatStaysInRange) {
 }
 
 /// The steps at which a sum falls, or changes though it takes in a zero.
-int count_faults(const Values& x, const Values& y, std::size_t length, const ScanOptions& options) {
+int count_faults(const Values& x, const Values& y, std::size_t length, const Case& call) {
+    const bool reverse = call.number("reverse") != 0;
+    const bool exclusive = call.number("exclusive") != 0;
     int faults = 0;
     for (std::size_t i = 0; i < x.size(); ++i) {
         if (i % length == 0) continue;
-        const auto [earlier, later] = options.reverse ? std::pair{i, i - 1} : std::pair{i - 1, i};
-        const double term = x[options.exclusive ? earlier : later];
+        const auto [earlier, later] = reverse ? std::pair{i, i - 1} : std::pair{i - 1, i};
+        const double term = x[exclusive ? earlier : later];
         faults += y[later] < y[earlier] || (term == 0 && y[later] != y[earlier]) ? 1 : 0;
     }
     return faults;
@@ -126,14 +124,14 @@ void expect_monotone(const Values& x, std::int64_t lines, bool as_columns, bool 
     if (!is_built(dtype)) return;
     const std::int64_t length = std::ssize(x) / lines;
     for (const bool reverse : {false, true}) {
-        SlotTrial trial{{.name = "cumsum", .shape = {lines, length}, .dtype = dtype}, {{"x", x}}};
-        trial.call.scan = {1, reverse != carries, reverse};
+        Trial trial{{"cumsum", {lines, length}, reverse ? "--reverse" : ""}, {{"x", x}}};
+        trial.call.dtype = dtype;
+        trial.call.options["exclusive"] = std::int64_t{reverse != carries};
         trial.call.carries = carries;
         if (as_columns) trial.places = {{"x", {{1, lines}}}, {"y", {{1, lines}}}};
         for (const auto& [instance, outputs] : check_instances(trial)) {
             EXPECT_EQ(
-                count_faults(x, outputs.at("y"), static_cast<std::size_t>(length), trial.call.scan),
-                0)
+                count_faults(x, outputs.at("y"), static_cast<std::size_t>(length), trial.call), 0)
                 << instance << ": " << profiler::command_line(trial.call);
         }
     }

@@ -1,6 +1,8 @@
 // The error bounds hold at any length, on the inputs that pile error up.
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "test/support/scan_trial.hpp"
@@ -8,12 +10,23 @@
 namespace ops::test {
 namespace {
 
+/// The bytes that an instance asks for, unless it refuses the problem.
+std::optional<std::size_t> workspace_of(const Kernel& kernel, const Dims& shape) {
+    Case call(kernel.backward ? "logcumsumexp_backward" : "logcumsumexp", shape, "--dim 1");
+    call.dtype = kernel.dtype;
+    std::optional<std::size_t> bytes;
+    call.variant().describe(call_of(call, slots_of(call)), [&](const table::Problem& problem) {
+        const table::Pick picked = problem.pick({.instance = kernel.instance});
+        if (picked.status.ok()) bytes = picked.workspace_bytes;
+    });
+    return bytes;
+}
+
 /// The instances that carry state from tile to tile, in the dtypes whose rounding hides nothing.
 std::vector<Kernel> carrying_kernels() {
     std::vector<Kernel> kernels = all_kernels();
     std::erase_if(kernels, [](const Kernel& kernel) {
-        return dtype_size(kernel.dtype) == 2 ||
-               !workspace_size(kernel, {1 << 16}, {1}, {1}, {1}, {}).status.ok();
+        return dtype_size(kernel.dtype) == 2 || !workspace_of(kernel, {1, 1 << 16});
     });
     return kernels;
 }
@@ -21,12 +34,9 @@ std::vector<Kernel> carrying_kernels() {
 class LongLine : public testing::TestWithParam<Kernel> {
   protected:
     static bool check_ramp(std::size_t length, double start, double slope) {
-        Trial trial{
-            .lengths = {length}, .x_values = Values(length), .dy_values = Values(length, 1)};
-        for (std::size_t i = 0; i < length; ++i) {
-            trial.x_values[i] = start + slope * static_cast<double>(i);
-        }
-        return check(GetParam(), trial);
+        Values x(length);
+        for (std::size_t i = 0; i < length; ++i) x[i] = start + slope * static_cast<double>(i);
+        return GetParam().check({length}, "", x, {1}).has_value();
     }
 };
 
@@ -42,8 +52,8 @@ TEST_P(LongLine, GentleRamp) { EXPECT_TRUE(check_ramp(131'072, -13, 1e-5)); }
 TEST_P(LongLine, Constant) { EXPECT_TRUE(check_ramp(131'072, 0.1, 0)); }
 
 TEST_P(LongLine, SeveralAtOnce) {
-    EXPECT_TRUE(check(GetParam(), {{40'000, 9}, {.dim = 0, .exclusive = true}}));
-    EXPECT_TRUE(check(GetParam(), {{3, 100'001}, {.dim = 1, .reverse = true}}));
+    EXPECT_TRUE(GetParam().check({40'000, 9}, "--dim 0 --exclusive"));
+    EXPECT_TRUE(GetParam().check({3, 100'001}, "--reverse"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Scan, LongLine, testing::ValuesIn(carrying_kernels()),
@@ -51,9 +61,27 @@ INSTANTIATE_TEST_SUITE_P(Scan, LongLine, testing::ValuesIn(carrying_kernels()),
 
 // More than 32 × 32 tiles, which takes three levels of the widest tree.
 TEST(LongLines, DeepTree) {
-    if (!is_built(OPS_F32)) GTEST_SKIP() << "needs f32";
-    EXPECT_TRUE(check({OPS_F32, false, "split_rows"}, {{1030 * 8192 + 5}}));
-    EXPECT_TRUE(check({OPS_F32, true, "split_rows"}, {{1030 * 4096 + 5}}));
+    EXPECT_TRUE((Kernel{OPS_F32, false, "split_rows"}).check({1030 * 8192 + 5}, ""));
+    EXPECT_TRUE((Kernel{OPS_F32, true, "split_rows"}).check({1030 * 4096 + 5}, ""));
+}
+
+TEST(Workspace, IsAtMostASixteenthOfTheInputAnd256Bytes) {
+    const std::vector<std::int64_t> sizes{1, 2, 3, 17, 33, 65, 129, 257, 4097, 100'000, 1 << 22};
+    for (const Kernel& kernel : all_kernels()) {
+        for (const std::int64_t length : sizes) {
+            for (const std::int64_t inner : sizes) {
+                for (const std::int64_t outer :
+                     {std::int64_t{2}, (1 << 30) / (length * inner) + 1}) {
+                    const std::int64_t elements = outer * length * inner;
+                    if (elements > std::int64_t{1} << 37) continue;
+                    const auto bytes = workspace_of(kernel, {outer, length, inner});
+                    EXPECT_TRUE(bytes || kernel.instance != "strided");
+                    EXPECT_LE(bytes.value_or(0), elements * dtype_size(kernel.dtype) / 16 + 256)
+                        << kernel << Dims{outer, length, inner};
+                }
+            }
+        }
+    }
 }
 
 }  // namespace

@@ -1,55 +1,13 @@
 // The linear recurrence and its gradient.
-#include <algorithm>
-#include <cmath>
 #include <cstddef>
-#include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "ops/scan.hpp"
 #include "test/support/arguments.hpp"
-#include "test/support/slot_trial.hpp"
+#include "test/support/trial.hpp"
 
 namespace ops::test {
 namespace {
-
-using EveryRecurrence = testing::TestWithParam<profiler::Binding>;
-
-TEST_P(EveryRecurrence, AtTheEdgesOfRunsAndTiles) {
-    std::map<std::string, int> taken;
-    bool reverse = false;
-    for (const std::int64_t size : {2, 8, 16, 64, 1024, 4096}) {
-        for (const std::int64_t length : {size - 1, size, size + 1}) {
-            const std::int64_t lines = 3 + 600 / length;
-            for (const int dim : {0, 1}) {
-                SlotTrial trial{
-                    case_of(GetParam(), dim == 0 ? Dims{length, lines} : Dims{lines, length})};
-                trial.call.scan = {dim, false, reverse};
-                for (const auto& [name, outputs] : check_instances(trial)) ++taken[name];
-            }
-            reverse = !reverse;
-        }
-    }
-    for (const auto& instance : GetParam().instances()) {
-        EXPECT_GE(taken[instance->GetTypeString()], 20) << instance->GetTypeString();
-    }
-}
-
-TEST_P(EveryRecurrence, OnRandomProblems) {
-    Generator random(static_cast<std::uint32_t>(GetParam().name.size()) + GetParam().dtype);
-    for (int round = 0; round < 20 && !HasFailure(); ++round) {
-        const Dims shape = random.lengths(6000);
-        SlotTrial trial{case_of(GetParam(), shape)};
-        trial.call.scan = {random.below(std::max(shape.size(), 1)), false, random.one_in(2)};
-        trial.scatter(random);
-        check_instances(trial);
-    }
-}
-
-INSTANTIATE_TEST_SUITE_P(Scan, EveryRecurrence,
-                         testing::ValuesIn(bindings_of({"linear_recurrence",
-                                                        "linear_recurrence_backward"})),
-                         testing::PrintToStringParamName());
 
 using Floats = std::vector<float>;
 
@@ -76,25 +34,11 @@ TEST(Recurrence, TakesAnySignAndZerosAndRunsInPlace) {
     EXPECT_EQ(d_initial.to_host()[0], 0);
 }
 
-TEST(Recurrence, NanReachesEveryLaterStepAndNoOtherLine) {
-    constexpr std::size_t length = 9000;
-    for (const std::size_t at : {std::size_t{0}, length / 2}) {
-        Values a(2 * length, 0);
-        a[at] = NAN;
-        for (const auto& [name, outputs] :
-             check_instances(SlotTrial{{"linear_recurrence", {2, length}}, {{"a", a}}})) {
-            const auto nans =
-                std::ranges::count_if(outputs.at("h"), [](double h) { return std::isnan(h); });
-            EXPECT_EQ(nans, length - at) << name;
-        }
-    }
-}
-
 // Far inside the bound of a rounding for each step, which is all that a memory without end allows.
 TEST(Recurrence, AFadingMemoryKeepsItsDigitsAtAnyLength) {
     constexpr std::size_t length = 40'000;
-    const SlotTrial trial{{"linear_recurrence", {length}},
-                          {{"a", Values(length, 0.75)}, {"b", Values(length, 0.3F)}}};
+    const Trial trial{{"linear_recurrence", {length}},
+                      {{"a", Values(length, 0.75)}, {"b", Values(length, 0.3F)}}};
     for (const auto& [name, outputs] : check_instances(trial)) {
         EXPECT_NEAR(outputs.at("h").back(), 4 * 0.3F, 5e-7) << name;
     }

@@ -1,62 +1,15 @@
 // Scans that go on from a state and leave one.
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "ops/scan.hpp"
 #include "test/support/arguments.hpp"
-#include "test/support/slot_trial.hpp"
+#include "test/support/trial.hpp"
 
 namespace ops::test {
 namespace {
-
-class EveryCarriedScan : public testing::TestWithParam<profiler::Binding> {
-  protected:
-    static SlotTrial carried(const Dims& shape, int dim, bool exclusive, bool reverse) {
-        SlotTrial trial{case_of(GetParam(), shape)};
-        const profiler::Function& function = trial.call.function();
-        trial.call.scan = {dim, exclusive && !function.indexed && !function.is_recurrence(),
-                           reverse};
-        trial.call.carries = true;
-        return trial;
-    }
-};
-
-TEST_P(EveryCarriedScan, OnShapesThatReachEveryInstance) {
-    const std::vector<std::pair<Dims, int>> problems{{{70, 1}, 1},   {{9, 64}, 1},  {{3, 1001}, 1},
-                                                     {{2, 4096}, 1}, {{17'001}, 0}, {{300, 35}, 0}};
-    std::map<std::string, int> taken;
-    for (const auto& [shape, dim] : problems) {
-        for (const bool reverse : {false, true}) {
-            const SlotTrial trial = carried(shape, dim, reverse == (shape[0] % 2 == 0), reverse);
-            for (const auto& [name, outputs] : check_instances(trial)) ++taken[name];
-        }
-    }
-    for (const auto& instance : GetParam().instances()) {
-        const std::string name = instance->GetTypeString();
-        EXPECT_EQ(taken[name] >= 4, name != "short_rows") << name;
-    }
-}
-
-TEST_P(EveryCarriedScan, OnRandomProblems) {
-    Generator random(static_cast<std::uint32_t>(GetParam().name.size()) + 16 * GetParam().dtype);
-    for (int round = 0; round < 8 && !HasFailure(); ++round) {
-        const Dims shape = random.lengths(3000);
-        SlotTrial trial = carried(shape, random.below(std::max(shape.size(), 1)), random.one_in(2),
-                                  random.one_in(2));
-        trial.scatter(random);
-        check_instances(trial);
-    }
-}
-
-INSTANTIATE_TEST_SUITE_P(Scan, EveryCarriedScan,
-                         testing::ValuesIn(bindings_of({"cumsum", "cumprod", "cummax", "cummin",
-                                                        "logcumsumexp", "linear_recurrence",
-                                                        "linear_recurrence_backward"})),
-                         testing::PrintToStringParamName());
 
 using Floats = std::vector<float>;
 using Doubles = std::vector<double>;

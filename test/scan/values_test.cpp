@@ -5,8 +5,9 @@
 #include <cstdint>
 #include <limits>
 #include <numbers>
+#include <string>
 
-#include "reference/error.h"
+#include "ops/profile/error.h"
 #include "test/support/scan_trial.hpp"
 
 namespace ops::test {
@@ -19,6 +20,11 @@ Values reversed(Values values) {
     return values;
 }
 
+std::string flags_for(bool exclusive, bool reverse, int dim = -1) {
+    return "--dim " + std::to_string(dim) + (exclusive ? " --exclusive" : "") +
+           (reverse ? " --reverse" : "");
+}
+
 class Example : public testing::TestWithParam<Kernel> {
   protected:
     /// Expects `want` to the bound of its own size, and the mirror image with `reverse`.
@@ -29,11 +35,9 @@ class Example : public testing::TestWithParam<Kernel> {
             const auto order = [&](const Values& values) {
                 return reverse ? reversed(values) : values;
             };
-            const Trial trial{.lengths = {x.size()},
-                              .options = {0, exclusive, reverse},
-                              .x_values = order(x),
-                              .dy_values = order(dy)};
-            const Values got = order(run(GetParam(), trial).value_or(Values{}));
+            const std::string flags = flags_for(exclusive, reverse);
+            const Values got =
+                order(GetParam().check({x.size()}, flags, order(x), order(dy)).value_or(Values{}));
             ASSERT_EQ(got.size(), want.size());
             Values scale = want;
             for (double& value : scale) value = std::abs(value);
@@ -48,16 +52,15 @@ class Example : public testing::TestWithParam<Kernel> {
     /// throughout.
     static void check_masked_lines(double special, double dy_there) {
         for (const std::size_t length : {7U, 100U, 1001U, 20000U}) {
-            Trial trial{.lengths = {5, length},
-                        .x_values = random_values(5 * length, 3),
-                        .dy_values = random_values(5 * length, 4)};
-            std::fill_n(&trial.x_values[length], length * 2 / 3, special);
-            std::fill_n(&trial.dy_values[length], length * 2 / 3, dy_there);
-            std::fill_n(&trial.x_values[2 * length + length / 4], length / 2, special);
-            std::fill_n(&trial.x_values[3 * length], length, special);
+            Values x = random_values(5 * length, 3);
+            Values dy = random_values(5 * length, 4);
+            std::fill_n(&x[length], length * 2 / 3, special);
+            std::fill_n(&dy[length], length * 2 / 3, dy_there);
+            std::fill_n(&x[2 * length + length / 4], length / 2, special);
+            std::fill_n(&x[3 * length], length, special);
             for (const int options : {0, 1, 2, 3}) {
-                trial.options = {1, options % 2 == 1, options >= 2};
-                const bool taken = check(GetParam(), trial);
+                const auto taken =
+                    GetParam().check({5, length}, flags_for(options % 2 == 1, options >= 2), x, dy);
                 EXPECT_TRUE(taken || length > 100);
             }
         }
@@ -105,9 +108,8 @@ TEST_P(Forward, SmallTailsSurvive) {
 TEST_P(Forward, RunsInPlace) {
     for (const Dims& lengths : {Dims{30, 100}, Dims{3, 1001}, Dims{2, 20001}, Dims{700, 40}}) {
         for (const int dim : {0, 1}) {
-            const bool taken =
-                check(GetParam(),
-                      {.lengths = lengths, .options = {dim, true, dim == 0}, .in_place = true});
+            const auto taken =
+                GetParam().check(lengths, flags_for(true, dim == 0, dim), {}, {}, true);
             EXPECT_TRUE(taken || lengths[dim] > 100);
         }
     }
@@ -166,15 +168,13 @@ TEST_P(Backward, AnInfiniteDyReachesOnlyEarlierSteps) {
 TEST_P(Backward, ABadLineLeavesTheOthersAlone) {
     constexpr std::size_t lines = 90;
     for (const std::size_t length : {7U, 100U}) {
-        Trial trial{.lengths = {lines, length},
-                    .x_values = random_values(lines * length, 5),
-                    .dy_values = random_values(lines * length, 6)};
-        const Values clean = run(GetParam(), trial).value_or(Values{});
+        Values x = random_values(lines * length, 5);
+        Values dy = random_values(lines * length, 6);
+        const Values clean = GetParam().check({lines, length}, "", x, dy).value_or(Values{});
         for (std::size_t line = 1; line < lines; line += 2) {
-            (line % 3 == 0 ? trial.dy_values : trial.x_values)[line * length + line % length] =
-                line % 3 == 1 ? nan : inf;
+            (line % 3 == 0 ? dy : x)[line * length + line % length] = line % 3 == 1 ? nan : inf;
         }
-        const Values got = run(GetParam(), trial).value_or(Values{});
+        const Values got = GetParam().check({lines, length}, "", x, dy).value_or(Values{});
         ASSERT_EQ(got.size(), lines * length);
         for (std::size_t i = 0; i < got.size(); ++i) {
             if (i / length % 2 == 0) {
@@ -184,6 +184,22 @@ TEST_P(Backward, ABadLineLeavesTheOthersAlone) {
     }
 }
 
+// A packed tile then reads parts of its neighbours' lines, which must not reach its own.
+TEST_P(Example, OddRowsOverSeveralTilesBetweenRowsOfNan) {
+    for (const std::int64_t length : {9, 101, 1025}) {
+        const std::int64_t lines = 9000 / length;
+        Values x = random_values(static_cast<std::size_t>(lines * length), 1);
+        for (std::int64_t line = 0; line < lines; line += 2) {
+            std::fill_n(x.begin() + line * length, length, NAN);
+        }
+        for (const char* flags : {"--exclusive", "--misalign 3"}) {
+            EXPECT_TRUE(GetParam().check({lines, length}, flags, x) || length > 101);
+        }
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Scan, Example, testing::ValuesIn(all_kernels()),
+                         testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Scan, Forward, testing::ValuesIn(all_kernels(false)),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Scan, Backward, testing::ValuesIn(all_kernels(true)),

@@ -70,6 +70,13 @@ struct InstanceList<Probe<T>> {
     };
 };
 
-OPS_INSTANCES(, Probe<float>);
+// As in src/instances.cpp.in.
+namespace named {
+template <class T, class Value, class Operation>
+auto probe() {
+    return &instances<Operation>;
+}
+template auto probe<float, float, Probe<float>>();
+}  // namespace named
 
 }  // namespace ops::detail

@@ -6,7 +6,6 @@ They borrow the compiler and flags of a configured HIP build: OPS_HIP_BUILD, or 
 import json
 import os
 import re
-import runpy
 import shlex
 import subprocess
 from pathlib import Path
@@ -58,7 +57,7 @@ def test_reports_a_shared_kernel_on_each_target(sound: Path) -> None:
     result = audit(sound, "--require", *TARGETS)
     assert (result.returncode, result.stderr) == (0, "")
     row = (
-        r"\| Probe \| f32 \| first, second \| `WideKernel` \| [1-9]\d? \| [1-9]\d? \| 0 \| 256 \| "
+        r"\| probe \| f32 \| first, second \| `WideKernel` \| [1-9]\d? \| [1-9]\d? \| 0 \| 256 \| "
     )
     for target in TARGETS:
         assert re.search(rf"### {target}\n\n.*\n.*\n{row}16×1 \| 2×1 \| 0 \|\n", result.stdout)
@@ -81,14 +80,14 @@ def test_writes_the_tables_over_nothing_else(tmp_path: Path) -> None:
 def test_fails_on_scratch(faulty: subprocess.CompletedProcess[str]) -> None:
     assert faulty.returncode == 1
     for target in TARGETS:
-        fault = rf"{target} uses scratch memory, 4\d\d\d bytes, in `SpillingKernel` of Probe"
+        fault = rf"{target} uses scratch memory, 4\d\d\d bytes, in `SpillingKernel` of probe"
         assert re.search(rf"{fault} \(f32; spilling\)", faulty.stderr)
     assert "WideKernel" not in faulty.stderr
 
 
 def test_fails_on_a_kernel_that_a_target_lacks(faulty: subprocess.CompletedProcess[str]) -> None:
     for target in TARGETS:
-        assert f"{target} lacks `UnstableKernel<0>` of Probe (f32; unstable)" in faulty.stderr
+        assert f"{target} lacks `UnstableKernel<0>` of probe (f32; unstable)" in faulty.stderr
 
 
 def test_fails_on_a_missing_target(sound: Path) -> None:
@@ -107,9 +106,3 @@ def test_refuses_what_it_cannot_read(tmp_path: Path) -> None:
     assert "is not a HIP build" in refusal()
     configure(tmp_path)
     assert "is not built yet" in refusal()
-
-
-def test_names_every_function_of_the_catalogue() -> None:
-    catalogue = set(re.findall(r'"(\w+)"', (ROOT / "src/catalogue.hpp").read_text()))
-    named = ", ".join(runpy.run_path(str(AUDIT))["FUNCTIONS"].values())
-    assert set(named.split(", ")) == catalogue

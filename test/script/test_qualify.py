@@ -1,4 +1,4 @@
-"""script/qualify, in a copy of the scripts whose builds, tools and programs are stand-ins."""
+"""script/qualify and script/test, in a copy whose builds, tools and programs are stand-ins."""
 
 import os
 import re
@@ -16,6 +16,7 @@ TOOLS = {
     "dpkg-query": "echo installed",
     "cmake": "echo cmake version 3.25",
     "ctest": "echo all tests passed",
+    "python3": "exit 1",
     "hipconfig": "echo 6.4.1",
     "rocminfo": "echo '  Marketing Name:   Pretend Card'",
     "nvcc": "echo release 13.0",
@@ -42,6 +43,7 @@ class Checkout:
         for preset in ("hip", "cuda", "host"):
             self.stand_in(f"build/{preset}/bin/ops_profiler", PROFILER)
             self.stand_in(f"build/{preset}/bin/ops_benchmark", BENCHMARK)
+            self.stand_in(f"build/{preset}/Testing/Temporary/LastTest.log", "")
 
     def stand_in(self, name: str, body: str) -> None:
         path = self.root / name
@@ -57,10 +59,19 @@ class Checkout:
         return subprocess.run(
             [script, "--preset", preset, "--output", output, *arguments],
             cwd=self.root.parent,
-            env=os.environ | {"PATH": path, "OPS_PYTHON": "false", "OPS_TUNING": "old.json"},
+            env=os.environ | {"PATH": path, "OPS_PYTHON": "", "OPS_TUNING": "old.json"},
             capture_output=True,
             text=True,
             start_new_session=True,
+        )
+
+    def test(self, python: str = "") -> subprocess.CompletedProcess[str]:
+        path = f"{self.root / 'tools'}:{os.environ['PATH']}"
+        return subprocess.run(
+            [self.root / "script/test", "host"],
+            env=os.environ | {"PATH": path, "OPS_PYTHON": python},
+            capture_output=True,
+            text=True,
         )
 
     def report(self) -> str:
@@ -178,3 +189,19 @@ def test_refuses_bad_arguments(checkout: Checkout, arguments: list[str], message
     assert result.returncode == 2
     assert message in result.stderr
     assert not list(checkout.root.rglob("report.md"))
+
+
+def test_a_python_without_torch_fails_the_tests(checkout: Checkout) -> None:
+    done = checkout.test(python="false")
+    assert done.returncode != 0
+    assert "OPS_PYTHON cannot run the tests" in done.stderr
+
+
+@pytest.mark.parametrize(("name", "may_skip"), [("HugeTensor.Losses", True), ("Log.Opens", False)])
+def test_only_listed_tests_may_skip(checkout: Checkout, name: str, may_skip: bool) -> None:
+    (checkout.root / "test").mkdir()
+    shutil.copy(ROOT / "test/skips.txt", checkout.root / "test")
+    checkout.stand_in("build/host/Testing/Temporary/LastTest.log", f"[  SKIPPED ] {name} (0 ms)")
+    done = checkout.test()
+    assert f"host {name}" in done.stdout
+    assert (done.returncode == 0) == may_skip

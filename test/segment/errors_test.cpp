@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "ops/segment.hpp"
-#include "test/support/slot_trial.hpp"
+#include "test/support/trial.hpp"
 
 namespace ops::test {
 namespace {
@@ -26,32 +26,28 @@ void expect_found(const Status& status, const std::string& words) {
 
 /// Puts `bad` among the ids or the sources. Every instance must report it, and write the results
 /// of a call that drops it.
-void expect_reported(const profiler::Case& call, const std::string& names, double bad,
+void expect_reported(const Case& call, const std::string& names, double bad,
                      const std::string& words) {
-    SlotTrial trial{call};
-    for (const profiler::Slot& slot : profiler::slots_of(call)) {
-        if (slot.name != names) continue;
-        Values& values = trial.values[names] = draw_slot(call, slot, 0);
-        values[values.size() * 2 / 3] = bad;
-    }
-    trial.reports = words;
-    check_instances(trial);
+    const auto drawn = profiler::draw_ids(call.ids, call.id_count(), call.segments());
+    Values values(drawn.begin(), drawn.end());
+    values[values.size() * 2 / 3] = bad;
+    check_instances({.call = call, .values = {{names, values}}, .reports = words});
 }
 
 using EveryReader = testing::TestWithParam<const char*>;
 
 TEST_P(EveryReader, ReportsAnIdThatIsTooLarge) {
     for (const Dims& shape : {Dims{6}, Dims{300, 40}, Dims{9001, 2}, Dims{50, 0}}) {
-        profiler::Case call{.name = GetParam(), .shape = {shape.begin(), shape.end()}};
-        call.segment = {.segments = 5, .sources = 7};
+        Case call(GetParam(), shape, "--segments 5 --allow-nondeterministic");
+        call.source_count = 7;
         expect_reported(call, "ids", 5, "the id 5, but the number of segments is 5");
-        if (call.function().is_gather()) {
+        if (call.operation->find("sources") != nullptr) {
             expect_reported(call, "sources", 7, "the source 7, but the number of rows of x is 7");
         }
-        call.segment.id_dtype = OPS_I64;
+        call.id_dtype = OPS_I64;
         expect_reported(call, "ids", 0x1p32, "the id 4294967296");
-        if (call.function().is_gradient() && !call.function().is_softmax()) continue;
-        call.segment.planned = true;
+        if (call.operation->find("plan") == nullptr) continue;
+        call.with = {"plan"};
         expect_reported(call, "ids", 9, "the id 9");
     }
 }
@@ -71,9 +67,11 @@ TEST(SortedIds, MayHavePaddingAnywhere) {
             }
             for (std::size_t i = first; i < count; i += step) ids[i] = -1;
             for (const char* name : {"unsorted_segment_sum", "segment_softmax"}) {
-                profiler::Case call{.name = name, .shape = {std::ssize(ids)}};
-                call.segment = {.segments = 7, .assume_sorted = true};
-                check_instances(SlotTrial{call, {{"ids", ids}}});
+                check_instances(
+                    {{name,
+                      {count},
+                      "--segments 7 --ids sorted --assume-sorted --allow-nondeterministic"},
+                     {{"ids", ids}}});
             }
         }
     }

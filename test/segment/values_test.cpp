@@ -1,94 +1,42 @@
-// Results that frameworks get wrong, in every instance.
-#include <cmath>
+// Long segments, empty calls and the count of dropped ids.
 #include <cstddef>
 #include <cstdint>
-#include <string>
+#include <vector>
 
 #include "ops/segment.hpp"
-#include "profiler/dtypes.hpp"
-#include "test/support/segment_trial.hpp"
+#include "test/support/trial.hpp"
 
 namespace ops::test {
 namespace {
 
-/// `want` has a value for each segment, or in the gradient for each id.
-void expect_values(const std::string& what, ops_dtype dtype, const Values& input, const Values& ids,
-                   const Values& want, ops_dtype id_dtype = OPS_I32) {
-    if (!is_built(dtype)) return;
-    SegmentTrial trial{
-        {.name = "unsorted_segment_" + what, .shape = {std::ssize(ids)}, .dtype = dtype},
-        ids,
-        input};
-    trial.call.segment = {
-        .segments = std::ssize(trial.call.function().is_gradient() ? input : want),
-        .id_dtype = id_dtype,
-        .drop_out_of_range = true};
-    for (const auto& [instance, got] : check_instances(trial)) {
-        for (std::size_t i = 0; i < want.size(); ++i) {
-            EXPECT_TRUE(got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i])))
-                << what << " " << dtype_name(dtype) << " " << instance << " [" << i
-                << "] = " << got[i];
+// The cuts of a long segment depend on where it starts and ends among the chunks, at each level.
+TEST(SortedPasses, SegmentsOfEveryLengthAroundAChunk) {
+    Values ids;
+    std::int64_t id = 0;
+    for (const int around : {3, 16, 32, 512, 544, 1024}) {
+        for (int length = around - 3; length <= around + 18; length += around > 32 ? 3 : 1) {
+            ids.insert(ids.end(), static_cast<std::size_t>(length), static_cast<double>(id++));
         }
     }
+    Trial trial{{"unsorted_segment_sum", {ids.size()}}, {{"ids", ids}, {"data", {1}}}};
+    trial.call.segment_count = id;
+    const Values lengths = check_instances(trial).at("sorted").at("output");
+    EXPECT_EQ(lengths.back(), 1042);
+    read_flags(trial.call, "--assume-sorted");
+    EXPECT_EQ(check_instances(trial).at("sorted").at("output"), lengths);
 }
 
-TEST(SegmentValues, AnEmptySegmentGetsTheIdentity) {
-    for (const ops_dtype dtype : profiler::built_floats()) {
-        expect_values("sum", dtype, {2, 4}, {1, 1}, {0, 6, 0});
-        expect_values("mean", dtype, {2, 4}, {1, 1}, {0, 3, 0});
-        expect_values("prod", dtype, {2, 4}, {1, 1}, {1, 8, 1});
-        expect_values("max", dtype, {2, 4}, {1, 1}, {-inf, 4, -inf});
-        expect_values("min", dtype, {2, 4}, {1, 1}, {inf, 2, inf});
-        expect_values("logsumexp", dtype, {2, -inf}, {1, 1}, {-inf, 2, -inf});
+TEST(SegmentValues, WithNoSegmentsOrNoSources) {
+    for (const Variant& variant : variants_in()) {
+        if (variant.operation->find("drop_out_of_range") == nullptr) continue;
+        Trial trial{variant.case_of(
+            "--shape 5x8 --sources 2 --drop-out-of-range --allow-nondeterministic")};
+        trial.call.segment_count = 0;
+        check_instances(trial);
+        trial.call.segment_count = 3;
+        trial.call.source_count = 0;
+        check_instances(trial);
     }
-    expect_values("max", OPS_I32, {2}, {1}, {INT32_MIN, 2});
-    expect_values("min", OPS_I32, {2}, {1}, {INT32_MAX, 2});
-    expect_values("max", OPS_I64, {2}, {1}, {-0x1p63, 2});
-}
-
-TEST(SegmentValues, IdsOutOfRangeAreDroppedOnRequest) {
-    const Values ids{0, -1, 2, INT32_MIN, 1, INT32_MAX, 0};
-    expect_values("sum", OPS_F32, {1, nan, nan, nan, 2, nan, 4}, ids, {5, 2});
-    expect_values("mean", OPS_F32, {1, nan, nan, nan, 2, nan, 4}, ids, {2.5, 2});
-    expect_values("sum_backward", OPS_F32, {nan, 7}, ids, {nan, 0, 0, 0, 7, 0, nan});
-
-    const Values wide{0x1p32, 0x1p32 + 1, 1, -0x1p32, -0x1p63};
-    expect_values("sum", OPS_F32, {1, 2, 4, 8, 16}, wide, {0, 4}, OPS_I64);
-    expect_values("sum_backward", OPS_F32, {3, 7}, wide, {0, 0, 7, 0, 0}, OPS_I64);
-}
-
-TEST(SegmentValues, NanAndInfinityStayInTheirSegment) {
-    for (const char* what : {"sum", "mean", "prod", "max", "min", "logsumexp"}) {
-        expect_values(what, OPS_F32, {1, nan, 3, inf, -inf, 5}, {0, 0, 0, 1, 2, 3},
-                      {nan, inf, -inf, 5});
-    }
-    expect_values("logsumexp", OPS_F32, {1000, -1000, inf, inf}, {0, 0, 1, 1}, {1000, inf});
-}
-
-TEST(SegmentValues, NoPartialResultLeavesTheRange) {
-    for (const std::size_t count : {128U, 9000U}) {
-        const Values ids(count, 0);
-        Values factors(count);
-        for (std::size_t i = 0; i < count; ++i) factors[i] = static_cast<double>(i);
-        expect_values("prod", OPS_F32, factors, ids, {0});
-        for (std::size_t i = 0; i < count; ++i) factors[i] = i < count / 2 ? 0x1p100 : 0x1p-100;
-        expect_values("prod", OPS_F32, factors, ids, {1});
-        expect_values("mean", OPS_F32, Values(count, 0x1p127), ids, {0x1p127});
-        expect_values("mean", OPS_BF16, Values(count, 0x1p127), ids, {0x1p127});
-        expect_values("mean", OPS_F64, Values(count, -0x1p1023), ids, {-0x1p1023});
-    }
-}
-
-TEST(SegmentValues, SixteenBitSumsDoNotStall) {
-    for (const ops_dtype dtype : {OPS_F16, OPS_BF16}) {
-        expect_values("sum", dtype, Values(4096, 1), Values(4096, 0), {4096});
-    }
-}
-
-TEST(SegmentValues, IntegersWrap) {
-    expect_values("sum", OPS_I32, {INT32_MAX, 1}, {0, 0}, {INT32_MIN});
-    expect_values("prod", OPS_I32, {65'536, 65'536}, {0, 0}, {0});
-    expect_values("sum", OPS_I64, {0x1p62, 0x1p62}, {0, 0}, {-0x1p63});
 }
 
 // A running f32 sum of these is off by percents.

@@ -3,14 +3,19 @@
 #include <algorithm>
 #include <numeric>
 
-#include "profiler/binding.hpp"
+#include "src/table/table.hpp"
 
 namespace ops::test {
 
 bool is_built(ops_dtype dtype) {
-    return std::ranges::any_of(profiler::bindings(), [&](const profiler::Binding& each) {
-        return each.name == "sum" && each.dtype == dtype;
-    });
+    return std::ranges::count(table::operation(table::Id::sum).variants, dtype,
+                              [](const auto& each) { return each->dtype; }) > 0;
+}
+
+std::vector<ops_dtype> built_floats() {
+    std::vector<ops_dtype> dtypes{OPS_F32, OPS_F16, OPS_BF16, OPS_F64};
+    std::erase_if(dtypes, [](ops_dtype dtype) { return !is_built(dtype); });
+    return dtypes;
 }
 
 Values random_values(std::size_t count, std::uint32_t seed, double deviation) {

@@ -18,6 +18,7 @@ inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 /// Whether this build holds instances for the dtype.
 bool is_built(ops_dtype dtype);
+std::vector<ops_dtype> built_floats();
 
 Values random_values(std::size_t count, std::uint32_t seed, double deviation = 3);
 

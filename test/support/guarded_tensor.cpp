@@ -4,15 +4,25 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "profiler/dtypes.hpp"
+#include "ops/profile/device_tensor.hpp"
+#include "src/table/dtypes.hpp"
 
 namespace ops::test {
 namespace {
 
 constexpr std::byte poison{0xff};
 
-bool is_poison(const std::vector<std::byte>& bytes) {
-    return std::ranges::count(bytes, poison) == std::ssize(bytes);
+bool is_poison(const GuardedTensor::Image& bytes) {
+    return bytes == GuardedTensor::Image(bytes.size(), poison);
+}
+
+void walk(std::byte* first, const InputTensor& tensor, int dim, const auto& visit) {
+    if (dim == tensor.lengths.size()) return visit(first);
+    const std::int64_t step = tensor.strides[dim] * dtype_size(tensor.dtype);
+    const bool is_last = dim + 1 == tensor.lengths.size();
+    for (std::int64_t i = 0, length = tensor.lengths[dim]; i < length; ++i) {
+        is_last ? visit(first + i * step) : walk(first + i * step, tensor, dim + 1, visit);
+    }
 }
 
 }  // namespace
@@ -20,62 +30,60 @@ bool is_poison(const std::vector<std::byte>& bytes) {
 GuardedTensor::GuardedTensor(ops_dtype dtype, const Dims& lengths, const Placement& placement)
     : view_(nullptr, dtype, lengths,
             placement.strides.size() > 0 ? placement.strides : contiguous_strides(lengths)) {
-    std::vector<std::int64_t> offsets{0};
+    std::int64_t below = placement.guard + placement.misalign;
+    std::int64_t above = placement.guard + 1;
     for (int dim = 0; dim < lengths.size(); ++dim) {
-        std::vector<std::int64_t> deeper(offsets.size() * static_cast<std::size_t>(lengths[dim]));
-        const std::int64_t length = lengths[dim];
-        const std::int64_t stride = view_.strides[dim];
-        auto next = deeper.begin();
-        for (const std::int64_t offset : offsets) {
-            for (std::int64_t i = 0; i < length; ++i) *next++ = offset + i * stride;
-        }
-        offsets = std::move(deeper);
+        size_ *= static_cast<std::size_t>(lengths[dim]);
+        (view_.strides[dim] < 0 ? below : above) +=
+            (lengths[dim] - 1) * std::abs(view_.strides[dim]);
     }
-    if (offsets.empty()) return;
-    const auto [low, high] = std::ranges::minmax(offsets);
-    const std::int64_t origin = placement.guard + placement.misalign - low;
-    const std::int64_t element_bytes = dtype_size(dtype);
-    const auto in_bytes = [=](std::int64_t offset) {
-        return static_cast<std::size_t>((origin + offset) * element_bytes);
-    };
-    offsets_.resize(offsets.size());
-    std::ranges::transform(offsets, offsets_.begin(), in_bytes);
-    memory_ = DeviceBuffer<std::byte>(std::vector(in_bytes(high + 1 + placement.guard), poison));
-    view_.data = memory_.data() + in_bytes(0);
+    if (size_ == 0) return;
+    origin_ = below * dtype_size(dtype);
+    memory_ = DeviceBuffer<std::byte>(
+        Image(static_cast<std::size_t>((below + above) * dtype_size(dtype)), poison));
+    view_.data = memory_.data() + origin_;
 }
 
-void GuardedTensor::write(const std::vector<double>& values) {
-    if (size() == 0) return;
-    std::vector<std::byte> bytes(memory_.size(), poison);
-    profiler::with_element(view_.dtype, [&]<class T>(T element) {
-        for (std::size_t i = 0; i < size(); ++i) {
-            element = convert<T>(values.at(i));
-            std::memcpy(&bytes[offsets_[i]], &element, sizeof(T));
-        }
+void GuardedTensor::for_each_element(Image& image, const auto& visit) const {
+    if (size_ > 0) walk(image.data() + origin_, view_, 0, visit);
+}
+
+void GuardedTensor::write(const std::vector<double>& values) const {
+    Image bytes(memory_.size(), poison);
+    detail::for_each_element<detail::numbers, false>([&]<class T, class Value>() {
+        if (dtype_of<T> != view_.dtype) return;
+        std::size_t next = 0;
+        for_each_element(bytes, [&](std::byte* place) {
+            const T element = convert<T>(values.at(next++));
+            std::memcpy(place, &element, sizeof element);
+        });
     });
-    throw_on_error(copy_memory(memory_.data(), bytes.data(), bytes.size()));
+    restore(bytes);
 }
 
-std::vector<double> GuardedTensor::read() const {
-    const std::vector<std::byte> bytes = memory_.to_host();
-    std::vector<double> values(size());
-    profiler::with_element(view_.dtype, [&]<class T>(T element) {
-        for (std::size_t i = 0; i < size(); ++i) {
-            std::memcpy(&element, &bytes[offsets_[i]], sizeof(T));
-            values[i] = convert<double>(element);
-        }
+std::vector<double> GuardedTensor::read(const Image& image) const {
+    return profiler::read_lines<double>(view_in(image), {}, 0, static_cast<std::int64_t>(size_),
+                                        profiler::Memory::host);
+}
+
+void GuardedTensor::restore(const Image& image) const {
+    if (size_ > 0) throw_on_error(copy_memory(memory_.data(), image.data(), image.size()));
+}
+
+OutputTensor GuardedTensor::view_in(const Image& image) const {
+    OutputTensor view = view_;
+    view.data = image.data() + origin_;
+    return view;
+}
+
+bool GuardedTensor::surroundings_intact(Image image) const {
+    const int bytes = dtype_size(view_.dtype);
+    for_each_element(image, [bytes](std::byte* place) {
+        for (int i = 0; i < bytes; ++i) place[i] = poison;
     });
-    return values;
+    return is_poison(image);
 }
 
-bool GuardedTensor::surroundings_intact() const {
-    std::vector<std::byte> bytes = memory_.to_host();
-    for (const std::size_t offset : offsets_) {
-        std::fill_n(&bytes[offset], dtype_size(view_.dtype), poison);
-    }
-    return is_poison(bytes);
-}
-
-bool GuardedTensor::untouched() const { return is_poison(memory_.to_host()); }
+bool GuardedTensor::untouched() const { return is_poison(image()); }
 
 }  // namespace ops::test

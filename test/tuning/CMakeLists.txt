@@ -14,7 +14,7 @@ target_compile_definitions(ops_tuning_tests PRIVATE
   OPS_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(ops_tuning_tests ops_profiler ops_tuning_client)
 use_test_support(ops_tuning_tests)
-add_test(NAME tuning COMMAND ops_tuning_tests --gtest_brief=1)
+add_test(NAME tuning COMMAND ops_tuning_tests)
 
 # A GPU's runtime has statics of its own, and serves no forked child anyway.
 if(OPS_BACKEND STREQUAL "host")

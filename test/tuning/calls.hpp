@@ -1,4 +1,4 @@
-// Calls of every C function, in the forms that a log has to tell apart.
+// Calls of the C functions, in the forms that a log has to tell apart.
 #pragma once
 
 #include <cstddef>

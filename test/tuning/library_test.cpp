@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "ops/backend/platform.hpp"
-#include "src/case/functions.hpp"
 #include "src/tuning/file.hpp"
 #include "src/tuning/log.hpp"
 #include "test/tuning/calls.hpp"
@@ -36,14 +35,6 @@ Lines instances_of(const std::string& function) {
 }
 
 class Log : public TuningTest {};
-
-TEST_F(Log, TheCallsCoverEveryFunction) {
-    for (const profiler::Function& function : profiler::functions) {
-        const std::string name = "ops_" + std::string(function.name) +
-                                 (function.is_gradient() || function.is_plan() ? "" : "_forward");
-        EXPECT_GT(std::ranges::count(c_calls(), name, &CCall::function), 0) << name;
-    }
-}
 
 TEST_F(Log, HasEachProblemOnceThoughProcessesShareIt) {
     const Outcome run =
@@ -215,7 +206,8 @@ TEST_F(Tuned, AKeyThatMatchesNoCallIsAWarning) {
     const std::pair<std::string, std::string> keys[] = {
         {"sum --shape 6x50 --dim -1", respelled},
         {"sum --dtype f32 --dim 1 --shape 6x50 --strides 50,1", respelled},
-        {"sum --shape 6x50 --dim 1 --dtype f32 --reverse --allow-nondeterministic", respelled},
+        {"sum --shape 6x50 --dim 1 --dtype f32 --allow-nondeterministic", respelled},
+        {"sum --shape 6x50 --dim 1 --dtype f32 --reverse", "'--reverse' is not a flag"},
         {"", "no operation is called ''"},
         {"ops_profiler sum --shape 4", "no operation is called 'ops_profiler'"},
         {"sum --shape 4 --fast", "'--fast' is not a flag"},
@@ -333,7 +325,7 @@ TEST_F(Tuned, AHugeFileIsAnErrorEvenUnderAMemoryCap) {
     EXPECT_EQ(ops_load_tuning("huge.json"), OPS_INVALID_ARGUMENT);
     EXPECT_TRUE(mentions(ops_last_error(), "is over the limit of 256 MiB"));
 
-    const std::string capped = "ulimit -v 200000; client";
+    const std::string capped = "ulimit -v 300000; client";
     if (!shell(capped).succeeded) GTEST_SKIP() << "a GPU or a sanitizer needs more addresses";
     std::filesystem::resize_file("huge.json", tuning::max_file_bytes);
     const std::string run = "export OPS_TUNING=huge.json; " + capped;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <source_location>
 #include <type_traits>
+#include <utility>
 
 #include "ops/backend/host_runtime.hpp"
 #include "ops/backend/host_scheduler.hpp"
@@ -87,12 +89,13 @@ inline void prefetch(const void* address) {
 }
 inline void back_off() { Scheduler::current().wait(Wait::other_block); }
 
-template <class Kernel>
-RuntimeError launch_grid(const Kernel& kernel, Grid grid, Stream /*stream*/) {
+inline RuntimeError launch_grid(std::function<void()> kernel, Grid grid, Stream /*stream*/) {
     if (std::uint64_t{grid.columns} * grid.threads > UINT32_MAX) {
         return {"grid × block reaches 2^32 in one dimension"};
     }
-    return Scheduler(grid.threads, [&] { kernel(); }).run(grid.blocks);
+    return submit([kernel = std::move(kernel), grid] {
+        return Scheduler(grid.threads, [&] { kernel(); }).run(grid.blocks);
+    });
 }
 
 }  // namespace detail

@@ -1,4 +1,5 @@
-// The runtime of the host backend: device memory is the heap, and all work is done at once.
+// The runtime of the host backend: device memory is the heap, and all work is done at once,
+// unless a graph is capturing it.
 // gpu_runtime.hpp documents each name.
 #pragma once
 
@@ -8,6 +9,8 @@
 #include <functional>
 #include <new>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "ops/backend/platform.hpp"
 
@@ -18,21 +21,53 @@ namespace detail {
 struct HostStream;
 inline constexpr std::align_val_t host_alignment{256};
 
+/// What a graph holds. As on a GPU, a call that would wait for the device spoils the capture.
+struct Capture {
+    std::vector<std::function<RuntimeError()>> work;
+    std::vector<void*> memory;
+    RuntimeError error;
+};
+
+inline Capture*& this_threads_capture() {
+    thread_local Capture* capture = nullptr;
+    return capture;
+}
+
+/// Does a stream's work now, or adds it to the graph that is being captured.
+inline RuntimeError submit(std::function<RuntimeError()> work) {
+    Capture* capture = this_threads_capture();
+    if (capture == nullptr) return work();
+    capture->work.push_back(std::move(work));
+    return {};
+}
+
+inline RuntimeError refuse_during_capture() {
+    Capture* capture = this_threads_capture();
+    if (capture == nullptr) return {};
+    return capture->error = {"a call that synchronises is not allowed during a capture"};
+}
+
+inline RuntimeError allocate_on_heap(void** pointer, std::size_t bytes) {
+    *pointer = ::operator new(bytes, host_alignment, std::nothrow);
+    return {*pointer == nullptr ? "out of memory" : nullptr};
+}
+
 }  // namespace detail
 
 using Stream = detail::HostStream*;
 
 inline RuntimeError allocate(void** pointer, std::size_t bytes) {
-    *pointer = ::operator new(bytes, detail::host_alignment, std::nothrow);
-    return {*pointer == nullptr ? "out of memory" : nullptr};
+    if (auto error = detail::refuse_during_capture()) return error;
+    return detail::allocate_on_heap(pointer, bytes);
 }
 
 inline RuntimeError release(void* pointer) {
     ::operator delete(pointer, detail::host_alignment);
-    return {};
+    return detail::refuse_during_capture();
 }
 
 inline RuntimeError copy_memory(void* to, const void* from, std::size_t bytes) {
+    if (auto error = detail::refuse_during_capture()) return error;
     if (bytes > 0) std::memcpy(to, from, bytes);
     return {};
 }
@@ -46,18 +81,24 @@ inline RuntimeError destroy_stream(Stream /*stream*/) { return {}; }
 
 namespace detail {
 
-inline RuntimeError wait_for(Stream /*stream*/) { return {}; }
-inline bool may_be_capturing(Stream /*stream*/) { return false; }
+inline RuntimeError wait_for(Stream /*stream*/) { return refuse_during_capture(); }
+inline bool may_be_capturing(Stream /*stream*/) { return this_threads_capture() != nullptr; }
 
 inline RuntimeError allocate_async(void** pointer, std::size_t bytes, Stream /*stream*/) {
-    return allocate(pointer, bytes);
+    return allocate_on_heap(pointer, bytes);
 }
 
-inline RuntimeError release_async(void* pointer, Stream /*stream*/) { return release(pointer); }
+inline RuntimeError release_async(void* pointer, Stream stream) {
+    if (!may_be_capturing(stream)) return release(pointer);
+    this_threads_capture()->memory.push_back(pointer);
+    return {};
+}
 
 inline RuntimeError zero_async(void* pointer, std::size_t bytes, Stream /*stream*/) {
-    std::memset(pointer, 0, bytes);
-    return {};
+    return submit([=] {
+        std::memset(pointer, 0, bytes);
+        return RuntimeError{};
+    });
 }
 
 inline RuntimeError device_name(std::string& name) {
@@ -87,18 +128,29 @@ inline RuntimeError time_on_device(double& seconds, Stream /*stream*/,
 
 class Graph {
   public:
+    Graph() = default;
+    Graph(const Graph&) = delete;
+    Graph& operator=(const Graph&) = delete;
+    ~Graph() {
+        for (void* pointer : captured_.memory) ::operator delete(pointer, host_alignment);
+    }
+
     RuntimeError capture(Stream /*stream*/, const std::function<void()>& enqueue) {
-        work_ = enqueue;
-        return {};
+        this_threads_capture() = &captured_;
+        enqueue();
+        this_threads_capture() = nullptr;
+        return captured_.error;
     }
 
     RuntimeError replay(Stream /*stream*/) const {
-        work_();
+        for (const auto& work : captured_.work) {
+            if (auto error = work()) return error;
+        }
         return {};
     }
 
   private:
-    std::function<void()> work_;
+    Capture captured_;
 };
 
 }  // namespace detail

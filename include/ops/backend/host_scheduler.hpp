@@ -48,8 +48,8 @@ enum class Wait { turn, other_block, shuffle, barrier, finished };
 class Scheduler {
   public:
     Scheduler(std::size_t threads, std::function<void()> kernel)
-        : threads_(threads), kernel_(std::move(kernel)), waves_(threads / wave_size_) {
-        std::iota(waves_.begin(), waves_.end(), 0);
+        : threads_(threads), kernel_(std::move(kernel)), waves_(threads / lanes()) {
+        std::iota(waves_.begin(), waves_.end(), 0U);
     }
 
     static Scheduler& current() { return *active(); }
@@ -64,7 +64,7 @@ class Scheduler {
         std::iota(pending.begin(), pending.end(), 0U);
         std::shuffle(pending.begin(), pending.end(), random_);
         std::size_t live = 0;  // the first so many residents
-        while (error_ == nullptr && !(pending.empty() && live == 0)) {
+        while (error_ == nullptr && (live > 0 || !pending.empty())) {
             for (; live < live_blocks && !pending.empty(); pending.pop_back()) {
                 start(residents[live++], pending.back());
             }
@@ -202,8 +202,8 @@ class Scheduler {
         block_ = &block;
         const std::span<Thread> threads = threads_of(block);
         std::shuffle(waves_.begin(), waves_.end(), random_);
-        for (const int wave : waves_) {
-            wave_ = threads.subspan(wave * wave_size_, wave_size_);
+        for (const std::size_t wave : waves_) {
+            wave_ = threads.subspan(wave * lanes(), lanes());
             do {
                 scramble_ = random_() % wave_.size();
                 lanes_visited_ = 0;
@@ -214,6 +214,8 @@ class Scheduler {
         return std::ranges::all_of(threads,
                                    [](const Thread& each) { return each.wait == Wait::finished; });
     }
+
+    std::size_t lanes() const { return static_cast<std::size_t>(wave_size_); }
 
     /// The lanes of a wave hand over to each other, and the last one back to the launcher.
     Fiber& next_fiber() {
@@ -260,7 +262,7 @@ class Scheduler {
     int wave_size_ = host_schedule().wave_size;
     std::function<void()> kernel_;
     std::minstd_rand random_{host_schedule().seed++};
-    std::vector<int> waves_;  // in the order of their turns
+    std::vector<std::size_t> waves_;  // in the order of their turns
     Block* block_ = nullptr;
     std::span<Thread> wave_;
     std::size_t scramble_ = 0, lanes_visited_ = 0;

@@ -101,6 +101,21 @@ OPS_HOST_DEVICE float min_or_nan(float a, float b) {
 }
 #endif
 
+/// (`word` & `mask`) ^ `flip`. Left to itself, nvcc spends an instruction on each constant.
+template <class Word>
+OPS_HOST_DEVICE Word mask_and_flip(Word word, Word mask, Word flip) {
+    return (word & mask) ^ flip;
+}
+
+#if defined(__CUDA_ARCH__)
+template <>
+OPS_HOST_DEVICE std::uint32_t mask_and_flip(std::uint32_t word, std::uint32_t mask,
+                                            std::uint32_t flip) {
+    asm("lop3.b32 %0, %0, %1, %2, 0x6a;" : "+r"(word) : "r"(mask), "r"(flip));
+    return word;
+}
+#endif
+
 /// The upper half of the 64-bit product.
 OPS_HOST_DEVICE std::uint32_t multiply_high(std::uint32_t a, std::uint32_t b) {
 #if defined(__CUDA_ARCH__)

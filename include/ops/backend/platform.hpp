@@ -20,13 +20,14 @@
 #endif
 
 // OPS_COMPILES_KERNELS is 0 where a plain C++ compiler reads the headers of a GPU backend. Such a
-// file sees the host interface alone and links against instances compiled elsewhere.
+// file sees the host interface alone and links against instances compiled elsewhere. The project's
+// own build, which defines OPS_PRECOMPILED, does the same on the host backend.
 #if !defined(OPS_BACKEND_HOST) && (defined(__HIP__) || defined(__CUDACC__))
 #define OPS_COMPILES_KERNELS 1
 #define OPS_DEVICE __attribute__((device, always_inline)) inline
 #define OPS_HOST_DEVICE __attribute__((host, device, always_inline)) inline
 #else
-#if defined(OPS_BACKEND_HOST)
+#if defined(OPS_BACKEND_HOST) && (!defined(OPS_PRECOMPILED) || defined(OPS_KERNEL_SOURCE))
 #define OPS_COMPILES_KERNELS 1
 #else
 #define OPS_COMPILES_KERNELS 0

@@ -32,12 +32,13 @@ RuntimeError call_platform_sort(void* scratch, std::size_t& bytes, const Word* f
     // It goes through the scratch as the others do, so that tests on the host see too little of it.
     if (scratch == nullptr) {
         bytes = static_cast<std::size_t>(count) * sizeof(Word);
-    } else {
-        auto* words = static_cast<Word*>(scratch);
+        return {};
+    }
+    return submit([=, words = static_cast<Word*>(scratch)] {
         std::sort(words, std::copy_n(from, count, words));
         std::copy_n(words, count, to);
-    }
-    return {};
+        return RuntimeError{};
+    });
 #endif
 }
 

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <string>
 
-#include "ops/core/error_record.hpp"
+#include "ops/core/fault.hpp"
 #include "ops/core/status.hpp"
 
 namespace ops {

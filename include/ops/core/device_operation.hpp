@@ -6,7 +6,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <tuple>
 #include <typeindex>
 #include <utility>
 #include <vector>
@@ -113,7 +112,6 @@ class Operator : public BaseOperator {
         return std::make_unique<Invoker>(*this);
     }
 
-  protected:
     std::unique_ptr<BaseArgument> argument_of(Described<Problem>&& described) const {
         return std::make_unique<Argument>(operation_, std::move(described));
     }
@@ -156,10 +154,8 @@ class Operator : public BaseOperator {
     };
 
     const Described<Problem>& open(const BaseArgument* argument) const {
-        static const Described<Problem> foreign{
-            invalid("the argument is null or was made by another device op")};
         const auto* own = dynamic_cast<const Argument*>(argument);
-        return own != nullptr && own->operation == operation_ ? own->described : foreign;
+        return own != nullptr && own->operation == operation_ ? own->described : foreign_;
     }
 
     static bool is_lenient(const BaseArgument* argument) {
@@ -173,26 +169,16 @@ class Operator : public BaseOperator {
     const Instance<Problem>& instance_;
     List all_;
     std::type_index operation_;
+    Described<Problem> foreign_{invalid("the argument is null or was made by another device op")};
 };
 
-/// The positions of all the arguments of a signature but the last.
-template <class Signature>
-struct AllButLast;
-
-template <class... Arguments>
-struct AllButLast<void(Arguments...)> {
-    using Positions = std::make_index_sequence<sizeof...(Arguments) - 1>;
-};
-
-template <class Operation, class Signature = typename Operation::Signature,
-          class Leading = typename AllButLast<Signature>::Positions>
+template <class Operation, class Describe = decltype(Operation::describe)>
 class DeviceOperation;
 
-template <class Operation, class... Arguments, std::size_t... Leading>
-class DeviceOperation<Operation, void(Arguments...), std::index_sequence<Leading...>> final
+template <class Operation, class Result, class... Arguments>
+class DeviceOperation<Operation, Result(Arguments...)> final
     : public Operator<typename Operation::Problem> {
     using Problem = typename Operation::Problem;
-    using Tuple = std::tuple<Arguments...>;
 
   public:
     explicit DeviceOperation(const Instance<Problem>& instance)
@@ -206,8 +192,9 @@ class DeviceOperation<Operation, void(Arguments...), std::index_sequence<Leading
     }
 
     /// The same without the options, for an operation whose documentation lets them be left out.
-    std::unique_ptr<BaseArgument> MakeArgumentPointer(
-        std::tuple_element_t<Leading, Tuple>... arguments) const {
+    template <class... Leading>
+        requires(sizeof...(Leading) + 1 == sizeof...(Arguments))
+    std::unique_ptr<BaseArgument> MakeArgumentPointer(const Leading&... arguments) const {
         return this->argument_of(Operation::describe(arguments...));
     }
 };

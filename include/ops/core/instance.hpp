@@ -2,8 +2,7 @@
 //
 // An operation is a type with
 //   Problem                    a plain value: the checked arguments, in the form its engine takes
-//   Signature                  the function type of those arguments
-//   describe(arguments...)     checks them and returns a Described<Problem>
+//   describe(arguments...)     checks those arguments and returns a Described<Problem>
 // and a specialisation of `InstanceList`, which only files that compile kernels can see. If those
 // kernels `report` errors in their data, the problem has an `ErrorSource` called `errors`.
 #pragma once
@@ -108,7 +107,7 @@ constexpr auto with_instances(const List& list, const More&... more) {
 template <class Operation>
 struct InstanceList;
 
-/// The only function that instantiates kernels, and so the one to declare `extern template`.
+/// The only function that instantiates kernels.
 template <class Operation>
 Instances<Operation> instances()
 #if OPS_COMPILES_KERNELS
@@ -118,9 +117,6 @@ Instances<Operation> instances()
 #else
     ;
 #endif
-
-/// The explicit instantiation of an operation's instances. `linkage` is `extern` or nothing.
-#define OPS_INSTANCES(linkage, ...) linkage template Instances<__VA_ARGS__> instances<__VA_ARGS__>()
 
 template <class Problem>
 struct Pick {
@@ -226,7 +222,8 @@ Status run(const Pick<Problem>& picked, const Described<Problem>& described,
         Problem problem = described.problem;
         if (auto error = problem.errors.open(stream)) return error;
         Status status = run_in_workspace(picked, problem, described.tensors, workspace, stream);
-        if (backend == Backend::host && status.ok()) status = collect_error();
+        const bool has_run = backend == Backend::host && !may_be_capturing(stream);
+        if (has_run && status.ok()) status = collect_error();
         return status;
     } else {
         return run_in_workspace(picked, described.problem, described.tensors, workspace, stream);

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "ops/backend/atomics.hpp"
-#include "ops/core/error_record.hpp"
+#include "ops/core/fault.hpp"
 
 namespace ops::detail {
 

@@ -11,8 +11,6 @@ namespace detail {
 template <int ElementSize, bool Forward>
 struct Diagonal {
     using Problem = DiagonalProblem;
-    using Signature = void(DiagonalFunction, const InputTensor& input, const OutputTensor& output,
-                           const DiagonalOptions&);
 
     static Described<Problem> describe(DiagonalFunction function, const InputTensor& input,
                                        const OutputTensor& output, const DiagonalOptions& options) {

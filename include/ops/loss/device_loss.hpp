@@ -19,8 +19,6 @@ struct Loss {
                   "the term of a loss is trivially copyable, and is called with (x, target)");
 
     using Problem = LossProblem<Term>;
-    using Signature = void(const InputTensor& x, const InputTensor& target, const OutputTensor& y,
-                           const Term&, const LossOptions&);
 
     static Described<Problem> describe(const InputTensor& x, const InputTensor& target,
                                        const OutputTensor& y, const Term& term,
@@ -37,8 +35,6 @@ struct LossBackward {
                   "the backward pass needs a term with gradient(x, target)");
 
     using Problem = LossGradientProblem<Term>;
-    using Signature = void(const InputTensor& x, const InputTensor& target, const InputTensor& dy,
-                           const OutputTensor& dx, const Term&, const LossOptions&);
 
     static Described<Problem> describe(const InputTensor& x, const InputTensor& target,
                                        const InputTensor& dy, const OutputTensor& dx,

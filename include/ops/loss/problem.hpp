@@ -16,8 +16,12 @@
 
 namespace ops {
 
+// g++ 12 takes these enumerators to shadow `ops::mean` and `ops::sum`.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 /// What becomes of the losses of the rows: their mean, their sum, or an output for each.
 enum class LossReduction { mean, sum, none };
+#pragma GCC diagnostic pop
 
 /// How a loss is taken. `weight` multiplies each term, and broadcasts to the shape of x: [C] weighs
 /// the classes, and [N, 1] the rows.

@@ -50,7 +50,8 @@ inline double packed_microseconds(const ReduceLayout& layout, const ReducePlan& 
     const auto conflicts = static_cast<int>(std::gcd(pitch * staged_bytes, 128) / 4 / plan.lanes);
     const double per_line = 47.0 +
                             steps * (0.16 + 0.031 * footprint.instructions + 2.7 * conflicts) +
-                            (plan.lanes > 1 ? 9.9 + 0.7 * footprint.state_bytes : 0);
+                            (plan.lanes > 1 ? 9.9 + 0.7 * footprint.state_bytes : 0) +
+                            (footprint.has_wide_state() ? 150.0 * doublings(plan.lanes) : 0);
     const int rounds = plan.held / plan.teams;
     const int staged = ceil_div(plan.held * length, block_threads);
     const double per_thread = 82.0 + 0.54 * staged * footprint.computing + rounds * per_line;

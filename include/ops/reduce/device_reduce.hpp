@@ -41,7 +41,6 @@ struct Reduce {
     static_assert(!Averages || std::is_floating_point_v<Value>, "integers have no mean");
 
     using Problem = MappedProblem<Maps<>>;
-    using Signature = void(const InputTensor& x, const OutputTensor& y, const ReduceOptions&);
 
     static Described<Problem> describe(const InputTensor& x, const OutputTensor& y,
                                        const ReduceOptions& options) {
@@ -53,8 +52,6 @@ struct Reduce {
 template <class X, class Value, class Functor, class M>
 struct MapReduce {
     using Problem = MappedProblem<M>;
-    using Signature = void(const InputTensor& x, const OutputTensor& y, const M& maps,
-                           const ReduceOptions&);
 
     static Described<Problem> describe(const InputTensor& x, const OutputTensor& y, const M& maps,
                                        const ReduceOptions& options) {
@@ -69,8 +66,6 @@ struct MapReduceWithIndex {
                   "an index needs a functor that picks one of its operands");
 
     using Problem = MappedProblem<M>;
-    using Signature = void(const InputTensor& x, const std::optional<OutputTensor>& values,
-                           const OutputTensor& indices, const M& maps, const ReduceOptions&);
 
     static Described<Problem> describe(const InputTensor& x,
                                        const std::optional<OutputTensor>& values,
@@ -87,13 +82,21 @@ struct MapReduceWithIndex {
 template <class X, class Functor>
 struct ReduceWithIndex {
     using Problem = MappedProblem<Maps<>>;
-    using Signature = void(const InputTensor& x, const std::optional<OutputTensor>& values,
-                           const OutputTensor& indices, const ReduceOptions&);
 
     static Described<Problem> describe(const InputTensor& x,
                                        const std::optional<OutputTensor>& values,
                                        const OutputTensor& indices, const ReduceOptions& options) {
         return MapReduceWithIndex<X, Functor, Maps<>>::describe(x, values, indices, {}, options);
+    }
+};
+
+template <class X, class Functor>
+struct ReduceToIndex {
+    using Problem = MappedProblem<Maps<>>;
+
+    static Described<Problem> describe(const InputTensor& x, const OutputTensor& indices,
+                                       const ReduceOptions& options) {
+        return ReduceWithIndex<X, Functor>::describe(x, std::nullopt, indices, options);
     }
 };
 

@@ -45,8 +45,8 @@ struct IndexFunction {
                                   const ReduceOptions& options = {},
                                   const Execution& execution = {}) const {
         static_assert(dtype_of<Index> == OPS_I64, "indices are 64-bit integers");
-        using Operation = ReduceWithIndex<element_t<X>, Functor>;
-        return Way::template of<Operation>(execution, x, std::nullopt, indices, options);
+        return Way::template of<ReduceToIndex<element_t<X>, Functor>>(execution, x, indices,
+                                                                      options);
     }
 };
 

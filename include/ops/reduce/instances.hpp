@@ -94,6 +94,9 @@ template <class X, class Functor>
 struct InstanceList<ReduceWithIndex<X, Functor>>
     : ReduceInstances<ReduceProgram<X, accumulator_t<X>, Functor, Maps<>, true>> {};
 
+template <class X, class Functor>
+struct InstanceList<ReduceToIndex<X, Functor>> : InstanceList<ReduceWithIndex<X, Functor>> {};
+
 template <class X, class Functor, class M>
 struct InstanceList<MapReduceWithIndex<X, Functor, M>>
     : ReduceInstances<ReduceProgram<X, accumulator_t<X>, Functor, M, true>> {};

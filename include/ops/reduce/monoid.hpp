@@ -120,20 +120,11 @@ auto choose_monoid() {
     }
 }
 
-/// Whether `M` would rather have a series of values appended than summed apart and merged.
+/// Whether `M` has `append_batch(state, values, count)`, which is faster than `append` of each.
 template <class M>
-concept AppendsInSeries = requires { &M::append_nth; };
-
-/// `M::append` for the `nth` of a series of values that go into one state, counted from 0.
-template <class M, class Value>
-OPS_HOST_DEVICE typename M::State append_nth(typename M::State state, Value value,
-                                             [[maybe_unused]] int nth) {
-    if constexpr (AppendsInSeries<M>) {
-        return M::append_nth(state, value, nth);
-    } else {
-        return M::append(state, value);
-    }
-}
+concept AppendsBatches = requires(typename M::State state, Array<typename M::Value, 2> values) {
+    M::append_batch(state, values, 2);
+};
 
 }  // namespace ops::detail
 

@@ -47,6 +47,9 @@ struct Footprint {
 
     constexpr int width() const { return vector_bytes / element_bytes; }
 
+    /// Shuffling and merging such a state takes as long as folding several vectors.
+    constexpr bool has_wide_state() const { return state_bytes > 16; }
+
     /// A thread that reads columns puts a state for each in shared memory.
     constexpr int column_threads() const {
         return width() * state_bytes > 128 ? block_threads / 2 : block_threads;
@@ -214,6 +217,9 @@ inline ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footpri
         return {"the reduced elements lie in short pieces that are not whole vectors"};
     }
     const Grain grain = footprint.grain(Reading::rows, layout);
+    if (footprint.has_wide_state() && layout.lines.count >= 4096) {
+        most_lanes = power_of_two_for(layout.steps.count / (4 * grain.depth * width), most_lanes);
+    }
     const ReducePlan plan = plan_along(layout, grain, width, most_lanes, dims, splits);
     return splits ? plan : unsplit(plan);
 }

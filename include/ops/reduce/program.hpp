@@ -2,8 +2,8 @@
 //
 //   Element                     what it reads
 //   Local                       the monoid in which a block gathers its steps
-//   add(state, value, step)     takes in one more; steps count from the start of the part. A fourth
-//                               argument may say which it is of a series, as for `append_nth`
+//   add(state, value, step)     takes in one more; steps count from the start of the part
+//   adds_batches                whether `add_batch(state, element, count)` is faster for a few
 //   Whole                       the monoid of `close(state, index_of)`, which outlives the block
 //   finish(line, whole)         writes the outputs of a line
 #pragma once
@@ -37,9 +37,11 @@ class ReduceProgram {
     /// Whether the states of a line's parts may be added up in memory.
     static constexpr bool adds_atomically = AddsAtomically<Functor, Value>;
 
+    static constexpr bool adds_batches = AppendsBatches<Local>;
+
     /// About how many it takes to add an element.
     static constexpr int instructions = sizeof(typename Local::State) > sizeof(Value) &&
-                                                !is_any_of<Functor, reduce::Mul, MeanSum>
+                                                !adds_batches && !std::is_same_v<Functor, MeanSum>
                                             ? 8
                                             : 2;
 
@@ -53,14 +55,23 @@ class ReduceProgram {
           wide_(problem.wide) {}
 
     template <class T>
-    OPS_DEVICE typename Local::State add(typename Local::State state, T element, int step,
-                                         int nth = 0) const {
+    OPS_DEVICE typename Local::State add(typename Local::State state, T element, int step) const {
         const Value value = maps_.before(static_cast<Value>(element));
         if constexpr (WithIndex) {
             return Local::append(state, value, step);
         } else {
-            return append_nth<Local>(state, value, nth);
+            return Local::append(state, value);
         }
+    }
+
+    /// Takes in `element(i)` for each i below `count`, which is at least 1.
+    template <int Size, class Elements>
+    OPS_DEVICE typename Local::State add_batch(typename Local::State state, const Elements& element,
+                                               int count = Size) const {
+        Array<Value, Size> values;
+        OPS_UNROLL
+        for (int i = 0; i < Size; ++i) values[i] = maps_.before(static_cast<Value>(element(i)));
+        return Local::append_batch(state, values, count);
     }
 
     template <class IndexOf>
@@ -111,16 +122,16 @@ class ReduceProgram {
     }
 
     OPS_DEVICE Value lowered(typename Whole::State state) const {
-        const Value result = Whole::lower(state);
         if constexpr (std::is_same_v<Functor, MeanSum>) {
             return MeanSum::Lower(state, count_);
         } else if constexpr (std::is_floating_point_v<Value> &&
                              std::is_same_v<Functor, reduce::Add>) {
-            return averages_ ? result / count_ : result;
+            return averages_ ? state / count_ : state;
         } else if constexpr (std::is_integral_v<X> && std::is_same_v<Functor, reduce::AMax>) {
+            const Value result = Whole::lower(state);
             return wide_ || result < highest<X> ? result : highest<X>;
         } else {
-            return result;
+            return Whole::lower(state);
         }
     }
 
@@ -154,8 +165,9 @@ struct Combining : Program {
     using Local = typename Program::Whole;
     using Element = typename Local::State;
     static constexpr bool adds_atomically = false;
+    static constexpr bool adds_batches = false;
 
-    OPS_DEVICE static Element add(Element state, Element part, int /*step*/, int /*nth*/ = 0) {
+    OPS_DEVICE static Element add(Element state, Element part, int /*step*/) {
         return Local::merge(state, part);
     }
 

@@ -6,6 +6,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "ops/backend/math.hpp"
+#include "ops/core/array.hpp"
 #include "ops/core/dtype.hpp"
 
 namespace ops::detail {
@@ -23,7 +25,8 @@ struct Scaled {
     /// with the lower two fixed at 01 that is always a normal number.
     OPS_HOST_DEVICE static Scaled of(T x) {
         constexpr Bits upper = (2 * Bits{bias} - 2) << fraction_bits;
-        const Bits inverse = (~bit_cast<Bits>(x) & upper) | Bits{1} << fraction_bits;
+        const Bits inverse =
+            mask_and_flip(bit_cast<Bits>(x), upper, upper | Bits{1} << fraction_bits);
         return {x * bit_cast<T>(inverse), bias - static_cast<Exponent>(inverse >> fraction_bits)};
     }
 
@@ -39,20 +42,13 @@ struct Scaled {
         return {a.mantissa * b.mantissa, within(a.exponent + b.exponent, limit)};
     }
 
-    /// A `Scaled` as normal floats that all lie on one side of 1, so that a value on its way
-    /// through them leaves the range of `T` only if the result does.
-    struct Factors {
-        T first, rest;
-
-        OPS_HOST_DEVICE T times(T value) const { return value * first * rest * rest; }
-    };
-
-    /// The mantissa must be normalized.
-    OPS_HOST_DEVICE Factors factors() const {
+    /// This times `value`; the mantissa must be normalized. It multiplies by normal floats that all
+    /// lie on one side of 1, so `value` leaves the range of `T` only if the result does.
+    OPS_HOST_DEVICE T times(T value) const {
         constexpr Exponent reach = bias - 7;
         const Exponent first = within(exponent, reach);
-        return {mantissa * power_of_two(first),
-                power_of_two(within((exponent - first) >> 1, reach))};
+        const T rest = power_of_two(within((exponent - first) >> 1, reach));
+        return value * (mantissa * power_of_two(first)) * rest * rest;
     }
 
     /// The square root of 2^exponent. It saturates where multiplying a `moderate` number by it
@@ -86,6 +82,14 @@ struct Scaled {
     }
 };
 
+/// Whether plain products with magnitudes from `least` to `most` are *moderate*: they have kept all
+/// their digits, and have room for a normalized mantissa as one more factor.
+template <class T>
+OPS_HOST_DEVICE bool are_moderate(T least, T most) {
+    return least >= static_cast<T>(sizeof(T) == 4 ? 0x1p-120 : 0x1p-1016) &&
+           most <= static_cast<T>(sizeof(T) == 4 ? 0x1p96 : 0x1p960);
+}
+
 /// The monoid of `reduce::Mul` over floats.
 template <class T>
 struct Product {
@@ -95,16 +99,35 @@ struct Product {
     OPS_HOST_DEVICE static State identity() { return {1, 0}; }
     OPS_HOST_DEVICE static State lift(T value) { return State::of(value); }
     OPS_HOST_DEVICE static State merge(State a, State b) { return a.normalized() * b.normalized(); }
-    OPS_HOST_DEVICE static State append(State state, T value) {
-        return append_nth(state, value, 0);
-    }
     OPS_HOST_DEVICE static T lower(State state) { return state.value(); }
 
-    /// A mantissa has room for four factors, even subnormal ones.
-    OPS_HOST_DEVICE static State append_nth(State state, T value, int nth) {
-        if (nth % 4 == 0) state = state.normalized();
+    OPS_HOST_DEVICE static State append(State state, T value) {
+        const State own = state.normalized();
         const State factor = lift(value);
-        return {state.mantissa * factor.mantissa, state.exponent + factor.exponent};
+        return {own.mantissa * factor.mantissa, own.exponent + factor.exponent};
+    }
+
+    /// Appends the first `count` values, at least one. A few values nearly always have moderate
+    /// partial products, which need no exponents.
+    template <int Size>
+    OPS_HOST_DEVICE static State append_batch(State state, const Array<T, Size>& values,
+                                              int count) {
+        T product = values[0];
+        T least = std::fabs(product);
+        OPS_UNROLL
+        for (int i = 1; i < Size; ++i) {
+            if (i < count) product *= values[i];
+            least = std::fmin(least, std::fabs(product));
+        }
+        if (are_moderate(least, std::fabs(product))) [[likely]] {
+            const State own = state.normalized();
+            return {own.mantissa * product, own.exponent};
+        }
+        OPS_UNROLL
+        for (int i = 0; i < Size; ++i) {
+            if (i < count) state = append(state, values[i]);
+        }
+        return state;
     }
 };
 
@@ -115,13 +138,5 @@ struct NormalizedProduct : Product<T> {
 
     OPS_HOST_DEVICE static State merge(State a, State b) { return (a * b).normalized(); }
 };
-
-/// Whether plain products with magnitudes from `least` to `most` are *moderate*: they have kept all
-/// their digits, and have room for a normalized mantissa as one more factor.
-template <class T>
-OPS_HOST_DEVICE bool are_moderate(T least, T most) {
-    return least >= static_cast<T>(sizeof(T) == 4 ? 0x1p-120 : 0x1p-1016) &&
-           most <= static_cast<T>(sizeof(T) == 4 ? 0x1p96 : 0x1p960);
-}
 
 }  // namespace ops::detail

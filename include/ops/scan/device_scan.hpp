@@ -18,7 +18,6 @@ struct Scan {
     static_assert(sizeof(T) > 1, "scans do not take i8");
 
     using Problem = ScanProblem<2>;
-    using Signature = void(const InputTensor& x, const OutputTensor& y, const ScanOptions&);
 
     static Described<Problem> describe(const InputTensor& x, const OutputTensor& y,
                                        const ScanOptions& options) {
@@ -34,8 +33,6 @@ struct ScanWithIndex {
     static_assert(sizeof(T) > 1, "scans do not take i8");
 
     using Problem = ScanProblem<3>;
-    using Signature = void(const InputTensor& x, const OutputTensor& values,
-                           const OutputTensor& indices, const ScanOptions&);
 
     static Described<Problem> describe(const InputTensor& x, const OutputTensor& values,
                                        const OutputTensor& indices, const ScanOptions& options) {
@@ -51,8 +48,6 @@ struct ScanWithIndex {
 template <class T>
 struct LogCumSumExpBackward {
     using Problem = ScanProblem<3>;
-    using Signature = void(const InputTensor& x, const InputTensor& dy, const OutputTensor& dx,
-                           const ScanOptions&);
 
     static Described<Problem> describe(const InputTensor& x, const InputTensor& dy,
                                        const OutputTensor& dx, const ScanOptions& options) {
@@ -68,8 +63,6 @@ struct LogCumSumExpBackward {
 template <class T>
 struct LinearRecurrence {
     using Problem = ScanProblem<3>;
-    using Signature = void(const InputTensor& a, const InputTensor& b, const OutputTensor& h,
-                           const ScanOptions&);
 
     static Described<Problem> describe(const InputTensor& a, const InputTensor& b,
                                        const OutputTensor& h, const ScanOptions& options) {
@@ -85,9 +78,6 @@ struct LinearRecurrence {
 template <class T>
 struct LinearRecurrenceBackward {
     using Problem = ScanProblem<5>;
-    using Signature = void(const InputTensor& a, const InputTensor& h, const InputTensor& dh,
-                           const OutputTensor& da, const OutputTensor& db,
-                           const RecurrenceGradientOptions&);
 
     static Described<Problem> describe(const InputTensor& a, const InputTensor& h,
                                        const InputTensor& dh, const OutputTensor& da,

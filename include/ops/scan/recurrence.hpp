@@ -24,7 +24,7 @@ struct Affine {
         Scaled<T> scale;  // normalized
         T shift;
 
-        OPS_DEVICE T of(T h) const { return scale.factors().times(h) + shift; }
+        OPS_DEVICE T of(T h) const { return scale.times(h) + shift; }
     };
 
     OPS_DEVICE static State identity() { return {{1, 0}, 0}; }

@@ -30,7 +30,7 @@ struct RunScan {
             OPS_UNROLL
             for (int i = first; i < first + chunk; ++i) {
                 if (!counted.holds(i)) continue;
-                state = i == 0 ? M::lift(x[0]) : append_nth<M>(restart(state, starts, i), x[i], i);
+                state = i == 0 ? M::lift(x[0]) : M::append(restart(state, starts, i), x[i]);
             }
         }
         return state;

@@ -40,8 +40,6 @@ constexpr const char* segment_function_name() {
 template <class T, class Functor>
 struct SegmentReduce {
     using Problem = SegmentProblem;
-    using Signature = void(const InputTensor& data, const InputTensor& ids,
-                           const OutputTensor& output, const SegmentOptions&);
 
     static Described<Problem> describe(const InputTensor& data, const InputTensor& ids,
                                        const OutputTensor& output, const SegmentOptions& options) {
@@ -59,8 +57,6 @@ struct SegmentReduce {
 template <class T>
 struct SegmentSumBackward {
     using Problem = SegmentProblem;
-    using Signature = void(const InputTensor& dy, const InputTensor& ids, const OutputTensor& dx,
-                           const SegmentGradientOptions&);
 
     static Described<Problem> describe(const InputTensor& dy, const InputTensor& ids,
                                        const OutputTensor& dx,
@@ -73,8 +69,6 @@ struct SegmentSumBackward {
 template <class T>
 struct SegmentSoftmax {
     using Problem = SoftmaxProblem;
-    using Signature = void(const InputTensor& data, const InputTensor& ids, std::int64_t segments,
-                           const OutputTensor& output, const SegmentOptions&);
 
     static Described<Problem> describe(const InputTensor& data, const InputTensor& ids,
                                        std::int64_t segments, const OutputTensor& output,
@@ -88,8 +82,6 @@ struct SegmentSoftmax {
 template <class T>
 struct SegmentSoftmaxBackward {
     using Problem = SoftmaxProblem;
-    using Signature = void(const InputTensor& y, const InputTensor& dy, const InputTensor& ids,
-                           std::int64_t segments, const OutputTensor& dx, const SegmentOptions&);
 
     static Described<Problem> describe(const InputTensor& y, const InputTensor& dy,
                                        const InputTensor& ids, std::int64_t segments,
@@ -103,8 +95,6 @@ struct SegmentSoftmaxBackward {
 template <class T>
 struct GatherSegmentSum {
     using Problem = EdgeSumProblem;
-    using Signature = void(const InputTensor& x, const InputTensor& sources, const InputTensor& ids,
-                           const OutputTensor& output, const GatherOptions&);
 
     static Described<Problem> describe(const InputTensor& x, const InputTensor& sources,
                                        const InputTensor& ids, const OutputTensor& output,
@@ -116,9 +106,6 @@ struct GatherSegmentSum {
 template <class T>
 struct GatherSegmentSumBackward {
     using Problem = EdgeDotProblem;
-    using Signature = void(const InputTensor& x, const InputTensor& dy, const InputTensor& sources,
-                           const InputTensor& ids, const OutputTensor& dweight,
-                           const SegmentGradientOptions&);
 
     static Described<Problem> describe(const InputTensor& x, const InputTensor& dy,
                                        const InputTensor& sources, const InputTensor& ids,
@@ -132,13 +119,17 @@ struct GatherSegmentSumBackward {
 template <class Word>
 struct SegmentPlan {
     using Problem = SegmentPlanProblem;
-    using Signature = void(const InputTensor& ids, std::int64_t segments, const OutputTensor& plan);
 
     static Described<Problem> describe(const InputTensor& ids, std::int64_t segments,
                                        const OutputTensor& plan) {
         return describe_segment_plan(ids, segments, plan);
     }
 };
+
+#if defined(OPS_PRECOMPILED)
+// The project's own build compiles the sort once, not for each dtype.
+extern template Instances<SegmentPlan<std::int64_t>> instances<SegmentPlan<std::int64_t>>();
+#endif
 
 }  // namespace detail
 

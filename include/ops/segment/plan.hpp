@@ -53,6 +53,12 @@ Word* starts_in_plan(Word* plan, const SegmentIds& ids) {
     return plan != nullptr ? plan + PlanHeader::words + ids.count() : nullptr;
 }
 
+/// The words that follow a plan's `starts`.
+template <class Word>
+OPS_HOST_DEVICE Word* words_after(Word* starts, std::int64_t segments) {
+    return starts + segments + 1;
+}
+
 /// It follows the words of a workspace plan for ids that are sorted already. If no dropped row lies
 /// between two that are kept, those rows are in order where they stand, and the words need not
 /// be written.

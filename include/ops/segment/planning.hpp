@@ -99,7 +99,7 @@ class Planning {
     }
 
     static Word* words_of(const SegmentPlanProblem& problem) {
-        return problem.starts + problem.ids.segments + 1;
+        return words_after(problem.starts, problem.ids.segments);
     }
 
     static RuntimeError sort(const SegmentPlanProblem& problem, void* workspace, Stream stream) {

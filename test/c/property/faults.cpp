@@ -7,16 +7,28 @@
 #include <cstdint>
 #include <vector>
 
-#include "profiler/dtypes.hpp"
-
 namespace ops::test {
 namespace {
 
-using profiler::Family;
+using profiler::Content;
+using profiler::Kind;
+using profiler::Parameter;
+using profiler::Shape;
 using Wide = std::int64_t;
 
-const profiler::Function& function_of(const Victim& v) { return v.call.problem().function(); }
-bool is_in(const Victim& v, Family family) { return function_of(v).family == family; }
+const table::Operation& operation_of(const Victim& v) { return *v.request.operation; }
+
+/// Gives an option a value, if the operation has one that is so.
+bool set_option(const Victim& v, auto property, const schema::Value& value) {
+    const Parameter* option = operation_of(v).find(property);
+    if (option != nullptr) v.request.options[option->name] = value;
+    return option != nullptr;
+}
+
+/// Whether a call can say an instance and reserved words.
+bool has_options(const Victim& v) {
+    return v.request.by_name || !operation_of(v).parameters().c_options.empty();
+}
 
 /// A call need not look at the addresses of tensors that it has no use for.
 bool uses_all_tensors(const Victim& v) {
@@ -48,7 +60,7 @@ bool set_stride(const Victim& v, const std::vector<Wide>& choices) {
 
 bool null_tensor(const Victim& v) {
     v.tensor.is_null = true;
-    return !v.tensor.is_option;
+    return !v.tensor.parameter->is_member;
 }
 
 bool null_lengths(const Victim& v) {
@@ -70,7 +82,7 @@ bool unknown_dtype(const Victim& v) {
 bool mismatched_dtype(const Victim& v) {
     v.tensor.dtype =
         profiler::is_integer(static_cast<ops_dtype>(v.tensor.dtype)) ? OPS_F16 : OPS_I8;
-    return &v.tensor != &v.request.tensors.front() || v.call.plans();
+    return &v.tensor != &v.request.tensors.front() || !profiler::has_dtype(operation_of(v));
 }
 
 bool negative_length(const Victim& v) { return set_length(v, {-1, INT64_MIN}); }
@@ -88,15 +100,15 @@ bool extra_dim(const Victim& v) {
     ++v.tensor.rank;
     v.tensor.lengths.push_back(40'009);  // longer than any that is drawn
     v.tensor.strides.push_back(1);
-    return v.tensor.is_output || v.tensor.is_option;
+    return v.tensor.is_output() || v.tensor.parameter->is_member;
 }
 
 // No other tensor fixes the number of segments, or both sides of a matrix.
 bool longer_output(const Victim& v) {
-    if (!v.tensor.is_output || v.tensor.rank == 0) return false;
+    if (!v.tensor.is_output() || v.tensor.rank == 0) return false;
     ++v.tensor.lengths.back();
-    if (is_in(v, Family::segment)) return v.tensor.name != "output" || v.tensor.rank > 1;
-    return !is_in(v, Family::diagonal) || !function_of(v).is_gradient();
+    if (v.tensor.parameter->shape == Shape::segments) return v.tensor.rank > 1;
+    return v.tensor.parameter->shape != Shape::full || !v.call.problem().diagonals();
 }
 
 bool null_data(const Victim& v) {
@@ -111,75 +123,82 @@ bool misaligned_data(const Victim& v) {
 }
 
 bool output_on_itself(const Victim& v) {
-    return v.tensor.is_output && uses_all_tensors(v) && set_stride(v, {0});
+    return v.tensor.is_output() && uses_all_tensors(v) && set_stride(v, {0});
 }
 
 bool output_on_another_tensor(const Victim& v) {
     const Descriptor other = v.random.pick(v.request.tensors);
-    if (!v.tensor.is_output || !uses_all_tensors(v) || other.data == v.tensor.data) return false;
+    if (!v.tensor.is_output() || !uses_all_tensors(v) || other.data == v.tensor.data) return false;
     v.tensor.data = other.data;
-    const bool may_be_in_place = is_in(v, Family::scan) && other.dtype == v.tensor.dtype &&
+    const bool may_be_in_place = operation_of(v).find("final") != nullptr &&
+                                 other.dtype == v.tensor.dtype &&
                                  strides_in_use(other) == strides_in_use(v.tensor);
-    return !may_be_in_place;
+    const bool are_states =
+        other.parameter->content == Content::state && v.tensor.parameter->content == Content::state;
+    return !may_be_in_place && !are_states;
 }
 
 bool dim_out_of_range(const Victim& v) {
-    if (v.request.dims.empty()) return false;
-    int rank = std::max(v.request.tensors[0].rank, 1);
-    if (is_in(v, Family::diagonal)) rank = std::max(rank, v.request.tensors[1].rank);
-    v.request
-        .dims[static_cast<std::size_t>(v.random.below(static_cast<int>(v.request.dims.size())))] =
-        v.random.pick<int>({rank, -rank - 1, INT_MIN, INT_MAX});
-    return true;
+    const int rank = std::max({v.request.tensors[0].rank, v.request.tensors[1].rank, 1});
+    const auto dim = v.random.pick<Wide>({rank, -rank - 1, INT_MIN, INT_MAX});
+    return set_option(v, Kind::dim, dim) || set_option(v, Kind::dims, Dims{0, dim}) ||
+           set_option(v, v.random.one_in(2) ? "dim1" : "dim2", dim);
 }
 
 bool repeated_dim(const Victim& v) {
-    v.request.dims = {-1, -1};
-    return is_in(v, Family::reduce) || is_in(v, Family::diagonal);
+    return set_option(v, Kind::dims, Dims{-1, -1}) ||
+           (set_option(v, "dim1", Wide{-1}) && set_option(v, "dim2", Wide{-1}));
 }
 
 bool bad_dim_count(const Victim& v) {
     v.request.dim_count = v.random.pick<int>({-1, OPS_MAX_RANK + 1, INT_MIN, INT_MAX});
-    return is_in(v, Family::reduce);
+    return operation_of(v).find(Kind::dims) != nullptr;
 }
 
-bool fractional_factor(const Victim& v) {
-    (v.random.one_in(2) ? v.request.alpha : v.request.beta) =
-        v.random.pick<double>({0.5, NAN, INFINITY, 1e300});
-    return is_in(v, Family::reduce) &&
-           profiler::is_integer(static_cast<ops_dtype>(v.request.tensors[1].dtype));
+[[maybe_unused]] bool fractional_factor(const Victim& v) {
+    return set_option(v, v.random.one_in(2) ? "alpha" : "beta",
+                      v.random.pick<double>({0.5, NAN, INFINITY, 1e300})) &&
+           profiler::is_integer(v.call.problem().dtype);
 }
 
-bool needless_exclusive(const Victim& v) {
-    v.request.exclusive = 1;
-    const profiler::Function& function = function_of(v);
-    return is_in(v, Family::scan) && !function.is_gradient() &&
-           (function.indexed || function.is_recurrence());
+bool refused_option(const Victim& v) {
+    for (const Parameter& option : operation_of(v).parameters()) {
+        if (option.use != schema::Use::refused || option.is_tensor() || v.random.one_in(2)) {
+            continue;
+        }
+        v.request.options[option.name] = option.kind == Kind::real ? schema::Value{2.0} : Wide{1};
+        return true;
+    }
+    return false;
 }
 
 bool bad_segment_count(const Victim& v) {
-    v.request.segments = v.random.pick<Wide>({-1, (Wide{1} << 37) + 1, INT64_MIN, INT64_MAX});
-    return v.call.plans() || function_of(v).is_softmax();
+    return set_option(v, "segments",
+                      v.random.pick<Wide>({-1, (Wide{1} << 37) + 1, INT64_MIN, INT64_MAX}));
 }
 
-bool unknown_reduction(const Victim& v) {
-    v.request.reduction = v.random.pick<int>({-1, OPS_LOSS_NONE + 1, INT_MIN, INT_MAX});
-    return is_in(v, Family::loss);
+bool unknown_choice(const Victim& v) {
+    const Parameter* option = operation_of(v).find(Kind::choice);
+    return option != nullptr &&
+           set_option(
+               v, Kind::choice,
+               v.random.pick<Wide>({-1, std::ssize(option->choices.names), INT_MIN, INT_MAX}));
 }
 
 bool overflowing_offset(const Victim& v) {
-    v.request.offset = v.random.pick<Wide>({Wide{1} << 32, INT64_MIN, INT64_MAX});
-    return is_in(v, Family::diagonal) && v.call.problem().diagonal_shapes().builds;
+    const auto shapes = v.call.problem().diagonals();
+    return shapes && shapes->builds &&
+           set_option(v, "offset", v.random.pick<Wide>({Wide{1} << 32, INT64_MIN, INT64_MAX}));
 }
 
 bool unknown_instance(const Victim& v) {
     v.request.instance = "no such instance";
-    return !v.call.plans();
+    return has_options(v);
 }
 
 bool reserved_word(const Victim& v) {
     v.request.reserved = static_cast<std::size_t>(v.random.below(192));
-    return !v.call.plans();
+    return has_options(v);
 }
 
 #define OPS_FAULT(name, ...) {#name, name __VA_OPT__(, ) __VA_ARGS__}
@@ -200,10 +219,12 @@ constexpr Fault all[] = {OPS_FAULT(null_tensor),
                          OPS_FAULT(dim_out_of_range),
                          OPS_FAULT(repeated_dim),
                          OPS_FAULT(bad_dim_count),
+#if defined(OPS_WITH_I8) || defined(OPS_WITH_I32) || defined(OPS_WITH_I64)
                          OPS_FAULT(fractional_factor),
-                         OPS_FAULT(needless_exclusive),
+#endif
+                         OPS_FAULT(refused_option),
                          OPS_FAULT(bad_segment_count),
-                         OPS_FAULT(unknown_reduction),
+                         OPS_FAULT(unknown_choice),
                          OPS_FAULT(overflowing_offset),
                          OPS_FAULT(unknown_instance),
                          OPS_FAULT(reserved_word)};

@@ -9,20 +9,18 @@
 #include <vector>
 
 #include "test/c/property/faults.hpp"
-#include "test/c/property/random_case.hpp"
-#include "test/support/fold_trial.hpp"
 
 namespace ops::test {
 namespace {
 
-using Property = std::function<void(const Operation&, const ValidCall&, Generator&)>;
+using Property = std::function<void(const ValidCall&, Generator&)>;
 
 /// Stops at the first failure. Seeds are printed as they start, because a sanitizer's report ends
 /// the program.
 void for_all_calls(int seeds, const Property& property) {
     const int first = GTEST_FLAG_GET(random_seed);
     std::uint32_t position = 0;
-    for (const Operation& operation : operations()) {
+    for (const table::Operation& operation : table::operations()) {
         std::cout << operation.name << ", seed";
         ++position;
         for (int seed = first; seed < first + seeds && !testing::Test::HasFailure(); ++seed) {
@@ -32,16 +30,16 @@ void for_all_calls(int seeds, const Property& property) {
             Generator random(static_cast<std::uint32_t>(seed) << 8 | position);
             const ValidCall call(operation, random);
             SCOPED_TRACE(testing::Message() << command_line(call.problem()) << call.request());
-            property(operation, call, random);
+            property(call, random);
         }
         std::cout << '\n';
         if (testing::Test::HasFailure()) return;
     }
 }
 
-std::size_t workspace_size(const Operation& operation, ops_handle handle, const Request& request) {
+std::size_t workspace_size(ops_handle handle, const Request& request) {
     std::size_t bytes = SIZE_MAX;
-    EXPECT_EQ(operation.query(handle, request, &bytes), OPS_SUCCESS) << ops_last_error();
+    EXPECT_EQ(request.query(handle, &bytes), OPS_SUCCESS) << ops_last_error();
     return bytes;
 }
 
@@ -55,23 +53,13 @@ ops_status explained(const std::function<ops_status()>& attempt) {
     return status;
 }
 
-TEST(CProperty, EveryFunctionIsAmongTheOperations) {
-    std::set<std::string> covered;
-    for (const Operation& operation : operations()) covered.insert(function_for(operation.name));
-    for (const profiler::Function& function : profiler::functions) {
-        // A plan is drawn as part of the sum that uses it.
-        EXPECT_TRUE(function.is_plan() || covered.contains(std::string(function.name)))
-            << function.name;
-    }
-}
-
 TEST(CProperty, AValidCallWritesTheRightResultsAndNothingElse) {
-    for_all_calls(50, [](const Operation& operation, const ValidCall& call, Generator& random) {
+    for_all_calls(50, [](const ValidCall& call, Generator& random) {
         Request layouts = call.request();
         for (Descriptor& tensor : layouts.tensors) tensor.data = nullptr;
-        const std::size_t bytes = workspace_size(operation, call.handle(), layouts);
+        const std::size_t bytes = workspace_size(call.handle(), layouts);
         const std::string picked = ops_last_instance(call.handle());
-        ASSERT_EQ(workspace_size(operation, call.handle(), call.request()), bytes);
+        ASSERT_EQ(workspace_size(call.handle(), call.request()), bytes);
         ASSERT_LT(bytes, SIZE_MAX);
 
         const GuardedTensor workspace(OPS_I8, {bytes});
@@ -79,8 +67,7 @@ TEST(CProperty, AValidCallWritesTheRightResultsAndNothingElse) {
             ASSERT_EQ(ops_set_workspace(call.handle(), detail::moved(workspace.view(), 0), bytes),
                       OPS_SUCCESS);
         }
-        ASSERT_EQ(operation.call(call.handle(), call.request(), nullptr), OPS_SUCCESS)
-            << ops_last_error();
+        ASSERT_EQ(call.request().call(call.handle()), OPS_SUCCESS) << ops_last_error();
         EXPECT_EQ(ops_last_instance(call.handle()), picked);
         EXPECT_TRUE(workspace.surroundings_intact());
         call.expect_done();
@@ -89,7 +76,7 @@ TEST(CProperty, AValidCallWritesTheRightResultsAndNothingElse) {
 
 TEST(CProperty, AnInvalidCallIsRefusedAndWritesNothing) {
     std::set<std::string> applied;
-    for_all_calls(20, [&](const Operation& operation, const ValidCall& call, Generator& random) {
+    for_all_calls(20, [&](const ValidCall& call, Generator& random) {
         for (const Fault& fault : faults()) {
             Request request = call.request();
             Descriptor& tensor =
@@ -97,15 +84,15 @@ TEST(CProperty, AnInvalidCallIsRefusedAndWritesNothing) {
             if (!fault.apply({call, request, tensor, random})) continue;
             applied.insert(fault.name);
             std::size_t bytes = 77;
-            for (const Operation::Entry* entry : {&operation.call, &operation.query}) {
-                if (entry == &operation.query && fault.is_in_addresses) continue;
-                EXPECT_EQ(explained([&] { return (*entry)(call.handle(), request, &bytes); }),
-                          OPS_INVALID_ARGUMENT)
-                    << fault.name << request;
-            }
+            EXPECT_EQ(explained([&] { return request.call(call.handle()); }), OPS_INVALID_ARGUMENT)
+                << fault.name << request;
+            if (fault.is_in_addresses) continue;
+            EXPECT_EQ(explained([&] { return request.query(call.handle(), &bytes); }),
+                      OPS_INVALID_ARGUMENT)
+                << fault.name << request;
             EXPECT_EQ(bytes, 77U) << fault.name;
         }
-        EXPECT_EQ(explained([&] { return operation.query(nullptr, call.request(), nullptr); }),
+        EXPECT_EQ(explained([&] { return call.request().query(nullptr, nullptr); }),
                   OPS_INVALID_ARGUMENT);
         call.expect_nothing_written();
     });
@@ -116,8 +103,8 @@ TEST(CProperty, AnInvalidCallIsRefusedAndWritesNothing) {
 
 TEST(CProperty, ABadWorkspaceIsRefusedAndNothingIsWritten) {
     int tried = 0;
-    for_all_calls(20, [&](const Operation& operation, const ValidCall& call, Generator& random) {
-        const std::size_t bytes = workspace_size(operation, call.handle(), call.request());
+    for_all_calls(20, [&](const ValidCall& call, Generator& random) {
+        const std::size_t bytes = workspace_size(call.handle(), call.request());
         if (bytes == 0 || bytes == SIZE_MAX) return;
         ++tried;
         const GuardedTensor memory(OPS_I8, {bytes + 16});
@@ -125,14 +112,13 @@ TEST(CProperty, ABadWorkspaceIsRefusedAndNothingIsWritten) {
                                    {detail::moved(memory.view(), 1 + random.below(15)), bytes},
                                    {nullptr, bytes}};
         for (const Descriptor& tensor : call.request().tensors) {
-            if (tensor.is_output && !tensor.is_empty()) bad.push_back({tensor.data, bytes});
+            if (tensor.is_output() && !tensor.is_empty()) bad.push_back({tensor.data, bytes});
         }
         for (const Workspace& workspace : bad) {
             const auto attempt = [&] {
                 const ops_status set =
                     ops_set_workspace(call.handle(), workspace.data, workspace.bytes);
-                return set != OPS_SUCCESS ? set
-                                          : operation.call(call.handle(), call.request(), nullptr);
+                return set != OPS_SUCCESS ? set : call.request().call(call.handle());
             };
             EXPECT_EQ(explained(attempt), OPS_INVALID_ARGUMENT)
                 << workspace.bytes << " at " << workspace.data;
@@ -148,7 +134,7 @@ TEST(CProperty, ABadWorkspaceIsRefusedAndNothingIsWritten) {
 TEST(CProperty, AQueryOfAnySizeAnswersOrExplains) {
     const std::vector<std::int64_t> extremes{0,         0,         1,         1 << 18,   INT32_MAX,
                                              1LL << 31, 1LL << 32, 1LL << 37, 1LL << 62, INT64_MAX};
-    for_all_calls(10, [&](const Operation& operation, const ValidCall& call, Generator& random) {
+    for_all_calls(10, [&](const ValidCall& call, Generator& random) {
         for (int round = 0; round < 20; ++round) {
             Request request = call.request();
             for (const std::int64_t length : call.problem().shape) {
@@ -158,10 +144,12 @@ TEST(CProperty, AQueryOfAnySizeAnswersOrExplains) {
                     std::ranges::replace(tensor.lengths, length, extreme);
                     tensor.hides_strides |= random.one_in(2);
                 }
-                if (request.segments == length) request.segments = extreme;
+                if (request.options.contains("segments") && call.problem().segments() == length) {
+                    request.options["segments"] = extreme;
+                }
             }
             std::size_t bytes = 0;
-            EXPECT_NE(explained([&] { return operation.query(call.handle(), request, &bytes); }),
+            EXPECT_NE(explained([&] { return request.query(call.handle(), &bytes); }),
                       OPS_RUNTIME_ERROR)
                 << request;
             EXPECT_LT(bytes, std::size_t{1} << 56) << request;

@@ -1,186 +1,172 @@
 #include "test/c/property/request.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <deque>
 #include <iterator>
-#include <tuple>
+#include <string>
 
 #include <gtest/gtest.h>
+
+#include "src/table/c_layout.hpp"
 
 namespace ops::test {
 namespace {
 
-/// C lets an enum hold any int.
-template <class Enum>
-void set_enum(Enum& field, int value) {
-    static_assert(sizeof field == sizeof value);
-    std::memcpy(&field, &value, sizeof value);
-}
+using table::Kind;
 
 /// Gives a C function each of its parameters by type, and owns what they point at.
 class Arguments {
   public:
     Arguments(const Request& request, std::size_t* bytes) : request_(request), bytes_(bytes) {}
 
-    void give(std::int64_t& segments) const { segments = request_.segments; }
     void give(std::size_t*& bytes) const { bytes = bytes_; }
-
-    void give(const ops_tensor*& tensor) {
-        while (request_.tensors.at(next_).is_option) ++next_;
-        tensor = pass(request_.tensors[next_++]);
+    void give(const ops_tensor*& tensor) { tensor = find(next().name); }
+    void give(std::int64_t& integer) {
+        integer = std::get<std::int64_t>(request_.options.at(next().name));
     }
 
     template <class Options>
     void give(const Options*& pointer) {
-        auto& options = std::get<Options>(options_);
-        options.instance = request_.instance;
-        if (const auto word = request_.reserved) {
-            options.reserved[*word % std::size(options.reserved)] = std::uint64_t{1} << *word % 64;
+        auto* options = new (memory_.data()) Options{};
+        fill(reinterpret_cast<std::byte*>(options));
+        pointer = finish(options);
+    }
+
+    void give(const ops_call*& pointer) {
+        for (const Descriptor& each : request_.tensors) {
+            named_.push_back({in_c(each.parameter->name), find(each.parameter->name)});
         }
-        fill(options);
-        pointer = &options;
+        for (const auto& [name, value] : request_.options) {
+            ops_option& option = options_.emplace_back(ops_option{in_c(name), 0, 0, nullptr, 0});
+            if (const auto* whole = std::get_if<std::int64_t>(&value)) option.integer = *whole;
+            if (const auto* real = std::get_if<double>(&value)) option.real = *real;
+            if (const auto* dims = std::get_if<Dims>(&value)) {
+                option.list = dims->begin();
+                option.count = request_.dim_count.value_or(dims->size());
+            }
+        }
+        pointer = finish(new (memory_.data()) ops_call{in_c(request_.operation->name),
+                                                       named_.data(),
+                                                       static_cast<int>(named_.size()),
+                                                       options_.data(),
+                                                       static_cast<int>(options_.size()),
+                                                       nullptr,
+                                                       {}});
     }
 
   private:
-    const ops_tensor* pass(const Descriptor& from) {
-        if (from.is_null) return nullptr;
-        ops_tensor& tensor = tensors_.emplace_back();
-        tensor = {from.data, OPS_F32, from.rank,
-                  from.lengths.empty() ? nullptr : from.lengths.data(),
-                  from.hides_strides ? nullptr : from.strides.data()};
-        set_enum(tensor.dtype, from.dtype);
-        return &tensor;
+    const table::Parameter& next() { return request_.operation->parameters()[next_++]; }
+
+    const char* in_c(std::string_view name) { return names_.emplace_back(name).c_str(); }
+
+    const ops_tensor* find(std::string_view name) {
+        for (const Descriptor& from : request_.tensors) {
+            if (from.parameter->name != name || from.is_null) continue;
+            ops_tensor& tensor = tensors_.emplace_back();
+            tensor = {from.data, OPS_F32, from.rank,
+                      from.lengths.empty() ? nullptr : from.lengths.data(),
+                      from.hides_strides ? nullptr : from.strides.data()};
+            // C lets an enum hold any int.
+            std::memcpy(&tensor.dtype, &from.dtype, sizeof from.dtype);
+            return &tensor;
+        }
+        return nullptr;
     }
 
-    const ops_tensor* option(std::string_view name) {
-        const auto found = std::ranges::find(request_.tensors, name, &Descriptor::name);
-        return found == request_.tensors.end() ? nullptr : pass(*found);
+    template <class Struct>
+    const Struct* finish(Struct* given) const {
+        static_assert(sizeof(Struct) <= sizeof memory_);
+        given->instance = request_.instance;
+        if (const auto word = request_.reserved) {
+            given->reserved[*word % std::size(given->reserved)] = std::uint64_t{1} << *word % 64;
+        }
+        return given;
     }
 
-    void fill(ops_reduce_options& options) const {
-        options.dim_count = request_.dim_count.value_or(static_cast<int>(request_.dims.size()));
-        std::ranges::copy(request_.dims, options.dims);
-        options.alpha = request_.alpha == 1 ? nullptr : &request_.alpha;
-        options.beta = request_.beta;
-    }
-
-    void fill(ops_scan_options& options) {
-        options.dim = request_.dims.at(0);
-        options.exclusive = request_.exclusive;
-        options.reverse = request_.reverse;
-        options.initial = option("initial");
-        options.final = option("final");
-    }
-
-    void fill(ops_recurrence_gradient_options& options) {
-        options.dim = request_.dims.at(0);
-        options.reverse = request_.reverse;
-        options.initial = option("initial");
-        options.d_final = option("d_final");
-        options.d_initial = option("d_initial");
-    }
-
-    void fill(ops_segment_options& options) {
-        options.sorted = request_.sorted;
-        options.drop_out_of_range = request_.drop_out_of_range;
-        options.plan = option("plan");
-        options.dropped = option("dropped");
-    }
-
-    void fill(ops_gather_options& options) {
-        options.weight = option("weight");
-        options.sorted = request_.sorted;
-        options.drop_out_of_range = request_.drop_out_of_range;
-        options.plan = option("plan");
-    }
-
-    void fill(ops_loss_options& options) {
-        options.weight = option("weight");
-        set_enum(options.reduction, request_.reduction);
-    }
-
-    void fill(ops_diagonal_options& options) const {
-        options.offset = request_.offset;
-        options.dim1 = request_.dims.at(0);
-        options.dim2 = request_.dims.at(1);
+    void fill(std::byte* options) {
+        const table::CLayout layout(request_.operation->schema);
+        for (; next_ < request_.operation->parameters().size(); ++next_) {
+            const table::Parameter& member = request_.operation->parameters()[next_];
+            std::byte* place = options + layout.offsets[next_];
+            const auto put = [&](auto value) {
+                place =
+                    std::copy_n(reinterpret_cast<const std::byte*>(&value), sizeof value, place);
+            };
+            if (member.is_tensor()) put(reinterpret_cast<std::uintptr_t>(find(member.name)));
+            const auto given = request_.options.find(member.name);
+            if (given == request_.options.end()) continue;
+            if (const auto* dims = std::get_if<Dims>(&given->second)) {
+                put(request_.dim_count.value_or(dims->size()));
+                for (const std::int64_t dim : *dims) put(static_cast<int>(dim));
+            } else if (const auto* real = std::get_if<double>(&given->second)) {
+                table::is_pointer_in_c(member) ? put(reinterpret_cast<std::uintptr_t>(real))
+                                               : put(*real);
+            } else {
+                const auto whole = std::get<std::int64_t>(given->second);
+                member.kind == Kind::integer ? put(whole) : put(static_cast<int>(whole));
+            }
+        }
     }
 
     const Request& request_;
     std::size_t* bytes_;
     std::size_t next_ = 0;
+    std::deque<std::string> names_;
     std::deque<ops_tensor> tensors_;
-    std::tuple<ops_reduce_options, ops_scan_options, ops_recurrence_gradient_options,
-               ops_segment_options, ops_gather_options, ops_loss_options, ops_diagonal_options>
-        options_{};
+    std::vector<ops_named_tensor> named_;
+    std::vector<ops_option> options_;
+    std::array<std::uint64_t, 32> memory_{};
 };
 
 template <class... Parameters>
-Operation::Entry entry(ops_status (*function)(ops_handle, Parameters...)) {
-    return [function](ops_handle handle, const Request& request, std::size_t* bytes) {
-        Arguments arguments(request, bytes);
-        return [&](Parameters... each) {
-            (arguments.give(each), ...);
-            return function(handle, each...);
-        }(Parameters{}...);
-    };
+ops_status invoke(ops_status (*function)(ops_handle, Parameters...), ops_handle handle,
+                  const Request& request, std::size_t* bytes) {
+    Arguments arguments(request, bytes);
+    return [&](Parameters... each) {
+        (arguments.give(each), ...);
+        return function(handle, each...);
+    }(Parameters{}...);
+}
+
+table::Id id_of(const table::Operation* operation) {
+    return static_cast<table::Id>(operation - table::operations().data());
 }
 
 }  // namespace
 
 bool Descriptor::is_empty() const { return std::ranges::count(lengths, 0) > 0; }
 
+ops_status Request::call(ops_handle handle) const {
+    if (by_name) return invoke(ops_run, handle, *this, nullptr);
+#define OPS_OPERATION(family, name, suffix, ...) \
+    if (id_of(operation) == table::Id::name)     \
+        return invoke(ops_##name##suffix, handle, *this, nullptr);
+#define OPS_WIDENING(...)
+#include "ops/ops.def"
+    return OPS_UNSUPPORTED;
+}
+
+ops_status Request::query(ops_handle handle, std::size_t* bytes) const {
+    if (by_name) return invoke(ops_workspace_size, handle, *this, bytes);
+#define OPS_OPERATION(family, name, suffix, ...) \
+    if (id_of(operation) == table::Id::name)     \
+        return invoke(ops_##name##suffix##_workspace_size, handle, *this, bytes);
+#define OPS_WIDENING(...)
+#include "ops/ops.def"
+    return OPS_UNSUPPORTED;
+}
+
 std::ostream& operator<<(std::ostream& out, const Request& request) {
     using testing::PrintToString;
     for (const Descriptor& each : request.tensors) {
-        out << "\n  " << each.name << ": dtype " << each.dtype << ", rank " << each.rank
+        out << "\n  " << each.parameter->name << ": dtype " << each.dtype << ", rank " << each.rank
             << ", lengths " << PrintToString(each.lengths) << ", strides "
             << (each.hides_strides ? "null" : PrintToString(each.strides)) << " at " << each.data;
     }
-    return out << "\n  dims " << PrintToString(request.dims) << ", offset " << request.offset
-               << ", segments " << request.segments << ", instance "
-               << PrintToString(request.instance);
-}
-
-#define OPS_OPERATION(name) {"ops_" #name, entry(ops_##name), entry(ops_##name##_workspace_size)}
-#define OPS_FORWARD(name) OPS_OPERATION(name##_forward)
-#define OPS_BOTH_WAYS(name) OPS_OPERATION(name##_forward), OPS_OPERATION(name##_backward)
-
-const std::vector<Operation>& operations() {
-    static const std::vector<Operation> all{OPS_FORWARD(sum),
-                                            OPS_FORWARD(prod),
-                                            OPS_FORWARD(mean),
-                                            OPS_FORWARD(amax),
-                                            OPS_FORWARD(amin),
-                                            OPS_FORWARD(argmax),
-                                            OPS_FORWARD(argmin),
-                                            OPS_FORWARD(max_with_index),
-                                            OPS_FORWARD(min_with_index),
-                                            OPS_FORWARD(abs_max),
-                                            OPS_FORWARD(norm1),
-                                            OPS_FORWARD(norm2),
-                                            OPS_FORWARD(logsumexp),
-                                            OPS_FORWARD(cumsum),
-                                            OPS_FORWARD(cumprod),
-                                            OPS_FORWARD(cummax),
-                                            OPS_FORWARD(cummin),
-                                            OPS_BOTH_WAYS(logcumsumexp),
-                                            OPS_BOTH_WAYS(linear_recurrence),
-                                            OPS_BOTH_WAYS(unsorted_segment_sum),
-                                            OPS_FORWARD(unsorted_segment_mean),
-                                            OPS_FORWARD(unsorted_segment_prod),
-                                            OPS_FORWARD(unsorted_segment_max),
-                                            OPS_FORWARD(unsorted_segment_min),
-                                            OPS_FORWARD(unsorted_segment_logsumexp),
-                                            OPS_BOTH_WAYS(segment_softmax),
-                                            OPS_BOTH_WAYS(gather_segment_sum),
-                                            OPS_BOTH_WAYS(multilabel_soft_margin_loss),
-                                            OPS_BOTH_WAYS(diag),
-                                            OPS_BOTH_WAYS(diagonal),
-                                            OPS_BOTH_WAYS(diag_embed),
-                                            OPS_BOTH_WAYS(diagflat),
-                                            OPS_OPERATION(plan_segments)};
-    return all;
+    return out << "\n  " << (request.by_name ? "by name, " : "") << PrintToString(request.options)
+               << ", instance " << PrintToString(request.instance);
 }
 
 }  // namespace ops::test

@@ -3,21 +3,20 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <map>
 #include <optional>
 #include <ostream>
 #include <string_view>
 #include <vector>
 
 #include "ops/ops.h"
+#include "src/table/table.hpp"
 
 namespace ops::test {
 
 /// Each array is an allocation of its own, so a sanitizer sees a read past its end.
 struct Descriptor {
-    std::string_view name;
-    bool is_output;
-    bool is_option;
+    const table::Parameter* parameter;
     void* data;
     int dtype;
     int rank;
@@ -26,33 +25,23 @@ struct Descriptor {
     bool hides_strides = false;  // they are dense, and null is passed
     bool is_null = false;
 
+    bool is_output() const { return parameter->is_written; }
     bool is_empty() const;
 };
 
-/// An operation takes those fields that it has.
 struct Request {
-    std::vector<Descriptor> tensors{};  // the arguments among them are in order
-    std::int64_t segments = 0;
+    const table::Operation* operation;
+    bool by_name;  // it goes through `ops_run`, not the operation's own function
+    std::vector<Descriptor> tensors{};
+    std::map<std::string_view, schema::Value> options{};
     const char* instance = nullptr;
-    std::vector<int> dims{};         // a scan's one, a reduction's, or a diagonal's two
-    std::optional<int> dim_count{};  // if not their number
-    double alpha = 1, beta = 0;
-    int exclusive = 0, reverse = 0, sorted = 0, drop_out_of_range = 0, reduction = 0;
-    std::int64_t offset = 0;
+    std::optional<int> dim_count{};         // if not their number
     std::optional<std::size_t> reserved{};  // a word to set, modulo their number
+
+    ops_status call(ops_handle handle) const;
+    ops_status query(ops_handle handle, std::size_t* bytes) const;
 };
 
 std::ostream& operator<<(std::ostream& out, const Request& request);
-
-struct Operation {
-    using Entry = std::function<ops_status(ops_handle, const Request&, std::size_t* bytes)>;
-
-    const char* name;
-    Entry call;  // which takes no notice of `bytes`
-    Entry query;
-};
-
-/// All that libops exports.
-const std::vector<Operation>& operations();
 
 }  // namespace ops::test

@@ -49,7 +49,9 @@ struct ReducePass {
             for (int u = 0; u < Depth; ++u) {
                 if (steps[u] < end) units[u] = x.template read<Unit>(origin + offsets[u]);
             }
-            if constexpr (Width == 1) {
+            if constexpr (Program::adds_batches) {
+                take_batches<Unit>(totals, units, steps, end);
+            } else if constexpr (Width == 1) {
                 // Summing each batch apart keeps the chain of roundings short.
                 Array<State, 1> batch{{Local::identity()}};
                 take<Unit>(batch, units, steps, end);
@@ -92,7 +94,7 @@ struct ReducePass {
                 units[u][i] = x.template read<Unit>(x.at(starts[i]) + offsets[u]);
             });
             visit([&](int u, int i) {
-                totals[i] = program.add(totals[i], x.value(units[u][i], 0), steps[u], u);
+                totals[i] = program.add(totals[i], x.value(units[u][i], 0), steps[u]);
             });
         }
         return totals;
@@ -126,8 +128,30 @@ struct ReducePass {
             OPS_UNROLL
             for (int i = 0; i < Unit::size; ++i) {
                 State& total = totals[i % Width];
-                total = program.add(total, x.value(units[u], i), steps[u] + i / Width,
-                                    (u * Unit::size + i) / Width);
+                total = program.add(total, x.value(units[u], i), steps[u] + i / Width);
+            }
+        }
+    }
+
+    /// A batch is the elements of a vector along the line, or else a line's element of each unit.
+    template <class Unit, int Width, class Read, int Depth>
+    OPS_DEVICE void take_batches(Array<State, Width>& totals, const Array<Read, Depth>& units,
+                                 const Array<int, Depth>& steps, int end) const {
+        if constexpr (Width < Unit::size) {
+            OPS_UNROLL
+            for (int u = 0; u < Depth; ++u) {
+                if (u > 0 && steps[u] >= end) break;
+                const auto element = [&](int i) { return x.value(units[u], i); };
+                totals[0] = program.template add_batch<Unit::size>(totals[0], element);
+            }
+        } else {
+            int count = 1;
+            OPS_UNROLL
+            for (int u = 1; u < Depth; ++u) count += steps[u] < end ? 1 : 0;
+            OPS_UNROLL
+            for (int i = 0; i < Width; ++i) {
+                const auto element = [&](int u) { return x.value(units[u], i); };
+                totals[i] = program.template add_batch<Depth>(totals[i], element, count);
             }
         }
     }

@@ -51,8 +51,9 @@ struct StridedKernel {
         const std::int64_t first = std::int64_t{block_index()} * (seating.teams * Width);
         const int held = clamp_count(pass.tasks.starts.count - first, seating.teams * Width);
 
-        // The padding spreads one thread's states over the banks.
-        auto& states = shared<Array<Array<State, threads + 4>, Width>>();
+        // The padding spreads one thread's states over the banks, if there is room for it.
+        constexpr int padding = (threads + 4) * Width * sizeof(State) <= 48 * 1024 ? 4 : 0;
+        auto& states = shared<Array<Array<State, threads + padding>, Width>>();
         const bool taken = team < seating.teams && team * Unit::size < held;
         if (taken) {
             const auto totals = gather(first, team * Unit::size, held, lane);

@@ -29,7 +29,7 @@ struct RowOrder {
     int row_bits;
 
     static RowOrder of(const SegmentIds& ids, const std::int64_t* starts, bool sorted) {
-        const std::int64_t* words = starts + ids.segments + 1;
+        const std::int64_t* words = words_after(starts, ids.segments);
         return {starts, words,
                 sorted ? reinterpret_cast<const KeptRows*>(words + ids.count()) : nullptr,
                 bits_for(ids.count() - 1)};

@@ -49,7 +49,7 @@ struct RangeSortKernel {
         });
         turn_into_positions(tallies, below);
 
-        std::int64_t* words = starts + ids.segments + 1;
+        std::int64_t* words = words_after(starts, ids.segments);
         visit([&](int key, int row) {
             const bool is_own = key >= 0 && key < range;
             if (ballot(is_own) == 0) return;

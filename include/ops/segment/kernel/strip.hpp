@@ -88,7 +88,8 @@ class Strip {
             const int taken = rows.left();
             const auto batch = terms.begin(own_columns, rows.take());
             const auto down = offsets_in(layout_.rows, 0, batch.rows);
-            Array<Array<Unit, units>, strip_depth> read;
+            Read read;
+            if constexpr (AppendsBatches<M>) read = {};  // a batch converts the rows it leaves out
             OPS_UNROLL
             for (int d = 0; d < strip_depth; ++d) {
                 if (d > 0 && d >= taken) break;
@@ -98,7 +99,11 @@ class Strip {
                     read[d][u] = exists ? Unit::load(data + across[u] + down[d]) : Unit{};
                 }
             }
-            take(totals, batch, read, taken);
+            if constexpr (AppendsBatches<M>) {
+                append_batches(totals, batch, read, taken);
+            } else {
+                take(totals, batch, read, taken);
+            }
         }
         return totals;
     }
@@ -133,6 +138,7 @@ class Strip {
 
   private:
     using States = UnitStates<State, size>;
+    using Read = Array<Array<Unit, units>, strip_depth>;
 
     OPS_DEVICE bool holds(int unit) const { return unit * hop_ < left_; }
 
@@ -147,31 +153,42 @@ class Strip {
         return offsets_in(layout_.columns, matrix, places());
     }
 
-    /// Summing each batch apart keeps the chain of roundings short. A product gains nothing by it.
+    /// Summing each batch apart keeps the chain of roundings short.
     template <class Rows>
-    OPS_DEVICE static void take(Totals& totals, const Rows& rows,
-                                const Array<Array<Unit, units>, strip_depth>& read, int taken) {
-        constexpr bool apart = !AppendsInSeries<M>;
+    OPS_DEVICE static void take(Totals& totals, const Rows& rows, const Read& read, int taken) {
         OPS_UNROLL
         for (int u = 0; u < units; ++u) {
             Array<State, size> batch;
             OPS_UNROLL
-            for (int i = 0; i < size; ++i) {
-                const auto first = rows.value(read[0][u], 0, u, i);
-                batch[i] = apart ? M::lift(first) : append_nth<M>(totals[u * size + i], first, 0);
-            }
+            for (int i = 0; i < size; ++i) batch[i] = M::lift(rows.value(read[0][u], 0, u, i));
             OPS_UNROLL
             for (int d = 1; d < strip_depth; ++d) {
                 if (d >= taken) break;
                 OPS_UNROLL
                 for (int i = 0; i < size; ++i) {
-                    batch[i] = append_nth<M>(batch[i], rows.value(read[d][u], d, u, i), d);
+                    batch[i] = M::append(batch[i], rows.value(read[d][u], d, u, i));
                 }
             }
             OPS_UNROLL
             for (int i = 0; i < size; ++i) {
-                totals[u * size + i] = apart ? M::merge(totals[u * size + i], batch[i]) : batch[i];
+                totals[u * size + i] = M::merge(totals[u * size + i], batch[i]);
             }
+        }
+    }
+
+    template <class Rows>
+    OPS_DEVICE void append_batches(Totals& totals, const Rows& rows, const Read& read,
+                                   int taken) const {
+        OPS_UNROLL
+        for (int column = 0; column < columns; ++column) {
+            const int u = column / size;
+            if (column % size == 0 && u > 0 && !holds(u)) break;
+            Array<typename M::Value, strip_depth> values;
+            OPS_UNROLL
+            for (int d = 0; d < strip_depth; ++d) {
+                values[d] = rows.value(read[d][u], d, u, column % size);
+            }
+            totals[column] = M::append_batch(totals[column], values, taken);
         }
     }
 

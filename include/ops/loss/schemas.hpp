@@ -1,0 +1,30 @@
+// The schemas of the losses.
+#pragma once
+
+#include "ops/core/schema.hpp"
+#include "ops/loss/problem.hpp"
+
+namespace ops::schema {
+
+inline constexpr std::string_view loss_reductions[] = {"mean", "sum", "none"};
+
+inline constexpr Parameter target = input("target", Shape::full, Content::labels);
+inline constexpr Parameter loss_weight = option<&LossOptions::weight>("weight", Shape::broadcast);
+inline constexpr Parameter loss_reduction =
+    option<&LossOptions::reduction>("reduction")
+        .among({"LossReduction", "OPS_LOSS_", loss_reductions})
+        .with_flag("reduction", "What becomes of the losses of the rows (default: mean)")
+        .in_key(Key::always);
+
+inline constexpr Schema multilabel_soft_margin_loss{
+    "The binary cross-entropy of logits, averaged over the last dim",
+    {"ops_loss_options",
+     {input("x"), target, output("y", Shape::total), loss_weight, loss_reduction}}};
+
+inline constexpr Schema multilabel_soft_margin_loss_backward{
+    "",
+    {"ops_loss_options",
+     {input("x"), target, input("dy", Shape::total), output("dx"), loss_weight, loss_reduction}},
+    gradient_of("multilabel_soft_margin_loss")};
+
+}  // namespace ops::schema

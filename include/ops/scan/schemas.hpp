@@ -1,0 +1,74 @@
+// The schemas of the scans.
+#pragma once
+
+#include "ops/core/schema.hpp"
+#include "ops/scan/problem.hpp"
+
+namespace ops::schema {
+
+template <class Options = ScanOptions>
+inline constexpr Parameter scan_dim = option<&Options::dim>("dim")
+                                          .with_flag("dim", "The axis to scan (default: the last)")
+                                          .by_default(-1)
+                                          .in_key(Key::always);
+
+template <class Options = ScanOptions>
+inline constexpr Parameter reverse = option<&Options::reverse>("reverse").with_flag(
+    "reverse", "Scan from the last element to the first");
+
+inline constexpr Parameter exclusive =
+    option<&ScanOptions::exclusive>("exclusive")
+        .with_flag("exclusive", "Leave each input out of its own output");
+
+template <auto Member>
+constexpr Parameter state(std::string_view name) {
+    return option<Member>(name, Shape::lines, Content::state);
+}
+
+inline constexpr Parameter initial_state = state<&ScanOptions::initial>("initial");
+inline constexpr Parameter final_state = state<&ScanOptions::final>("final");
+
+constexpr Parameters running_values(Content content = Content::values) {
+    return {"ops_scan_options",
+            {input("x", Shape::full, content), output("y"), scan_dim<>, exclusive, reverse<>,
+             initial_state, final_state}};
+}
+
+inline constexpr Parameters running_extremes{
+    "ops_scan_options",
+    {input("x"), output("values"), output("indices", Shape::full, Content::indices), scan_dim<>,
+     exclusive.only_if(false), reverse<>, initial_state.in_words(3), final_state.in_words(3)}};
+
+inline constexpr Schema cumsum{"Running sums", running_values()};
+inline constexpr Schema cumprod{"Running products", running_values(Content::factors)};
+inline constexpr Schema cummax{"Running maxima, with indices", running_extremes};
+inline constexpr Schema cummin{"Running minima, with indices", running_extremes};
+inline constexpr Schema logcumsumexp{"y_j = log of the sum of exp(x_i) for i <= j",
+                                     running_values()};
+
+inline constexpr Schema logcumsumexp_backward{
+    "",
+    {"ops_scan_options",
+     {input("x"), input("dy"), output("dx"), scan_dim<>, exclusive, reverse<>,
+      initial_state.only_if(false), final_state.only_if(false)}},
+    gradient_of("logcumsumexp")};
+
+inline constexpr Parameter gates = input("a", Shape::full, Content::factors);
+
+inline constexpr Schema linear_recurrence{
+    "h_t = a_t * h_(t-1) + b_t",
+    {"ops_scan_options",
+     {gates, input("b"), output("h"), scan_dim<>, exclusive.only_if(false), reverse<>,
+      initial_state, final_state}}};
+
+inline constexpr Schema linear_recurrence_backward{
+    "",
+    {"ops_recurrence_gradient_options",
+     {gates, input("h"), input("dh"), output("da"), output("db"),
+      scan_dim<RecurrenceGradientOptions>, reverse<RecurrenceGradientOptions>,
+      state<&RecurrenceGradientOptions::initial>("initial"),
+      state<&RecurrenceGradientOptions::d_final>("d_final"),
+      state<&RecurrenceGradientOptions::d_initial>("d_initial")}},
+    gradient_of("linear_recurrence")};
+
+}  // namespace ops::schema

@@ -1,0 +1,99 @@
+// The schemas of the segment operations.
+#pragma once
+
+#include "ops/core/schema.hpp"
+#include "ops/segment/edge_problem.hpp"
+
+namespace ops::schema {
+
+inline constexpr Parameter ids = input("ids", Shape::ids, Content::ids);
+inline constexpr Parameter sources = input("sources", Shape::ids, Content::sources);
+
+template <class Options = SegmentOptions>
+inline constexpr Parameter sorted = option<&Options::sorted>("sorted").with_flag(
+    "assume-sorted", "Tell the library that the ids are sorted");
+
+template <class Options = SegmentOptions>
+inline constexpr Parameter plan =
+    option<&Options::plan>("plan", Shape::plan, Content::plan)
+        .with_flag("plan", "Use a plan, which is made before the timing");
+
+inline constexpr Parameter dropped =
+    option<&SegmentOptions::dropped>("dropped", Shape::scalar, Content::count)
+        .with_flag("count-dropped", "Count the ids that name no segment");
+
+template <class Options = SegmentOptions>
+inline constexpr Parameter drop_out_of_range =
+    option<&Options::drop_out_of_range>("drop_out_of_range")
+        .with_flag("drop-out-of-range", "Take an id that is too large for padding")
+        .in_key(Key::never);
+
+constexpr Parameters to_segments(Content content = Content::values) {
+    return {"ops_segment_options",
+            {input("data", Shape::full, content), ids, output("output", Shape::segments), sorted<>,
+             plan<>, dropped, drop_out_of_range<>}};
+}
+
+inline constexpr Schema unsorted_segment_sum{.help = "The sum of the rows that share an id",
+                                             .parameters = to_segments(),
+                                             .alias = {"segment_reduce", "reduce=sum"}};
+inline constexpr Schema unsorted_segment_mean{
+    "Any reduction of the rows that share an id", to_segments(), {"segment_reduce", "reduce=mean"}};
+inline constexpr Schema unsorted_segment_prod{
+    "", to_segments(Content::factors), {"segment_reduce", "reduce=prod"}};
+inline constexpr Schema unsorted_segment_max{"", to_segments(), {"segment_reduce", "reduce=max"}};
+inline constexpr Schema unsorted_segment_min{"", to_segments(), {"segment_reduce", "reduce=min"}};
+inline constexpr Schema unsorted_segment_logsumexp{
+    "", to_segments(), {"segment_reduce", "reduce=logsumexp"}};
+
+// In C it takes the options of the forward call, in which a `dropped` means to drop.
+inline constexpr Schema unsorted_segment_sum_backward{
+    "",
+    {"ops_segment_options",
+     {input("dy", Shape::segments),
+      ids,
+      output("dx"),
+      ignored("sorted", Kind::flag),
+      ignored("plan", Kind::tensor),
+      {.name = "dropped",
+       .use = Use::ignored,
+       .is_member = true,
+       .store = MemberOf<&SegmentGradientOptions::drop_out_of_range>::store},
+      drop_out_of_range<SegmentGradientOptions>}},
+    gradient_of("unsorted_segment_sum")};
+
+inline constexpr Schema segment_softmax{"The softmax over the rows that share an id",
+                                        {"ops_segment_options",
+                                         {input("data"), ids, integer("segments"), output("output"),
+                                          sorted<>, plan<>, dropped, drop_out_of_range<>}}};
+
+inline constexpr Schema segment_softmax_backward{
+    "",
+    {"ops_segment_options",
+     {input("y"), input("dy"), ids, integer("segments"), output("dx"), sorted<>, plan<>, dropped,
+      drop_out_of_range<>}},
+    gradient_of("segment_softmax")};
+
+inline constexpr Schema gather_segment_sum{
+    "The sum of the gathered and weighted rows that share an id",
+    {"ops_gather_options",
+     {input("x", Shape::sources), sources, ids, output("output", Shape::segments),
+      option<&GatherOptions::weight>("weight", Shape::prefix), sorted<GatherOptions>,
+      plan<GatherOptions>, drop_out_of_range<GatherOptions>}}};
+
+inline constexpr Schema gather_segment_sum_backward{
+    "",
+    {"ops_gather_options",
+     {input("x", Shape::sources), input("dy", Shape::segments), sources, ids,
+      output("dweight", Shape::prefix), ignored("weight", Kind::tensor),
+      ignored("sorted", Kind::flag), ignored("plan", Kind::tensor),
+      drop_out_of_range<SegmentGradientOptions>}},
+    gradient_of("gather_segment_sum")};
+
+inline constexpr Schema plan_segments{
+    "A plan: the ids, sorted once",
+    {"",
+     {input("ids", Shape::full, Content::ids), integer("segments"),
+      output("plan", Shape::plan, Content::plan)}}};
+
+}  // namespace ops::schema

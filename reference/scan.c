@@ -1,0 +1,191 @@
+/* The scans with a functor. A state is one more step before the line, and that of a scan with
+ * indices stands just there: its next index is the line's first. */
+#include <math.h>
+#include <string.h>
+
+#include "reference/fold.h"
+#include "reference/logcumsumexp.h"
+#include "reference/reference.h"
+
+/* Where things lie in a line of n + 1 steps. */
+typedef struct longer {
+    int64_t n;
+    bool reverse;
+    int64_t state, steps, outputs, last;
+} longer;
+
+static longer longer_line(ops_verifier* v) {
+    const int64_t n = ops_steps(v, "x");
+    const bool reverse = ops_integer_option(v, "reverse", 0) != 0;
+    const bool exclusive = ops_integer_option(v, "exclusive", 0) != 0;
+    return (longer){n,
+                    reverse,
+                    reverse ? n : 0,
+                    reverse ? 0 : 1,
+                    reverse == exclusive ? 1 : 0,
+                    reverse ? 0 : n};
+}
+
+static const char* values_of(ops_verifier* v) {
+    return ops_layout(v, "y") != NULL ? "y" : "values";
+}
+
+/* `indices` are those of the longer line, so many bytes apart. */
+static void expect_indices(ops_verifier* v, longer line, const int64_t* indices, size_t spacing) {
+    const int64_t* got = ops_integers(v, "indices");
+    if (got == NULL) return;
+    const size_t step = spacing / sizeof *indices;
+    for (int64_t i = 0; i < line.n; ++i) {
+        ops_require(v, got[i] == indices[(size_t)(line.outputs + i) * step] - line.steps);
+    }
+    const double* final = ops_values(v, "final");
+    if (final == NULL) return;
+    ops_require(v, final[1] == (double)(indices[(size_t)line.last * step] - line.steps) &&
+                       final[2] == (double)(line.reverse ? -1 : line.n));
+}
+
+static void scan_integers(ops_verifier* v, ops_fold fold) {
+    const longer line = longer_line(v);
+    const int bits = ops_bits_of(ops_accumulator(v));
+    int64_t* x = ops_scratch(v, line.n + 1, sizeof *x);
+    ops_folded_integer* y = ops_scratch(v, line.n + 1, sizeof *y);
+    while (ops_next_line(v)) {
+        const int64_t* initial = ops_integers(v, "initial");
+        memcpy(x + line.steps, ops_integers(v, "x"), (size_t)line.n * sizeof *x);
+        x[line.state] =
+            initial != NULL ? *initial : ops_reference_reduce_integers(fold, bits, 0, x).value;
+        ops_reference_scan_integers(fold, bits, line.n + 1, x, false, line.reverse, y);
+        const int64_t* got = ops_integers(v, values_of(v));
+        bool is_right = true;
+        for (int64_t i = 0; i < line.n; ++i) is_right &= got[i] == y[line.outputs + i].value;
+        const int64_t* final = ops_integers(v, "final");
+        ops_require(v, is_right && (final == NULL || *final == y[line.last].value));
+        expect_indices(v, line, &y->index, sizeof *y);
+    }
+}
+
+static void scan(ops_verifier* v, int mode) {
+    const ops_fold fold = (ops_fold)mode;
+    if (ops_has_integers(v)) {
+        scan_integers(v, fold);
+        return;
+    }
+    const longer line = longer_line(v);
+    const int64_t n = line.n + 1;
+    double* x = ops_scratch(v, fold == OPS_FOLD_LOGSUMEXP ? 3 * n : n, sizeof *x);
+    ops_folded* y = ops_scratch(v, n, sizeof *y);
+    while (ops_next_line(v)) {
+        const double* initial = ops_values(v, "initial");
+        memcpy(x + line.steps, ops_values(v, "x"), (size_t)line.n * sizeof *x);
+        x[line.state] = initial != NULL ? *initial : ops_reference_reduce(fold, 0, x).value;
+        if (fold == OPS_FOLD_LOGSUMEXP) {
+            ops_reference_logcumsumexp(n, x, false, line.reverse, x + n, x + 2 * n);
+            for (int64_t i = 0; i < n; ++i) y[i] = (ops_folded){x[n + i], x[2 * n + i], 0};
+        } else {
+            ops_reference_scan(fold, n, x, false, line.reverse, y);
+        }
+        ops_expect(v, values_of(v), y + line.outputs, n);
+        expect_indices(v, line, &y->index, sizeof *y);
+        /* The indices of a state are checked above. */
+        ops_folded final[3] = {y[line.last]};
+        const double* got = ops_values(v, "final");
+        for (int64_t i = 1; got != NULL && i < ops_steps(v, "final"); ++i) final[i].value = got[i];
+        ops_expect(v, "final", final, n);
+    }
+}
+
+static void logcumsumexp_gradient(ops_verifier* v, int mode) {
+    (void)mode;
+    const int64_t n = ops_steps(v, "x");
+    double* parts = ops_scratch(v, 2 * n, sizeof *parts);
+    ops_folded* dx = ops_scratch(v, n, sizeof *dx);
+    while (ops_next_line(v)) {
+        ops_reference_logcumsumexp_backward(
+            n, ops_values(v, "x"), ops_values(v, "dy"), ops_integer_option(v, "exclusive", 0) != 0,
+            ops_integer_option(v, "reverse", 0) != 0, parts, parts + n);
+        for (int64_t i = 0; i < n; ++i) dx[i] = (ops_folded){parts[i], parts[n + i], 0};
+        ops_expect(v, "dx", dx, n);
+    }
+}
+
+const ops_samples ops_scan_samples = {
+    OPS_PROBLEMS(
+        "--shape 700x7", "--shape 9x101 --exclusive --reverse", "--shape 3x1000 --reverse",
+        "--shape 2x3001 --exclusive", "--shape 40001", "--shape 40001 --exclusive --reverse",
+        "--shape 5x200 --dim 0 --reverse", "--shape 600x40 --dim 0",
+        "--shape 600x40 --dim 0 --exclusive --reverse",
+        /* With states. */
+        "--shape 70x1 --reverse --exclusive --carry", "--shape 9x64 --exclusive --carry",
+        "--shape 3x1001 --reverse --carry", "--shape 2x4096 --carry",
+        "--shape 17001 --reverse --carry", "--shape 300x35 --dim 0 --exclusive --reverse --carry",
+        /* Many short lines. */
+        "--shape 1023x3", "--shape 1024x3 --reverse", "--shape 3073x3 --reverse",
+        "--shape 3x1025 --dim 0", "--shape 3x3073 --dim 0 --reverse",
+        /* A middle axis. */
+        "--shape 5x70x3 --dim 1", "--shape 5x70x8 --dim 1", "--shape 5x70x72 --dim 1",
+        "--shape 2x1100x2 --dim 1 --exclusive --reverse",
+        "--shape 2x1100x8 --dim 1 --exclusive --reverse",
+        /* Transposed and broadcast. */
+        "--shape 31x5 --strides 1,31", "--shape 32x64 --strides 1,32 --exclusive --reverse",
+        "--shape 136x300 --strides 1,136 --exclusive", "--shape 33x300 --output-strides 1,33",
+        "--shape 257x64 --output-strides 1,257 --reverse", "--shape 9x100 --strides 0,1",
+        "--shape 9x100 --strides 1,0"),
+    OPS_PROBLEMS("--shape NxL", "--shape NxL --exclusive --reverse",
+                 "--shape LxN --dim 0 --exclusive", "--shape NxL --reverse",
+                 "--shape LxN --dim 0 --reverse"),
+    OPS_PROBLEMS("--shape 2x16400S", "--shape 40Sx100 --exclusive --reverse",
+                 "--shape 600Sx24 --dim 0 --carry"),
+    OPS_PROBLEMS("--shape 3x1001 --reverse --carry", "--shape 50x7 --dim 0", "--shape 43x101",
+                 "--shape 24x50 --strides 1,24")};
+
+static const ops_target targets[] = {
+    {"65536x4096, dim 1", "--shape 65536x4096", 92, 92}, {"2^28", "--shape 268435456", 70, 0}, {0}};
+
+static const ops_edge_case sums[] = {
+    {"f32", "--shape 3 --exclusive", "x = 1 inf 2", "y = 0 1 inf"},
+    {"i32", "--shape 2", "x = 2147483647 1", "y = 2147483647 -2147483648"},
+    {0}};
+
+static const ops_edge_case products[] = {
+    {"f32", "--shape 3 --exclusive", "x = 2 0 3", "y = 1 2 0"},
+    {"f32", "--shape 6", "x = 0x1p-100 0x1p-100 0x1p100 0x1p100 0 3",
+     "y = 0x1p-100 0 0x1p-100 1 0 0"},
+    {"i32", "--shape 2", "x = 65536", "y = 65536 0"},
+    {0}};
+
+static const ops_edge_case maxima[] = {
+    {"f32", "--shape 5", "x = 1 3 3 2 3", "indices = 0 1 2 2 4"},
+    {"f32", "--shape 5", "x = 1 nan 5 nan 7", "indices = 0 1 1 3 3"},
+    {"f32", "--shape 3", "x = -inf", "indices = 0 1 2"},
+    {"f32", "--shape 30000", "x = 9000*-inf 1 7999*-inf 1 2999*-inf nan 5999*-inf nan 3999*-inf",
+     "indices = 0..8999 8000*9000 3000*17000 6000*20000 4000*26000"},
+    {"f32", "--shape 30000 --reverse",
+     "x = 3999*-inf nan 5999*-inf nan 2999*-inf 1 7999*-inf 1 9000*-inf",
+     "indices = 4000*3999 6000*9999 3000*12999 8000*20999 21000..29999"},
+    {0}};
+
+static const ops_edge_case minima[] = {{"f32", "--shape 3 --reverse", "x = 2", "indices = 0 1 2"},
+                                       {0}};
+
+static const ops_edge_case log_sums[] = {
+    {"f32 f64", "--shape 3", "x = -1000 0 1000", "y = -1000 0 1000"},
+    {"f32 f64", "--shape 4", "x = 0 inf inf 1", "y = 0 3*inf"},
+    {"f32 f64", "--shape 2", "x = 0 -30", "y = 0 9.357623e-14~1e-5"},
+    {0}};
+
+static const ops_edge_case of_log_sums[] = {
+    {"f32", "--shape 4", "x = -inf -inf 0 0; dy = 1", "dx = 0 0 1.5~1e-5 0.5~1e-5"},
+    {"f32", "--shape 4", "x = 0 inf inf 1; dy = 1", "dx = 1~1e-5 nan nan 0"},
+    {0}};
+
+#define SCAN(name, ...) \
+    const ops_reference ops_reference_of_##name = {__VA_ARGS__, .samples = &ops_scan_samples}
+
+SCAN(cumsum, scan, OPS_FOLD_SUM, .edge_cases = sums, .targets = targets, .group = "cumsum");
+SCAN(cumprod, scan, OPS_FOLD_PROD, OPS_IN_ROUNDINGS, .edge_cases = products, .targets = targets,
+     .group = "cumsum");
+SCAN(cummax, scan, OPS_FOLD_MAX, .edge_cases = maxima);
+SCAN(cummin, scan, OPS_FOLD_MIN, .edge_cases = minima);
+SCAN(logcumsumexp, scan, OPS_FOLD_LOGSUMEXP, .edge_cases = log_sums, .is_swept_fully = true);
+SCAN(logcumsumexp_backward, logcumsumexp_gradient, .edge_cases = of_log_sums,
+     .is_swept_fully = true);
