@@ -224,6 +224,59 @@ ops_reduce_with_index_function ops_min_with_index_forward;
 ops_reduce_with_index_query ops_max_with_index_forward_workspace_size;
 ops_reduce_with_index_query ops_min_with_index_forward_workspace_size;
 
+/** The variance is the sum of squared deviations over max(n - correction, 0), for the n elements in
+ * `dims`, which are as above. A null `correction` means 1. */
+typedef struct ops_variance_options {
+    const char* instance;
+    int dim_count;
+    int dims[OPS_MAX_RANK];
+    const double* correction;
+    ops_reserved reserved;
+} ops_variance_options;
+
+/** The variance or the standard deviation of floats. `y` has the dtype of `x` or its accumulator.
+ */
+typedef ops_status ops_variance_function(ops_handle handle, const ops_tensor* x,
+                                         const ops_tensor* y, const ops_variance_options* options);
+typedef ops_status ops_variance_query(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
+                                      const ops_variance_options* options, size_t* bytes);
+
+ops_variance_function ops_var_forward, ops_std_forward;
+ops_variance_query ops_var_forward_workspace_size, ops_std_forward_workspace_size;
+
+/** The same and the `mean`, which has the dtype of `y`. */
+typedef ops_status ops_variance_mean_function(ops_handle handle, const ops_tensor* x,
+                                              const ops_tensor* y, const ops_tensor* mean,
+                                              const ops_variance_options* options);
+typedef ops_status ops_variance_mean_query(ops_handle handle, const ops_tensor* x,
+                                           const ops_tensor* y, const ops_tensor* mean,
+                                           const ops_variance_options* options, size_t* bytes);
+
+ops_variance_mean_function ops_var_mean_forward, ops_std_mean_forward;
+ops_variance_mean_query ops_var_mean_forward_workspace_size, ops_std_mean_forward_workspace_size;
+
+/** Those of the forward call, and the gradient of its mean, which may be null. */
+typedef struct ops_variance_gradient_options {
+    const char* instance;
+    int dim_count;
+    int dims[OPS_MAX_RANK];
+    const double* correction;
+    const ops_tensor* dmean;
+    ops_reserved reserved;
+} ops_variance_gradient_options;
+
+/** Their gradients. All the tensors have one dtype. A deviation of 0 has the gradient 0. */
+typedef ops_status ops_variance_gradient(ops_handle handle, const ops_tensor* x,
+                                         const ops_tensor* dy, const ops_tensor* dx,
+                                         const ops_variance_gradient_options* options);
+typedef ops_status ops_variance_gradient_query(ops_handle handle, const ops_tensor* x,
+                                               const ops_tensor* dy, const ops_tensor* dx,
+                                               const ops_variance_gradient_options* options,
+                                               size_t* bytes);
+
+ops_variance_gradient ops_var_backward, ops_std_backward;
+ops_variance_gradient_query ops_var_backward_workspace_size, ops_std_backward_workspace_size;
+
 /* ---- Scans ---- */
 
 /** A scan runs along `dim`, which counts from the end if negative. An `exclusive` output leaves out

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/reduce/functions.hpp"
+#include "ops/reduce/variance.hpp"
 
 #if OPS_COMPILES_KERNELS
 #include "ops/core/device_buffer.hpp"

@@ -38,7 +38,11 @@ __all__ = [
     "logsumexp",
     "mean",
     "prod",
+    "std",
+    "std_mean",
     "sum",
+    "var",
+    "var_mean",
     "vector_norm",
 ]
 
@@ -131,6 +135,34 @@ def _direction(x: Tensor, y: Tensor, dims: Dims) -> Tensor:
     return widened(x) / y.masked_fill(y == 0, math.inf)
 
 
+def _spread(name: str) -> tuple[Operator[Tensor], Operator[tuple[Tensor, Tensor]]]:
+    """`var` or `std`, alone and with the mean."""
+    backward: Operator[Tensor] = Operator(f"{name}_backward", "x dy dmean dims correction")
+
+    def gradient(dy: Tensor, dmean: Tensor | None, x: Tensor, dims: Dims, correction: float) -> Any:
+        def formula() -> Tensor:
+            kept, count = reduced(x.shape, dims, True), math.prod([x.shape[dim] for dim in dims])
+            gaps = widened(x) - mean(widened(x), dims, True)
+            slope = 2 * gaps / max(count - correction, 0)
+            if name == "std":
+                root = alone(widened(x), dims, correction, True)
+                slope = slope / (2 * root.masked_fill(root == 0, math.inf))
+            return slope * dy.reshape(kept) + (0 if dmean is None else dmean.reshape(kept) / count)
+
+        return differentiated_as(lambda: backward(x, dy, dmean, dims, correction), formula)
+
+    def keep(_outputs: object, x: Tensor, dims: Dims, correction: float, _keepdim: bool) -> Any:
+        return x, tuple(dims), correction
+
+    alone: Operator[Tensor] = Operator(name, "x dims correction keepdim")
+    both: Operator[tuple[Tensor, Tensor]] = Operator(f"{name}_mean", "x dims correction keepdim")
+    alone.differentiate(keep, lambda dy, *kept: gradient(dy, None, *kept))
+    both.differentiate(keep, lambda grads, *kept: gradient(*grads, *kept), every_output=True)
+    return alone, both
+
+
+_var, _var_mean = _spread("var")
+_std, _std_mean = _spread("std")
 _sum = _linear_reduction("sum", averages=False)
 _mean = _linear_reduction("mean", averages=True)
 _prod = _reduction("prod", _prod_gradient)
@@ -191,6 +223,14 @@ def _index(operator: Operator[Tensor], x: Tensor, dim: Dim, keepdim: bool) -> Te
     return operator(x, dims, flag(keepdim, "keepdim"))
 
 
+def _spread_options(x: Tensor, dim: Dim, correction: float, keepdim: bool) -> tuple[Any, ...]:
+    dims = _dims(x, dim)
+    _check_floating(x.dtype, "a variance")
+    if not isinstance(correction, (int, float, Real)):
+        raise TypeError(f"correction must be a number, not {type(correction).__name__}")
+    return dims, float(correction), flag(keepdim, "keepdim")
+
+
 @traceable
 def sum(
     x: Tensor, dim: Dim = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
@@ -219,6 +259,34 @@ def mean(
     dtype = x.dtype if dtype is None else given_dtype(dtype)
     _check_floating(dtype, "mean")
     return _reduce_as(_mean, x, dims, keepdim, dtype)
+
+
+@traceable
+def var(x: Tensor, dim: Dim = None, *, correction: float = 1, keepdim: bool = False) -> Tensor:
+    """Σ (x - mean)² / max(n - `correction`, 0) over `dim`, or over all dims."""
+    return _var(x, *_spread_options(x, dim, correction, keepdim))
+
+
+@traceable
+def std(x: Tensor, dim: Dim = None, *, correction: float = 1, keepdim: bool = False) -> Tensor:
+    """The square root of `var`, which does not overflow on the way."""
+    return _std(x, *_spread_options(x, dim, correction, keepdim))
+
+
+@traceable
+def var_mean(
+    x: Tensor, dim: Dim = None, *, correction: float = 1, keepdim: bool = False
+) -> tuple[Tensor, Tensor]:
+    """`var` and `mean`, from one read."""
+    return _var_mean(x, *_spread_options(x, dim, correction, keepdim))
+
+
+@traceable
+def std_mean(
+    x: Tensor, dim: Dim = None, *, correction: float = 1, keepdim: bool = False
+) -> tuple[Tensor, Tensor]:
+    """`std` and `mean`, from one read."""
+    return _std_mean(x, *_spread_options(x, dim, correction, keepdim))
 
 
 @traceable
