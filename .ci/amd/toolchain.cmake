@@ -1,7 +1,7 @@
 # Compiles and links for AMD GPUs on a Debian machine without ROCm 6: clang 19, Debian's HIP headers
-# and runtime, and the device libraries that .ci/run puts in build/amd-bitcode. With ROCm installed,
-# none of this is needed.
-get_filename_component(bitcode ${CMAKE_CURRENT_LIST_DIR}/../../build/amd-bitcode ABSOLUTE)
+# and runtime, and the device libraries that .ci/run puts in its cache. With ROCm installed, none of
+# this is needed.
+set(bitcode $ENV{HOME}/.cache/ops/amd-bitcode)
 
 set(CMAKE_HIP_COMPILER clang++-19)
 set(CMAKE_HIP_COMPILER_ROCM_ROOT ${CMAKE_CURRENT_LIST_DIR}/rocm)
