@@ -104,7 +104,8 @@ class RowTile {
         using Stage = typename Buffer<T>::Stage;
         const RowRoute& route = plan_.routes[operand];
         const bool in_vectors = moves_vectors<T>(route);
-        const auto packed = Run<T, Items>::of(values, in_vectors && route.runs.descending());
+        // Not &&, whose third path clang 22 miscompiles for AMD: llvm-project, pull 183792.
+        const auto packed = Run<T, Items>::of(values, in_vectors & route.runs.descending());
         if (in_vectors) {
             if constexpr (Buffer<T>::wide) {
                 Stage::store(wide_path<T>(operand), is_spare(), own<T>(), packed);
