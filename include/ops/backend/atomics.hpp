@@ -12,12 +12,10 @@ namespace ops::detail {
 
 /// Raises a word in device memory to `value`, if it is lower.
 OPS_DEVICE void max_atomic(std::uint64_t* address, std::uint64_t value) {
-#if defined(OPS_BACKEND_HIP)
-    __hip_atomic_fetch_max(address, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
-#elif defined(OPS_BACKEND_CUDA)
-    atomicMax(reinterpret_cast<unsigned long long*>(address), value);
-#else
+#if defined(OPS_BACKEND_HOST)
     *address = std::max(*address, value);
+#else
+    atomicMax(reinterpret_cast<unsigned long long*>(address), value);
 #endif
 }
 

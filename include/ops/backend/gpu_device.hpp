@@ -151,8 +151,10 @@ OPS_DEVICE T add_atomic(T* address, T value) {
 
 /// A device-scope atomic store. It orders nothing else, so the word must be the whole message.
 OPS_DEVICE void store_atomic(std::uint64_t* address, std::uint64_t word) {
-#if defined(OPS_BACKEND_HIP)
-    __hip_atomic_store(address, word, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+#if defined(OPS_BACKEND_HIP) && defined(__MEMORY_SCOPE_DEVICE)
+    __scoped_atomic_store_n(address, word, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+#elif defined(OPS_BACKEND_HIP)
+    __atomic_store_n(address, word, __ATOMIC_RELAXED);  // system scope, before ROCm 6.2
 #else
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 #endif
@@ -160,8 +162,10 @@ OPS_DEVICE void store_atomic(std::uint64_t* address, std::uint64_t word) {
 
 /// The load that pairs with `store_atomic`.
 OPS_DEVICE std::uint64_t load_atomic(const std::uint64_t* address) {
-#if defined(OPS_BACKEND_HIP)
-    return __hip_atomic_load(address, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+#if defined(OPS_BACKEND_HIP) && defined(__MEMORY_SCOPE_DEVICE)
+    return __scoped_atomic_load_n(address, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+#elif defined(OPS_BACKEND_HIP)
+    return __atomic_load_n(address, __ATOMIC_RELAXED);
 #else
     std::uint64_t word;
     asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");

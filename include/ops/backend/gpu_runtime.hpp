@@ -1,7 +1,10 @@
 // The runtime calls of HIP and CUDA, which differ by their prefix.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 
@@ -69,33 +72,81 @@ inline bool may_be_capturing(Stream stream) {
            status != OPS_GPU(StreamCaptureStatusNone);
 }
 
-/// Lets every device reach some host memory. Relaxed mode keeps that from ending a capture.
-inline RuntimeError register_host_memory(void* memory, std::size_t bytes, void** on_device) {
+inline RuntimeError current_device(int& device) { return checked(OPS_GPU(GetDevice)(&device)); }
+
+/// Calls `action` in relaxed mode, in which setting something up does not end a capture.
+template <class Action>
+RuntimeError beside_capture(const Action& action) {
     auto mode = OPS_GPU(StreamCaptureModeRelaxed);
     if (auto error = checked(OPS_GPU(ThreadExchangeStreamCaptureMode)(&mode))) return error;
+    const RuntimeError error = action();
+    static_cast<void>(OPS_GPU(ThreadExchangeStreamCaptureMode)(&mode));
+    return error;
+}
+
+/// Lets every device reach some host memory.
+inline RuntimeError register_host_memory(void* memory, std::size_t bytes, void** on_device) {
 #if defined(OPS_BACKEND_HIP)
     constexpr unsigned flags = hipHostRegisterPortable | hipHostRegisterMapped;
 #else
     constexpr unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped;
 #endif
-    RuntimeError error = checked(OPS_GPU(HostRegister)(memory, bytes, flags));
-    if (!error) {
-        error = checked(OPS_GPU(HostGetDevicePointer)(on_device, memory, 0));
+    return beside_capture([&] {
+        if (auto error = checked(OPS_GPU(HostRegister)(memory, bytes, flags))) return error;
+        const RuntimeError error = checked(OPS_GPU(HostGetDevicePointer)(on_device, memory, 0));
         if (error) static_cast<void>(OPS_GPU(HostUnregister)(memory));
-    }
-    static_cast<void>(OPS_GPU(ThreadExchangeStreamCaptureMode)(&mode));
+        return error;
+    });
+}
+
+#if defined(OPS_BACKEND_HIP)
+
+/// A pool that keeps its memory. The default pool unmaps its own at each synchronisation, and on
+/// some GPUs ROCm 7 then serves wrong data from the next allocation.
+inline RuntimeError create_pool(::hipMemPool_t& pool, int device) {
+    ::hipMemPoolProps properties{};
+    properties.allocType = ::hipMemAllocationTypePinned;
+    properties.location = {::hipMemLocationTypeDevice, device};
+    if (auto error = checked(::hipMemPoolCreate(&pool, &properties))) return error;
+    std::uint64_t kept = UINT64_MAX;
+    const RuntimeError error =
+        checked(::hipMemPoolSetAttribute(pool, ::hipMemPoolAttrReleaseThreshold, &kept));
+    if (error) static_cast<void>(::hipMemPoolDestroy(pool));
     return error;
 }
 
 inline RuntimeError allocate_async(void** pointer, std::size_t bytes, Stream stream) {
-    return checked(OPS_GPU(MallocAsync)(pointer, bytes, stream));
+    static constinit std::array<std::atomic<::hipMemPool_t>, 256> pools{};
+    int device = 0;
+    if (auto error = current_device(device)) return error;
+    if (device >= std::ssize(pools)) return {"a call on a device past 255 needs a workspace"};
+    std::atomic<::hipMemPool_t>& pool = pools[static_cast<std::size_t>(device)];
+    if (pool == nullptr) {
+        const RuntimeError failed = beside_capture([&] {
+            ::hipMemPool_t made{}, none{};
+            if (auto error = create_pool(made, device)) return error;
+            const bool is_first = pool.compare_exchange_strong(none, made);
+            return is_first ? RuntimeError{} : checked(::hipMemPoolDestroy(made));
+        });
+        if (failed) return failed;
+    }
+    return checked(::hipMallocFromPoolAsync(pointer, bytes, pool, stream));
 }
+
+#else
+
+inline RuntimeError allocate_async(void** pointer, std::size_t bytes, Stream stream) {
+    return checked(::cudaMallocAsync(pointer, bytes, stream));
+}
+
+#endif
 
 inline RuntimeError release_async(void* pointer, Stream stream) {
     return checked(OPS_GPU(FreeAsync)(pointer, stream));
 }
 
-inline RuntimeError zero_async(void* pointer, std::size_t bytes, Stream stream) {
+/// The platform's memset, for comparisons and tests. Operations use `zero_async`.
+inline RuntimeError memset_zero(void* pointer, std::size_t bytes, Stream stream) {
     return checked(OPS_GPU(MemsetAsync)(pointer, 0, bytes, stream));
 }
 
@@ -111,8 +162,6 @@ inline RuntimeError device_name(std::string& name) {
     name = properties.name;
     return {};
 }
-
-inline RuntimeError current_device(int& device) { return checked(OPS_GPU(GetDevice)(&device)); }
 
 /// Such as "gfx942" or "sm_90".
 inline RuntimeError device_architecture(std::string& name, int device) {

@@ -94,7 +94,7 @@ inline RuntimeError release_async(void* pointer, Stream stream) {
     return {};
 }
 
-inline RuntimeError zero_async(void* pointer, std::size_t bytes, Stream /*stream*/) {
+inline RuntimeError memset_zero(void* pointer, std::size_t bytes, Stream /*stream*/) {
     return submit([=] {
         std::memset(pointer, 0, bytes);
         return RuntimeError{};

@@ -5,7 +5,7 @@
 //   copy_memory(to, from, bytes)                         in any direction; returns when done
 //   create_stream(&stream), destroy_stream(stream)
 //   detail::wait_for, may_be_capturing
-//   detail::allocate_async, release_async, zero_async, device_name, time_on_device, Graph
+//   detail::allocate_async, release_async, memset_zero, device_name, time_on_device, Graph
 //   detail::current_device, device_architecture, forget_last_error
 #pragma once
 

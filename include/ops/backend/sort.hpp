@@ -8,6 +8,7 @@
 
 #if defined(OPS_BACKEND_HIP)
 #include <rocprim/device/device_radix_sort.hpp>
+#include <rocprim/rocprim_version.hpp>
 #elif defined(OPS_BACKEND_CUDA)
 #include <cub/device/device_radix_sort.cuh>
 #else
@@ -22,9 +23,19 @@ RuntimeError call_platform_sort(void* scratch, std::size_t& bytes, const Word* f
                                 std::int64_t count, [[maybe_unused]] int first_bit,
                                 [[maybe_unused]] int last_bit, [[maybe_unused]] Stream stream) {
 #if defined(OPS_BACKEND_HIP)
-    return checked(::rocprim::radix_sort_keys(
-        scratch, bytes, from, to, static_cast<std::size_t>(count), static_cast<unsigned>(first_bit),
-        static_cast<unsigned>(last_bit), stream));
+    const auto sort = [&]<class Config>(Config /*unused*/) {
+        return checked(::rocprim::radix_sort_keys<Config>(
+            scratch, bytes, from, to, static_cast<std::size_t>(count),
+            static_cast<unsigned>(first_bit), static_cast<unsigned>(last_bit), stream));
+    };
+    // Past 2^20 words rocPRIM turns from merge sort to onesweep. That makes memsets, which must not
+    // be captured, and in older releases its blocks wait for each other without tickets.
+    using Default = ::rocprim::default_config;
+    if (ROCPRIM_VERSION >= 400200 && !may_be_capturing(stream)) return sort(Default{});
+    if (count > INT32_MAX) {
+        return {"2^31 ids or more are sorted only by ROCm 7.2 or later, and outside a capture"};
+    }
+    return sort(::rocprim::radix_sort_config<Default, Default, Default, INT32_MAX>{});
 #elif defined(OPS_BACKEND_CUDA)
     return checked(::cub::DeviceRadixSort::SortKeys(scratch, bytes, from, to, count, first_bit,
                                                     last_bit, stream));

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ops/core/zero.hpp"
 #include "ops/reduce/combine.hpp"
 #include "ops/reduce/cost.hpp"
 #include "ops/reduce/first_pass.hpp"

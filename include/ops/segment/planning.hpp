@@ -10,6 +10,7 @@
 #include "ops/backend/sort.hpp"
 #include "ops/core/for_each.hpp"
 #include "ops/core/pace.hpp"
+#include "ops/core/zero.hpp"
 #include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/order.hpp"
 #include "ops/segment/kernel/plan_copy.hpp"

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ops/core/zero.hpp"
 #include "ops/scan/cost.hpp"
 #include "ops/scan/kernel/carry_tree.hpp"
 #include "ops/scan/kernel/lookahead.hpp"

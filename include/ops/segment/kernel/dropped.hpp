@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "ops/core/zero.hpp"
 #include "ops/reduce/block_reduce.hpp"
 #include "ops/reduce/functors.hpp"
 #include "ops/segment/layout.hpp"

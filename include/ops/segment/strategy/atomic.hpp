@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ops/core/zero.hpp"
 #include "ops/reduce/combine.hpp"
 #include "ops/segment/kernel/scatter.hpp"
 #include "ops/segment/program.hpp"
