@@ -1,6 +1,12 @@
 # The package `ops_torch` is its Python files with libops beside them.
+if(OPS_BACKEND STREQUAL "hip")
+  set(rocm_record ${CMAKE_CURRENT_BINARY_DIR}/rocm_major.txt)
+  file(WRITE ${rocm_record} "${hip_VERSION_MAJOR}\n")
+endif()
+
 if(SKBUILD)
   install(FILES $<TARGET_FILE:ops_c> DESTINATION ops_torch RENAME libops.so COMPONENT wheel)
+  install(FILES ${rocm_record} DESTINATION ops_torch COMPONENT wheel)
 elseif(OPS_BUILD_PROGRAMS)
   # Links, so that the package can be imported from the build directory's python/.
   set(package ${CMAKE_CURRENT_BINARY_DIR}/ops_torch)
@@ -11,4 +17,5 @@ elseif(OPS_BUILD_PROGRAMS)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ops_torch/${module} ${package}/${module} SYMBOLIC)
   endforeach()
   file(CREATE_LINK ../../lib/libops.so ${package}/libops.so SYMBOLIC)
+  file(COPY ${rocm_record} DESTINATION ${package})
 endif()

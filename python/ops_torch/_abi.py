@@ -16,6 +16,20 @@ from pathlib import Path
 
 import torch  # before libops, which then finds torch's HIP runtime loaded
 
+
+def _check_rocm() -> None:
+    """Under another major version, libops would find no HIP runtime, or one that is not torch's."""
+    record = Path(__file__).with_name("rocm_major.txt")
+    if torch.version.hip and record.exists():
+        ours, theirs = record.read_text().strip(), torch.version.hip.partition(".")[0]
+        if ours != theirs:
+            raise ImportError(
+                f"this ops_torch is built for ROCm {ours}, but torch is built for ROCm {theirs}: "
+                f"build ops_torch again with ROCm {theirs}, or install a torch for ROCm {ours}"
+            )
+
+
+_check_rocm()
 libops = ctypes.CDLL(str(Path(__file__).with_name("libops.so")))
 for _name in ("ops_version", "ops_backend", "ops_last_error", "ops_last_instance"):
     getattr(libops, _name).restype = c_char_p

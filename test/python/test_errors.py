@@ -1,4 +1,7 @@
 import math
+import runpy
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -110,3 +113,16 @@ def test_a_tensor_on_another_device():
         ops.sum(torch.ones(3))
     with pytest.raises(RuntimeError, match="one is on cpu"):
         ops.unsorted_segment_sum(torch.ones(3, device=DEVICE), torch.arange(3), 3)
+
+
+def test_a_build_for_another_rocm_says_so(tmp_path, monkeypatch):
+    loader = shutil.copy(Path(ops.__file__).with_name("_abi.py"), tmp_path)
+    (tmp_path / "libops.so").symlink_to(Path(ops.__file__).with_name("libops.so"))
+    (tmp_path / "rocm_major.txt").write_text("6\n")
+    monkeypatch.setattr(torch.version, "hip", "6.4.43484-123eb5128")
+    assert runpy.run_path(loader)["libops"].ops_version().decode() == ops.__version__
+
+    (tmp_path / "libops.so").unlink()  # which would not load
+    monkeypatch.setattr(torch.version, "hip", "7.2.26015")
+    with pytest.raises(ImportError, match="built for ROCm 6, but torch is built for ROCm 7"):
+        runpy.run_path(loader)
