@@ -11,6 +11,7 @@ option(OPS_BUILD_PROGRAMS "Build the profiler, benchmark and examples" ${PROJECT
 option(OPS_BUILD_TESTS "Build the tests too" ON)
 option(OPS_BUILD_C "Build and install libops even without the programs" OFF)
 option(OPS_UNITY_BUILD "Compile each program's plain C++ as one file, for a quicker clean build" OFF)
+option(OPS_EMULATED "Link the stand-in for HIP's runtime, which interprets the kernels" OFF)
 if(OPS_BUILD_PROGRAMS)
   set(OPS_BUILD_C ON)
 endif()
@@ -30,6 +31,10 @@ foreach(language IN ITEMS C CXX CUDA HIP)
 endforeach()
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(cmake/Warnings.cmake)
+
+if(OPS_EMULATED)
+  add_subdirectory(test/emulator)
+endif()
 
 # A client that links ops::c gets it built either way.
 if(OPS_BUILD_C)

@@ -17,6 +17,7 @@
 #include "ops/profile/timing.hpp"
 #include "profiler/program.hpp"
 #include "profiler/report.hpp"
+#include "src/hardware.hpp"
 
 namespace ops::benchmark {
 namespace {
@@ -150,7 +151,7 @@ int run(int argc, char** argv) {
         fmt::print("{}\n", list_targets(targets, dtypes));
     } else if (options.calls) {
         fmt::print("{}", list_calls(targets, dtypes));
-    } else if (backend == Backend::host) {
+    } else if (!on_gpu) {
         throw std::runtime_error("the targets are for a GPU build");
     } else if (options.yardsticks) {
         fmt::print("{}\n", list_yardsticks());

@@ -7,6 +7,8 @@ add_library(ops_profile STATIC device_tensor.cpp error.c timing.cpp verify.cpp w
 add_library(ops::profile ALIAS ops_profile)
 ops_kernel_sources(device_tensor.cpp)
 target_link_libraries(ops_profile PUBLIC ops::ops PRIVATE $<BUILD_INTERFACE:ops_warnings>)
+target_include_directories(ops_profile PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(ops_profile PRIVATE $<$<BOOL:${OPS_EMULATED}>:OPS_EMULATED>)
 set_target_properties(ops_profile PROPERTIES EXPORT_NAME profile UNITY_BUILD ${OPS_UNITY_BUILD})
 install(TARGETS ops_profile EXPORT ops-targets)
 

@@ -16,6 +16,7 @@
 #include "profiler/program.hpp"
 #include "profiler/report.hpp"
 #include "profiler/save.hpp"
+#include "src/hardware.hpp"
 #include "src/tuning/file.hpp"
 #include "src/tuning/log.hpp"
 
@@ -73,7 +74,7 @@ class Replay {
         const std::string device = device_name();
         architecture_ = current_architecture();
         fmt::print("Timing on {}, for {}{}\n", device, architecture_,
-                   backend == Backend::host ? "; these are not GPU times" : "");
+                   on_gpu ? "" : "; these are not GPU times");
         for (std::size_t i = 0; i < problems_.size(); ++i) {
             fmt::print("[{}/{}] {}\n", i + 1, problems_.size(), problems_[i].key);
             flush_output();

@@ -15,6 +15,7 @@
 
 #include "ops/profile/timing.hpp"
 #include "profiler/snippet.hpp"
+#include "src/hardware.hpp"
 
 namespace ops::profiler {
 namespace {
@@ -56,7 +57,7 @@ void print_report(const Case& which, const Workload& workload,
                   const std::vector<Measurement>& results) {
     fmt::print("{}\n{:.1f} MB moved on {}", command_line(which), workload.bytes / 1e6,
                device_name());
-    if (backend == Backend::host) {
+    if (!on_gpu) {
         fmt::print("; these are not GPU times");
     } else if (is_memory_bound(workload.bytes)) {
         fmt::print("; a copy runs at {:.0f} GB/s", copy_speed() / 1e9);

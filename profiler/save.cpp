@@ -8,6 +8,7 @@
 
 #include "ops/backend/runtime.hpp"
 #include "ops/core/status.hpp"
+#include "src/hardware.hpp"
 #include "src/tuning/file.hpp"
 
 namespace ops::profiler {
@@ -54,10 +55,8 @@ void replace(const fs::path& target, const tuning::File& draft, const std::strin
 
 std::string current_architecture() {
     int device = 0;
-    std::string name;
     throw_on_error(detail::current_device(device));
-    throw_on_error(detail::device_architecture(name, device));
-    return name;
+    return architecture_of(device);
 }
 
 void check_destination(const fs::path& path) {

@@ -7,11 +7,11 @@
 #include <exception>
 
 #include "ops/profile/device_tensor.hpp"
+#include "src/hardware.hpp"
 
 namespace ops::profiler {
 namespace {
 
-constexpr bool on_gpu = backend != Backend::host;
 constexpr int replays = on_gpu ? 9 : 3;
 
 class OwnedStream {
@@ -113,8 +113,10 @@ double copy_speed() {
 }
 
 double fill_speed() {
+    // On HIP no memset is ever captured.
     static const double fastest =
-        std::max(best_speed(1, zero_vectors), best_speed(1, detail::zero_async));
+        std::max(best_speed(1, zero_vectors),
+                 backend == Backend::hip ? 0 : best_speed(1, detail::memset_zero));
     return fastest;
 }
 

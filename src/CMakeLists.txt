@@ -50,7 +50,7 @@ target_compile_definitions(ops_instance_objects PRIVATE OPS_PRECOMPILED OPS_KERN
 # An archive, because objects do not pass through a static library to its users.
 add_library(ops_instance_archive STATIC $<TARGET_OBJECTS:ops_instance_objects>)
 target_link_libraries(ops_instances INTERFACE ops_instance_archive ops::ops)
-target_compile_definitions(ops_instances INTERFACE OPS_PRECOMPILED)
+target_compile_definitions(ops_instances INTERFACE OPS_PRECOMPILED $<$<BOOL:${OPS_EMULATED}>:OPS_EMULATED>)
 target_include_directories(ops_instances INTERFACE ${PROJECT_SOURCE_DIR})
 
 # What libops and the profiler share: the table of operations, a call as a command line, and the files that hold those.

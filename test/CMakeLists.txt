@@ -89,7 +89,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # These want a GPU to themselves: they fill its memory, or keep it busy.
-if(NOT OPS_BACKEND STREQUAL "host")
+if(NOT OPS_BACKEND STREQUAL "host" AND NOT OPS_EMULATED)
   add_test(NAME huge_tensors COMMAND ops_tests --gtest_filter=HugeTensor.*)
   add_test(NAME reliability COMMAND ops_tests --gtest_filter=Reliability*)
   set_tests_properties(huge_tensors reliability PROPERTIES RUN_SERIAL ON)
@@ -103,11 +103,28 @@ foreach(shard RANGE 7)
     ENVIRONMENT "GTEST_TOTAL_SHARDS=8;GTEST_SHARD_INDEX=${shard}")
 endforeach()
 
+if(OPS_BACKEND STREQUAL "hip")
+  list(GET CMAKE_HIP_ARCHITECTURES 0 target)
+  separate_arguments(flags UNIX_COMMAND "${CMAKE_HIP_FLAGS}")
+  add_test(NAME hip_types COMMAND ${CMAKE_HIP_COMPILER} ${flags} -std=c++20 -x hip -fsyntax-only
+    --offload-arch=${target} -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/backend/hip_types.cpp)
+endif()
+
+if(OPS_EMULATED)
+  set(sources emulator/arithmetic_test.cpp emulator/faults_test.cpp)
+  ops_kernel_sources(${sources})
+  add_executable(ops_emulator_tests ${sources})
+  target_include_directories(ops_emulator_tests PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(ops_emulator_tests PRIVATE ops::ops ops_warnings GTest::gtest_main)
+  add_test(NAME emulator COMMAND ops_emulator_tests)
+endif()
+
 foreach(example IN ITEMS band_matrix classifier_metrics cox_regression focal_loss neighbour_aggregation)
   add_test(NAME example.${example} COMMAND ${example})
 endforeach()
 add_test(NAME profiler.command_line COMMAND ${CMAKE_COMMAND}
-  -DPROFILER=$<TARGET_FILE:ops_profiler> -DBACKEND=${OPS_BACKEND} -DC_COMPILER=${CMAKE_C_COMPILER}
+  -DPROFILER=$<TARGET_FILE:ops_profiler> -DBACKEND=${OPS_BACKEND} -DEMULATED=${OPS_EMULATED}
+  -DC_COMPILER=${CMAKE_C_COMPILER}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/profiler/cli_test.cmake)
 
 add_subdirectory(c)

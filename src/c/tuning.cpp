@@ -16,6 +16,7 @@
 
 #include "src/c/boundary.hpp"
 #include "src/case/canonical.hpp"
+#include "src/hardware.hpp"
 #include "src/tuning/log.hpp"
 #include "src/tuning/picks.hpp"
 
@@ -177,8 +178,7 @@ class Watcher {
 
     const tuning::Picks& picks_for(int device) {
         if (const auto known = picks_.find(device); known != picks_.end()) return *known->second;
-        std::string architecture;
-        throw_on_error(detail::device_architecture(architecture, device));
+        const std::string architecture = architecture_of(device);
         const auto [found, is_missing] = tuning_.try_emplace(architecture);
         if (is_missing) {
             warn(source_ + " has no picks for " + architecture + "; using the defaults");

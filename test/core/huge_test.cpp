@@ -13,6 +13,7 @@
 #include "ops/ops.hpp"
 #include "ops/profile/error.h"
 #include "profiler/subject.hpp"
+#include "src/hardware.hpp"
 #include "test/support/generator.hpp"
 
 namespace ops::test {
@@ -23,7 +24,7 @@ constexpr std::int64_t past = (std::int64_t{1} << 32) + (1 << 20);
 class HugeTensor : public testing::Test {
   protected:
     void SetUp() override {
-        if (backend == Backend::host || !is_built(OPS_BF16)) GTEST_SKIP() << "needs bf16 on a GPU";
+        if (!on_gpu || !is_built(OPS_BF16)) GTEST_SKIP() << "needs bf16 on a GPU";
         void* room = nullptr;
         if (allocate(&room, 28'000'000'000)) GTEST_SKIP() << "needs 28 GB of device memory";
         throw_on_error(release(room));
@@ -158,7 +159,7 @@ TEST_F(HugeTensor, SegmentsOfManyIds) {
 #if defined(OPS_WITH_BF16)
 TEST_F(HugeTensor, ReductionsOfOneLine) {
     const DeviceBuffer<bfloat16> input(past);
-    throw_on_error(detail::zero_async(input.data(), input.size() * sizeof(bfloat16), {}));
+    throw_on_error(detail::memset_zero(input.data(), input.size() * sizeof(bfloat16), {}));
     const auto three = convert<bfloat16>(3.0F);
     for (const std::int64_t at : {past - 1, past - 77'777}) {
         throw_on_error(copy_memory(input.data() + at, &three, sizeof three));

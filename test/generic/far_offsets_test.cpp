@@ -1,10 +1,11 @@
-// Offsets past 2^32 elements on the host backend, in address space of which little is touched.
+// Offsets past 2^32 elements without a GPU, in address space of which little is touched.
 #include <sys/mman.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 
+#include "src/hardware.hpp"
 #include "test/support/trial.hpp"
 
 namespace ops::test {
@@ -17,9 +18,18 @@ class AddressSpace {
     explicit AddressSpace(std::size_t size)
         : bytes(size),
           data(::mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {}
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
+#if defined(OPS_EMULATED)
+        EXPECT_EQ(::hipHostRegister(data, bytes, 0), hipSuccess);
+#endif
+    }
     AddressSpace(AddressSpace&&) = delete;
-    ~AddressSpace() { ::munmap(data, bytes); }
+    ~AddressSpace() {
+#if defined(OPS_EMULATED)
+        EXPECT_EQ(::hipHostUnregister(data), hipSuccess);
+#endif
+        ::munmap(data, bytes);
+    }
 
     std::size_t bytes;
     void* data;
@@ -62,9 +72,8 @@ TEST_P(FarOffsets, AreReachedByEveryInstance) {
 // A GPU has test/core/huge_test.cpp.
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(FarOffsets);
 INSTANTIATE_TEST_SUITE_P(, FarOffsets,
-                         testing::ValuesIn(backend == Backend::host
-                                               ? variants_in({OPS_F32, OPS_BF16, OPS_I32})
-                                               : std::vector<Variant>{}),
+                         testing::ValuesIn(on_gpu ? std::vector<Variant>{}
+                                                  : variants_in({OPS_F32, OPS_BF16, OPS_I32})),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "test/generic/kernels.hpp"
 
 #include "ops/core/for_each.hpp"
+#include "src/hardware.hpp"
 
 namespace ops::test {
 namespace {
-
-constexpr bool on_gpu = backend != Backend::host;
 
 struct CompareAndPoison {
     std::byte* result;

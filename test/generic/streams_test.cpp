@@ -8,14 +8,14 @@
 #include <latch>
 #include <vector>
 
+#include "src/hardware.hpp"
 #include "test/generic/job.hpp"
 #include "test/generic/kernels.hpp"
 
 namespace ops::test {
 namespace {
 
-// The host backend does all work at once, but draws a new order of blocks for each launch.
-constexpr bool on_gpu = backend != Backend::host;
+// Fibers and the interpreter do all work at once, but shuffle each launch anew.
 constexpr std::int64_t scale = on_gpu ? 16 : 1;
 
 /// Keeps a stream of its own busy for as long as it lives.
@@ -60,7 +60,7 @@ class ReliabilityUnderLoad : public testing::TestWithParam<Variant> {};
 
 TEST_P(ReliabilityUnderLoad, RepeatsHaveEqualBits) {
     const DeviceBuffer<std::uint64_t> words(on_gpu ? 1 << 25 : 64);  // far more than the L2 cache
-    throw_on_error(detail::zero_async(words.data(), words.size() * sizeof(std::uint64_t), {}));
+    throw_on_error(detail::memset_zero(words.data(), words.size() * sizeof(std::uint64_t), {}));
     for_each_instance(scaled_cases(GetParam(), scale), [&](const Job& job, const auto& instance) {
         job.enqueue(instance, Scratch::given);
         job.expect_right(1 << 16);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "src/hardware.hpp"
 #include "test/support/trial.hpp"
 
 namespace ops::test {
@@ -24,8 +25,8 @@ TEST(LossValues, EveryLogitUpToUnderflowKeepsItsDigits) {
 
 // Only with so many elements does a thread get more than one vector.
 TEST(LossValues, WithEnoughToFillTheTiles) {
-    const int rows = backend == Backend::host ? 11'000 : 50'000;
-    for (const ops_dtype dtype : backend == Backend::host ? std::vector{OPS_F32} : built_floats()) {
+    const int rows = on_gpu ? 50'000 : 11'000;
+    for (const ops_dtype dtype : on_gpu ? built_floats() : std::vector{OPS_F32}) {
         for (Case call : {Case(passes[0], {rows, 99}, "--reduction none"),
                           Case(passes[1], {rows, 99}, "--reduction none"),
                           Case(passes[0], {rows, 99}, "--reduction none --weight classes")}) {

@@ -4,6 +4,12 @@ set(work ${CMAKE_CURRENT_BINARY_DIR})
 set(kernel_compiler ${CMAKE_${OPS_KERNEL_LANGUAGE}_COMPILER})
 set(kernel_flags ${CMAKE_${OPS_KERNEL_LANGUAGE}_FLAGS})
 set(architectures ${CMAKE_${OPS_KERNEL_LANGUAGE}_ARCHITECTURES})
+if(OPS_EMULATED)
+  list(GET architectures 0 architectures)
+  set(runtime_folder ${PROJECT_BINARY_DIR}/test/emulator)
+  set(emulation "-DOPS_ROCM=${OPS_ROCM}" -DOPS_HIP_RUNTIME=amdhip64 -DCMAKE_HIP_ARCHITECTURES=${architectures}
+    -DCMAKE_BUILD_TYPE=Release)
+endif()
 configure_file(settings.cmake.in settings.cmake @ONLY)
 
 function(add_step name step example)
@@ -39,6 +45,12 @@ add_client(archive plain_c ${grouped})
 add_client(headers_only block_scan ${packed})
 add_client(fetched block_scan ${packed})
 add_client(bare block_scan ${packed})
+
+if(OPS_EMULATED)
+  get_directory_property(tests TESTS)
+  set_tests_properties(${tests} PROPERTIES
+    ENVIRONMENT "LIBRARY_PATH=${runtime_folder};LD_LIBRARY_PATH=${runtime_folder}")
+endif()
 
 if(OPS_PYTHON)
   add_step(package.build.wheel wheel ops_torch)

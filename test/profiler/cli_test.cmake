@@ -24,7 +24,7 @@ expect(success "logcumsumexp_backward.*dim = 0, .exclusive = true, .reverse = tr
   ${small} --verify --backward --dim 0 --exclusive --reverse --instance strided)
 expect(success "--strides -1,6 --output-strides 64,1 --misalign 3"
   ${small} --verify --strides=-1,6 --output-strides 64,1 --misalign 3)
-if(BACKEND STREQUAL "host")
+if(BACKEND STREQUAL "host" OR EMULATED)
   expect(success "not GPU times" ${small})
 endif()
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ops/reduce.hpp"
+#include "src/hardware.hpp"
 #include "test/support/trial.hpp"
 
 namespace ops::test {
@@ -99,7 +100,7 @@ TEST(ReduceValues, TheLargestMagnitudeSaturates) {
 
 // The input is one broadcast value. On a GPU the line has 2^28 steps.
 TEST(ReduceValues, ALongSumDoesNotDrift) {
-    const std::int64_t length = 1 << (backend == Backend::host ? 21 : 28);
+    const std::int64_t length = 1 << (on_gpu ? 28 : 21);
     const DeviceBuffer<float> x(std::vector(4096, 0.1F));
     const DeviceBuffer<float> y(1);
     for (const std::int64_t stride : {0, 1}) {

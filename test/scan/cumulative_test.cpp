@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "ops/scan.hpp"
+#include "src/hardware.hpp"
 #include "test/support/trial.hpp"
 
 namespace ops::test {
@@ -31,7 +32,7 @@ TEST(Cumulative, EachOneCallFunction) {
 }
 
 TEST(Cumulative, ALongSumDoesNotDrift) {
-    constexpr std::int64_t length = 1 << (backend == Backend::host ? 20 : 24);
+    constexpr std::int64_t length = 1 << (on_gpu ? 24 : 20);
     check_instances({{"cumsum", {length}}, {{"x", {0.1}}}});
     check_instances({{"cumsum", {length / 16, 16}, "--dim 0"}, {{"x", {0.1}}}});
 }

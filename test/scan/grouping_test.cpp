@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "src/hardware.hpp"
 #include "test/support/trial.hpp"
 
 namespace ops::test {
@@ -160,7 +161,7 @@ TEST(RunningSum, OfProbabilitiesNeverFalls) {
 
 // A walk regroups its carry every few tiles, and a tree of carries gains levels.
 TEST(RunningSum, NeverFallsOverManyTiles) {
-    constexpr std::size_t count = backend == Backend::host ? 600'000 : 1 << 23;
+    constexpr std::size_t count = on_gpu ? 1 << 23 : 600'000;
     expect_monotone(random_probabilities(count), 32, true, false);
 }
 

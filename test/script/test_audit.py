@@ -1,6 +1,6 @@
 """script/audit, on small builds of audited.cpp.
 
-They borrow the compiler and flags of a configured HIP build: OPS_HIP_BUILD, or else build/hip.
+They borrow the compiler and flags of a configured HIP build: OPS_HIP_BUILD, or else build/emulated.
 """
 
 import json
@@ -20,7 +20,7 @@ TARGETS = ["gfx942", "gfx1201"]
 
 def configure(build: Path, *flags: str) -> list[str]:
     """Makes `build` a build of audited.cpp, and returns the command that compiles it."""
-    lender = Path(os.environ.get("OPS_HIP_BUILD", ROOT / "build/hip"))
+    lender = Path(os.environ.get("OPS_HIP_BUILD", ROOT / "build/emulated"))
     entries = json.loads((lender / "compile_commands.json").read_text())
     words = next(shlex.split(e["command"]) for e in entries if "instance_objects" in e["command"])
     command = [word for word in words[: words.index("-o")] if "--offload-arch" not in word]

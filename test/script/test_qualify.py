@@ -40,7 +40,7 @@ class Checkout:
         for name, body in TOOLS.items():
             self.stand_in(f"tools/{name}", body)
         self.stand_in("script/audit", AUDIT)
-        for preset in ("hip", "cuda", "host"):
+        for preset in ("hip", "cuda", "host", "emulated"):
             self.stand_in(f"build/{preset}/bin/ops_profiler", PROFILER)
             self.stand_in(f"build/{preset}/bin/ops_benchmark", BENCHMARK)
             self.stand_in(f"build/{preset}/Testing/Temporary/LastTest.log", "")
@@ -123,6 +123,26 @@ def test_the_host_tunes_only_a_given_log(
     assert checkout.qualify("host", *arguments).returncode == 0
     assert checkout.outcomes() == passed_but(audit="skipped", tuning=tuning, benchmark="skipped")
     assert "No GPU is used" in checkout.report()
+
+
+def test_the_interpreter_tests_each_target_and_claims_no_speed(checkout: Checkout) -> None:
+    checkout.stand_in("script/fetch_rocm", "echo rocm")
+    checkout.stand_in("rocm/versions.txt", "libamdhip64-dev 7.2.4")
+    checkout.stand_in("build/emulated/CMakeCache.txt", "CMAKE_HIP_ARCHITECTURES:STRING=gfx1;gfx2")
+    checkout.stand_in("test/emulator/calls.txt", "ops_profiler amax --shape 4")
+    checkout.stand_in("tools/ctest", 'echo "tested $OPS_EMULATED_TARGET"')
+    assert checkout.qualify("emulated").returncode == 0
+    assert checkout.outcomes() == passed_but(benchmark="skipped")
+    tests = (checkout.output / "tests.log").read_text()
+    assert re.findall("tested (.*)", tests) == ["gfx1", "gfx2"]
+    for text in ("never on a card", "libamdhip64-dev 7.2.4", "tuned ops_profiler amax"):
+        assert text in checkout.report()
+
+
+def test_a_toolchain_that_cannot_be_fetched_fails_the_setup(checkout: Checkout) -> None:
+    checkout.stand_in("script/fetch_rocm", "exit 1")
+    assert checkout.qualify("emulated").returncode == 1
+    assert list(checkout.outcomes().values()) == ["failed", *["not run"] * 5]
 
 
 @pytest.mark.parametrize(

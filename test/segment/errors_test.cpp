@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ops/segment.hpp"
+#include "src/hardware.hpp"
 #include "test/support/trial.hpp"
 
 namespace ops::test {
@@ -178,7 +179,7 @@ TEST_F(Counts, TheFirstErrorWinsAndStopsOneCallOfAnyThread) {
 }
 
 TEST_F(Counts, AnErrorIsReturnedOnceThoughItsKernelRunsOn) {
-    if (backend == Backend::host) GTEST_SKIP() << "on the host a call returns its own error";
+    if (!on_gpu) GTEST_SKIP() << "only on a GPU does a kernel outlast its launch";
     const DeviceBuffer<std::int32_t> id(Names{9});
     const DeviceBuffer<float> data(1);
     const GuardedTensor sums(OPS_F32, {2});

@@ -10,6 +10,7 @@
 #include <gtest/gtest.h>
 
 #include "ops/ops.hpp"
+#include "test/generic/job.hpp"
 
 namespace ops::test {
 namespace {
@@ -32,12 +33,26 @@ Words expected_plan(const Words& ids, std::int64_t segments) {
 }
 
 /// The starts and the words.
-Words plan_by(const char* instance, const Words& ids, std::int64_t segments) {
+Words plan_by(const char* instance, const Words& ids, std::int64_t segments,
+              bool captures = false) {
     const DeviceBuffer<std::int64_t> given(ids);
     const std::int64_t length = segment_plan_length(std::ssize(ids), segments);
     const DeviceBuffer<std::int64_t> plan(Words(static_cast<std::size_t>(length), -1));
-    throw_on_error(plan_segments(TensorView{given.data(), {ids.size()}}, segments,
-                                 TensorView{plan.data(), {length}}, {.instance = instance}));
+    const OwnStream stream;
+    const auto enqueue = [&] {
+        EXPECT_TRUE(plan_segments(TensorView{given.data(), {ids.size()}}, segments,
+                                  TensorView{plan.data(), {length}},
+                                  {.stream = stream.handle, .instance = instance})
+                        .ok());
+    };
+    detail::Graph graph;
+    if (captures) {
+        throw_on_error(graph.capture(stream.handle, enqueue));
+        throw_on_error(graph.replay(stream.handle));
+    } else {
+        enqueue();
+    }
+    throw_on_error(synchronize(stream.handle));
     const Words all = plan.to_host();
     return {all.end() - (segments + 1 + std::ssize(ids)), all.end()};
 }
@@ -54,6 +69,22 @@ TEST(SegmentPlanInstances, AgreeWithAStableSort) {
         for (const char* instance : {"sort", "count"}) {
             EXPECT_EQ(plan_by(instance, ids, segments), expected_plan(ids, segments))
                 << instance << ": " << rows << " ids into " << segments;
+        }
+    }
+}
+
+// rocPRIM sorts in one block, by merging and by onesweep, which it must not use in a capture.
+TEST(SegmentPlanInstances, SortByEachOfThePlatformsAlgorithms) {
+    constexpr std::int64_t segments = 1000;
+    std::mt19937 random(2);
+    for (const std::size_t rows : {200U, 20'000U, 300'000U, (1U << 20) + 77}) {
+        Words ids(rows);
+        std::uniform_int_distribution<std::int64_t> draw(0, segments);
+        std::ranges::generate(ids, [&] { return draw(random); });
+        const Words expected = expected_plan(ids, segments);
+        EXPECT_TRUE(plan_by("sort", ids, segments) == expected) << rows << " ids";
+        if (rows > 1 << 20) {
+            EXPECT_TRUE(plan_by("sort", ids, segments, true) == expected);
         }
     }
 }

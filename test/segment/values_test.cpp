@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ops/segment.hpp"
+#include "src/hardware.hpp"
 #include "test/support/trial.hpp"
 
 namespace ops::test {
@@ -41,7 +42,7 @@ TEST(SegmentValues, WithNoSegmentsOrNoSources) {
 
 // A running f32 sum of these is off by percents.
 TEST(SegmentValues, ALongSegmentKeepsTheBound) {
-    const std::int64_t count = backend == Backend::host ? 1 << 19 : 1 << 28;
+    const std::int64_t count = on_gpu ? 1 << 28 : 1 << 19;
     const DeviceBuffer<float> tenth(std::vector{0.1F});
     const DeviceBuffer<std::int32_t> id(std::vector{0});
     const DeviceBuffer<float> total(1);

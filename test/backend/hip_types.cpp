@@ -1,5 +1,4 @@
-// A client of every family, with the types of HIP 6 that CI's headers lack. docs/amd.md gives the
-// command that compiles it.
+// A client of every family with HIP's own 16-bit types. It is only compiled.
 #include <cstdint>
 
 #include <hip/hip_bf16.h>
