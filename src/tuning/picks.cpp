@@ -108,19 +108,18 @@ Tuning read_tuning(const std::filesystem::path& path) try {
 }
 
 std::string tuning_text(const Tuning& tuning) {
-    using Json = nlohmann::json;
-    Json architectures = Json::object();
+    nlohmann::json architectures = nlohmann::json::object();
     for (const auto& [architecture, picks] : tuning) {
-        Json& problems = architectures[architecture] = Json::object();
+        nlohmann::json& problems = architectures[architecture] = nlohmann::json::object();
         for (const auto& [problem, picked] : picks) {
-            Json& entry = problems[problem];
+            nlohmann::json& entry = problems[problem];
             entry["instance"] = picked.instance;
             if (picked.nondeterministic != picked.instance) {
                 entry["nondeterministic"] = picked.nondeterministic;
             }
         }
     }
-    return Json{{"format", format}, {"architectures", architectures}}.dump(2) + "\n";
+    return nlohmann::json{{"format", format}, {"architectures", architectures}}.dump(2) + "\n";
 }
 
 }  // namespace ops::tuning

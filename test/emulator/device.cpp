@@ -17,12 +17,9 @@ bool has_bit(u32 word, int bit) { return (word >> bit & 1) != 0; }
 
 // Bits of the descriptor's `properties`.
 constexpr int wants_scratch_resource = 0, wants_packet = 1, wants_queue = 2, wants_kernarg = 3;
-constexpr int is_wave32 = 10, has_dynamic_stack = 11;
+constexpr int is_wave32 = 10;
 
 void check(const KernelDescriptor& descriptor, const Target& target) {
-    if (descriptor.scratch_bytes != 0 || has_bit(descriptor.properties, has_dynamic_stack)) {
-        fail("it uses scratch memory");
-    }
     if (has_bit(descriptor.properties, wants_queue) || descriptor.preloaded_arguments != 0) {
         fail("it wants registers that the interpreter does not set");
     }

@@ -14,8 +14,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 AUDIT = ROOT / "script/audit"
-# One for each wave size, and for each spelling of the loads.
-TARGETS = ["gfx942", "gfx1201"]
+# One for each wave size, and for each spelling of the loads and of scratch accesses.
+TARGETS = ["gfx90a", "gfx942", "gfx1201"]
 
 
 def configure(build: Path, *flags: str) -> list[str]:
@@ -91,8 +91,8 @@ def test_fails_on_a_kernel_that_a_target_lacks(faulty: subprocess.CompletedProce
 
 
 def test_fails_on_a_missing_target(sound: Path) -> None:
-    result = audit(sound, "--require", "gfx90a")
-    assert (result.returncode, result.stderr) == (1, "audit: no build holds gfx90a\n")
+    result = audit(sound, "--require", "gfx1100")
+    assert (result.returncode, result.stderr) == (1, "audit: no build holds gfx1100\n")
 
 
 def test_refuses_what_it_cannot_read(tmp_path: Path) -> None:

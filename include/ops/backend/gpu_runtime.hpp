@@ -145,7 +145,7 @@ inline RuntimeError release_async(void* pointer, Stream stream) {
     return checked(OPS_GPU(FreeAsync)(pointer, stream));
 }
 
-/// The platform's memset, for comparisons and tests. Operations use `zero_async`.
+/// The platform's memset. Operations use `zero_async`, which is safe in a capture.
 inline RuntimeError memset_zero(void* pointer, std::size_t bytes, Stream stream) {
     return checked(OPS_GPU(MemsetAsync)(pointer, 0, bytes, stream));
 }

@@ -1,4 +1,4 @@
-// Zeroes device memory by a kernel. ROCm 7.0 replays a captured memset with the wrong value.
+// Zeroes device memory. On HIP a kernel does: ROCm 7.0 replays a captured memset wrongly.
 #pragma once
 
 #include <cstddef>
@@ -18,8 +18,12 @@ struct ZeroWord {
 /// `data` and `bytes` are multiples of the size of a word.
 template <class Word = std::uint32_t>
 RuntimeError zero_async(void* data, std::size_t bytes, Stream stream) {
-    return for_each<8>(static_cast<std::int64_t>(bytes / sizeof(Word)),
-                       ZeroWord<Word>{static_cast<Word*>(data)}, stream);
+    if constexpr (backend == Backend::hip) {
+        return for_each<8>(static_cast<std::int64_t>(bytes / sizeof(Word)),
+                           ZeroWord<Word>{static_cast<Word*>(data)}, stream);
+    } else {
+        return memset_zero(data, bytes, stream);
+    }
 }
 
 }  // namespace ops::detail
