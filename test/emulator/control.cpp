@@ -6,36 +6,45 @@ namespace ops::emulator {
 namespace {
 
 template <auto Condition>
-constexpr Definition branch{[](Wave& wave, const Instruction& instruction) {
-                                if (Condition(wave))
-                                    wave.pc += 4 * static_cast<i16>(instruction.operands[0].value);
-                            },
-                            Definition::scalar};
+constexpr Definition branch{
+    [](Wave& wave, const Instruction& instruction) {
+        if (Condition(wave)) {
+            wave.pc += 4 * static_cast<i16>(instruction.operands[0].value);
+        }
+    },
+    Definition::scalar,
+};
 
 template <auto Combine>
-constexpr Definition save_exec{[](Wave& wave, const Instruction& instruction) {
-                                   const Operand& source = instruction.operands[1];
-                                   const u64 old = wave.exec();
-                                   const u64 lanes = wave.size == 64
-                                                         ? wave.read_scalar<u64>(source)
-                                                         : wave.read_scalar<u32>(source);
-                                   wave.set_mask(reg::exec, Combine(lanes, old));
-                                   wave.set_mask(instruction.operands[0].first, old);
-                                   wave.scc = wave.exec() != 0;
-                               },
-                               Definition::scalar};
+constexpr Definition save_exec{
+    [](Wave& wave, const Instruction& instruction) {
+        const Operand& source = instruction.operands[1];
+        const u64 old = wave.exec();
+        const u64 lanes =
+            wave.size == 64 ? wave.read_scalar<u64>(source) : wave.read_scalar<u32>(source);
+        wave.set_mask(reg::exec, Combine(lanes, old));
+        wave.set_mask(instruction.operands[0].first, old);
+        wave.scc = wave.exec() != 0;
+    },
+    Definition::scalar,
+};
 
 template <Wave::State State>
-constexpr Definition enter{[](Wave& wave, const Instruction& /*unused*/) { wave.state = State; },
-                           Definition::hint};
+constexpr Definition enter{
+    [](Wave& wave, const Instruction& /*unused*/) { wave.state = State; },
+    Definition::hint,
+};
 
 template <Counter Wave::* Which>
-constexpr Definition wait_on{[](Wave& wave, const Instruction& instruction) {
-                                 const u64 left = instruction.operands[0].value;
-                                 if (Which != &Wave::scalar_loads || left == 0)
-                                     (wave.*Which).wait(left);
-                             },
-                             Definition::wait};
+constexpr Definition wait_on{
+    [](Wave& wave, const Instruction& instruction) {
+        const u64 left = instruction.operands[0].value;
+        if (Which != &Wave::scalar_loads || left == 0) {
+            (wave.*Which).wait(left);
+        }
+    },
+    Definition::wait,
+};
 
 void wait_on_gfx9_and_gfx11(Wave& wave, const Instruction& instruction) {
     wave.vector_loads.wait(instruction.vmcnt);

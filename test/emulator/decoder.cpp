@@ -63,8 +63,9 @@ void select_fields(Syntax& syntax, const Definition& definition, const Target& t
     }
     if (const auto field = syntax.take("dst_sel")) select_field(result, *field);
     if (const auto field = syntax.take("src0_sel")) select_field(operands[first_source], *field);
-    if (const auto field = syntax.take("src1_sel"))
+    if (const auto field = syntax.take("src1_sel")) {
         select_field(operands[first_source + 1], *field);
+    }
     if (const auto others = syntax.take("dst_unused")) {
         if (*others == "UNUSED_SEXT") fail("a sign-extended result is not defined");
         result.preserves = *others == "UNUSED_PRESERVE";
@@ -234,8 +235,9 @@ Instruction parse(std::string_view text, const Target& target) {
                     target);
     }
     const Syntax syntax(text);
-    if (syntax.name.starts_with("v_pk_"))
+    if (syntax.name.starts_with("v_pk_")) {
         return pair({unpack(syntax, 0), unpack(syntax, 1)}, target);
+    }
     return single(syntax, target);
 }
 

@@ -36,8 +36,9 @@ void check_waits(const Wave& wave, const Instruction& instruction) {
     for (const Counter* counter : {&wave.vector_loads, &wave.lds_accesses, &wave.scalar_loads}) {
         if (counter->is_idle()) continue;
         for (const int number : instruction.awaited) {
-            if (counter->is_filling(number))
+            if (counter->is_filling(number)) {
                 fail("a register is used before the wait for its load");
+            }
         }
     }
 }

@@ -128,18 +128,17 @@ TEST(InterpreterDeathTest, StopsAtAResultThatIsUsedBeforeItsWait) {
     EXPECT_DEATH(run(double_words, false), "used before the wait for its load");
 }
 
-__global__ void use_unknown(std::uint32_t* words, bool is_modifier) {
-    std::uint32_t& word = words[threadIdx.x];
-    if (is_modifier) {
-        asm volatile("v_mov_b32 %0, %0 row_half_mirror" : "+v"(word));
-    } else {
-        asm volatile("v_lerp_u8 %0, %0, %0, %0" : "+v"(word));
-    }
+__global__ void use_unknown_mnemonic(std::uint32_t* words) {
+    asm volatile("v_lerp_u8 %0, %0, %0, %0" : "+v"(words[threadIdx.x]));
+}
+
+__global__ void use_unknown_modifier(std::uint32_t* words) {
+    asm volatile("v_mov_b32 %0, %0 row_half_mirror" : "+v"(words[threadIdx.x]));
 }
 
 TEST(InterpreterDeathTest, StopsAtWhatItDoesNotKnow) {
-    EXPECT_DEATH(run(use_unknown, false), "v_lerp_u8 .*: the instruction is not defined");
-    EXPECT_DEATH(run(use_unknown, true), "v_mov_b32_dpp .*' is not defined");
+    EXPECT_DEATH(run(use_unknown_mnemonic), "v_lerp_u8 .*: the instruction is not defined");
+    EXPECT_DEATH(run(use_unknown_modifier), "v_mov_b32_dpp .*' is not defined");
 }
 
 }  // namespace

@@ -148,7 +148,10 @@ constexpr Definition mixed_fma{
             wave, instruction, read(instruction.operands[1]), read(instruction.operands[2]),
             read(instruction.operands[3]));
     },
-    Definition::mixed, true, sizeof(Result) == 2};
+    Definition::mixed,
+    true,
+    sizeof(Result) == 2,
+};
 
 u32 pack(f16 low, f16 high) {
     return std::bit_cast<u16>(low) | u32{std::bit_cast<u16>(high)} << 16;

@@ -49,12 +49,19 @@ void issue(Wave& wave, const Instruction& instruction, const Operand* result) {
     }
 }
 
+/// A signed item is extended.
+template <class T>
+u32 item_at(const std::byte* items, int index) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse)
+    return load<T>({items + index * sizeof(T), sizeof(T)}, 0);
+}
+
 template <class T, int Count>
 void load_into(Wave& wave, const Instruction& instruction, const Operand& address, i64 offset,
                std::span<Lanes<u32>> words) {
     access(wave, instruction, address, offset, Count * sizeof(T), [&](int i, std::byte* from) {
         for (int k = 0; k < Count; ++k) {
-            words[k][i] = static_cast<u32>(load<T>({from, Count * sizeof(T)}, k * sizeof(T)));
+            words[k][i] = item_at<T>(from, k);
         }
     });
 }
@@ -89,16 +96,18 @@ constexpr Definition vector_load{
         }
         issue(wave, instruction, &to);
     },
-    Definition::load};
+    Definition::load,
+};
 
 template <class T, int Count = 1, int Shift = 0>
-constexpr Definition vector_store{[](Wave& wave, const Instruction& instruction) {
-                                      store_from<T, Count>(wave, instruction,
-                                                           instruction.operands[1],
-                                                           instruction.offsets[0], Shift);
-                                      issue(wave, instruction, nullptr);
-                                  },
-                                  Definition::store};
+constexpr Definition vector_store{
+    [](Wave& wave, const Instruction& instruction) {
+        store_from<T, Count>(wave, instruction, instruction.operands[1], instruction.offsets[0],
+                             Shift);
+        issue(wave, instruction, nullptr);
+    },
+    Definition::store,
+};
 
 /// The two offsets count `Stride` items of `Count` words.
 template <int Count, int Stride>
@@ -113,18 +122,20 @@ constexpr Definition load_two{
         }
         issue(wave, instruction, &to);
     },
-    Definition::load};
+    Definition::load,
+};
 
 template <int Count, int Stride>
-constexpr Definition store_two{[](Wave& wave, const Instruction& instruction) {
-                                   for (int k = 0; k < 2; ++k) {
-                                       store_from<u32, Count>(
-                                           wave, instruction, instruction.operands[1 + k],
-                                           instruction.offsets[k] * 4 * Count * Stride);
-                                   }
-                                   issue(wave, instruction, nullptr);
-                               },
-                               Definition::store};
+constexpr Definition store_two{
+    [](Wave& wave, const Instruction& instruction) {
+        for (int k = 0; k < 2; ++k) {
+            store_from<u32, Count>(wave, instruction, instruction.operands[1 + k],
+                                   instruction.offsets[k] * 4 * Count * Stride);
+        }
+        issue(wave, instruction, nullptr);
+    },
+    Definition::store,
+};
 
 template <class T>
 constexpr Definition scalar_load{
@@ -135,15 +146,15 @@ constexpr Definition scalar_load{
             wave.read_scalar<u64>(instruction.operands[1]) + instruction.offsets[0] +
             (offset.kind == Operand::scalar ? wave.scalars[offset.first] : offset.value);
         if (address % sizeof(T) != 0) fail("a scalar load from {:#x} is misaligned", address);
-        const std::size_t bytes = to.words * sizeof(T);
-        const std::span from(wave.memory->at(address, bytes), bytes);
+        const std::byte* from = wave.memory->at(address, to.words * sizeof(T));
         for (int k = 0; k < to.words; ++k) {
-            wave.scalars[to.first + k] = static_cast<u32>(load<T>(from, k * sizeof(T)));
+            wave.scalars[to.first + k] = item_at<T>(from, k);
         }
         wave.scalar_loads.issue();
         wave.scalar_loads.fills(to);
     },
-    Definition::load};
+    Definition::load,
+};
 
 /// `Update(old, data, compared)` gives the new value. Only a compare-and-swap has the third, which
 /// follows the data. An atomic returns the old value if it has an operand for that.
@@ -172,7 +183,8 @@ constexpr Definition atomic{
         if (returns) wave.write(instruction.operands[0], old);
         issue(wave, instruction, returns ? instruction.operands.data() : nullptr);
     },
-    Definition::store};
+    Definition::store,
+};
 
 constexpr auto add = [](auto old, auto data, auto /*compared*/) { return old + data; };
 constexpr auto bit_or = [](auto old, auto data, auto /*compared*/) { return old | data; };

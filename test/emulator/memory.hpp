@@ -42,8 +42,9 @@ class Memory {
     /// Fails unless the bytes lie in one allocation.
     std::byte* at(std::uint64_t address, std::size_t bytes) {
         const std::uint64_t start = address_of(recent_.data());
-        if (address < start || address - start + bytes > recent_.size())
+        if (address < start || address - start + bytes > recent_.size()) {
             return find(address, bytes);
+        }
         return recent_.data() + (address - start);
     }
 
