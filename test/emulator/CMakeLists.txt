@@ -21,7 +21,8 @@ target_include_directories(amdhip64 SYSTEM PRIVATE ${OPS_ROCM}/include)
 list(GET CMAKE_HIP_ARCHITECTURES 0 first_target)
 target_compile_definitions(amdhip64 PRIVATE __HIP_PLATFORM_AMD__=1 OPS_FIRST_TARGET="${first_target}")
 target_link_libraries(amdhip64 PRIVATE ops_interpreter ops_warnings)
-set_target_properties(amdhip64 PROPERTIES CXX_VISIBILITY_PRESET default)
+# Under the real name, a ROCm on the library path would take its place.
+set_target_properties(amdhip64 PROPERTIES OUTPUT_NAME amdhip64_emulated CXX_VISIBILITY_PRESET default)
 
 # Lanes and registers are numbered by ints, and a machine word has no sign of its own.
 get_target_property(sources ops_interpreter SOURCES)

@@ -7,7 +7,7 @@ set(architectures ${CMAKE_${OPS_KERNEL_LANGUAGE}_ARCHITECTURES})
 if(OPS_EMULATED)
   list(GET architectures 0 architectures)
   set(runtime_folder ${PROJECT_BINARY_DIR}/test/emulator)
-  set(emulation "-DOPS_ROCM=${OPS_ROCM}" "-DOPS_HIP_RUNTIME=${runtime_folder}/libamdhip64.so"
+  set(emulation "-DOPS_ROCM=${OPS_ROCM}" "-DOPS_HIP_RUNTIME=${runtime_folder}/libamdhip64_emulated.so"
     -DCMAKE_HIP_ARCHITECTURES=${architectures} -DCMAKE_BUILD_TYPE=Release)
 endif()
 configure_file(settings.cmake.in settings.cmake @ONLY)
