@@ -104,8 +104,10 @@ class RowTile {
         using Stage = typename Buffer<T>::Stage;
         const RowRoute& route = plan_.routes[operand];
         const bool in_vectors = moves_vectors<T>(route);
-        // Not &&, whose third path clang 22 miscompiles for AMD: llvm-project, pull 183792.
-        const auto packed = Run<T, Items>::of(values, in_vectors & route.runs.descending());
+        // For AMD, clang 22 miscompiles the third path that && makes: llvm-project, pull 183792.
+        const bool descending = backend == Backend::hip ? in_vectors & route.runs.descending()
+                                                        : in_vectors && route.runs.descending();
+        const auto packed = Run<T, Items>::of(values, descending);
         if (in_vectors) {
             if constexpr (Buffer<T>::wide) {
                 Stage::store(wide_path<T>(operand), is_spare(), own<T>(), packed);
