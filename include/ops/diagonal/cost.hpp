@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "ops/core/map.hpp"
-#include "ops/core/pace.hpp"
+#include "ops/core/roofline.hpp"
 #include "ops/diagonal/problem.hpp"
 
 namespace ops::detail {
@@ -30,7 +30,8 @@ inline double building_microseconds(const Band& band, MapGrain grain, int size) 
         std::fmod(row, width) == 0 ? 0 : std::min(width / row * 39.0, 1 + width / row);
     const double bytes = count * size;
     return 2.3 + 0.55 * again +
-           pace(count / width * (110.0 + 52.0 * again), 0.879 * bytes * cache_factor(bytes), 0);
+           roofline_time(count / width * (110.0 + 52.0 * again),
+                         0.879 * bytes * cache_factor(bytes), 0);
 }
 
 /// An element of a diagonal brings its whole sector back from memory, unless that is in the cache.

@@ -30,8 +30,8 @@ inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int s
         }
         const ReduceLayout states = layout_of_parts(nullptr, lines, parts);
         const ReducePlan next = plan_parts(states);
-        estimate.cost +=
-            0.955 + pace(0, static_cast<double>(bytes), 0) + microseconds(states, next, footprint);
+        estimate.cost += 0.955 + roofline_time(0, static_cast<double>(bytes), 0) +
+                         microseconds(states, next, footprint);
         parts = next.tasks.parts;
     }
     return estimate;

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <numeric>
 
-#include "ops/core/pace.hpp"
+#include "ops/core/roofline.hpp"
 #include "ops/reduce/plan.hpp"
 
 namespace ops::detail {
@@ -55,9 +55,9 @@ inline double packed_microseconds(const ReduceLayout& layout, const ReducePlan& 
     const int rounds = plan.held / plan.teams;
     const int staged = ceil_div(plan.held * length, block_threads);
     const double per_thread = 82.0 + 0.54 * staged * footprint.computing + rounds * per_line;
-    return pace(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread *
-                    imbalance(plan.blocks()),
-                0.935 * traffic(layout.lines.count * pitch, footprint), 0) +
+    return roofline_time(static_cast<double>(plan.blocks()) * plan.teams * plan.lanes * per_thread *
+                             imbalance(plan.blocks()),
+                         0.935 * traffic(layout.lines.count * pitch, footprint), 0) +
            1.9 + per_thread * 5.8e-3 + (footprint.serial ? 1.4 : 0);
 }
 
@@ -114,8 +114,8 @@ inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
     const int ends =
         ragged && footprint.computing > 0 ? std::min(plan.tasks.longest(), 2 * width) : 0;
     return 0.18 * ceil_div(ends, plan.lanes) + starting +
-           pace((threads * per_thread + splitting) * imbalance(plan.blocks()), bytes,
-                std::max(alone, rounds * (alone + 1.2)));
+           roofline_time((threads * per_thread + splitting) * imbalance(plan.blocks()), bytes,
+                         std::max(alone, rounds * (alone + 1.2)));
 }
 
 }  // namespace ops::detail

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "ops/core/pace.hpp"
+#include "ops/core/roofline.hpp"
 #include "ops/scan/program.hpp"
 #include "ops/scan/tile/tiling.hpp"
 
@@ -61,11 +61,11 @@ double microseconds(const typename Tile::Plan& plan, const Overheads& overheads)
     const double tile_us = effort.wait_us + overheads.wait_us + per_thread * 4.9e-4;
     const double chain = overheads.walks ? static_cast<double>(tiling.depth) : 1;
     const double waiting = tile_us * std::max(chain, threads / resident);
-    const double time =
-        pace((threads * per_thread + elements * splitting) *
-                 imbalance(overheads.walks ? tiling.groups : tiles),
-             elements * (traffic + (records ? 0.029 * size : 0)) * cache_factor(elements * size),
-             waiting);
+    const double time = roofline_time(
+        (threads * per_thread + elements * splitting) *
+            imbalance(overheads.walks ? tiling.groups : tiles),
+        elements * (traffic + (records ? 0.029 * size : 0)) * cache_factor(elements * size),
+        waiting);
     // Large blocks, and large shares of shared memory, overlap each other less well.
     const double crowding = 1 + 8e-5 * tiling.threads + 1.2e-5 * Tile::threads * Tile::items * size;
     // The last blocks finish on an emptying GPU.

@@ -28,7 +28,8 @@ struct Scatter {
             rows * std::max(static_cast<double>(layout.width()) * sizeof(State) / 32, 1.0);
         const double lines =
             std::clamp(std::min(sums / 128, static_cast<double>(layout.ids.segments)), 1.0, 150.0);
-        const double adding = pace(0, layout.bytes(by_id) + sectors * 64, 4.7e-4 * rows / lines);
+        const double adding =
+            roofline_time(0, layout.bytes(by_id) + sectors * 64, 4.7e-4 * rows / lines);
         return {nullptr, InPlace ? 0 : static_cast<std::size_t>(sums),
                 adding + (InPlace ? 2.9 + sums / 2.3e6 : 5.3 + sums / 3.4e5)};
     }

@@ -36,8 +36,8 @@ class Bins {
         const double instructions = Atomic                            ? 40 + 2600.0 / plan.bins
                                     : plan.threads == Kernel::threads ? 110
                                                                       : 150;
-        estimate.cost += 1.4 + pace(slots * instructions, layout.bytes(by_id) + 4 * rows,
-                                    (Atomic ? 0.79 : 0.22) * plan.rows / plan.abreast);
+        estimate.cost += 1.4 + roofline_time(slots * instructions, layout.bytes(by_id) + 4 * rows,
+                                             (Atomic ? 0.79 : 0.22) * plan.rows / plan.abreast);
         return estimate;
     }
 

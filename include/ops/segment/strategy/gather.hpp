@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ops/core/pace.hpp"
+#include "ops/core/roofline.hpp"
 #include "ops/segment/kernel/gather.hpp"
 #include "ops/segment/problem.hpp"
 
