@@ -33,7 +33,9 @@ set(kernel_tests
   reduce/user_functor_test.cpp
   scan/block_scan_test.cpp
   scan/user_functor_test.cpp
-  segment/user_functor_test.cpp)
+  segment/user_functor_test.cpp
+  tile/block_load_test.cpp
+  tile/tile_test.cpp)
 ops_own_kernel_sources(${kernel_tests})
 add_executable(ops_tests
   ${kernel_tests}

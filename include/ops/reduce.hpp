@@ -1,5 +1,5 @@
-// Reductions: the functors, one-call functions, device ops, and wave and block reductions for your
-// own kernels.
+// Reductions: the functors, one-call functions, device ops, and block loads, stores and reductions
+// for your own kernels.
 #pragma once
 
 #include "ops/reduce/functions.hpp"
@@ -9,4 +9,5 @@
 #include "ops/core/device_buffer.hpp"
 #include "ops/reduce/block_reduce.hpp"
 #include "ops/reduce/instances.hpp"
+#include "ops/tile/block_load.hpp"
 #endif

@@ -20,11 +20,14 @@ inline void sync_block(std::source_location site = std::source_location::current
     detail::Scheduler::current().wait(detail::Wait::barrier, site.line());
 }
 
-template <class T, class Tag = decltype([] {})>
-T& shared() {
+// A lambda as the default tag would differ between two files that inline one kernel.
+template <class T, class Tag = void>
+T& shared(std::source_location site = std::source_location::current()) {
     static_assert(std::is_trivially_default_constructible_v<T>);
-    static char key;
-    return *static_cast<T*>(detail::Scheduler::current().shared(&key, sizeof(T)));
+    static char type;
+    if (!std::is_void_v<Tag>) site = {};
+    const detail::SharedKey key{&type, site.line(), site.column(), site.function_name()};
+    return *static_cast<T*>(detail::Scheduler::current().shared(key, sizeof(T)));
 }
 
 template <class T>

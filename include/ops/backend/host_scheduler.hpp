@@ -13,6 +13,8 @@
 #include <numeric>
 #include <random>
 #include <span>
+#include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -41,6 +43,9 @@ inline HostSchedule& host_schedule() {
 }
 
 namespace detail {
+
+/// An object's type and tag, and the line, column and function that name it.
+using SharedKey = std::tuple<const void*, std::uint32_t, std::uint32_t, std::string_view>;
 
 /// What a GPU thread is waiting for.
 enum class Wait { turn, other_block, shuffle, barrier, finished };
@@ -112,7 +117,7 @@ class Scheduler {
     }
 
     /// Each shared object is a heap block of its own, so that a sanitizer sees overruns.
-    void* shared(const void* key, std::size_t bytes) {
+    void* shared(const SharedKey& key, std::size_t bytes) {
         for (SharedObject& object : block_->shared) {
             if (object.key == key) return object.bytes.data();
         }
@@ -153,7 +158,7 @@ class Scheduler {
     };
 
     struct SharedObject {
-        const void* key;
+        SharedKey key;
         std::vector<std::byte> bytes;
     };
 

@@ -20,6 +20,11 @@ OPS_HOST_DEVICE int clamp_count(T value, int limit) {
     return value < 0 ? 0 : value < limit ? static_cast<int>(value) : limit;
 }
 
+/// The least power of two that is not below `count`, or else not below `most`.
+inline int power_of_two_for(std::int64_t count, int most) {
+    return static_cast<int>(std::bit_ceil(static_cast<unsigned>(clamp_count(count, most))));
+}
+
 /// A divisor fixed on the host, by which a kernel divides with a multiply and a shift. The divisor
 /// and the dividends are below 2^31.
 class Divisor {

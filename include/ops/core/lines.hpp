@@ -33,7 +33,7 @@ struct Lines : Batch<N> {
     }
 
     /// Whether neighbouring lines of an operand are closer than neighbouring steps.
-    bool runs_across(int operand) const {
+    bool is_column_major(int operand) const {
         const std::int64_t across = std::abs(this->batch[0].stride[operand]);
         return across != 0 && (step.length == 1 || across < std::abs(step.stride[operand]));
     }

@@ -51,9 +51,8 @@ RuntimeError combine_parts(const Program& program, typename Program::Whole::Stat
     auto* next = plan.tasks.parts > 1 ? states + lines * parts : nullptr;
     using States = Stored<typename Program::Whole::State>;
     const ReducePass<Combining<Program>, States> pass{{program}, {states}, plan.tasks, {next}};
-    const RuntimeError error =
-        launch(ElementsKernel<Combining<Program>, States>{Seating(plan), pass},
-               static_cast<std::uint32_t>(plan.blocks()), stream);
+    const RuntimeError error = launch(ElementsKernel<Combining<Program>, States>::of(plan, pass),
+                                      static_cast<std::uint32_t>(plan.blocks()), stream);
     if (error || next == nullptr) return error;
     return combine_parts(program, next, lines, plan.tasks.parts, stream);
 }

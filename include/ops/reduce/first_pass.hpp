@@ -27,7 +27,7 @@ struct FirstPass {
     /// Whether vectors lie along the lines, where they need no aligned start.
     bool is_along() const {
         return plan.reading == Reading::packed ||
-               (plan.reading == Reading::rows && plan.tasks.walk.rank == 1);
+               (plan.reading == Reading::rows && plan.tasks.part.rank == 1);
     }
 
     /// If the plan counts on an aligned input and this one is not, the same tasks are read in
@@ -38,16 +38,15 @@ struct FirstPass {
         const bool aligned = Input::position(x.at(0)) % Unit::size == 0;
         if (is_along() || (plan.reading == Reading::rows && aligned)) return along(x);
         if (plan.reading == Reading::columns && aligned) {
-            const ReducePass<Program, Input> pass{program, x, plan.tasks, to};
             constexpr int threads = footprint_of<Program>.column_threads();
-            return start(StridedKernel<Program, Input, Unit, threads>{Seating(plan), pass},
-                         plan.held);
+            return start(StridedKernel<Program, Input, Unit, threads>::of(
+                             plan, {program, x, plan.tasks, to}),
+                         plan.tasks_per_block);
         }
         if constexpr (std::is_same_v<Input, Stored<typename Input::Element>>) {
-            if (plan.reading == Reading::sheaves || plan.reading == Reading::columns) {
-                return start(
-                    SheavesKernel<Program, Input>{Seating(plan), {program, x, plan.tasks, to}},
-                    plan.teams * sheaf_lines);
+            if (plan.reading == Reading::multi_row || plan.reading == Reading::columns) {
+                return start(MultiRowKernel<Program, Input>::of(plan, {program, x, plan.tasks, to}),
+                             plan.warps * lines_per_thread);
             }
         }
         return in_elements(x);
@@ -55,15 +54,15 @@ struct FirstPass {
 
     template <class Input>
     RuntimeError in_elements(const Input& x) const {
-        return start(ElementsKernel<Program, Input>{Seating(plan), {program, x, plan.tasks, to}},
-                     plan.teams);
+        return start(ElementsKernel<Program, Input>::of(plan, {program, x, plan.tasks, to}),
+                     plan.warps);
     }
 
     /// For a plan that reads rows.
     template <class Input>
     RuntimeError in_rows(const Input& x) const {
         return start(RowsKernel<Program, Input>{{program, x, plan.tasks, to}, log2_lanes()},
-                     plan.held);
+                     plan.tasks_per_block);
     }
 
     /// For a plan that reads packed lines or rows.
@@ -71,20 +70,20 @@ struct FirstPass {
     RuntimeError along(const Input& x) const {
         if (plan.reading == Reading::rows) return in_rows(x);
         const int length = plan.tasks.longest();
-        // An odd share spreads the lanes of a team over the banks.
+        // An odd number of items avoids bank conflicts.
         return start(
             PackedKernel<Program, Input>{program, x, static_cast<int>(layout.lines.count), length,
-                                         static_cast<int>(layout.across()), plan.held, log2_lanes(),
-                                         ceil_div(length, plan.lanes) | 1},
-            plan.held);
+                                         static_cast<int>(layout.across()), plan.tasks_per_block,
+                                         log2_lanes(), ceil_div(length, plan.lanes) | 1},
+            plan.tasks_per_block);
     }
 
   private:
     int log2_lanes() const { return std::countr_zero(static_cast<unsigned>(plan.lanes)); }
 
     template <class Kernel>
-    RuntimeError start(const Kernel& kernel, int held) const {
-        const auto blocks = ceil_div<std::int64_t>(plan.tasks.starts.count, held);
+    RuntimeError start(const Kernel& kernel, int tasks_per_block) const {
+        const auto blocks = ceil_div<std::int64_t>(plan.tasks.starts.count, tasks_per_block);
         return launch(kernel, static_cast<std::uint32_t>(blocks), stream);
     }
 };

@@ -23,7 +23,7 @@ ReducePlan in_columns(const ReduceLayout& layout, const Footprint& footprint) {
 /// The cheapest first pass that may cut its lines.
 inline ReducePlan in_any_parts(const ReduceLayout& layout, const Footprint& footprint) {
     ReducePlan best = plan_elements(layout, footprint);
-    for (const Planner planner : {in_rows<block_threads, true>, in_columns<true>, plan_sheaves}) {
+    for (const Planner planner : {in_rows<block_threads, true>, in_columns<true>, plan_multi_row}) {
         const ReducePlan plan = planner(layout, footprint);
         if (plan.refusal == nullptr &&
             microseconds(layout, plan, footprint) < microseconds(layout, best, footprint)) {
@@ -56,7 +56,7 @@ constexpr auto reduce_instances() {
 template <class Strategy>
 constexpr auto stored_instances() {
     return with_instances(reduce_instances<Strategy>(),
-                          reduce_instance<Strategy, plan_sheaves>("odd_columns"));
+                          reduce_instance<Strategy, plan_multi_row>("odd_columns"));
 }
 
 /// The atomic instance runs `Adding`, if that has states which can be added up in memory.

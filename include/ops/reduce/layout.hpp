@@ -26,7 +26,7 @@ struct ReduceLayout {
     std::int64_t along() const { return steps.batch[0].stride[0]; }
 
     /// Whether neighbouring lines are closer than neighbouring steps.
-    bool runs_across() const {
+    bool is_column_major() const {
         return lines.count > 1 && across() != 0 && (along() == 0 || across() < std::abs(along()));
     }
 };

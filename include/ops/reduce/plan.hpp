@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <numeric>
 
@@ -12,29 +11,31 @@ namespace ops::detail {
 
 /// How a kernel reads.
 enum class Reading {
-    elements,  // one by one, at any strides
-    packed,    // whole short lines through shared memory
-    rows,      // vectors along a line
-    columns,   // vectors across neighbouring lines
-    sheaves,   // one by one, of several lines at once
+    elements,   // one by one, at any strides
+    packed,     // whole short lines through shared memory
+    rows,       // vectors along a line
+    columns,    // vectors across neighbouring lines
+    multi_row,  // one by one, of several lines at once
 };
 
 inline constexpr int block_threads = 256;
 
-/// The lines in a sheaf. They share a thread, and the work of finding each step.
-inline constexpr int sheaf_lines = 4;
+/// In a multi-row plan. The lines share the work of finding each step's offset.
+inline constexpr int lines_per_thread = 4;
 
 /// The loads that a thread has in flight.
-constexpr int depth_of(Reading reading) { return reading == Reading::elements ? 8 : 4; }
+constexpr int loads_in_flight(Reading reading) { return reading == Reading::elements ? 8 : 4; }
 
-/// How finely a plan shares out the loads.
-struct Grain {
+/// How many loads a plan gives each thread.
+struct LoadsPerThread {
     Reading reading;
-    int depth;    // the loads in a batch, which a thread takes before a line is shared
+    int depth;    // in a batch, which a thread takes before a line gets more lanes
     int batches;  // the fewest that it takes of a line that is cut
 };
 
-constexpr Grain grain_of(Reading reading) { return {reading, depth_of(reading), 2}; }
+constexpr LoadsPerThread default_loads(Reading reading) {
+    return {reading, loads_in_flight(reading), 2};
+}
 
 /// What plans and costs need to know of a program and its input.
 struct Footprint {
@@ -56,11 +57,11 @@ struct Footprint {
     }
 
     /// Elements that must be computed are spread thinly until there are enough to fill a GPU.
-    Grain grain(Reading reading, const ReduceLayout& layout) const {
-        if (computing == 0) return grain_of(reading);
+    LoadsPerThread loads_per_thread(Reading reading, const ReduceLayout& layout) const {
+        if (computing == 0) return default_loads(reading);
         const std::int64_t loads =
             layout.lines.count * layout.steps.count / (reading == Reading::elements ? 1 : width());
-        return {reading, std::max(clamp_count(loads >> 16, depth_of(reading)), 1), 1};
+        return {reading, std::max(clamp_count(loads >> 16, loads_in_flight(reading)), 1), 1};
     }
 };
 
@@ -68,17 +69,15 @@ struct ReducePlan {
     const char* refusal = nullptr;
     Reading reading = Reading::elements;
     Tasks tasks{};
-    int lanes = 1;    // in a team
-    int teams = 1;    // in a block. One that reads columns or sheaves takes several tasks
-    int held = 1;     // tasks in a block
-    int abreast = 1;  // so many consecutive threads are one lane of consecutive teams
+    int lanes = 1;  // in a logical warp, which takes one task
+    int warps = 1;  // logical, in a block. In columns or multi-row, each takes several tasks
+    int tasks_per_block = 1;
+    int interleave = 1;  // see `ThreadMap`
 
-    std::int64_t blocks() const { return ceil_div<std::int64_t>(tasks.starts.count, held); }
+    std::int64_t blocks() const {
+        return ceil_div<std::int64_t>(tasks.starts.count, tasks_per_block);
+    }
 };
-
-inline int power_of_two_for(std::int64_t count, int most) {
-    return static_cast<int>(std::bit_ceil(static_cast<unsigned>(clamp_count(count, most))));
-}
 
 /// The most loads that a thread makes. That keeps its serial additions, and so its rounding errors,
 /// under a hundred: in elements and rows, each batch of loads is summed apart.
@@ -88,8 +87,8 @@ constexpr int most_loads(Reading reading) {
 
 /// The loads for a thread to make if lines may be cut, when there are `loads` in all: enough blocks
 /// to fill a GPU several times over, and beyond that as few parts as can be.
-inline int loads_when_split(const Grain& grain, std::int64_t loads) {
-    const auto [reading, depth, fewest] = grain;
+inline int loads_when_split(const LoadsPerThread& per_thread, std::int64_t loads) {
+    const auto [reading, depth, fewest] = per_thread;
     const int blocks = reading == Reading::rows ? 4096 : 2048;
     const int most = reading == Reading::elements ? most_loads(reading) : 64;
     const int batches =
@@ -99,107 +98,117 @@ inline int loads_when_split(const Grain& grain, std::int64_t loads) {
 
 inline ReducePlan unsplit(ReducePlan plan) {
     if (plan.refusal == nullptr && plan.tasks.parts > 1) {
-        plan.refusal = "a line is too long or too scattered for one team of threads";
+        plan.refusal = "a line is too long or too scattered for one logical warp";
     }
     return plan;
 }
 
-/// Teams side by side in memory, of which `wanted` share a block, each reading `width` lines.
-inline ReducePlan plan_across(const ReduceLayout& layout, const Grain& grain, int threads,
-                              int width, int wanted, bool splits, int weave = 1) {
-    const auto [reading, depth, fewest] = grain;
-    const std::int64_t steps = layout.steps.count / weave;
-    const std::int64_t bundles = layout.lines.count * weave / width;
-    int lanes = threads / clamp_count(bundles, wanted);
+/// Interleaved logical warps, of which `wanted` share a block, each reading `width` lines.
+inline ReducePlan plan_across(const ReduceLayout& layout, const LoadsPerThread& per_thread,
+                              int threads, int width, int wanted, bool splits,
+                              int step_interleave = 1) {
+    const auto [reading, depth, fewest] = per_thread;
+    const std::int64_t steps = layout.steps.count / step_interleave;
+    const std::int64_t units = layout.lines.count * step_interleave / width;
+    int lanes = threads / clamp_count(units, wanted);
     // With lines to spare, a thread takes up to two batches before it shares a line.
     lanes = std::max(clamp_count(ceil_div<std::int64_t>(steps, 2 * depth), lanes), 1);
     const int loads = splits && steps > lanes * 2 * fewest * depth
-                          ? loads_when_split(grain, bundles * steps)
+                          ? loads_when_split(per_thread, units * steps)
                           : most_loads(reading);
-    const int teams = threads / lanes;
-    return {nullptr, reading, cut_lines(layout, lanes * loads, layout.ordered, weave),
-            lanes,   teams,   teams * width,
-            teams};
+    const int warps = threads / lanes;
+    return {nullptr, reading, cut_lines(layout, lanes * loads, layout.ordered, step_interleave),
+            lanes,   warps,   warps * width,
+            warps};
 }
 
-/// Teams of a power of two consecutive threads, each thread reading `width` steps at a time.
-inline ReducePlan plan_along(const ReduceLayout& layout, const Grain& grain, int width,
-                             int most_lanes, int dims, bool splits) {
-    const auto [reading, depth, fewest] = grain;
+/// Logical warps of a power of two consecutive threads, each thread reading `width` steps at a
+/// time.
+inline ReducePlan plan_along(const ReduceLayout& layout, const LoadsPerThread& per_thread,
+                             int width, int most_lanes, int dims, bool splits) {
+    const auto [reading, depth, fewest] = per_thread;
     std::int64_t steps = 1;
     for (int dim = 0; dim < dims; ++dim) steps *= layout.steps.batch[dim].length;
     const std::int64_t units = steps / width;
-    // Under four lanes, a team would read less than a memory sector or two at a time.
+    // Under four lanes, a logical warp would read less than a memory sector or two at a time.
     const int lanes = std::max(power_of_two_for(ceil_div<std::int64_t>(units, depth), most_lanes),
                                power_of_two_for(units / 2, 4));
-    const int loads = splits && units > lanes * 2 * fewest * depth
-                          ? loads_when_split(grain, layout.lines.count * layout.steps.count / width)
-                          : most_loads(reading);
-    const int teams = block_threads / lanes;
-    return {nullptr, reading, cut_lines(layout, lanes * loads * width, dims), lanes, teams, teams};
+    const int loads =
+        splits && units > lanes * 2 * fewest * depth
+            ? loads_when_split(per_thread, layout.lines.count * layout.steps.count / width)
+            : most_loads(reading);
+    const int warps = block_threads / lanes;
+    return {nullptr, reading, cut_lines(layout, lanes * loads * width, dims), lanes, warps, warps};
 }
 
 /// Takes every layout.
 inline ReducePlan plan_elements(const ReduceLayout& layout, const Footprint& footprint) {
-    const Grain grain = footprint.grain(Reading::elements, layout);
-    if (!layout.runs_across()) {
-        return plan_along(layout, grain, 1, block_threads, layout.ordered, true);
+    const LoadsPerThread per_thread = footprint.loads_per_thread(Reading::elements, layout);
+    if (!layout.is_column_major()) {
+        return plan_along(layout, per_thread, 1, block_threads, layout.ordered, true);
     }
-    return plan_across(layout, grain, block_threads, 1, std::max(256 / footprint.element_bytes, 32),
-                       true);
+    return plan_across(layout, per_thread, block_threads, 1,
+                       std::max(256 / footprint.element_bytes, 32), true);
 }
 
 /// Narrow blocks, so that a small problem has enough of them without a second pass.
 inline ReducePlan plan_narrow(const ReduceLayout& layout, const Footprint& footprint) {
-    if (!layout.runs_across()) return {"the lines are not side by side"};
-    const Grain grain = footprint.grain(Reading::elements, layout);
-    const std::int64_t lanes = ceil_div<std::int64_t>(layout.steps.count, grain.depth);
+    if (!layout.is_column_major()) return {"the lines are not side by side"};
+    const LoadsPerThread per_thread = footprint.loads_per_thread(Reading::elements, layout);
+    const std::int64_t lanes = ceil_div<std::int64_t>(layout.steps.count, per_thread.depth);
     int wanted = block_threads / power_of_two_for(lanes, block_threads);
     // Once the blocks fill a GPU, they widen up to whole memory sectors.
     while (wanted * footprint.element_bytes < 64 && layout.lines.count > 256 * wanted) wanted *= 2;
     const int shared = std::max(clamp_count(lanes, block_threads / wanted), 1);
-    const int teams = block_threads / shared;
-    const Tasks tasks = cut_lines(layout, shared * most_loads(grain.reading), layout.ordered);
-    return unsplit({nullptr, grain.reading, tasks, shared, teams, teams, teams});
+    const int warps = block_threads / shared;
+    const Tasks tasks = cut_lines(layout, shared * most_loads(per_thread.reading), layout.ordered);
+    return unsplit({nullptr, per_thread.reading, tasks, shared, warps, warps, warps});
 }
 
-/// Lines side by side that need not make vectors. If few lie together, or a few steps lie between
+/// Column-major lines that need not make vectors. If few lie together, or a few steps lie between
 /// them, neighbouring threads take those, and then go on to what is next in memory.
-inline ReducePlan plan_sheaves(const ReduceLayout& layout, const Footprint& footprint) {
-    constexpr Grain grain = grain_of(Reading::sheaves);
+inline ReducePlan plan_multi_row(const ReduceLayout& layout, const Footprint& footprint) {
+    constexpr LoadsPerThread per_thread = default_loads(Reading::multi_row);
     const Batch<1>& lines = layout.lines;
     const Batch<2>& steps = layout.steps;
-    if (lines.count < sheaf_lines || steps.count == 0) return {"there are too few lines"};
+    if (lines.count < lines_per_thread || steps.count == 0) return {"there are too few lines"};
     const int sector = 64 / footprint.element_bytes;
 
-    int abreast = 0;
+    int interleave = 0;
     int lanes = 0;
-    if (!layout.runs_across()) {
+    if (!layout.is_column_major()) {
         if (steps.batch[0].length > min_wave_size) return {"the lines are not side by side"};
-        abreast = 1;
-        lanes = ceil_div(static_cast<int>(steps.batch[0].length), steps.rank > 1 ? 1 : grain.depth);
+        interleave = 1;
+        lanes = ceil_div(static_cast<int>(steps.batch[0].length),
+                         steps.rank > 1 ? 1 : per_thread.depth);
     } else if (lines.rank > 1 && lines.batch[0].length < sector &&
                std::abs(layout.along()) < lines.batch[1].stride[0]) {
-        abreast = static_cast<int>(lines.batch[0].length);
+        interleave = static_cast<int>(lines.batch[0].length);
         // Few lines need more lanes to fill a GPU.
         const std::int64_t filling =
-            std::max<std::int64_t>(sector / abreast, (1 << 20) / lines.count);
-        lanes = clamp_count(std::min(ceil_div<std::int64_t>(steps.count, grain.depth), filling),
-                            block_threads / abreast);
+            std::max<std::int64_t>(sector / interleave, (1 << 20) / lines.count);
+        lanes =
+            clamp_count(std::min(ceil_div<std::int64_t>(steps.count, per_thread.depth), filling),
+                        block_threads / interleave);
     } else {
-        const std::int64_t sheaves = ceil_div<std::int64_t>(lines.count, sheaf_lines);
-        lanes = clamp_count(ceil_div<std::int64_t>(steps.count, 4 * grain.depth),
-                            block_threads / clamp_count(sheaves, min_wave_size));
-        abreast = block_threads / lanes;
+        const std::int64_t wanted = ceil_div<std::int64_t>(lines.count, lines_per_thread);
+        lanes = clamp_count(ceil_div<std::int64_t>(steps.count, 4 * per_thread.depth),
+                            block_threads / clamp_count(wanted, min_wave_size));
+        interleave = block_threads / lanes;
     }
-    const int teams = block_threads / lanes / abreast * abreast;
-    const bool has_blocks = lines.count >= std::int64_t{512} * teams * sheaf_lines;
-    const int loads = has_blocks || steps.count <= lanes * 4 * grain.depth
-                          ? most_loads(grain.reading)
-                          : loads_when_split(grain, lines.count * steps.count / sheaf_lines);
-    return {nullptr, grain.reading, cut_lines(layout, lanes * loads, layout.ordered),
-            lanes,   teams,         teams * sheaf_lines,
-            abreast};
+    const int warps = block_threads / lanes / interleave * interleave;
+    const bool has_blocks = lines.count >= std::int64_t{512} * warps * lines_per_thread;
+    const int loads =
+        has_blocks || steps.count <= lanes * 4 * per_thread.depth
+            ? most_loads(per_thread.reading)
+            : loads_when_split(per_thread, lines.count * steps.count / lines_per_thread);
+    return {nullptr,
+            per_thread.reading,
+            cut_lines(layout, lanes * loads, layout.ordered),
+            lanes,
+            warps,
+            warps * lines_per_thread,
+            interleave};
 }
 
 /// Whether vectors along the first dim of the steps stay aligned through the other dims.
@@ -216,37 +225,40 @@ inline ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footpri
     if (dims < layout.steps.rank && layout.steps.batch[0].length < 32) {
         return {"the reduced elements lie in short pieces that are not whole vectors"};
     }
-    const Grain grain = footprint.grain(Reading::rows, layout);
+    const LoadsPerThread per_thread = footprint.loads_per_thread(Reading::rows, layout);
     if (footprint.has_wide_state() && layout.lines.count >= 4096) {
-        most_lanes = power_of_two_for(layout.steps.count / (4 * grain.depth * width), most_lanes);
+        most_lanes =
+            power_of_two_for(layout.steps.count / (4 * per_thread.depth * width), most_lanes);
     }
-    const ReducePlan plan = plan_along(layout, grain, width, most_lanes, dims, splits);
+    const ReducePlan plan = plan_along(layout, per_thread, width, most_lanes, dims, splits);
     return splits ? plan : unsplit(plan);
 }
 
 /// How many steps of all lines make whole vectors, if they follow each other without a gap and the
 /// lines have a whole number of such groups, and enough to be worth a state each. Else 1.
-inline int weave_of(const ReduceLayout& layout, int width) {
-    const auto weave = static_cast<int>(width / std::gcd<std::int64_t>(layout.lines.count, width));
+inline int step_interleave_of(const ReduceLayout& layout, int width) {
+    const auto step_interleave =
+        static_cast<int>(width / std::gcd<std::int64_t>(layout.lines.count, width));
     const bool is_matrix = layout.lines.rank == 1 && layout.steps.rank == 1;
     const bool is_dense = layout.across() == 1 && layout.along() == layout.lines.count;
-    const bool has_groups = layout.steps.count % weave == 0 && layout.steps.count / weave >= 64;
-    return is_matrix && is_dense && has_groups ? weave : 1;
+    const bool has_groups =
+        layout.steps.count % step_interleave == 0 && layout.steps.count / step_interleave >= 64;
+    return is_matrix && is_dense && has_groups ? step_interleave : 1;
 }
 
 inline ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& footprint,
                                bool splits) {
     const int width = footprint.width();
-    const int weave = splits ? weave_of(layout, width) : 1;
+    const int step_interleave = splits ? step_interleave_of(layout, width) : 1;
     const bool is_whole = layout.across() == 1 && layout.lines.batch[0].length % width == 0 &&
                           layout.lines.moves_by(width, 0, 1) && layout.steps.moves_by(width, 0);
-    if (!is_whole && weave == 1) return {"neighbouring lines do not make whole vectors"};
+    if (!is_whole && step_interleave == 1) return {"neighbouring lines do not make whole vectors"};
     // If lines stay whole, blocks narrow until there are enough of them to fill a GPU.
     int wanted = layout.steps.count < 512 ? 32 : 16;
     while (!splits && wanted > 4 && layout.lines.count < 512 * wanted * width) wanted /= 2;
-    const Grain grain = footprint.grain(Reading::columns, layout);
-    const ReducePlan plan =
-        plan_across(layout, grain, footprint.column_threads(), width, wanted, splits, weave);
+    const LoadsPerThread per_thread = footprint.loads_per_thread(Reading::columns, layout);
+    const ReducePlan plan = plan_across(layout, per_thread, footprint.column_threads(), width,
+                                        wanted, splits, step_interleave);
     return splits ? plan : unsplit(plan);
 }
 
@@ -260,12 +272,12 @@ inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footp
     }
     if (layout.lines.count > INT32_MAX / 2) return {"there are 2^30 lines or more"};
     // A tile starts up to a vector into its buffer.
-    const int depth = footprint.grain(reading, layout).depth;
+    const int depth = footprint.loads_per_thread(reading, layout).depth;
     const auto room = static_cast<int>((threads * depth - 1) * footprint.width() / pitch);
     if (room * min_wave_size < threads) return {"a line is too long to pack"};
     const int lanes = power_of_two_for(ceil_div(threads, room), min_wave_size);
-    const int teams = threads / lanes;
-    return {nullptr, reading, cut_lines(layout, length, 1), lanes, teams, room / teams * teams};
+    const int warps = threads / lanes;
+    return {nullptr, reading, cut_lines(layout, length, 1), lanes, warps, room / warps * warps};
 }
 
 /// The states that a pass leaves, as the input of the next.
@@ -278,7 +290,7 @@ inline ReduceLayout layout_of_parts(const void* states, std::int64_t lines, std:
 /// A later pass has little to read, so its blocks are narrow and its lines stay whole if they can.
 inline ReducePlan plan_parts(const ReduceLayout& layout) {
     const int wanted = layout.lines.count < 8192 ? 8 : 32;
-    return plan_across(layout, grain_of(Reading::elements), block_threads, 1, wanted, false);
+    return plan_across(layout, default_loads(Reading::elements), block_threads, 1, wanted, false);
 }
 
 }  // namespace ops::detail

@@ -1,45 +1,37 @@
 // Scans across the threads of a block.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-
 #include "ops/reduce/block_reduce.hpp"
 #include "ops/scan/wave_scan.hpp"
+#include "ops/tile/tile.hpp"
 
 namespace ops {
 
 namespace detail {
 
-/// A thread's place among the segments of a block scan.
-struct Segment {
-    int reach;    // threads behind this one that hold part of the segment that it enters in
-    bool cut;     // that segment ends inside this thread, whose total belongs to a later one
-    int longest;  // the largest reach in the block
-};
-
-/// About how many instructions `scan_threads` takes when `segment.longest` is `longest`.
-inline int block_scan_instructions(int longest) {
-    const auto reach = static_cast<unsigned>(std::clamp(longest - 1, 0, min_wave_size - 1));
-    return 30 + 16 * static_cast<int>(std::bit_width(reach)) + 16 * longest / max_wave_size;
+/// Whether a thread is the last of its line in the order of the scan.
+template <Direction D>
+OPS_DEVICE bool is_last_of_line(const ThreadCoord& coord) {
+    return coord.valid && scan_order<D>(coord.lane, coord.lanes) == coord.lanes - 1;
 }
 
-/// The merged totals of the `segment.reach` threads behind the caller. It holds one barrier.
+/// A segmented exclusive scan by warp scans: the merged totals of the `segment.reach` threads
+/// before the caller. It holds one barrier.
 template <class M, Direction D, int Threads>
-OPS_DEVICE auto scan_threads(typename M::State total, Segment segment,
+OPS_DEVICE auto scan_threads(typename M::State total, ThreadSegment segment,
                              WaveTotals<M, Threads>& wave_totals) {
-    const int lane = passed<D>(lane_index(), wave_size());
-    const int wave = passed<D>(wave_index(), Threads / wave_size());
+    const int lane = scan_order<D>(lane_index(), wave_size());
+    const int wave = scan_order<D>(wave_index(), Threads / wave_size());
     const int in_wave = segment.reach < lane ? segment.reach : lane;
 
     // Only a monotone sum uses the inclusive result of a segment's last thread.
-    const auto inclusive = scan_lanes<M, D>(total, segment.cut ? 0 : in_wave,
+    const auto inclusive = scan_lanes<M, D>(total, segment.has_head ? 0 : in_wave,
                                             Monotone<M> ? segment.longest : segment.longest - 1);
     if (lane == wave_size() - 1) wave_totals[wave] = inclusive;
-    const auto behind = from_behind<D>(inclusive, 1);
+    const auto earlier = shuffle_earlier<D>(inclusive, 1);
     sync_block();
 
-    auto prefix = prefix_of<M>(in_wave > 0 ? behind : M::identity(), inclusive);
+    auto prefix = prefix_of<M>(in_wave > 0 ? earlier : M::identity(), inclusive);
     OPS_NO_UNROLL
     for (int left = segment.reach - lane, from = wave - 1; left > 0; left -= wave_size(), --from) {
         prefix = M::merge(wave_totals[from], prefix);
@@ -79,8 +71,9 @@ class BlockScan {
     }
 
     OPS_DEVICE static State exclusive_states(State state, Storage& storage) {
-        const detail::Segment whole{detail::passed<D>(thread_index(), Threads), false, Threads - 1};
-        return detail::scan_threads<M, D, Threads>(state, whole, storage.wave_totals);
+        const detail::ThreadSegment all{detail::scan_order<D>(thread_index(), Threads), false,
+                                        Threads - 1};
+        return detail::scan_threads<M, D, Threads>(state, all, storage.wave_totals);
     }
 };
 

@@ -15,9 +15,9 @@
 
 #include "ops/core/for_each.hpp"
 #include "ops/core/instance.hpp"
-#include "ops/core/vector_io.hpp"
 #include "ops/scan/monotone.hpp"
 #include "ops/scan/state.hpp"
+#include "ops/tile/tile.hpp"
 
 namespace ops::detail {
 
@@ -74,50 +74,50 @@ struct Carried {
     /// The start of this thread's line, or null if the call has none.
     template <class Tile>
     OPS_DEVICE const Start* start(const Tile& tile) const {
-        if constexpr (Tile::has_seats) {
-            if (starts != nullptr && tile.seat().taken) return starts + tile.line();
+        if constexpr (LineTile<Tile>) {
+            if (starts != nullptr && tile.coord().valid) return starts + tile.line();
         }
         return nullptr;
     }
 
-    /// How many items of the run lie before the line's end, or one more than all if it goes on.
+    /// How many items lie before the line's end, or one more than all if it goes on.
     template <class Tile>
-    OPS_DEVICE int held(const Tile& tile) const {
+    OPS_DEVICE int steps_left(const Tile& tile) const {
         return clamp_count(steps - tile.first_step(), Tile::items + 1);
     }
 
-    /// Puts `nothing` for the zeros after the line's last step, if the total of its last run is
+    /// Puts `identity` for the zeros after the line's last step, if the total of its last thread is
     /// wanted.
     template <class Tile, class Value>
-    OPS_DEVICE void pad(const Tile& tile, Array<Value, Tile::items>& items, Value nothing) const {
-        if (!Tile::has_seats || totals == nullptr) return;
-        const int count = held(tile);
+    OPS_DEVICE void pad(const Tile& tile, Array<Value, Tile::items>& items, Value identity) const {
+        if (!LineTile<Tile> || totals == nullptr) return;
+        const int count = steps_left(tile);
         OPS_UNROLL
-        for (int i = 1; i < Tile::items; ++i) items[i] = i < count ? items[i] : nothing;
+        for (int i = 1; i < Tile::items; ++i) items[i] = i < count ? items[i] : identity;
     }
 
     /// The items that are neither before the line's first step nor, if that matters, after its
     /// last.
     template <class Tile>
     OPS_DEVICE Range steps_in(const Tile& tile) const {
-        return {tile.lead(), Tile::has_seats && totals != nullptr ? held(tile) : Tile::items};
+        return {tile.peel(), LineTile<Tile> && totals != nullptr ? steps_left(tile) : Tile::items};
     }
 
     /// Leaves `total()` if this thread has the line's last step.
     template <class Tile, class Total>
     OPS_DEVICE void leave(const Tile& tile, const Total& total) const {
-        if constexpr (Tile::has_seats) {
-            if (totals == nullptr || !tile.seat().taken) return;
-            const int count = held(tile);
+        if constexpr (LineTile<Tile>) {
+            if (totals == nullptr || !tile.coord().valid) return;
+            const int count = steps_left(tile);
             if (count > 0 && count <= Tile::items) totals[tile.line()] = total();
         }
     }
 
-    /// For a `Start` that is a state of `M`: the state in which the scan enters a run, given that
-    /// of the line's earlier runs and the run's own `total`.
+    /// For a `Start` that is a state of `M`: the thread's prefix with the line's start merged in.
+    /// `total` is that of its own items.
     template <class M, class Tile, class Prefix>
     OPS_DEVICE Prefix enter(const Tile& tile, Prefix earlier, State total) const {
-        leave(tile, [&] { return state_after<M>(earlier, total); });
+        leave(tile, [&] { return inclusive_prefix<M>(earlier, total); });
         const Start* first = start(tile);
         return first == nullptr ? earlier : M::merge(*first, earlier);
     }

@@ -89,7 +89,7 @@ struct IndexedScanProgram {
     using Problem = ScanProblem<3>;
     using Forward = LastExtreme<Functor, Value>;
     using Carry = ExtremeCarry<T, Functor>;
-    static constexpr Pass pass = Pass::scan;
+    static constexpr Pass pass = Pass::forward;
     static constexpr int instructions = 25;
 
     bool reverse;
@@ -105,28 +105,28 @@ struct IndexedScanProgram {
         return tile.template load<T>(0);
     }
 
-    template <class Tile, class Inputs, class Rest>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        using Scan = RunScan<Forward>;
-        auto values = values_or(tile, inputs, Forward::identity().value);
-        const Starts starts = tile.starts();
+    template <class Tile, class Inputs, class Prefixes>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Prefixes& prefixes) const {
+        using Scan = SerialScan<Forward>;
+        auto values = pad_peel(tile, inputs, Forward::identity().value);
+        const HeadFlags heads = tile.heads();
         Array<typename Forward::State, Tile::items> items;
         std::int64_t step = tile.first_step();
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i, ++step) {
-            if (i > 0 && starts.at(i)) step = 0;
+            if (i > 0 && heads.at(i)) step = 0;
             items[i] = {values[i], step};
         }
 
-        auto entering = rest.before(tile, Scan::total(starts, items));
+        auto entering = prefixes.before(tile, Scan::total(heads, items));
         std::int64_t origin = reverse ? last_step : 0;
         if (const auto* start = carried.start(tile)) {
             entering = Forward::merge(start->state, entering);
             origin = start->origin;
         }
-        items = Scan::template outputs<false>(starts, items, entering);
+        items = Scan::template outputs<false>(heads, items, entering);
         carried.leave(tile, [&] {
-            const int count = carried.held(tile);
+            const int count = carried.steps_left(tile);
             auto last = items[0];
             OPS_UNROLL
             for (int i = 1; i < Tile::items; ++i) {

@@ -5,8 +5,8 @@
 //     g_i = dy_i / s_i + exp(m_i - m_{i+1}) · g_{i+1}.
 //
 // One of the two exponentials of a step is 1, and the forward scan needs the other anyway. No
-// exponent is positive and no logarithm is taken. Within a run the recurrence is used as it stands.
-// Between runs g travels with its exponent, since a long product of factors would pile up error.
+// exponent is positive and no logarithm is taken. A thread uses the recurrence as it stands.
+// Between threads g has an exponent, since a long product of factors would pile up error.
 //
 // While a line has held only -inf, s is 0 and g is not finite. That reaches only earlier steps,
 // whose x is -inf too, and the gradient at any -inf is set to 0 at the end. +inf takes part
@@ -44,14 +44,14 @@ struct ScaledSum {
                 (rises ? b.sum : a.sum) + scale * (rises ? a.sum : b.sum)};
     }
 
-    /// Σ exp(x) over the last line of a run. One scale serves a total, as it would not a prefix.
+    /// Σ exp(x) over the last line of a thread. One scale serves a total, as it would not a prefix.
     template <class Tile, class Values>
     OPS_DEVICE static State fold(const Tile& tile, Values x) {
-        const Starts starts = tile.starts();
+        const HeadFlags heads = tile.heads();
         State total = identity();
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) {
-            if (starts.after(i)) x[i] = lowest<T>;
+            if (heads.after(i)) x[i] = lowest<T>;
             total.exponent = std::fmax(total.exponent, x[i]);
         }
         OPS_UNROLL
@@ -68,7 +68,7 @@ struct LogCumSumExpGradient {
     using Value = accumulator_t<T>;
     using Forward = ScaledSum<Value>;
     using Backward = ScaledSum<Value>;
-    static constexpr Pass pass = Pass::unwind;
+    static constexpr Pass pass = Pass::backward;
     static constexpr int instructions = ScanProgram<T, reduce::LogAddExp>::instructions;
 
     bool exclusive;
@@ -78,20 +78,21 @@ struct LogCumSumExpGradient {
         return {problem.exclusive, problem.exclusive ? problem.lines.step.length - 1 : -1};
     }
 
-    struct Recorder {
+    struct Upsweep {
         using Forward = ScaledSum<Value>;
-        static constexpr Pass pass = Pass::record;
+        static constexpr Pass pass = Pass::upsweep;
 
         template <class Tile>
         OPS_DEVICE static auto load(const Tile& tile) {
             return tile.template load<T>(0);
         }
 
-        template <class Tile, class Inputs, class Rest>
-        OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-            auto x = values_or(tile, inputs, lowest<Value>);
+        template <class Tile, class Inputs, class Prefixes>
+        OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs,
+                                   Prefixes& prefixes) const {
+            auto x = pad_peel(tile, inputs, lowest<Value>);
             set_aside(tile, x, -1);
-            rest.before(tile, Forward::fold(tile, x));
+            prefixes.before(tile, Forward::fold(tile, x));
         }
     };
 
@@ -100,20 +101,20 @@ struct LogCumSumExpGradient {
         return load_operands<T, 2>(tile);
     }
 
-    template <class Tile, class Inputs, class Rest>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        auto x = values_or(tile, inputs[0], lowest<Value>);
+    template <class Tile, class Inputs, class Prefixes>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Prefixes& prefixes) const {
+        auto x = pad_peel(tile, inputs[0], lowest<Value>);
         std::uint32_t aside = set_aside(tile, x, unused_step);
-        const auto entering = rest.before(tile, Forward::fold(tile, x));
+        const auto entering = prefixes.before(tile, Forward::fold(tile, x));
         if (is_nan(entering.sum)) aside |= gets_zero * items_at(tile, unused_step);
 
         const auto dy = inputs[1].values();
         const auto steps = exclusive ? recurrence<true>(tile, x, dy, entering)
                                      : recurrence<false>(tile, x, dy, entering);
-        // Once for what this run hands to earlier ones, and once more with what it is handed. The
-        // next run entered at this run's last maximum, so that needs no rescaling.
+        // Once for what this thread passes to earlier ones, and again with what it receives. The
+        // next thread started from this one's last maximum, so that needs no rescaling.
         const Value handed_back = steps.spill + steps.kept[0] * unwind(tile, steps, 0)[0];
-        auto dx = unwind(tile, steps, rest.after(tile, {-entering.exponent, handed_back}).sum);
+        auto dx = unwind(tile, steps, prefixes.after(tile, {-entering.exponent, handed_back}).sum);
 
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) dx[i] *= steps.own[i];
@@ -130,7 +131,7 @@ struct LogCumSumExpGradient {
         Array<Value, K> own;    // exp(x_i - m_i)
         Array<Value, K> kept;   // exp(m_{i-1} - m_i)
         Array<Value, K> terms;  // dy_i / s_i
-        Value spill;            // the term that belongs to the step before the run
+        Value spill;            // the term that belongs to the step before item 0
     };
 
     static constexpr Value not_a_number = std::numeric_limits<Value>::quiet_NaN();
@@ -156,7 +157,7 @@ struct LogCumSumExpGradient {
     }
 
     /// Finds the items whose gradient the recurrence does not give, as those two bits shifted by
-    /// the item, and replaces what would spoil it for the others. Few runs have any.
+    /// the item, and replaces what would spoil it for the others. Few threads have any.
     template <class Tile, int K>
     OPS_DEVICE static std::uint32_t set_aside(const Tile& tile, Array<Value, K>& x,
                                               std::int64_t unused) {
@@ -176,12 +177,12 @@ struct LogCumSumExpGradient {
         }
         if (most < highest<Value>) return bits;
 
-        const Starts starts = tile.starts();
+        const HeadFlags heads = tile.heads();
         const std::uint32_t left_out = items_at(tile, unused);
         bool after_nan = false;
         OPS_UNROLL
         for (int i = 0; i < K; ++i) {
-            if (i > 0 && starts.at(i)) after_nan = false;
+            if (i > 0 && heads.at(i)) after_nan = false;
             if ((left_out >> i & 1U) != 0) x[i] = lowest<Value>;
             after_nan |= is_nan(x[i]);
             if (x[i] == highest<Value> || after_nan) bits |= gets_nan << i;
@@ -195,19 +196,19 @@ struct LogCumSumExpGradient {
     OPS_DEVICE static Recurrence<K> recurrence(const Tile& tile, const Array<Value, K>& x,
                                                const Array<Value, K>& dy,
                                                typename Forward::State state) {
-        const Starts starts = tile.starts();
+        const HeadFlags heads = tile.heads();
         Recurrence<K> steps;
         steps.spill = Exclusive ? dy[0] * reciprocal(state.sum) : 0;
         OPS_UNROLL
         for (int i = 0; i < K; ++i) {
-            if (i > 0 && starts.at(i)) state = Forward::identity();
+            if (i > 0 && heads.at(i)) state = Forward::identity();
             const Value scale = fast_exp(-std::fabs(x[i] - state.exponent));
             steps.own[i] = rescaling(x[i], state.exponent, scale);
             steps.kept[i] = rescaling(state.exponent, x[i], scale);
             state = {std::fmax(state.exponent, x[i]), state.sum * steps.kept[i] + steps.own[i]};
-            const Value weight = !Exclusive                       ? dy[i]
-                                 : i + 1 < K && !starts.at(i + 1) ? dy[(i + 1) % K]
-                                                                  : 0;
+            const Value weight = !Exclusive                      ? dy[i]
+                                 : i + 1 < K && !heads.at(i + 1) ? dy[(i + 1) % K]
+                                                                 : 0;
             steps.terms[i] = weight * reciprocal(state.sum);
         }
         return steps;
@@ -217,12 +218,12 @@ struct LogCumSumExpGradient {
     template <class Tile, int K>
     OPS_DEVICE static Array<Value, K> unwind(const Tile& tile, const Recurrence<K>& steps,
                                              Value from_later) {
-        const Starts starts = tile.starts();
+        const HeadFlags heads = tile.heads();
         Array<Value, K> g = steps.terms;
         g[K - 1] += from_later;
         OPS_UNROLL
         for (int i = K - 1; i > 0; --i) {
-            if (!starts.at(i)) g[i - 1] += steps.kept[i] * g[i];
+            if (!heads.at(i)) g[i - 1] += steps.kept[i] * g[i];
         }
         return g;
     }

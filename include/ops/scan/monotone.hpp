@@ -3,11 +3,11 @@
 // Rounding is monotone, so a fixed tree of additions is monotone in each leaf. Every prefix is
 // therefore computed as one and the same tree, with the later leaves left out:
 //
-//     start + (tiles + (waves + (lanes + own run)))
+//     start + (tiles + (waves + (lanes + own items)))
 //
 // Each level adds its part to the sum of the levels inside it, and never to that of another level.
-// A thread takes both ends of its run through the tree, so it ends on the bits that the next thread
-// starts from.
+// A thread takes both its prefixes through the tree, so it ends on the bits that the next starts
+// from.
 #pragma once
 
 #include "ops/reduce/monoid.hpp"
@@ -31,7 +31,7 @@ struct MonotoneSum : PlainMonoid<reduce::Add, T> {
 template <class M>
 concept Monotone = requires { typename M::Ends; };
 
-/// What a scan gives a thread, of the states `before` and `after` its run.
+/// What a scan gives a thread, of the states `before` and `after` its items.
 template <class M>
 OPS_HOST_DEVICE auto prefix_of(typename M::State before, [[maybe_unused]] typename M::State after) {
     if constexpr (Monotone<M>) {
@@ -41,10 +41,10 @@ OPS_HOST_DEVICE auto prefix_of(typename M::State before, [[maybe_unused]] typena
     }
 }
 
-/// The state after a run, given that and the run's `total`.
+/// The state after a thread's items, given that and their `total`.
 template <class M, class Prefix>
-OPS_HOST_DEVICE typename M::State state_after(Prefix prefix,
-                                              [[maybe_unused]] typename M::State total) {
+OPS_HOST_DEVICE typename M::State inclusive_prefix(Prefix prefix,
+                                                   [[maybe_unused]] typename M::State total) {
     if constexpr (Monotone<M>) {
         return prefix.after;
     } else {

@@ -33,31 +33,31 @@ struct Affine {
         return {(then.scale * first.scale).normalized(), then.of(first.shift)};
     }
 
-    /// The map of a run's last line. Its first step also multiplies the 0 before it, which keeps a
-    /// NaN there. The scale is a plain product unless that leaves the range.
+    /// The map of a thread's last line. Its first step also multiplies the 0 before it, which keeps
+    /// a NaN there. The scale is a plain product unless that leaves the range.
     template <class Values>
-    OPS_DEVICE static State total(Starts starts, const Values& a, const Values& b) {
+    OPS_DEVICE static State total(HeadFlags heads, const Values& a, const Values& b) {
         T scale = 1;
         T shift = 0;
         T least = 1;
         OPS_UNROLL
         for (int i = 0; i < Values::size; ++i) {
-            const bool restarts = i > 0 && starts.at(i);
+            const bool restarts = i > 0 && heads.at(i);
             scale = restarts ? a[i] : scale * a[i];
             shift = a[i] * (restarts ? 0 : shift) + b[i];
             least = std::fmin(least, std::fabs(scale));
         }
         if (are_moderate(least, std::fabs(scale))) return {Scaled<T>::of(scale), shift};
-        return {RunScan<Product<T>>::total(starts, a).normalized(), shift};
+        return {SerialScan<Product<T>>::total(heads, a).normalized(), shift};
     }
 
-    /// The h after each step of a run, or before it.
+    /// The h after each item, or before it.
     template <bool Exclusive, class Values>
-    OPS_DEVICE static Values outputs(Starts starts, const Values& a, const Values& b, T h) {
+    OPS_DEVICE static Values outputs(HeadFlags heads, const Values& a, const Values& b, T h) {
         Values y;
         OPS_UNROLL
         for (int i = 0; i < Values::size; ++i) {
-            const T earlier = i > 0 && starts.at(i) ? 0 : h;
+            const T earlier = i > 0 && heads.at(i) ? 0 : h;
             h = a[i] * earlier + b[i];
             y[i] = Exclusive ? earlier : h;
         }
@@ -87,16 +87,16 @@ struct RecurrenceCarry {
     }
 };
 
-/// Scans a run of the maps h → a · h + b.
-template <bool Exclusive, class Carry, class Tile, class Values, class Rest>
+/// Scans the maps h → a · h + b.
+template <bool Exclusive, class Carry, class Tile, class Values, class Prefixes>
 OPS_DEVICE Values scan_maps(const Tile& tile, const Values& a, const Values& b,
-                            const Carried<Carry>& carried, Rest& rest) {
+                            const Carried<Carry>& carried, Prefixes& prefixes) {
     using M = Affine<typename Carry::Value>;
-    const auto total = M::total(tile.starts(), a, b);
-    const auto earlier = rest.before(tile, total);
+    const auto total = M::total(tile.heads(), a, b);
+    const auto earlier = prefixes.before(tile, total);
     carried.leave(tile, [&] { return M::merge(earlier, total); });
     const auto* start = carried.start(tile);
-    return M::template outputs<Exclusive>(tile.starts(), a, b,
+    return M::template outputs<Exclusive>(tile.heads(), a, b,
                                           start != nullptr ? earlier.of(start->h) : earlier.shift);
 }
 
@@ -108,7 +108,7 @@ struct RecurrenceProgram {
     using Problem = ScanProblem<3>;
     using Forward = Affine<Value>;
     using Carry = RecurrenceCarry<T>;
-    static constexpr Pass pass = Pass::scan;
+    static constexpr Pass pass = Pass::forward;
     static constexpr int instructions = 7;
 
     Carried<Carry> carried{};
@@ -120,12 +120,12 @@ struct RecurrenceProgram {
         return load_operands<T, 2>(tile);
     }
 
-    template <class Tile, class Inputs, class Rest>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        auto a = values_or(tile, inputs[0], Value{1});
+    template <class Tile, class Inputs, class Prefixes>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Prefixes& prefixes) const {
+        auto a = pad_peel(tile, inputs[0], Value{1});
         carried.pad(tile, a, Value{1});
-        const auto b = values_or(tile, inputs[1], Value{0});
-        tile.template store<T>(2, scan_maps<false>(tile, a, b, carried, rest));
+        const auto b = pad_peel(tile, inputs[1], Value{0});
+        tile.template store<T>(2, scan_maps<false>(tile, a, b, carried, prefixes));
     }
 };
 
@@ -151,7 +151,7 @@ struct RecurrenceGradient {
     using Problem = ScanProblem<5>;
     using Forward = Affine<Value>;
     using Carry = RecurrenceGradientCarry<T>;
-    static constexpr Pass pass = Pass::scan;
+    static constexpr Pass pass = Pass::forward;
     static constexpr int instructions = 12;
 
     Carried<Carry> carried{};
@@ -167,19 +167,19 @@ struct RecurrenceGradient {
     template <class Tile>
     OPS_DEVICE static auto load(const Tile& tile) {
         const auto next = tile.template load_next<T>(1);
-        const auto runs = load_operands<T, 3>(tile);
-        return Operands<decltype(tile.template load<T>(0))>{next, runs[0], runs[1], runs[2]};
+        const auto loaded = load_operands<T, 3>(tile);
+        return Operands<decltype(tile.template load<T>(0))>{next, loaded[0], loaded[1], loaded[2]};
     }
 
-    template <class Tile, class Inputs, class Rest>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Rest& rest) const {
-        auto a = values_or(tile, inputs.a, Value{1});
+    template <class Tile, class Inputs, class Prefixes>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Prefixes& prefixes) const {
+        auto a = pad_peel(tile, inputs.a, Value{1});
         carried.pad(tile, a, Value{1});
-        auto g = values_or(tile, inputs.dh, Value{0});
+        auto g = pad_peel(tile, inputs.dh, Value{0});
         auto terms = g;
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) terms[i] *= a[i];
-        const auto handed_back = scan_maps<true>(tile, a, terms, carried, rest);
+        const auto handed_back = scan_maps<true>(tile, a, terms, carried, prefixes);
 
         auto da = earlier_h(tile, inputs);
         OPS_UNROLL
@@ -194,13 +194,13 @@ struct RecurrenceGradient {
   private:
     template <class Tile, class Inputs>
     OPS_DEVICE auto earlier_h(const Tile& tile, const Inputs& inputs) const {
-        const Starts starts = tile.starts();
+        const HeadFlags heads = tile.heads();
         auto h = inputs.h.values();
         OPS_UNROLL
-        for (int i = 1; i < Tile::items; ++i) h[i - 1] = starts.at(i) ? 0 : h[i];
+        for (int i = 1; i < Tile::items; ++i) h[i - 1] = heads.at(i) ? 0 : h[i];
         h[Tile::items - 1] = inputs.next_h.value();
         if (const auto* start = carried.start(tile)) {
-            const int last = carried.held(tile) - 1;
+            const int last = carried.steps_left(tile) - 1;
             const Value initial = start->initial;
             OPS_UNROLL
             for (int i = 0; i < Tile::items; ++i) h[i] = i == last ? initial : h[i];

@@ -4,33 +4,35 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <tuple>
 
 #include "ops/core/instance.hpp"
 #include "ops/scan/carried.hpp"
-#include "ops/scan/tile/tiling.hpp"
+#include "ops/tile/tile.hpp"
 
 namespace ops::detail {
 
 struct ScanTuning {
-    int threads;
-    int items;          // consecutive steps that a thread holds
-    int abreast = 32;   // lines that a tile takes side by side where memory runs across them
+    int threads = 0;    // or 0 for an instance that an operation does not have
+    int items = 0;      // consecutive steps that a thread holds
+    int lines = 32;     // per block, if they are column-major
     int registers = 0;  // a budget per thread, or 0 to leave it to the compiler
+    bool may_peel = true;
 };
 
-template <class Kernel, class Program, class Tile, int Abreast>
+template <class Kernel, class Program, class Tile, int LinesPerBlock>
 class Strategy {
     using Problem = typename Program::Problem;
     static constexpr bool carries = requires { typename Program::Carry; };
 
   public:
     static Estimate estimate(const Problem& problem) {
-        if (!Tile::has_seats && problem.states.any()) return {"it carries no state"};
+        if (!LineTile<Tile> && problem.states.any()) return {"it carries no state"};
         if (!problem.has_steps()) return {};
-        const auto planned = Kernel::make_plan(problem, Abreast);
+        const auto planned = Kernel::make_plan(problem, LinesPerBlock);
         const Tiling& tiling = planned.tiling;
         if (tiling.refusal != nullptr) return {tiling.refusal};
-        if (tiling.groups * tiling.depth > INT32_MAX) return {"it needs 2^31 tiles or more"};
+        if (tiling.across * tiling.along > INT32_MAX) return {"it needs 2^31 tiles or more"};
         Estimate estimate = Kernel::estimate(planned);
         estimate.workspace_bytes += carried_bytes(problem);
         return estimate;
@@ -41,7 +43,7 @@ class Strategy {
         Program program = Program::of(problem);
         const auto scan = [&] {
             void* own = static_cast<std::byte*>(workspace) + carried_bytes(problem);
-            return Kernel::run(program, Kernel::make_plan(problem, Abreast), own, stream);
+            return Kernel::run(program, Kernel::make_plan(problem, LinesPerBlock), own, stream);
         };
         if constexpr (carries) {
             if (problem.states.any()) {
@@ -66,12 +68,18 @@ class Strategy {
 };
 
 template <class Program, template <class, class, int> class Kernel,
-          template <class, int, int> class Tile, ScanTuning Tuning>
-constexpr Instance<typename Program::Problem> scan_instance(std::string_view name) {
-    using Tuned = Tile<Program, Tuning.threads, Tuning.items>;
-    using Chosen =
-        Strategy<Kernel<Program, Tuned, Tuning.registers>, Program, Tuned, Tuning.abreast>;
-    return {name, &Chosen::estimate, &Chosen::run};
+          template <class, int, int, int, bool> class Tile, ScanTuning Tuning>
+constexpr auto scan_instance(std::string_view name) {
+    using Entry = Instance<typename Program::Problem>;
+    if constexpr (Tuning.threads == 0) {
+        return std::tuple{};
+    } else {
+        using Tuned = Tile<typename Program::Element, Program::Problem::operands, Tuning.threads,
+                           Tuning.items, Tuning.may_peel>;
+        using Chosen =
+            Strategy<Kernel<Program, Tuned, Tuning.registers>, Program, Tuned, Tuning.lines>;
+        return std::tuple{Entry{name, &Chosen::estimate, &Chosen::run}};
+    }
 }
 
 }  // namespace ops::detail

@@ -1,14 +1,12 @@
-// The two passes of a thread over its run: one for its total, and one for its outputs once the
-// state of all earlier steps is known.
+// Reduce-then-scan of a thread's items: one pass for their total, and one for the outputs once the
+// prefix of all earlier steps is known.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 
-#include "ops/core/array.hpp"
-#include "ops/core/vector_io.hpp"
 #include "ops/scan/monotone.hpp"
-#include "ops/scan/tile/tiling.hpp"
+#include "ops/tile/tile.hpp"
 
 namespace ops::detail {
 
@@ -16,33 +14,34 @@ inline constexpr int all_items = INT32_MAX;
 
 /// Both passes with the monoid `M`. Items outside `counted` are padding, and are left out.
 template <class M>
-struct RunScan {
+struct SerialScan {
     using State = typename M::State;
 
-    /// The state of the run's last line. If lines are short, it lies in the last few items.
+    /// The state of the thread's last line. If lines are short, it lies in the last few items.
     template <class Values>
-    OPS_DEVICE static State total(Starts starts, const Values& x, Range counted = {0, all_items}) {
+    OPS_DEVICE static State total(HeadFlags heads, const Values& x,
+                                  Range counted = {0, all_items}) {
         constexpr int chunk = Values::size < 8 ? Values::size : 8;
         State state = M::identity();
         OPS_UNROLL
         for (int first = 0; first < Values::size; first += chunk) {
-            if (Values::size - (first + chunk) >= starts.longest) continue;
+            if (Values::size - (first + chunk) >= heads.longest) continue;
             OPS_UNROLL
             for (int i = first; i < first + chunk; ++i) {
                 if (!counted.holds(i)) continue;
-                state = i == 0 ? M::lift(x[0]) : M::append(restart(state, starts, i), x[i]);
+                state = i == 0 ? M::lift(x[0]) : M::append(restart(state, heads, i), x[i]);
             }
         }
         return state;
     }
 
     template <bool Exclusive, class Values>
-    OPS_DEVICE static Values outputs(Starts starts, const Values& x, State state,
+    OPS_DEVICE static Values outputs(HeadFlags heads, const Values& x, State state,
                                      Range counted = {0, all_items}) {
         Values y;
         OPS_UNROLL
         for (int i = 0; i < Values::size; ++i) {
-            const State earlier = restart(state, starts, i);
+            const State earlier = restart(state, heads, i);
             state = counted.holds(i) ? M::append(earlier, x[i]) : earlier;
             y[i] = M::lower(Exclusive ? earlier : state);
         }
@@ -50,63 +49,63 @@ struct RunScan {
     }
 
   private:
-    OPS_DEVICE static State restart(State state, Starts starts, int item) {
-        return item > 0 && starts.at(item) ? M::identity() : state;
+    OPS_DEVICE static State restart(State state, HeadFlags heads, int item) {
+        return item > 0 && heads.at(item) ? M::identity() : state;
     }
 };
 
 /// Turns inclusive outputs into exclusive ones.
 template <class T, int Items>
-OPS_DEVICE void shift_outputs(Array<T, Items>& y, Starts starts, T first, T identity) {
+OPS_DEVICE void shift_outputs(Array<T, Items>& y, HeadFlags heads, T first, T identity) {
     OPS_UNROLL
-    for (int i = Items - 1; i > 0; --i) y[i] = starts.at(i) ? identity : y[i - 1];
+    for (int i = Items - 1; i > 0; --i) y[i] = heads.at(i) ? identity : y[i - 1];
     y[0] = first;
 }
 
-/// A run of values between its two passes.
+/// A thread's items between the two passes.
 template <class M, int Items>
 class ThreadScan {
     using State = typename M::State;
     using Values = Array<typename M::Value, Items>;
 
   public:
-    OPS_DEVICE ThreadScan(Starts starts, const Values& x, Range counted)
-        : starts_(starts), x_(x), counted_(counted) {}
+    OPS_DEVICE ThreadScan(HeadFlags heads, const Values& x, Range counted)
+        : heads_(heads), x_(x), counted_(counted) {}
 
-    OPS_DEVICE State total() const { return RunScan<M>::total(starts_, x_, counted_); }
+    OPS_DEVICE State total() const { return SerialScan<M>::total(heads_, x_, counted_); }
 
     OPS_DEVICE Values outputs(State entering, bool exclusive) const {
         // NOLINTBEGIN(misc-redundant-expression): it overlooks the template arguments.
-        return exclusive ? RunScan<M>::template outputs<true>(starts_, x_, entering, counted_)
-                         : RunScan<M>::template outputs<false>(starts_, x_, entering, counted_);
+        return exclusive ? SerialScan<M>::template outputs<true>(heads_, x_, entering, counted_)
+                         : SerialScan<M>::template outputs<false>(heads_, x_, entering, counted_);
         // NOLINTEND(misc-redundant-expression)
     }
 
   private:
-    Starts starts_;
+    HeadFlags heads_;
     const Values& x_;
     Range counted_;
 };
 
-/// A sum adds its prefix to the run's own sums. That groups the terms otherwise than the tree does,
-/// so the outputs are then held to the end that the tree gave.
+/// A sum adds its prefix to the thread's own sums. That groups the terms otherwise than the tree
+/// does, so the outputs are then clamped to the end that the tree gave.
 template <class T, int Items>
 class ThreadScan<MonotoneSum<T>, Items> {
     using Values = Array<T, Items>;
     using Ends = typename MonotoneSum<T>::Ends;
 
   public:
-    OPS_DEVICE ThreadScan(Starts starts, const Values& x, Range /*counted*/) : starts_(starts) {
+    OPS_DEVICE ThreadScan(HeadFlags heads, const Values& x, Range /*counted*/) : heads_(heads) {
         sums_[0] = x[0];
         OPS_UNROLL
-        for (int i = 1; i < Items; ++i) sums_[i] = starts.at(i) ? x[i] : sums_[i - 1] + x[i];
+        for (int i = 1; i < Items; ++i) sums_[i] = heads.at(i) ? x[i] : sums_[i - 1] + x[i];
     }
 
     OPS_DEVICE T total() const { return sums_[Items - 1]; }
 
     OPS_DEVICE Values outputs(Ends ends, bool exclusive) const {
-        // A line that ends within the run has no later thread to agree with.
-        const bool goes_on = starts_.bits == 0;
+        // A line that ends within the thread has no later thread to agree with.
+        const bool goes_on = heads_.bits == 0;
         Values y = sums_;
         if (goes_on && reaches_end(Items - 2, ends)) {
             OPS_UNROLL
@@ -117,44 +116,44 @@ class ThreadScan<MonotoneSum<T>, Items> {
             T prefix = ends.before;
             OPS_UNROLL
             for (int i = 0; i < Items; ++i) {
-                if (i > 0 && starts_.at(i)) prefix = 0;
+                if (i > 0 && heads_.at(i)) prefix = 0;
                 y[i] += prefix;
             }
             if (goes_on) y[Items - 1] = ends.after;
         }
-        if (exclusive) shift_outputs(y, starts_, ends.before, T{0});
+        if (exclusive) shift_outputs(y, heads_, ends.before, T{0});
         return y;
     }
 
   private:
-    /// Whether the rest of the run adds nothing to an item, or less than rounding has.
+    /// Whether the later items add nothing to an item, or less than rounding has.
     OPS_DEVICE bool reaches_end(int item, Ends ends) const {
         const T sum = sums_[item];
         const T all = total();
         return (sum == all) | ((sum < all) & (ends.before + sum > ends.after));
     }
 
-    Starts starts_;
+    HeadFlags heads_;
     Values sums_;
 };
 
-/// A product stays on plain floats if the run's own partial products are all moderate, as they
+/// A product stays on plain floats if the thread's own partial products are all moderate, as they
 /// nearly always are. Only the prefix then needs its exponent.
 template <class T, int Items>
 class ThreadScan<NormalizedProduct<T>, Items> {
     using Values = Array<T, Items>;
     using State = Scaled<T>;
-    using Exact = RunScan<Product<T>>;
+    using Exact = SerialScan<Product<T>>;
 
   public:
-    OPS_DEVICE ThreadScan(Starts starts, const Values& x, Range /*counted*/)
-        : starts_(starts), x_(x) {
+    OPS_DEVICE ThreadScan(HeadFlags heads, const Values& x, Range /*counted*/)
+        : heads_(heads), x_(x) {
         T least = 1;
         T most = 1;
         bool has_zero = false;  // which is no underflow
         OPS_UNROLL
         for (int i = 0; i < Items; ++i) {
-            if (i > 0 && starts.at(i)) {
+            if (i > 0 && heads.at(i)) {
                 product_ = 1;
                 has_zero = false;
             }
@@ -167,13 +166,13 @@ class ThreadScan<NormalizedProduct<T>, Items> {
     }
 
     OPS_DEVICE State total() const {
-        return is_plain_ ? State::of(product_) : Exact::total(starts_, x_).normalized();
+        return is_plain_ ? State::of(product_) : Exact::total(heads_, x_).normalized();
     }
 
     OPS_DEVICE Values outputs(State entering, bool exclusive) const {
         Values y = is_plain_ ? plain_outputs(entering)
-                             : Exact::template outputs<false>(starts_, x_, entering);
-        if (exclusive) shift_outputs(y, starts_, entering.value(), T{1});
+                             : Exact::template outputs<false>(heads_, x_, entering);
+        if (exclusive) shift_outputs(y, heads_, entering.value(), T{1});
         return y;
     }
 
@@ -184,7 +183,7 @@ class ThreadScan<NormalizedProduct<T>, Items> {
         Values y;
         OPS_UNROLL
         for (int i = 0; i < Items; ++i) {
-            const bool restarts = i > 0 && starts_.at(i);
+            const bool restarts = i > 0 && heads_.at(i);
             root = restarts ? 1 : root;
             product = restarts ? x_[i] : product * x_[i];
             y[i] = product * root * root;
@@ -192,7 +191,7 @@ class ThreadScan<NormalizedProduct<T>, Items> {
         return y;
     }
 
-    Starts starts_;
+    HeadFlags heads_;
     const Values& x_;
     T product_ = 1;  // of the last line
     bool is_plain_;

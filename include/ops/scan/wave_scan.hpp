@@ -7,45 +7,43 @@
 
 namespace ops {
 
-/// The way a scan travels: from the first thread to the last, or back. Operands reach the functor
-/// in the order of travel.
+/// From the first thread to the last, or back. Operands reach the functor in that order.
 enum class Direction { forward, backward };
 
 namespace detail {
 
-/// How many of `size` positions a scan passes before it comes to `position`.
+/// The rank of `position`, among `size`, in the order of the scan.
 template <Direction D>
-OPS_DEVICE int passed(int position, int size) {
+OPS_DEVICE int scan_order(int position, int size) {
     return D == Direction::forward ? position : size - 1 - position;
 }
 
 template <Direction D, class T>
-OPS_DEVICE T from_behind(T value, int distance) {
+OPS_DEVICE T shuffle_earlier(T value, int distance) {
     return D == Direction::forward ? shuffle_up(value, distance) : shuffle_down(value, distance);
 }
 
-/// Merges into each lane's state those of the `reach` lanes behind it, all within the wave. A lane
-/// that reaches at all reaches one further than the lane behind it. No result that is used reaches
-/// further than `longest`, which is the same on every lane.
+/// A segmented Kogge-Stone scan. `reach` is how many earlier lanes of the wave are in the lane's
+/// segment. No result that is used reaches further than `longest`, which is the same on every lane.
 template <class M, Direction D>
     requires(!Monotone<M>)
 OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int longest) {
     OPS_UNROLL
     for (int distance = 1; distance < max_wave_size; distance *= 2) {
         if (distance >= wave_size() || distance > longest) break;
-        const auto behind = from_behind<D>(state, distance);
-        state = M::merge(distance <= reach ? behind : M::identity(), state);
+        const auto earlier = shuffle_earlier<D>(state, distance);
+        state = M::merge(distance <= reach ? earlier : M::identity(), state);
     }
     return state;
 }
 
-/// The same by Sklansky's scan in place of Kogge and Stone's, since its prefixes share one tree.
+/// The same by Sklansky's scan, since its prefixes share one tree.
 template <Monotone M, Direction D>
 OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int longest) {
     OPS_UNROLL
     for (int half = 1; half < max_wave_size; half *= 2) {
         if (half >= wave_size() || half > longest) continue;
-        const auto left_half = from_behind<D>(state, (reach & (half - 1)) + 1);
+        const auto left_half = shuffle_earlier<D>(state, (reach & (half - 1)) + 1);
         if ((reach & half) != 0) state = M::merge(left_half, state);
     }
     return state;
@@ -68,16 +66,16 @@ class WaveScan {
     OPS_DEVICE static T exclusive(T value) { return M::lower(exclusive_states(M::lift(value))); }
 
     OPS_DEVICE static State inclusive_states(State state) {
-        return detail::scan_lanes<M, D>(state, place(), max_wave_size);
+        return detail::scan_lanes<M, D>(state, rank(), max_wave_size);
     }
 
     OPS_DEVICE static State exclusive_states(State state) {
-        const State behind = detail::from_behind<D>(inclusive_states(state), 1);
-        return place() > 0 ? behind : M::identity();
+        const State earlier = detail::shuffle_earlier<D>(inclusive_states(state), 1);
+        return rank() > 0 ? earlier : M::identity();
     }
 
   private:
-    OPS_DEVICE static int place() { return detail::passed<D>(lane_index(), wave_size()); }
+    OPS_DEVICE static int rank() { return detail::scan_order<D>(lane_index(), wave_size()); }
 };
 
 }  // namespace ops

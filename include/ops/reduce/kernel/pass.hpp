@@ -1,11 +1,11 @@
-// What the kernels share: a thread's walk over its steps, and the delivery of a task's result.
+// What the kernels share: a thread's serial reduction, and the store of a task's result.
 #pragma once
 
 #include <cstdint>
 
-#include "ops/reduce/input.hpp"
 #include "ops/reduce/plan.hpp"
 #include "ops/reduce/program.hpp"
+#include "ops/tile/striped.hpp"
 
 namespace ops::detail {
 
@@ -31,33 +31,27 @@ struct ReducePass {
 
     OPS_DEVICE Cursor start(std::int64_t task) const { return x.at(tasks.starts.offset(0, task)); }
 
-    /// Takes in the units at steps `first`, `first` + `hop` and so on, up to `end`. A unit holds
+    /// Reduces the units at steps `first`, `first` + `stride` and so on, up to `end`. A unit holds
     /// one step of each of `Width` lines, or else consecutive steps of one.
     template <class Unit, int Width, int Depth>
-    OPS_DEVICE Array<State, Width> walk(Cursor origin, int first, int hop, int end) const {
+    OPS_DEVICE Array<State, Width> thread_reduce(Cursor origin, int first, int stride,
+                                                 int end) const {
         Array<State, Width> totals;
         OPS_UNROLL
         for (State& total : totals.items) total = Local::identity();
         OPS_NO_UNROLL
-        for (; first < end; first += Depth * hop) {
-            Array<int, Depth> steps;
-            OPS_UNROLL
-            for (int u = 0; u < Depth; ++u) steps[u] = first + u * hop;
-            const auto offsets = tasks.walk.offsets(0, steps);
-            Array<decltype(x.template read<Unit>(origin)), Depth> units{};
-            OPS_UNROLL
-            for (int u = 0; u < Depth; ++u) {
-                if (steps[u] < end) units[u] = x.template read<Unit>(origin + offsets[u]);
-            }
+        for (; first < end; first += Depth * stride) {
+            const auto steps = striped_steps<Depth>(first, stride);
+            const auto units = load_striped<Unit>(x, origin, tasks.part, steps, end);
             if constexpr (Program::adds_batches) {
-                take_batches<Unit>(totals, units, steps, end);
+                add_batches<Unit>(totals, units, steps, end);
             } else if constexpr (Width == 1) {
                 // Summing each batch apart keeps the chain of roundings short.
                 Array<State, 1> batch{{Local::identity()}};
-                take<Unit>(batch, units, steps, end);
+                add<Unit>(batch, units, steps, end);
                 totals[0] = Local::merge(totals[0], batch[0]);
             } else {
-                take<Unit>(totals, units, steps, end);
+                add<Unit>(totals, units, steps, end);
             }
         }
         return totals;
@@ -65,20 +59,18 @@ struct ReducePass {
 
     /// The same for single elements of several tasks, which may differ in length.
     template <int Depth, int Width>
-    OPS_DEVICE Array<State, Width> walk_sheaf(const Array<std::int64_t, Width>& sheaf, int first,
-                                              int hop) const {
+    OPS_DEVICE Array<State, Width> thread_reduce_lines(const Array<std::int64_t, Width>& some,
+                                                       int first, int stride) const {
         using Unit = Scalar<typename Input::Element>;
-        const auto starts = tasks.starts.offsets(0, sheaf);
-        const auto ends = tasks.steps(sheaf);
+        const auto starts = tasks.starts.offsets(0, some);
+        const auto ends = tasks.steps(some);
         Array<State, Width> totals;
         OPS_UNROLL
         for (State& total : totals.items) total = Local::identity();
         OPS_NO_UNROLL
-        for (; first < tasks.longest(); first += Depth * hop) {
-            Array<int, Depth> steps;
-            OPS_UNROLL
-            for (int u = 0; u < Depth; ++u) steps[u] = first + u * hop;
-            const auto offsets = tasks.walk.offsets(0, steps);
+        for (; first < tasks.longest(); first += Depth * stride) {
+            const auto steps = striped_steps<Depth>(first, stride);
+            const auto offsets = tasks.part.offsets(0, steps);
             Array<Array<decltype(x.template read<Unit>(x.at(0))), Width>, Depth> units{};
             const auto visit = [&](const auto& action) {
                 OPS_UNROLL
@@ -100,28 +92,29 @@ struct ReducePass {
         return totals;
     }
 
-    OPS_DEVICE void deliver(std::int64_t task, State state) const {
-        const auto whole = Program::close(state, [&](int step) { return tasks.index(task, step); });
+    OPS_DEVICE void store(std::int64_t task, State state) const {
+        const auto result =
+            Program::close(state, [&](int step) { return tasks.index(task, step); });
         if constexpr (Program::adds_atomically) {
             if (to.added) {
                 const int line = to.lines.remainder(static_cast<int>(task));
                 const bool in_place = to.states == nullptr;
                 add_atomic(in_place ? program.output(line) : to.states + line,
-                           in_place ? program.scaled(whole) : whole);
+                           in_place ? program.scaled(result) : result);
                 return;
             }
         }
         if (to.states != nullptr) {
-            to.states[task] = whole;
+            to.states[task] = result;
         } else {
-            program.finish(task, whole);
+            program.finish(task, result);
         }
     }
 
   private:
     template <class Unit, int Width, class Read, int Depth>
-    OPS_DEVICE void take(Array<State, Width>& totals, const Array<Read, Depth>& units,
-                         const Array<int, Depth>& steps, int end) const {
+    OPS_DEVICE void add(Array<State, Width>& totals, const Array<Read, Depth>& units,
+                        const Array<int, Depth>& steps, int end) const {
         OPS_UNROLL
         for (int u = 0; u < Depth; ++u) {
             if (u > 0 && steps[u] >= end) break;
@@ -135,8 +128,8 @@ struct ReducePass {
 
     /// A batch is the elements of a vector along the line, or else a line's element of each unit.
     template <class Unit, int Width, class Read, int Depth>
-    OPS_DEVICE void take_batches(Array<State, Width>& totals, const Array<Read, Depth>& units,
-                                 const Array<int, Depth>& steps, int end) const {
+    OPS_DEVICE void add_batches(Array<State, Width>& totals, const Array<Read, Depth>& units,
+                                const Array<int, Depth>& steps, int end) const {
         if constexpr (Width < Unit::size) {
             OPS_UNROLL
             for (int u = 0; u < Depth; ++u) {

@@ -1,4 +1,8 @@
-// Contiguous steps: a team of consecutive threads reads them in vectors and merges by shuffles.
+// Contiguous steps. A logical warp of consecutive threads reads a task's body in striped vectors,
+// then its head and tail (peel.hpp), and merges by shuffles. With two lanes and vectors of four:
+//
+//     step   0 1 | 2 3 4 5 | 6 7 8 9 | 10 11 12 13 | 14
+//     lane   0 1 | 0 0 0 0 | 1 1 1 1 |  0  0  0  0 |  0
 #pragma once
 
 #include <cstdint>
@@ -8,33 +12,13 @@
 
 namespace ops::detail {
 
-/// A stretch of elements at any position, as whole vectors and the odd elements at its two ends.
-template <class T>
-struct Stretch {
-    static constexpr int width = Vector<T>::size;
-
-    int phase;  // how far into a vector it starts
-    int head;   // elements before the first whole vector
-    int body;   // elements in whole vectors
-    int ends;   // elements outside them
-
-    OPS_DEVICE Stretch(std::uintptr_t position, int size)
-        : phase(static_cast<int>(position % width)),
-          head(clamp_count(-phase & (width - 1), size)),
-          body((size - head) & -width),
-          ends(size - body) {}
-
-    /// The position of the i-th odd element.
-    OPS_DEVICE int end(int i) const { return i < head ? i : i + body; }
-};
-
 template <class Program, class Input>
 struct RowsKernel {
     using Element = typename Input::Element;
     using Local = typename Program::Local;
     static constexpr int threads = block_threads;
     static constexpr int width = Vector<Element>::size;
-    static constexpr int depth = Input::in_flight(depth_of(Reading::rows));
+    static constexpr int depth = Input::in_flight(loads_in_flight(Reading::rows));
 
     ReducePass<Program, Input> pass;
     int log2_lanes;
@@ -44,23 +28,23 @@ struct RowsKernel {
         const int lane = thread_index() & (lanes - 1);
         const std::int64_t task =
             (std::int64_t{block_index()} * threads + thread_index()) >> log2_lanes;
-        const bool taken = task < pass.tasks.starts.count;
+        const bool valid = task < pass.tasks.starts.count;
 
-        auto state = taken ? gather(task, lane, lanes) : Local::identity();
+        auto state = valid ? thread_reduce(task, lane, lanes) : Local::identity();
         state = reduce_lanes<Local>(state, lanes);
         if (lanes > wave_size()) {
             const int waves = lane == 0 ? lanes / wave_size() : 0;
             state = reduce_waves<Local, threads>(state, wave_index(), waves,
                                                  shared<WaveTotals<Local, threads>>());
         }
-        if (taken && lane == 0) pass.deliver(task, state);
+        if (valid && lane == 0) pass.store(task, state);
     }
 
   private:
-    OPS_DEVICE typename Local::State gather(std::int64_t task, int lane, int lanes) const {
+    OPS_DEVICE typename Local::State thread_reduce(std::int64_t task, int lane, int lanes) const {
         const auto origin = pass.start(task);
-        const Stretch<Element> row(Input::position(origin), pass.tasks.steps(task));
-        const auto body = pass.template walk<Vector<Element>, 1, depth>(
+        const PeeledSpan<Element> row(Input::position(origin), pass.tasks.steps(task));
+        const auto body = pass.template thread_reduce<Vector<Element>, 1, depth>(
             origin, row.head + lane * width, lanes * width, row.head + row.body)[0];
         if (row.ends == 0) return body;
 

@@ -1,37 +1,23 @@
-// Steps at any strides. A unit is one element, or one step of several lines: a vector of
-// neighbours, or a sheaf of elements. Teams have any size and may be interleaved, so they merge
-// through shared memory.
+// Steps at any strides. A unit is one element, or one step of `Width` lines: a vector across
+// neighbours, or separate elements. Logical warps have any size and are interleaved where the lines
+// are column-major (thread_map.hpp), so they merge by a tree in shared memory. With two lanes, and
+// vectors of two lines:
+//
+//     line     0 1 2 3 4 5
+//     step 0   0 0 1 1 2 2       the thread that reads each element
+//     step 1   3 3 4 4 5 5
+//     step 2   0 0 1 1 2 2
 #pragma once
 
 #include <cstdint>
 
 #include "ops/reduce/kernel/pass.hpp"
+#include "ops/tile/thread_map.hpp"
 
 namespace ops::detail {
 
-/// Which thread is which lane of which team. Threads count through the teams that are abreast, then
-/// through their lanes, and then through such groups.
-struct Seating {
-    Divisor abreast, lanes;
-    int teams;
-    int first_fold;  // the largest power of two below `lanes`
-
-    explicit Seating(const ReducePlan& plan)
-        : abreast(plan.abreast),
-          lanes(plan.lanes),
-          teams(plan.teams),
-          first_fold(power_of_two_for(plan.lanes, plan.lanes) / 2) {}
-
-    OPS_DEVICE int lane(int thread) const { return lanes.remainder(abreast.divide(thread)); }
-    OPS_DEVICE int team(int thread) const {
-        return lanes.divide(abreast.divide(thread)) * abreast.value() + abreast.remainder(thread);
-    }
-    OPS_DEVICE int first_thread(int team) const {
-        return abreast.divide(team) * abreast.value() * lanes.value() + abreast.remainder(team);
-    }
-};
-
-/// A team takes `Width` tasks: consecutive ones if they make a `Unit`, and else every `teams`-th.
+/// A logical warp takes `Width` tasks: consecutive ones if they make a `Unit`, and else every
+/// `warps`-th.
 template <class Program, class Input, class Unit, int Threads, int Width = Unit::size>
 struct StridedKernel {
     using Local = typename Program::Local;
@@ -39,33 +25,42 @@ struct StridedKernel {
     static constexpr int threads = Threads;
     static constexpr bool in_vectors = Unit::size > 1;
     static constexpr int depth =
-        Input::in_flight(depth_of(Width == 1 ? Reading::elements : Reading::columns));
+        Input::in_flight(loads_in_flight(Width == 1 ? Reading::elements : Reading::columns));
 
-    Seating seating;
+    ThreadMap map;
+    int lanes, warps;
+    int first_distance;  // of the tree: the largest power of two below `lanes`
     ReducePass<Program, Input> pass;
 
-    OPS_DEVICE void operator()() const {
-        const int lanes = seating.lanes.value();
-        const int lane = seating.lane(thread_index());
-        const int team = seating.team(thread_index());
-        const std::int64_t first = std::int64_t{block_index()} * (seating.teams * Width);
-        const int held = clamp_count(pass.tasks.starts.count - first, seating.teams * Width);
+    static StridedKernel of(const ReducePlan& plan, const ReducePass<Program, Input>& pass) {
+        return {{plan.lanes, plan.interleave},
+                plan.lanes,
+                plan.warps,
+                power_of_two_for(plan.lanes, plan.lanes) / 2,
+                pass};
+    }
 
-        // The padding spreads one thread's states over the banks, if there is room for it.
+    OPS_DEVICE void operator()() const {
+        const int lane = map.lane(thread_index());
+        const int warp = map.warp(thread_index());
+        const std::int64_t first = std::int64_t{block_index()} * (warps * Width);
+        const int count = clamp_count(pass.tasks.starts.count - first, warps * Width);
+
+        // The padding avoids bank conflicts, if there is room for it.
         constexpr int padding = (threads + 4) * Width * sizeof(State) <= 48 * 1024 ? 4 : 0;
         auto& states = shared<Array<Array<State, threads + padding>, Width>>();
-        const bool taken = team < seating.teams && team * Unit::size < held;
-        if (taken) {
-            const auto totals = gather(first, team * Unit::size, held, lane);
+        const bool valid = warp < warps && warp * Unit::size < count;
+        if (valid) {
+            const auto totals = thread_reduce(first, warp * Unit::size, count, lane);
             OPS_UNROLL
             for (int i = 0; i < Width; ++i) states[i][thread_index()] = totals[i];
         }
 
         OPS_NO_UNROLL
-        for (int fold = seating.first_fold; fold > 0; fold /= 2) {
+        for (int distance = first_distance; distance > 0; distance /= 2) {
             sync_block();
-            if (taken && lane < fold && lane + fold < lanes) {
-                const int other = thread_index() + fold * seating.abreast.value();
+            if (valid && lane < distance && lane + distance < lanes) {
+                const int other = thread_index() + distance * map.interleave();
                 OPS_UNROLL
                 for (auto& column : states.items) {
                     column[thread_index()] = Local::merge(column[thread_index()], column[other]);
@@ -76,38 +71,38 @@ struct StridedKernel {
         if constexpr (in_vectors) {
             sync_block();
             OPS_NO_UNROLL
-            for (int i = thread_index(); i < held; i += threads) {
-                pass.deliver(first + i, states[i % Width][seating.first_thread(i / Width)]);
+            for (int i = thread_index(); i < count; i += threads) {
+                pass.store(first + i, states[i % Width][map.first_thread(i / Width)]);
             }
-        } else if (taken && lane == 0) {
+        } else if (valid && lane == 0) {
             OPS_NO_UNROLL
-            for (int i = 0; i < Width && team + i * seating.teams < held; ++i) {
-                pass.deliver(first + team + i * seating.teams, states[i][thread_index()]);
+            for (int i = 0; i < Width && warp + i * warps < count; ++i) {
+                pass.store(first + warp + i * warps, states[i][thread_index()]);
             }
         }
     }
 
   private:
-    OPS_DEVICE Array<State, Width> gather(std::int64_t first, int own, int held, int lane) const {
-        const int lanes = seating.lanes.value();
+    OPS_DEVICE Array<State, Width> thread_reduce(std::int64_t first, int own, int count,
+                                                 int lane) const {
         if constexpr (Width == Unit::size) {
-            return pass.template walk<Unit, Width, depth>(pass.start(first + own), lane, lanes,
-                                                          pass.tasks.steps(first + own));
+            return pass.template thread_reduce<Unit, Width, depth>(
+                pass.start(first + own), lane, lanes, pass.tasks.steps(first + own));
         } else {
             Array<std::int64_t, Width> tasks;  // one that does not exist repeats the first
             OPS_UNROLL
             for (int i = 0; i < Width; ++i) {
-                const int task = own + i * seating.teams;
-                tasks[i] = first + (task < held ? task : own);
+                const int task = own + i * warps;
+                tasks[i] = first + (task < count ? task : own);
             }
-            return pass.template walk_sheaf<depth>(tasks, lane, lanes);
+            return pass.template thread_reduce_lines<depth>(tasks, lane, lanes);
         }
     }
 };
 
 template <class Program, class Input>
-using SheavesKernel =
-    StridedKernel<Program, Input, Scalar<typename Input::Element>, block_threads, sheaf_lines>;
+using MultiRowKernel =
+    StridedKernel<Program, Input, Scalar<typename Input::Element>, block_threads, lines_per_thread>;
 
 template <class Program, class Input>
 using ElementsKernel =

@@ -1,4 +1,8 @@
-// The last pass over few lines: a block for each, with little code, because it is all latency.
+// The last pass over few lines: a block reduction for each, of the partial results striped over its
+// threads. It has little code, because it is all latency.
+//
+//     part     0 1 2 ... 255 256 257 ...
+//     thread   0 1 2 ... 255   0   1 ...
 #pragma once
 
 #include "ops/reduce/block_reduce.hpp"

@@ -1,4 +1,4 @@
-// An input is what the kernels of a reduction read. It need not exist in memory.
+// An input is what a striped load reads. It need not exist in memory.
 //
 //   Element               sets the width of a vector
 //   at(offset)            a cursor, which offsets can be added to

@@ -1,0 +1,173 @@
+// Decoupled look-back through a tree of fixed shape. CUB's look-back stops at whichever inclusive
+// prefix it finds first, so its order of additions depends on timing. Here a tile always reads the
+// same nodes, as in a Fenwick tree: the bits are the same in every run, and a value goes through
+// a number of roundings logarithmic in the length.
+//
+// The tiles of a line are the leaves. Each publishes the total of the largest subtree that ends
+// with it, and reads as many subtrees at each level as that digit of its index says. With radix 4:
+//
+//     tile        0 1 2 3     4 5 6 7     8 9 10
+//     publishes   0 1 2 0..3  4 5 6 4..7  8 9 10
+//
+// Tile 10, which is 22 in base 4, reads nodes 8 and 9 at level 0, and nodes 3 and 7 at level 1.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "ops/scan/monotone.hpp"
+#include "ops/tile/tile.hpp"
+
+namespace ops::detail {
+
+/// A state that one block writes and others spin on. Each 64-bit word holds 32 bits of it and a
+/// valid flag, so neither side needs a fence. It starts as zeros. If the state's 32-bit parts come
+/// in threes, two words hold a half each of every third part.
+template <class State>
+struct TileState {
+    static constexpr int count = (sizeof(State) + 3) / 4;
+    static constexpr int size = count % 3 == 0 ? count / 3 * 2 : count;
+    static constexpr std::uint64_t flag = std::uint64_t{1} << 48;
+
+    std::uint64_t words[size];
+
+    OPS_DEVICE void publish(State state) {
+        std::uint32_t parts[count] = {};
+        __builtin_memcpy(parts, &state, sizeof(State));
+        OPS_UNROLL
+        for (int i = 0; i < size; ++i) {
+            std::uint64_t half = 0;
+            if constexpr (size < count) half = parts[size + i / 2] >> i % 2 * 16 & 0xffffU;
+            store_atomic(&words[i], flag | half << 32 | parts[i]);
+        }
+    }
+
+    OPS_DEVICE State wait() const {
+        std::uint32_t parts[count];
+        for (;; back_off()) {
+            std::uint64_t flags = flag;
+            OPS_UNROLL
+            for (int i = 0; i < size; ++i) {
+                const std::uint64_t word = load_atomic(&words[i]);
+                flags &= word;
+                parts[i] = static_cast<std::uint32_t>(word);
+                if constexpr (size < count) {
+                    const auto half = static_cast<std::uint32_t>(word >> 32) & 0xffffU;
+                    std::uint32_t& third = parts[size + i / 2];
+                    third = i % 2 == 0 ? half : third | half << 16;
+                }
+            }
+            if (flags != 0) break;
+        }
+        State state;
+        __builtin_memcpy(static_cast<void*>(&state), parts, sizeof(State));
+        return state;
+    }
+};
+
+/// Which threads of a block look back. Each line of the tile has a logical warp, with a lane for
+/// each sibling in the tree. A *group* is those logical warps, rounded up to whole waves. If the
+/// block has room for several groups, each reads one level, so that the latencies overlap.
+struct LookBackWaves {
+    int log2_radix = 0;  // and so of the lanes in a logical warp
+    int log2_group = 0;  // threads
+    int groups = 0;
+    int levels = 0;
+
+    LookBackWaves() = default;
+    LookBackWaves(const Tiling& tiling, int threads) {
+        const int log2_lines = bits(tiling.lines - 1);
+        log2_radix = std::min(bits(threads) - 1 - log2_lines, bits(min_wave_size - 1));
+        log2_group = std::max(log2_lines + log2_radix, bits(max_wave_size - 1));
+        levels = ceil_div(bits(tiling.along - 1), log2_radix);
+        groups = std::min(levels, threads >> log2_group);
+    }
+
+    OPS_DEVICE int group() const { return thread_index() >> log2_group; }
+    OPS_DEVICE int in_group() const { return thread_index() - (group() << log2_group); }
+    OPS_DEVICE int line() const { return in_group() >> log2_radix; }  // in the tile
+    OPS_DEVICE bool is_first_lane() const { return line() << log2_radix == in_group(); }
+
+  private:
+    static int bits(std::int64_t n) {
+        return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n)));
+    }
+};
+
+/// The trees of all lines. Every lane of a wave must make each call, and a logical warp without a
+/// line passes `line` < 0. States are taken from, and returned in, its first lane.
+template <class M>
+struct LookBackTree {
+    using State = typename M::State;
+
+    TileState<State>* nodes;  // [tile][line]; the last tile has no reader and no node
+    std::int64_t lines;
+    int log2_radix;
+
+    /// Publishes a tile's node, given its aggregate. It waits only for the subtrees below the node.
+    OPS_DEVICE void publish(std::int64_t line, int tile, State total) const {
+        OPS_NO_UNROLL
+        for (int level = 0; digit(tile, level) == last_digit(); ++level) {
+            total = M::merge(earlier_siblings(line, tile, level), total);
+        }
+        if (lane() == 0 && line >= 0) node(tile, line).publish(total);
+    }
+
+    /// The part of a tile's prefix from levels `first` to `last` - 1. Higher ones are earlier.
+    OPS_DEVICE State look_back(std::int64_t line, int tile, int first, int last) const {
+        State prefix = M::identity();
+        OPS_NO_UNROLL
+        for (int level = first; level < last; ++level) {
+            prefix = M::merge(earlier_siblings(line, tile, level), prefix);
+        }
+        return prefix;
+    }
+
+  private:
+    OPS_DEVICE int last_digit() const { return (1 << log2_radix) - 1; }
+    OPS_DEVICE int lane() const { return lane_index() & last_digit(); }
+    OPS_DEVICE int digit(int tile, int level) const {
+        return tile >> level * log2_radix & last_digit();
+    }
+
+    OPS_DEVICE TileState<State>& node(int tile, std::int64_t line) const {
+        return nodes[tile * lines + line];
+    }
+
+    /// The total of the subtrees at one level that come before the tile's own.
+    OPS_DEVICE State earlier_siblings(std::int64_t line, int tile, int level) const {
+        const int shift = level * log2_radix;
+        const int count = digit(tile, level);
+        State total = M::identity();
+        if (lane() < count && line >= 0) {
+            total = node((((tile >> shift) - count + lane() + 1) << shift) - 1, line).wait();
+        }
+        if constexpr (Monotone<M>) {
+            return in_series(total, count);
+        } else {
+            OPS_NO_UNROLL
+            for (int distance = 1; distance < count; distance *= 2) {
+                total = M::merge(total, shuffle_down(total, distance));
+            }
+            return total;
+        }
+    }
+
+    /// A monotone sum adds in series, so that the next tile's sum is this one's plus one term.
+    OPS_DEVICE static State in_series(State own, int count) {
+        constexpr int batch = 4;
+        State total = M::identity();
+        OPS_NO_UNROLL
+        for (int first = 0; first < count; first += batch) {
+            OPS_UNROLL
+            for (int i = 0; i < batch; ++i) {
+                const State next = shuffle_down(own, first + i);
+                if (first + i < count) total = M::merge(total, next);
+            }
+        }
+        return total;
+    }
+};
+
+}  // namespace ops::detail

@@ -1,0 +1,72 @@
+// The exclusive scan of the threads' totals within a tile, segmented by line. Each form holds one
+// barrier, and returns what `prefix_of` makes.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/scan/block_scan.hpp"
+#include "ops/tile/tile.hpp"
+
+namespace ops::detail {
+
+/// Gives each scan of a kernel its own shared memory.
+template <class M, Direction D>
+struct ScanTag;
+
+/// Consecutive tiles of a line alternate between two buffers, so they need no barrier between them.
+template <class Storage, class M, Direction D, BlockTile Tile>
+OPS_DEVICE Storage& scan_storage(const Tile& tile) {
+    if constexpr (LineTile<Tile>) {
+        return shared<Array<Storage, 2>, ScanTag<M, D>>()[tile.index_along() & 1];
+    } else {
+        return shared<Storage, ScanTag<M, D>>();
+    }
+}
+
+template <class M, Direction D, BlockTile Tile>
+OPS_DEVICE auto scan_tile(const Tile& tile, typename M::State total) {
+    if constexpr (requires { tile.segment(false); }) {
+        const ThreadSegment segment = tile.segment(D == Direction::backward);
+        return scan_threads<M, D, Tile::threads>(
+            total, segment, scan_storage<WaveTotals<M, Tile::threads>, M, D>(tile));
+    } else {
+        // The threads of a column are few and far apart: each merges the earlier totals itself.
+        auto& totals = scan_storage<Array<typename M::State, Tile::threads>, M, D>(tile);
+        totals[thread_index()] = total;
+        sync_block();
+        const int back = D == Direction::forward ? -tile.interleave() : tile.interleave();
+        auto prefix = M::identity();
+        OPS_NO_UNROLL
+        for (int i = scan_order<D>(tile.coord().lane, tile.coord().lanes); i > 0; --i) {
+            prefix = M::merge(prefix, totals[thread_index() + i * back]);
+        }
+        return prefix_of<M>(prefix, M::merge(prefix, total));
+    }
+}
+
+/// `M` with head flags in its state, which makes any scan a segmented one.
+template <class M>
+struct Segmented {
+    struct State {
+        typename M::State value;  // since the last head
+        int has_head;
+    };
+
+    OPS_DEVICE static State identity() { return {M::identity(), 0}; }
+
+    OPS_DEVICE static State merge(State a, State b) {
+        return b.has_head != 0 ? b : State{M::merge(a.value, b.value), a.has_head};
+    }
+};
+
+/// A forward scan that also restarts at the caller's `flags`: bit i for item i, bit 0 included.
+/// `total` is that of the items from the last head on, whether the tile's or the caller's.
+template <class M, BlockTile Tile>
+OPS_DEVICE typename M::State scan_tile(const Tile& tile, typename M::State total,
+                                       std::uint32_t flags) {
+    static_assert(Tile::items <= 32, "the head flags are bits of one word");
+    const auto prefix = scan_tile<Segmented<M>, Direction::forward>(tile, {total, flags != 0});
+    return (flags & 1) != 0 ? M::identity() : prefix.value;
+}
+
+}  // namespace ops::detail

@@ -1,0 +1,153 @@
+// Columns, loaded directly (CUB's BLOCK_LOAD_DIRECT): consecutive threads hold consecutive lines.
+// That is right for any strides, and coalesced for a column-major operand. With four lines per
+// block and two items each, these threads hold the elements:
+//
+//     line     0 1 2 3
+//     step 0   0 1 2 3
+//     step 1   0 1 2 3
+//     step 2   4 5 6 7
+//     step 3   4 5 6 7       later steps are in tile.at(1)
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "ops/core/integer.hpp"
+#include "ops/tile/tile.hpp"
+
+namespace ops::detail {
+
+template <int N>
+struct ColumnPlan {
+    // Threads merge the totals of their line one by one, so it cannot have many.
+    static constexpr int most_lanes = 32;
+
+    Lines<N> lines;
+    Tiling tiling{};
+    int log2_lines = 0;
+    int last_steps = 0;  // in a line's last tile
+
+    ColumnPlan(const Lines<N>& folded, TileLimits limits, int threads, int items) : lines(folded) {
+        const std::int64_t fragments = ceil_div<std::int64_t>(lines.step.length, items);
+        const int wanted =
+            std::clamp(ceil_div(limits.min_steps, items), threads / limits.lines, most_lanes);
+        const int lanes = power_of_two_for(fragments, wanted);
+        tiling = {nullptr, threads, threads / lanes,
+                  ceil_div<std::int64_t>(lines.count, threads / lanes),
+                  ceil_div<std::int64_t>(fragments, lanes)};
+        log2_lines = std::countr_zero(static_cast<unsigned>(tiling.lines));
+        last_steps = static_cast<int>(lines.step.length - (tiling.along - 1) * lanes * items);
+    }
+};
+
+template <class Element, int N, int Threads, int Items, bool /*MayPeel*/ = false>
+class ColumnTile {
+  public:
+    using Plan = ColumnPlan<N>;
+    static constexpr int threads = Threads;
+    static constexpr int items = Items;
+
+    template <class T>
+    struct Loaded {
+        Array<Scalar<T>, Items> elements;
+
+        OPS_DEVICE Array<accumulator_t<T>, Items> values() const {
+            Array<accumulator_t<T>, Items> values;
+            OPS_UNROLL
+            for (int i = 0; i < Items; ++i) values[i] = elements[i].value();
+            return values;
+        }
+    };
+
+    static Plan plan(const Lines<N>& lines, TileLimits limits) {
+        return {lines, limits, Threads, Items};
+    }
+
+    OPS_DEVICE ColumnTile(const Plan& plan, int index) : plan_(plan), across_(index) {
+        coord_ = {thread_index() & (plan.tiling.lines - 1), thread_index() >> plan.log2_lines,
+                  Threads >> plan.log2_lines, false};
+        coord_.valid = line() < plan.lines.count;
+        OPS_UNROLL
+        for (int k = 0; k < N; ++k) {
+            offsets_[k] = plan.lines.offset(k, coord_.valid ? line() : 0) +
+                          coord_.lane * Items * plan.lines.step.stride[k];
+        }
+        count_ = coord_.valid ? plan.last_steps - coord_.lane * Items : 0;
+    }
+
+    OPS_DEVICE ColumnTile at(int index) const {
+        ColumnTile tile = *this;
+        tile.along_ = index;
+        if (coord_.valid && index + 1 < static_cast<int>(plan_.tiling.along)) tile.count_ = Items;
+        return tile;
+    }
+
+    template <class T>
+    OPS_DEVICE Loaded<T> load(int operand) const {
+        Loaded<T> loaded{};
+        visit<T>(operand, [&](int i, const T* at) { loaded.elements[i] = Scalar<T>::load(at); });
+        return loaded;
+    }
+
+    template <class T>
+    OPS_DEVICE Scalar<T> load_next(int operand) const {
+        const bool is_last = along_ + 1 == static_cast<int>(plan_.tiling.along);
+        if (!coord_.valid || (is_last && count_ <= Items)) return {};
+        return Scalar<T>::load(first<T>(operand) + Items * plan_.lines.step.stride[operand]);
+    }
+
+    template <class T>
+    OPS_DEVICE void store(int operand, const Array<accumulator_t<T>, Items>& values) const {
+        visit<T>(operand, [&](int i, T* address) { *address = convert<T>(values[i]); });
+    }
+
+    OPS_DEVICE Range valid_items() const { return {0, count_}; }
+    OPS_DEVICE static int peel() { return 0; }
+    OPS_DEVICE std::int64_t line() const {
+        return (std::int64_t{across_} << plan_.log2_lines) + coord_.line;
+    }
+    OPS_DEVICE std::int64_t first_step() const {
+        return (std::int64_t{along_} * coord_.lanes + coord_.lane) * Items;
+    }
+    OPS_DEVICE static HeadFlags heads() { return {}; }
+    OPS_DEVICE const ThreadCoord& coord() const { return coord_; }
+    OPS_DEVICE int index_along() const { return along_; }
+
+    /// How far apart the threads of a line are.
+    OPS_DEVICE int interleave() const { return plan_.tiling.lines; }
+
+  private:
+    template <class T>
+    OPS_DEVICE T* first(int operand) const {
+        const std::int64_t step = std::int64_t{along_} * (coord_.lanes * Items);
+        return plan_.lines.template at<T>(
+            operand, offsets_[operand] + step * plan_.lines.step.stride[operand]);
+    }
+
+    /// Calls `action(i, address)` for each valid item.
+    template <class T, class Action>
+    OPS_DEVICE void visit(int operand, const Action& action) const {
+        const std::int64_t stride = plan_.lines.step.stride[operand];
+        T* next = first<T>(operand);
+        if (count_ >= Items) {
+            OPS_UNROLL
+            for (int i = 0; i < Items; ++i) action(i, advance(next, stride));
+        } else if (count_ > 0) {
+            OPS_UNROLL
+            for (int i = 0; i < Items - 1; ++i) {
+                T* address = advance(next, stride);
+                if (i < count_) action(i, address);
+            }
+        }
+    }
+
+    const Plan& plan_;
+    int across_;
+    ThreadCoord coord_;
+    Array<std::int64_t, N> offsets_;
+    int count_;  // of valid items; it may lie outside 0 to `Items`
+    int along_ = 0;
+};
+
+}  // namespace ops::detail

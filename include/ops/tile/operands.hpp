@@ -1,0 +1,94 @@
+// What programs do with any tile: prefetch, load several operands, pad, and move one value a line.
+#pragma once
+
+#include "ops/tile/tile.hpp"
+
+namespace ops::detail {
+
+/// Stands in for a tile in a program's `load`, and turns each load into a prefetch to L2.
+template <TwoPhaseTile Tile>
+struct Prefetcher {
+    Tile tile;
+
+    template <class Element>
+    OPS_DEVICE bool load(int operand) const {
+        tile.template prefetch<Element>(operand);
+        return true;
+    }
+
+    template <class Element>
+    OPS_DEVICE static Scalar<Element> load_next(int /*operand*/) {
+        return {};
+    }
+};
+
+/// Loads the first `Count` operands, with all their loads in flight together.
+template <class T, int Count, class Tile>
+OPS_DEVICE auto load_operands(const Tile& tile) {
+    Array<decltype(tile.template load<T>(0)), Count> loaded;
+    if constexpr (TwoPhaseTile<Tile>) {
+        OPS_UNROLL
+        for (int k = 0; k < Count; ++k) loaded[k] = tile.template issue<T>(k);
+        OPS_UNROLL
+        for (int k = 0; k < Count; ++k) loaded[k] = tile.template wait<T>(k, loaded[k]);
+    } else {
+        OPS_UNROLL
+        for (int k = 0; k < Count; ++k) loaded[k] = tile.template load<T>(k);
+    }
+    return loaded;
+}
+
+/// `values` with `identity` in the items that are not `valid`.
+template <class Value, int Items>
+OPS_DEVICE Array<Value, Items> pad_items(Array<Value, Items> values, Range valid, Value identity) {
+    if (valid.covers(Items)) return values;
+    OPS_UNROLL
+    for (int i = 0; i < Items; ++i) values[i] = valid.holds(i) ? values[i] : identity;
+    return values;
+}
+
+/// The same for the peel alone. That is enough for a scan, where no output depends on later items.
+template <BlockTile Tile, class Loaded, class Value>
+OPS_DEVICE auto pad_peel(const Tile& tile, const Loaded& loaded, Value identity) {
+    constexpr int most = Tile::items < 8 ? Tile::items : 7;
+    auto values = loaded.values();
+    if (tile.peel() > 0) {
+        OPS_UNROLL
+        for (int i = 0; i < most; ++i) values[i] = i < tile.peel() ? identity : values[i];
+    }
+    return values;
+}
+
+/// Calls `action(item, line)` at the first valid item of each line that the thread has a part of.
+template <BlockTile Tile, class Action>
+OPS_DEVICE void for_each_line(const Tile& tile, const Action& action) {
+    const Range valid = tile.valid_items();
+    auto line = tile.line();
+    OPS_UNROLL
+    for (int i = 0; i < (LineTile<Tile> ? 1 : Tile::items); ++i) {
+        if constexpr (!LineTile<Tile>) line += i > 0 && tile.heads().at(i) ? tile.line_step() : 0;
+        const bool is_valid = LineTile<Tile> ? valid.last > 0 : valid.holds(i);
+        if (is_valid && (i == 0 || tile.heads().at(i))) action(i, line);
+    }
+}
+
+/// Gives each valid item `read(line)` of its line.
+template <BlockTile Tile, class Read>
+OPS_DEVICE auto load_per_line(const Tile& tile, const Read& read) {
+    Array<decltype(read(tile.line())), Tile::items> values{};
+    for_each_line(tile, [&](int item, auto line) { values[item] = read(line); });
+    OPS_UNROLL
+    for (int i = 1; i < Tile::items; ++i)
+        values[i] = tile.heads().at(i) ? values[i] : values[i - 1];
+    return values;
+}
+
+/// Calls `write(item, line)` once for each line, in the thread that holds its first step.
+template <BlockTile Tile, class Write>
+OPS_DEVICE void store_per_line(const Tile& tile, const Write& write) {
+    for_each_line(tile, [&](int item, auto line) {
+        if (item > 0 || tile.first_step() <= 0) write(item, line);
+    });
+}
+
+}  // namespace ops::detail

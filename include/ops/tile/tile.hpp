@@ -1,0 +1,91 @@
+// A tile is the part of a tensor that one block holds in registers. A *line* is the elements along
+// the axis of the operation, whatever their stride, and a *step* is an index along it. Each thread
+// holds `items` consecutive steps: CUB's blocked arrangement.
+//
+// A tile type has three parts. Its plan is the geometry, which the host works out from the strides
+// of all operands. The tile itself loads and stores. Its cost is in cost.hpp.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+
+#include "ops/core/lines.hpp"
+#include "ops/tile/fragment.hpp"
+
+namespace ops::detail {
+
+/// What a kernel asks of a plan.
+struct TileLimits {
+    int lines;      // per block, where neighbouring lines are closer in memory than steps
+    int min_steps;  // in a tile, even if that leaves room for fewer lines
+    bool any_block_size = false;  // the kernel can run with fewer threads than the most
+};
+
+/// How tiles cover the lines.
+struct Tiling {
+    const char* refusal = nullptr;
+    int threads = 0;          // in a block
+    int lines = 1;            // in a tile
+    std::int64_t across = 1;  // tiles across the lines
+    std::int64_t along = 1;   // tiles along a line
+};
+
+/// Bit i is set if a new line starts at a thread's item i. Bit 0 is not used.
+struct HeadFlags {
+    std::uint32_t bits = 0;
+    int longest = INT32_MAX;  // no line is longer, in any thread
+
+    OPS_DEVICE bool at(int item) const { return item < 32 && (bits >> item & 1U) != 0; }
+    OPS_DEVICE bool after(int item) const { return item < 32 && bits >> item > 1; }
+};
+
+/// Where a thread lies among the consecutive threads that share a line with it.
+struct ThreadSegment {
+    int reach;      // threads on one side that hold part of its outermost line on that side
+    bool has_head;  // another line starts in this thread
+    int longest;    // the largest reach in the block
+};
+
+/// The coordinates of a thread that holds steps of one line only.
+struct ThreadCoord {
+    int line;    // in the tile
+    int lane;    // among the threads of that line
+    int lanes;   // threads per line
+    bool valid;  // the line exists
+};
+
+/// `T(plan, index)` is the first tile of the index-th group of lines. Every thread of the block
+/// must make each load and store, since they may hold barriers.
+template <class T>
+concept BlockTile = requires(const T tile, int operand, Array<float, T::items> values) {
+    { T::Plan::tiling } -> std::convertible_to<Tiling>;
+    // Items outside `valid_items()` load as zero or as another line's, and are not stored.
+    { tile.template load<float>(operand).values() } -> std::same_as<decltype(values)>;
+    tile.template store<float>(operand, values);
+    { tile.valid_items() } -> std::same_as<Range>;
+    // The step after the last item, or zero if the line ends there.
+    { tile.template load_next<float>(operand) } -> std::same_as<Scalar<float>>;
+    // The unused items before the first step of a line, which are fewer than 8: see peel.hpp.
+    { tile.peel() } -> std::same_as<int>;
+    // The line and the step of item 0. The step is negative in a peel.
+    { tile.line() } -> std::integral;
+    { tile.first_step() } -> std::same_as<std::int64_t>;
+    { tile.heads() } -> std::same_as<HeadFlags>;
+};
+
+/// A tile in which a thread has one line. The line may go on: `at(i)` is the i-th tile along it.
+template <class T>
+concept LineTile = BlockTile<T> && requires(const T tile, int index) {
+    { tile.at(index) } -> std::same_as<T>;
+    { tile.coord() } -> std::convertible_to<ThreadCoord>;
+};
+
+/// A tile whose loads wait at a barrier, so a kernel cannot leave one in flight while it computes.
+/// It can overlap the operands, by `issue` and then `wait`, and `prefetch` a later tile into L2.
+template <class T>
+concept TwoPhaseTile = BlockTile<T> && requires(const T tile, int operand) {
+    tile.template wait<float>(operand, tile.template issue<float>(operand));
+    tile.template prefetch<float>(operand);
+};
+
+}  // namespace ops::detail
