@@ -1,4 +1,4 @@
-"""Rewrites the tables and charts of the performance page from a results file."""
+"""Rewrites the tables and charts of the performance pages from a results file."""
 
 import argparse
 import re
@@ -9,7 +9,7 @@ from . import charts, tables
 from .results import BenchmarkError, Results
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGE = ROOT / "docs" / "performance.md"
+PAGES = ("docs/performance.md", "benchmark/results.md")
 RESULTS = ROOT / "benchmark" / "h100.jsonl"
 
 _TABLE = re.compile(r"^(<!-- table: (\w+)(.*) -->\n)(?s:.*?)^(?=<!-- end -->)", re.MULTILINE)
@@ -30,11 +30,12 @@ def write(source: Path, directory: Path) -> None:
     if not results.timings and not results.picks:
         raise BenchmarkError(f"{source} {'holds no times' if source.exists() else 'is missing'}")
     try:
-        files = {PAGE.name: fill(PAGE.read_text("utf-8"), results), **charts.draw(results)}
+        files = {page: fill((ROOT / page).read_text("utf-8"), results) for page in PAGES}
+        files |= {f"docs/{name}": text for name, text in charts.draw(results).items()}
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         raise BenchmarkError(f"{source} has a damaged target or run: {error!r}") from None
-    directory.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
         (directory / name).write_text(text, "utf-8")
 
 
@@ -42,7 +43,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="script/report", description=__doc__)
     add = parser.add_argument
     add("results", nargs="?", type=Path, default=RESULTS, help="default: benchmark/h100.jsonl")
-    add("--to", type=Path, default=PAGE.parent, help="the directory to write in; default: docs")
+    add(
+        "--to",
+        type=Path,
+        default=ROOT,
+        help="where docs/ and benchmark/ go; default: this checkout",
+    )
     options = parser.parse_args()
     try:
         write(options.results, options.to)

@@ -1,4 +1,4 @@
-"""The generated parts of the performance page, as Markdown. Each takes the words of its marker."""
+"""The generated parts of the performance pages, as Markdown. Each takes the words of its marker."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -160,12 +160,12 @@ def everyone(results: Results, *groups: str) -> str:
     )
 
 
-def losses(results: Results) -> str:
-    """Every case in which a peer was faster, and every one that a peer failed to run."""
+def losses(results: Results, below: str = "1") -> str:
+    """Every case with a speed-up below this, and every one that a peer failed to run."""
     lost = [
         (timing.us[timing.best_peer] / timing.us["ops"], case, dtype)
         for (case, dtype), timing in results.timings.items()
-        if timing.best_peer and timing.us[timing.best_peer] < timing.us["ops"]
+        if timing.best_peer and timing.us[timing.best_peer] < float(below) * timing.us["ops"]
     ]
     rows = (
         [_code(case), _text(dtype), *_contest(results.timings[case, dtype])]

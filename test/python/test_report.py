@@ -1,4 +1,4 @@
-"""The results file, and the page that is made from it."""
+"""The results file, and the pages that are made from it."""
 
 import json
 from dataclasses import replace
@@ -23,8 +23,12 @@ def path(tmp_path):
     return results.path
 
 
-def page(path):
-    return report.fill(report.PAGE.read_text("utf-8"), Results(path))
+def stored_pages():
+    return [(report.ROOT / page).read_text("utf-8") for page in report.PAGES]
+
+
+def pages(path):
+    return [report.fill(page, Results(path)) for page in stored_pages()]
 
 
 def test_figures_stand_beside_their_targets(path):
@@ -39,6 +43,8 @@ def test_losses_and_failures_stay_in(path):
     assert "| `b` | f32 | 4.0 | 2.0, PyTorch | 0.50× |" in text
     assert "| `b` | f32 | CUB | no memory |" in text
     assert "`a`" not in text
+    assert "0.50×" in tables.losses(Results(path), "0.6")
+    assert "0.50×" not in tables.losses(Results(path), "0.4")
 
 
 @pytest.mark.parametrize(
@@ -53,9 +59,9 @@ def test_losses_and_failures_stay_in(path):
     ids=["mark", "crlf", "blank lines", "no last newline", "killed as it wrote"],
 )
 def test_a_file_reads_and_resumes_however_it_was_saved(path, save):
-    clean = page(path)
+    clean = pages(path)
     path.write_bytes(save(path.read_bytes()))
-    assert page(path) == clean
+    assert pages(path) == clean
     results = Results(path)
     results.start([TARGET], RUN)
     results.add("b", "f32", 10**6, {"cub": 5}, {})
@@ -120,17 +126,18 @@ def test_cases_that_are_timed_again_may_be_new(path):
 def test_words_from_the_file_stay_words(path):
     path.write_text(path.read_text().replace('"a card"', json.dumps("<b>|$x\n<!-- end -->")))
     report.write(path, path.parent)
-    assert r"| \<b\>\|$x \<!-- end --\> |" in (path.parent / "performance.md").read_text("utf-8")
-    chart = ElementTree.parse(path.parent / "share_of_copy.svg").getroot()
+    page = (path.parent / "docs/performance.md").read_text("utf-8")
+    assert r"| \<b\>\|$x \<!-- end --\> |" in page
+    chart = ElementTree.parse(path.parent / "docs/share_of_copy.svg").getroot()
     assert "<b>|$x" in "".join(chart.itertext())
 
 
 def test_the_axes_have_plain_labels(tmp_path):
     report.write(report.RESULTS, tmp_path)
-    labels = list(ElementTree.parse(tmp_path / "speed_up.svg").getroot().itertext())
+    labels = list(ElementTree.parse(tmp_path / "docs/speed_up.svg").getroot().itertext())
     assert {"1 MB", "10×"} <= set(labels)
     assert "$" not in "".join(labels)
 
 
 def test_the_manual_shows_the_stored_results():
-    assert page(report.RESULTS) == report.PAGE.read_text("utf-8")
+    assert pages(report.RESULTS) == stored_pages()
