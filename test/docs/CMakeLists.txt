@@ -1,6 +1,6 @@
-# The code and the links of README.md and docs/*.md. check.py says how each kind is checked.
+# The code, links and generated parts of the manual. check.py says how each kind is checked.
 set(python ${OPS_PYTHON})
-set(kinds text cpp_compiled cpp_run c cmake sh)
+set(kinds text generated cpp_compiled cpp_run c cmake sh)
 if(python)
   list(APPEND kinds python)
 else()
@@ -26,3 +26,4 @@ foreach(kind IN LISTS kinds)
   set_tests_properties(docs.${kind} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
 endforeach()
 set_tests_properties(docs.cmake PROPERTIES FIXTURES_REQUIRED installed)
+set_tests_properties(docs.generated PROPERTIES SKIP_REGULAR_EXPRESSION "  SKIPPED ")

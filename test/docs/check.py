@@ -1,8 +1,11 @@
-"""Checks one kind of block in README.md and docs/*.md. CMakeLists.txt makes a test of each kind.
+"""Checks one kind of block in the manual. CMakeLists.txt makes a test of each kind.
 
 The names that the blocks of PAGE.md take for granted come from preambles/PAGE.cpp, .c, .py or .sh.
 A page whose blocks stand alone needs none. A C or C++ preamble is a list of statements, which come
 before each block; one in Python or shell runs once, and the page's blocks follow in order.
+
+A C++ block may give its tensors in comments: `// in: x = [1, 2]; ids = [0, 0]` on its first line,
+and `// out: y = [3]` on its last. They are then declared, and the outputs are compared.
 """
 
 import argparse
@@ -14,8 +17,11 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from generate import Reference, assertions
 from manual import HERE, ROOT, Block, anchors, blocks_of, examples, pages, preamble, prose
 
 CODE = {"cpp", "c", "python", "cmake", "sh", "json"}
@@ -24,6 +30,8 @@ PICTURES = {"text", "mermaid"}  # diagrams, and what programs print
 INCLUDE = re.compile(r"^#include.*", re.M)
 DEFINITION = re.compile(r"^(?:struct|template|__global__|int main)\b(?s:.*?)^};?$", re.M)
 CALL = re.compile(r"(^ *|= )(?=ops::(?!throw_on_error)[a-z]\w*(?:<[\w:, ]+>)?\()", re.M)
+TENSORS = re.compile(r"^// (in|out): (.*)", re.M)
+INTEGERS = {"ids", "sources", "indices"}  # the tensors in such comments that are not of floats
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-unused", "-Wno-unused-result"]
 
 
@@ -32,7 +40,7 @@ def require(holds: object, message: str) -> None:
         sys.exit(message)
 
 
-def run(*command: object, about: object, **options) -> None:
+def run(*command: object, about: object, **options: Any) -> None:
     done = subprocess.run([str(word) for word in command], check=False, **options)
     require(done.returncode == 0, f"{about}: {command[0]} exited with {done.returncode}")
 
@@ -43,11 +51,11 @@ def some(blocks: list[Block]) -> list[Block]:
     return blocks
 
 
-def by_page(language: str):
+def by_page(language: str) -> Iterator[tuple[Path, Iterator[Block]]]:
     return itertools.groupby(some(examples(language)), lambda block: block.page)
 
 
-def faults_of_links(page: Path):
+def faults_of_links(page: Path) -> Iterator[str]:
     text = prose(page)
     if re.search(r"^ *(```|~~~)", text, re.M):
         yield "a fence is not closed"
@@ -58,7 +66,7 @@ def faults_of_links(page: Path):
             yield f"the link {link} leads nowhere"
 
 
-def faults_of_block(block: Block):
+def faults_of_block(block: Block) -> Iterator[str]:
     if block.language not in CODE | PICTURES:
         yield f"nothing checks '{block.language}'; the languages are {sorted(CODE | PICTURES)}"
     for source, line in block.excerpt_lines():
@@ -75,9 +83,9 @@ def check_text(_build: argparse.Namespace) -> None:
     """Links resolve, the README reaches every page, and excerpts are in the files they name."""
     readme, *others = pages()
     faults = [
-        f"README.md: no link to {page.name}"
+        f"README.md: no link to {page.relative_to(ROOT)}"
         for page in others
-        if f"](docs/{page.name}" not in prose(readme)
+        if f"]({page.relative_to(ROOT)}" not in prose(readme)
     ]
     for page in pages():
         faults += [f"{page.relative_to(ROOT)}: {fault}" for fault in faults_of_links(page)]
@@ -102,13 +110,37 @@ def includes(blocks: list[Block]) -> str:
     return "".join(f"{line}\n" for block in blocks for line in INCLUDE.findall(block.code))
 
 
+def literal(value: Any) -> tuple[list[int], list[float]]:
+    """The shape and the elements of nested lists."""
+    if not isinstance(value, list):
+        return [], [value]
+    shapes, parts = zip(*map(literal, value), strict=True)
+    return [len(value), *shapes[0]], [element for part in parts for element in part]
+
+
+def with_tensors(code: str) -> str:
+    """Turns the comments that give tensors into declarations and comparisons, line for line."""
+    lines = {"in": "", "out": ""}
+    for role, listed in TENSORS.findall(code):
+        for name, text in (each.split(" = ") for each in listed.split("; ")):
+            shape, elements = literal(json.loads(text.replace("inf", "Infinity")))
+            values = ", ".join(map(str, elements)).replace("inf", "INFINITY").replace("nan", "NAN")
+            lengths = ", ".join(map(str, shape))
+            element = "std::int64_t" if name in INTEGERS else "float"
+            given = f", {{{values}}}" if role == "in" else ""
+            lines["in"] += f"const auto {name} = manual::example<{element}>({{{lengths}}}{given}); "
+            if role == "out":
+                lines["out"] += f"manual::expect({name}, {{{values}}}); "
+    return TENSORS.sub(lambda match: lines[match[1]], code)
+
+
 def cpp_program(blocks: list[Block]) -> str:
     """Definitions go in a namespace for the page, and the other lines in a function each."""
     parts = [f'#include "{HERE}/support.hpp"\n', includes(blocks)]
     calls = []
     for number, block in enumerate(blocks):
         space = "page_" + re.sub(r"\W", "_", block.page.stem)
-        code = CALL.sub(r"\1manual::Succeeds{} << ", block.code)
+        code = CALL.sub(r"\1manual::Succeeds{} << ", with_tensors(block.code))
         parts.append(f"namespace {space} {{\n")
         for match in DEFINITION.finditer(code):
             definition = match[0]
@@ -123,14 +155,13 @@ def cpp_program(blocks: list[Block]) -> str:
 
 
 def is_runnable(block: Block) -> bool:
-    """Not if it defines a type or a kernel, whose code is slow to build, nor if it is a list of
-    signatures."""
-    return not re.search(r"^(struct|template|__global__)|options, execution\)", block.code, re.M)
+    """Not if it defines a type or a kernel, whose code is slow to build."""
+    return not re.search(r"^(struct|template|__global__)", block.code, re.M)
 
 
-def compile_cpp(build: argparse.Namespace, blocks: list[Block], *flags: object) -> None:
+def compile_cpp(build: argparse.Namespace, program: str, *flags: object) -> None:
     source = build.work / "blocks.cpp"
-    source.write_text(cpp_program(some(blocks)), "utf-8")
+    source.write_text(program, "utf-8")
     settings = [f"-I{each}" for each in build.include if each] + [f"-D{x}" for x in build.define]
     options = ["-std=c++20", "-DOPS_PRECOMPILED", *WARNINGS, *settings]
     run(build.cxx, *options, source, *flags, about=source)
@@ -139,15 +170,15 @@ def compile_cpp(build: argparse.Namespace, blocks: list[Block], *flags: object) 
 def check_cpp_compiled(build: argparse.Namespace) -> None:
     """The blocks that are not run still instantiate every template that they use."""
     blocks = [each for each in examples("cpp") if not is_runnable(each)]
-    compile_cpp(build, blocks, "-DOPS_KERNEL_SOURCE", "-fsyntax-only")
+    compile_cpp(build, cpp_program(some(blocks)), "-DOPS_KERNEL_SOURCE", "-fsyntax-only")
 
 
 def check_cpp_run(build: argparse.Namespace) -> None:
-    """Every call of an operation succeeds."""
+    """Every call of an operation succeeds, and gives the outputs that its block states."""
     program = build.work / "blocks"
     paths = [f"-Wl,-rpath,{library.parent}" for library in build.link]
     blocks = [each for each in examples("cpp") if is_runnable(each)]
-    compile_cpp(build, blocks, *build.link, *paths, "-o", program)
+    compile_cpp(build, cpp_program(some(blocks)), *build.link, *paths, "-o", program)
     run(program, about="C++", cwd=build.work)
 
 
@@ -232,8 +263,21 @@ def check_sh(build: argparse.Namespace) -> None:
                 run(build.profiler, *arguments, about=block, cwd=build.work)
 
 
+def check_generated(build: argparse.Namespace) -> None:
+    """The generated parts are current, and the headers have the signatures that they show."""
+    reference = Reference(build.libops, Path(build.profiler))
+    if missing := reference.missing_dtypes():
+        print(f"[  SKIPPED ] docs.generated needs every dtype, and lacks {', '.join(missing)}")
+        return
+    stale = [str(path.relative_to(ROOT)) for path in reference.stale_pages()]
+    require(not stale, f"{', '.join(stale)}: out of date; run script/manual")
+    checks = "".join(map(assertions, reference.operations.values()))
+    compile_cpp(build, f"#include <ops/ops.h>\n#include <ops/ops.hpp>\n{checks}", "-fsyntax-only")
+
+
 CHECKS = {
     "text": check_text,
+    "generated": check_generated,
     "cpp_compiled": check_cpp_compiled,
     "cpp_run": check_cpp_run,
     "c": check_c,

@@ -1,4 +1,4 @@
-"""Reads README.md and docs/*.md into pages of prose and fenced blocks."""
+"""Reads the manual into pages of prose and fenced blocks."""
 
 import re
 import textwrap
@@ -36,7 +36,10 @@ class Block:
 
 
 def pages() -> list[Path]:
-    return [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    return [
+        *(ROOT / name for name in ("README.md", "CHANGELOG.md", "benchmark/results.md")),
+        *sorted(ROOT.glob("docs/**/*.md")),
+    ]
 
 
 def blocks_of(page: Path) -> list[Block]:
@@ -44,7 +47,7 @@ def blocks_of(page: Path) -> list[Block]:
     blocks = []
     for match in FENCE.finditer(text):
         code = textwrap.dedent(match["code"])
-        language = match["language"].strip() or ("sh" if code.startswith("ops_profiler ") else "")
+        language = match["language"].strip()
         blocks.append(Block(page, text.count("\n", 0, match.start("code")) + 1, language, code))
     return blocks
 
@@ -59,11 +62,15 @@ def prose(page: Path) -> str:
     return FENCE.sub("", page.read_text("utf-8"))
 
 
+def anchor(heading: str) -> str:
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
 def anchors(page: Path) -> set[str]:
     """The names that GitHub gives the page's headings."""
     found: set[str] = set()
     for heading in re.findall(r"^#+ (.*)", prose(page), re.M):
-        name = base = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+        name = base = anchor(heading)
         repeats = 0
         while name in found:
             repeats += 1

@@ -1,10 +1,3 @@
-using Functor = ops::reduce::Max;
 const int batch = 2, channels = 3;
 const auto piece = [&] { return manual::tensor({batch, 5, channels}); };
 const auto x1 = piece(), y1 = piece(), x2 = piece(), y2 = piece();
-const auto x = piece(), y = x, values = x, dy = x, dx = x, a = x, b = x, h = x;
-const auto dh = x, da = x, db = x;
-const auto indices = manual::tensor<std::int64_t>(x.lengths);
-const ops::ScanOptions options;
-const ops::RecurrenceGradientOptions gradient_options;
-const ops::Execution execution;
