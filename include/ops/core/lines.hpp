@@ -20,16 +20,16 @@ template <int N>
 struct Lines : Batch<N> {
     Array<void*, N> data;
     Array<int, N> element_size;
-    Axis<N> step;
+    Axis<N> step;  // its `length` is that of a line
 
     template <class T>
     OPS_HOST_DEVICE T* at(int operand, std::int64_t offset) const {
         return static_cast<T*>(data[operand]) + offset;
     }
 
-    /// Whether the batch dims from `first` on move an operand by whole vectors.
-    bool keeps_alignment(int operand, int first) const {
-        return this->moves_by(vector_bytes / element_size[operand], operand, first);
+    /// Whether the batch dims from `first_dim` on move an operand by whole vectors.
+    bool keeps_alignment(int operand, int first_dim = 0) const {
+        return this->moves_by(vector_bytes / element_size[operand], operand, first_dim);
     }
 
     /// Whether neighbouring lines of an operand are closer than neighbouring steps.

@@ -14,17 +14,17 @@ namespace ops::detail {
 template <class T>
 using Word = std::conditional_t<sizeof(T) < 4, std::uint32_t, T>;
 
-/// The positions from `first` up to `last`. Either end may lie outside what they index.
+/// The positions from `first` up to `end`. Either may lie outside what they index.
 struct Range {
     int first;
-    int last;
+    int end;
 
-    OPS_DEVICE bool holds(int i) const { return first <= i && i < last; }
-    OPS_DEVICE bool covers(int size) const { return first <= 0 && last >= size; }
-    OPS_DEVICE bool cuts(int size) const { return first < size && last > 0 && !covers(size); }
-    OPS_DEVICE bool is_ragged(int size) const { return ((first | last) & (size - 1)) != 0; }
-    OPS_DEVICE Range from(int origin) const { return {first - origin, last - origin}; }
-    OPS_DEVICE Range mirrored(int size) const { return {size - last, size - first}; }
+    OPS_DEVICE bool holds(int i) const { return first <= i && i < end; }
+    OPS_DEVICE bool covers(int size) const { return first <= 0 && end >= size; }
+    OPS_DEVICE bool cuts(int size) const { return first < size && end > 0 && !covers(size); }
+    OPS_DEVICE bool is_ragged(int size) const { return ((first | end) & (size - 1)) != 0; }
+    OPS_DEVICE Range from(int origin) const { return {first - origin, end - origin}; }
+    OPS_DEVICE Range mirrored(int size) const { return {size - end, size - first}; }
 };
 
 /// Returns `address` and moves it on. The new value is hidden from the compiler, which would

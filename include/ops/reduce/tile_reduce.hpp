@@ -16,7 +16,7 @@ OPS_DEVICE typename M::State reduce_tile(const Tile& tile, typename M::State tot
         // A segmented reduction by shuffles, for the first lane that the line has in each wave.
         const int reach = clamp_count(tile.segment(true).reach, wave_size() - 1 - lane_index());
         OPS_NO_UNROLL
-        for (int distance = 1; distance < coord.lanes && distance < wave_size(); distance *= 2) {
+        for (int distance = 1; distance < coord.threads && distance < wave_size(); distance *= 2) {
             const auto later = shuffle_down(total, distance);
             if (distance <= reach) total = M::merge(total, later);
         }
@@ -30,8 +30,8 @@ OPS_DEVICE typename M::State reduce_tile(const Tile& tile, typename M::State tot
     const auto next = [&](int thread) {
         return (is_row ? thread | (wave_size() - 1) : thread) + stride;
     };
-    const int first = thread_index() - coord.lane * stride;
-    const int end = coord.valid ? first + coord.lanes * stride : 0;
+    const int first = thread_index() - coord.thread * stride;
+    const int end = coord.valid ? first + coord.threads * stride : 0;
     total = totals[first];
     OPS_NO_UNROLL
     for (int thread = next(first); thread < end; thread = next(thread)) {

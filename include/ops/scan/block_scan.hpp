@@ -12,7 +12,7 @@ namespace detail {
 /// Whether a thread is the last of its line in the order of the scan.
 template <Direction D>
 OPS_DEVICE bool is_last_of_line(const ThreadCoord& coord) {
-    return coord.valid && scan_order<D>(coord.lane, coord.lanes) == coord.lanes - 1;
+    return coord.valid && scan_order<D>(coord.thread, coord.threads) == coord.threads - 1;
 }
 
 /// A segmented exclusive scan by warp scans: the merged totals of the `segment.reach` threads
@@ -25,8 +25,9 @@ OPS_DEVICE auto scan_threads(typename M::State total, ThreadSegment segment,
     const int in_wave = segment.reach < lane ? segment.reach : lane;
 
     // Only a monotone sum uses the inclusive result of a segment's last thread.
-    const auto inclusive = scan_lanes<M, D>(total, segment.has_head ? 0 : in_wave,
-                                            Monotone<M> ? segment.longest : segment.longest - 1);
+    const auto inclusive =
+        scan_lanes<M, D>(total, segment.has_head ? 0 : in_wave,
+                         Monotone<M> ? segment.max_reach : segment.max_reach - 1);
     if (lane == wave_size() - 1) wave_totals[wave] = inclusive;
     const auto earlier = shuffle_earlier<D>(inclusive, 1);
     sync_block();

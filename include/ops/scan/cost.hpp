@@ -25,10 +25,10 @@ struct Overheads {
 template <class Program, class Tile>
 double microseconds(const typename Tile::Plan& plan, const Overheads& overheads) {
     constexpr int operands = Program::Problem::operands;
-    constexpr bool is_backward = Program::pass == Pass::backward;
-    constexpr int scans = is_backward ? 2 : 1;
+    constexpr bool is_gradient = Program::pass == Pass::gradient;
+    constexpr int scans = is_gradient ? 2 : 1;
     const Tiling& tiling = plan.tiling;
-    const bool has_upsweep = is_backward && tiling.along > 1;
+    const bool has_upsweep = is_gradient && tiling.along > 1;
     const auto cost = tile_cost<Tile>(plan);
 
     double per_item =

@@ -87,9 +87,9 @@ struct IndexedScanProgram {
     using Element = T;
     using Value = accumulator_t<T>;
     using Problem = ScanProblem<3>;
-    using Forward = LastExtreme<Functor, Value>;
+    using PrefixOp = LastExtreme<Functor, Value>;
     using Carry = ExtremeCarry<T, Functor>;
-    static constexpr Pass pass = Pass::forward;
+    static constexpr Pass pass = Pass::scan;
     static constexpr int instructions = 25;
 
     bool reverse;
@@ -105,12 +105,12 @@ struct IndexedScanProgram {
         return tile.template load<T>(0);
     }
 
-    template <class Tile, class Inputs, class Prefixes>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Prefixes& prefixes) const {
-        using Scan = SerialScan<Forward>;
-        auto values = pad_peel(tile, inputs, Forward::identity().value);
+    template <class Tile, class Inputs, class Callback>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
+        using Scan = SerialScan<PrefixOp>;
+        auto values = pad_peel(tile, inputs, PrefixOp::identity().value);
         const HeadFlags heads = tile.heads();
-        Array<typename Forward::State, Tile::items> items;
+        Array<typename PrefixOp::State, Tile::items> items;
         std::int64_t step = tile.first_step();
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i, ++step) {
@@ -118,10 +118,10 @@ struct IndexedScanProgram {
             items[i] = {values[i], step};
         }
 
-        auto entering = prefixes.before(tile, Scan::total(heads, items));
+        auto entering = callback.before(tile, Scan::total(heads, items));
         std::int64_t origin = reverse ? last_step : 0;
         if (const auto* start = carried.start(tile)) {
-            entering = Forward::merge(start->state, entering);
+            entering = PrefixOp::merge(start->state, entering);
             origin = start->origin;
         }
         items = Scan::template outputs<false>(heads, items, entering);

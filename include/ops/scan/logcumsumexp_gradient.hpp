@@ -66,9 +66,9 @@ struct LogCumSumExpGradient {
     using Element = T;
     using Problem = ScanProblem<3>;
     using Value = accumulator_t<T>;
-    using Forward = ScaledSum<Value>;
-    using Backward = ScaledSum<Value>;
-    static constexpr Pass pass = Pass::backward;
+    using PrefixOp = ScaledSum<Value>;
+    using SuffixOp = ScaledSum<Value>;
+    static constexpr Pass pass = Pass::gradient;
     static constexpr int instructions = ScanProgram<T, reduce::LogAddExp>::instructions;
 
     bool exclusive;
@@ -79,7 +79,7 @@ struct LogCumSumExpGradient {
     }
 
     struct Upsweep {
-        using Forward = ScaledSum<Value>;
+        using PrefixOp = ScaledSum<Value>;
         static constexpr Pass pass = Pass::upsweep;
 
         template <class Tile>
@@ -87,12 +87,12 @@ struct LogCumSumExpGradient {
             return tile.template load<T>(0);
         }
 
-        template <class Tile, class Inputs, class Prefixes>
+        template <class Tile, class Inputs, class Callback>
         OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs,
-                                   Prefixes& prefixes) const {
+                                   Callback& callback) const {
             auto x = pad_peel(tile, inputs, lowest<Value>);
             set_aside(tile, x, -1);
-            prefixes.before(tile, Forward::fold(tile, x));
+            callback.before(tile, PrefixOp::fold(tile, x));
         }
     };
 
@@ -101,11 +101,11 @@ struct LogCumSumExpGradient {
         return load_operands<T, 2>(tile);
     }
 
-    template <class Tile, class Inputs, class Prefixes>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Prefixes& prefixes) const {
+    template <class Tile, class Inputs, class Callback>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
         auto x = pad_peel(tile, inputs[0], lowest<Value>);
         std::uint32_t aside = set_aside(tile, x, unused_step);
-        const auto entering = prefixes.before(tile, Forward::fold(tile, x));
+        const auto entering = callback.before(tile, PrefixOp::fold(tile, x));
         if (is_nan(entering.sum)) aside |= gets_zero * items_at(tile, unused_step);
 
         const auto dy = inputs[1].values();
@@ -114,7 +114,7 @@ struct LogCumSumExpGradient {
         // Once for what this thread passes to earlier ones, and again with what it receives. The
         // next thread started from this one's last maximum, so that needs no rescaling.
         const Value handed_back = steps.spill + steps.kept[0] * unwind(tile, steps, 0)[0];
-        auto dx = unwind(tile, steps, prefixes.after(tile, {-entering.exponent, handed_back}).sum);
+        auto dx = unwind(tile, steps, callback.after(tile, {-entering.exponent, handed_back}).sum);
 
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) dx[i] *= steps.own[i];
@@ -186,7 +186,7 @@ struct LogCumSumExpGradient {
             if ((left_out >> i & 1U) != 0) x[i] = lowest<Value>;
             after_nan |= is_nan(x[i]);
             if (x[i] == highest<Value> || after_nan) bits |= gets_nan << i;
-            if (x[i] == highest<Value>) x[i] = -Forward::floor;
+            if (x[i] == highest<Value>) x[i] = -PrefixOp::floor;
         }
         return bits | gets_zero * left_out;
     }
@@ -195,13 +195,13 @@ struct LogCumSumExpGradient {
     template <bool Exclusive, class Tile, int K>
     OPS_DEVICE static Recurrence<K> recurrence(const Tile& tile, const Array<Value, K>& x,
                                                const Array<Value, K>& dy,
-                                               typename Forward::State state) {
+                                               typename PrefixOp::State state) {
         const HeadFlags heads = tile.heads();
         Recurrence<K> steps;
         steps.spill = Exclusive ? dy[0] * reciprocal(state.sum) : 0;
         OPS_UNROLL
         for (int i = 0; i < K; ++i) {
-            if (i > 0 && heads.at(i)) state = Forward::identity();
+            if (i > 0 && heads.at(i)) state = PrefixOp::identity();
             const Value scale = fast_exp(-std::fabs(x[i] - state.exponent));
             steps.own[i] = rescaling(x[i], state.exponent, scale);
             steps.kept[i] = rescaling(state.exponent, x[i], scale);

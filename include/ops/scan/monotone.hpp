@@ -3,7 +3,7 @@
 // Rounding is monotone, so a fixed tree of additions is monotone in each leaf. Every prefix is
 // therefore computed as one and the same tree, with the later leaves left out:
 //
-//     start + (tiles + (waves + (lanes + own items)))
+//     initial state + (tiles + (waves + (lanes + own items)))
 //
 // Each level adds its part to the sum of the levels inside it, and never to that of another level.
 // A thread takes both its prefixes through the tree, so it ends on the bits that the next starts

@@ -2,12 +2,12 @@
 //
 //   of(problem)                       makes one
 //   load(tile)                        issues the loads of the inputs
-//   program(tile, inputs, prefixes)   computes and stores the outputs
+//   program(tile, inputs, callback)   computes and stores the outputs
 //
-// `prefixes` is the kernel's callback. `before(tile, total)` takes the total of the thread's items
-// and returns that of all earlier steps of its line, in the monoid `Forward`. `after` does so for
-// the later steps, in `Backward`. `instructions` is about how many an item takes. A program that
-// takes and leaves a state has a `Carry`, and a member `carried`.
+// Every thread calls `callback.before(tile, total)` once, with the total of its items, and gets
+// that of all earlier steps of its line, in the monoid `PrefixOp`. A gradient then calls `after`
+// for the later steps, in `SuffixOp`. `instructions` is about how many an item takes. A program
+// that takes and leaves a state has a `Carry`, and a member `carried`.
 #pragma once
 
 #include <cstddef>
@@ -24,21 +24,21 @@ namespace ops::detail {
 /// How a program's tiles depend on each other. A gradient that scans both ways takes two launches
 /// on a line of several tiles: its `Upsweep`, and then itself, from the last tile to the first.
 enum class Pass {
-    forward,   // calls `before`
-    upsweep,   // calls `before` only to leave each tile's prefix in the workspace
-    backward,  // calls `before`, which reads that prefix, and then `after`
+    scan,      // calls `before`
+    upsweep,   // calls `before` only to leave the tiles' totals in the workspace
+    gradient,  // calls `before`, which reads those, and then `after`
 };
 
 /// The order in which a program's tiles run.
 template <class Program>
 inline constexpr Direction tile_order =
-    Program::pass == Pass::backward ? Direction::backward : Direction::forward;
+    Program::pass == Pass::gradient ? Direction::backward : Direction::forward;
 
 /// The monoid whose states pass from tile to tile in that order.
-template <class Program, bool = Program::pass == Pass::backward>
-struct ChainMonoid : Program::Forward {};
+template <class Program, bool = Program::pass == Pass::gradient>
+struct ChainMonoid : Program::PrefixOp {};
 template <class Program>
-struct ChainMonoid<Program, true> : Program::Backward {};
+struct ChainMonoid<Program, true> : Program::SuffixOp {};
 
 /// The fewest steps in a tile for which its `bytes` of workspace stay within 1/16 of its input.
 template <class Program>
@@ -63,9 +63,9 @@ struct ScanProgram {
     using Element = T;
     using Problem = ScanProblem<2>;
     using Value = accumulator_t<T>;
-    using Forward = decltype(choose_scan_monoid<Functor, Value>());
+    using PrefixOp = decltype(choose_scan_monoid<Functor, Value>());
     using Carry = FunctorCarry<T, Functor>;
-    static constexpr Pass pass = Pass::forward;
+    static constexpr Pass pass = Pass::scan;
     static constexpr bool is_light = sizeof(FunctorState<T, Functor>) <= sizeof(Value);
     static constexpr int instructions = is_light ? 4 : sizeof(T) == 8 ? 120 : 25;
 
@@ -79,18 +79,18 @@ struct ScanProgram {
         return tile.template load<T>(0);
     }
 
-    template <class Tile, class Inputs, class Prefixes>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Prefixes& prefixes) const {
+    template <class Tile, class Inputs, class Callback>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
         const Value identity = Functor::template GetIdentityValue<Value>();
         auto x = pad_peel(tile, inputs, identity);
         carried.pad(tile, x, identity);
         Range counted{0, all_items};
         if constexpr (!PadsWithIdentity<Functor, Value>) counted = carried.steps_in(tile);
 
-        const ThreadScan<Forward, Tile::items> scan(tile.heads(), x, counted);
+        const ThreadScan<PrefixOp, Tile::items> scan(tile.heads(), x, counted);
         const auto total = scan.total();
         const auto prefix =
-            carried.template enter<Forward>(tile, prefixes.before(tile, total), total);
+            carried.template enter<PrefixOp>(tile, callback.before(tile, total), total);
         tile.template store<T>(1, scan.outputs(prefix, exclusive));
     }
 };

@@ -88,12 +88,12 @@ struct RecurrenceCarry {
 };
 
 /// Scans the maps h → a · h + b.
-template <bool Exclusive, class Carry, class Tile, class Values, class Prefixes>
+template <bool Exclusive, class Carry, class Tile, class Values, class Callback>
 OPS_DEVICE Values scan_maps(const Tile& tile, const Values& a, const Values& b,
-                            const Carried<Carry>& carried, Prefixes& prefixes) {
+                            const Carried<Carry>& carried, Callback& callback) {
     using M = Affine<typename Carry::Value>;
     const auto total = M::total(tile.heads(), a, b);
-    const auto earlier = prefixes.before(tile, total);
+    const auto earlier = callback.before(tile, total);
     carried.leave(tile, [&] { return M::merge(earlier, total); });
     const auto* start = carried.start(tile);
     return M::template outputs<Exclusive>(tile.heads(), a, b,
@@ -106,9 +106,9 @@ struct RecurrenceProgram {
     using Element = T;
     using Value = accumulator_t<T>;
     using Problem = ScanProblem<3>;
-    using Forward = Affine<Value>;
+    using PrefixOp = Affine<Value>;
     using Carry = RecurrenceCarry<T>;
-    static constexpr Pass pass = Pass::forward;
+    static constexpr Pass pass = Pass::scan;
     static constexpr int instructions = 7;
 
     Carried<Carry> carried{};
@@ -120,12 +120,12 @@ struct RecurrenceProgram {
         return load_operands<T, 2>(tile);
     }
 
-    template <class Tile, class Inputs, class Prefixes>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Prefixes& prefixes) const {
+    template <class Tile, class Inputs, class Callback>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
         auto a = pad_peel(tile, inputs[0], Value{1});
         carried.pad(tile, a, Value{1});
         const auto b = pad_peel(tile, inputs[1], Value{0});
-        tile.template store<T>(2, scan_maps<false>(tile, a, b, carried, prefixes));
+        tile.template store<T>(2, scan_maps<false>(tile, a, b, carried, callback));
     }
 };
 
@@ -149,9 +149,9 @@ struct RecurrenceGradient {
     using Element = T;
     using Value = accumulator_t<T>;
     using Problem = ScanProblem<5>;
-    using Forward = Affine<Value>;
+    using PrefixOp = Affine<Value>;
     using Carry = RecurrenceGradientCarry<T>;
-    static constexpr Pass pass = Pass::forward;
+    static constexpr Pass pass = Pass::scan;
     static constexpr int instructions = 12;
 
     Carried<Carry> carried{};
@@ -166,20 +166,20 @@ struct RecurrenceGradient {
 
     template <class Tile>
     OPS_DEVICE static auto load(const Tile& tile) {
-        const auto next = tile.template load_next<T>(1);
+        const auto next = tile.template load_halo<T>(1);
         const auto loaded = load_operands<T, 3>(tile);
         return Operands<decltype(tile.template load<T>(0))>{next, loaded[0], loaded[1], loaded[2]};
     }
 
-    template <class Tile, class Inputs, class Prefixes>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Prefixes& prefixes) const {
+    template <class Tile, class Inputs, class Callback>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
         auto a = pad_peel(tile, inputs.a, Value{1});
         carried.pad(tile, a, Value{1});
         auto g = pad_peel(tile, inputs.dh, Value{0});
         auto terms = g;
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) terms[i] *= a[i];
-        const auto handed_back = scan_maps<true>(tile, a, terms, carried, prefixes);
+        const auto handed_back = scan_maps<true>(tile, a, terms, carried, callback);
 
         auto da = earlier_h(tile, inputs);
         OPS_UNROLL

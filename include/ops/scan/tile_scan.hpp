@@ -37,7 +37,7 @@ OPS_DEVICE auto scan_tile(const Tile& tile, typename M::State total) {
         const int back = D == Direction::forward ? -tile.interleave() : tile.interleave();
         auto prefix = M::identity();
         OPS_NO_UNROLL
-        for (int i = scan_order<D>(tile.coord().lane, tile.coord().lanes); i > 0; --i) {
+        for (int i = scan_order<D>(tile.coord().thread, tile.coord().threads); i > 0; --i) {
             prefix = M::merge(prefix, totals[thread_index() + i * back]);
         }
         return prefix_of<M>(prefix, M::merge(prefix, total));

@@ -21,7 +21,7 @@ namespace ops::detail {
 template <int N>
 struct ColumnPlan {
     // Threads merge the totals of their line one by one, so it cannot have many.
-    static constexpr int most_lanes = 32;
+    static constexpr int most_threads_per_line = 32;
 
     Lines<N> lines;
     Tiling tiling{};
@@ -30,14 +30,14 @@ struct ColumnPlan {
 
     ColumnPlan(const Lines<N>& folded, TileLimits limits, int threads, int items) : lines(folded) {
         const std::int64_t fragments = ceil_div<std::int64_t>(lines.step.length, items);
-        const int wanted =
-            std::clamp(ceil_div(limits.min_steps, items), threads / limits.lines, most_lanes);
-        const int lanes = power_of_two_for(fragments, wanted);
-        tiling = {nullptr, threads, threads / lanes,
-                  ceil_div<std::int64_t>(lines.count, threads / lanes),
-                  ceil_div<std::int64_t>(fragments, lanes)};
+        const int wanted = std::clamp(ceil_div(limits.min_steps, items), threads / limits.lines,
+                                      most_threads_per_line);
+        const int per_line = power_of_two_for(fragments, wanted);
+        tiling = {nullptr, threads, threads / per_line,
+                  ceil_div<std::int64_t>(lines.count, threads / per_line),
+                  ceil_div<std::int64_t>(fragments, per_line)};
         log2_lines = std::countr_zero(static_cast<unsigned>(tiling.lines));
-        last_steps = static_cast<int>(lines.step.length - (tiling.along - 1) * lanes * items);
+        last_steps = static_cast<int>(lines.step.length - (tiling.along - 1) * per_line * items);
     }
 };
 
@@ -71,9 +71,9 @@ class ColumnTile {
         OPS_UNROLL
         for (int k = 0; k < N; ++k) {
             offsets_[k] = plan.lines.offset(k, coord_.valid ? line() : 0) +
-                          coord_.lane * Items * plan.lines.step.stride[k];
+                          coord_.thread * Items * plan.lines.step.stride[k];
         }
-        count_ = coord_.valid ? plan.last_steps - coord_.lane * Items : 0;
+        count_ = coord_.valid ? plan.last_steps - coord_.thread * Items : 0;
     }
 
     OPS_DEVICE ColumnTile at(int index) const {
@@ -91,7 +91,7 @@ class ColumnTile {
     }
 
     template <class T>
-    OPS_DEVICE Scalar<T> load_next(int operand) const {
+    OPS_DEVICE Scalar<T> load_halo(int operand) const {
         const bool is_last = along_ + 1 == static_cast<int>(plan_.tiling.along);
         if (!coord_.valid || (is_last && count_ <= Items)) return {};
         return Scalar<T>::load(first<T>(operand) + Items * plan_.lines.step.stride[operand]);
@@ -108,7 +108,7 @@ class ColumnTile {
         return (std::int64_t{across_} << plan_.log2_lines) + coord_.line;
     }
     OPS_DEVICE std::int64_t first_step() const {
-        return (std::int64_t{along_} * coord_.lanes + coord_.lane) * Items;
+        return (std::int64_t{along_} * coord_.threads + coord_.thread) * Items;
     }
     OPS_DEVICE static HeadFlags heads() { return {}; }
     OPS_DEVICE const ThreadCoord& coord() const { return coord_; }
@@ -120,7 +120,7 @@ class ColumnTile {
   private:
     template <class T>
     OPS_DEVICE T* first(int operand) const {
-        const std::int64_t step = std::int64_t{along_} * (coord_.lanes * Items);
+        const std::int64_t step = std::int64_t{along_} * (coord_.threads * Items);
         return plan_.lines.template at<T>(
             operand, offsets_[operand] + step * plan_.lines.step.stride[operand]);
     }

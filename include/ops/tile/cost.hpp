@@ -72,8 +72,9 @@ inline int block_scan_instructions(int threads) {
 
 template <class Tile, int N>
 TileCost<N> tile_cost(const ColumnPlan<N>& plan) {
-    const int lanes = Tile::threads / plan.tiling.lines;
-    TileCost<N> cost{0, lanes == 1 ? 140.0 : 100.0 + 39.0 * lanes, 1.18 + 0.066 * lanes, 0.28};
+    const int per_line = Tile::threads / plan.tiling.lines;
+    TileCost<N> cost{0, per_line == 1 ? 140.0 : 100.0 + 39.0 * per_line, 1.18 + 0.066 * per_line,
+                     0.28};
     const int lines = std::min(plan.tiling.lines, min_wave_size);
     for (int k = 0; k < N; ++k) cost.access[k] = {6.3, coalesced_width(plan.lines, k, lines, 1)};
     return cost;
@@ -82,8 +83,8 @@ TileCost<N> tile_cost(const ColumnPlan<N>& plan) {
 template <class Tile, int N>
 TileCost<N> tile_cost(const RowPlan<N>& plan) {
     const Lines<N>& lines = plan.lines;
-    const int lanes = plan.lanes.value();
-    TileCost<N> cost{0, 0.032 * block_scan_instructions(lanes - 1), 1.6, 0.41};
+    const int per_line = plan.threads_per_line.value();
+    TileCost<N> cost{0, 0.032 * block_scan_instructions(per_line - 1), 1.6, 0.41};
     for (int k = 0; k < N; ++k) {
         const int interleave = plan.access[k].interleave;
         const bool wide = is_wide_fragment(Tile::items * lines.element_size[k]);
@@ -91,7 +92,7 @@ TileCost<N> tile_cost(const RowPlan<N>& plan) {
         const bool mostly_ends = wide && ragged && plan.tiling.along <= 2;
         if ((plan.fits_vectors_along(k) || plan.room_for_peel > 0) && !mostly_ends) {
             const bool has_ends = ragged && plan.tiling.along == 1;
-            const double ends = !has_ends ? 0 : lanes < 4 * min_wave_size ? 23.0 : 4.2;
+            const double ends = !has_ends ? 0 : per_line < 4 * min_wave_size ? 23.0 : 4.2;
             cost.access[k] = {(wide ? 27.0 : 8.5) + ends,
                               coalesced_width(lines, k, 1, min_wave_size * plan.width(k))};
             cost.wait_us += has_ends ? 0.23 : 0;
@@ -102,7 +103,7 @@ TileCost<N> tile_cost(const RowPlan<N>& plan) {
         } else {
             const bool in_vectors = interleave > 1 && plan.fits_vectors_across(k, interleave);
             const int per_wave = min_wave_size * (in_vectors ? plan.width(k) : 1);
-            const int steps = std::clamp(per_wave / interleave, 1, lanes);
+            const int steps = std::clamp(per_wave / interleave, 1, per_line);
             const double in_elements = interleave > 1 ? 19.0 : 10.0;
             cost.access[k] = {
                 in_vectors ? 24.0 : in_elements,
@@ -124,8 +125,8 @@ TileCost<N> tile_cost(const PackedPlan<N>& plan) {
                      1.5, 0.33};
     for (int k = 0; k < N; ++k) {
         if (plan.access[k].dense) {
-            const bool aligned =
-                size * lines.element_size[k] % vector_bytes == 0 && lines.keeps_alignment(k, 1);
+            const bool aligned = size * lines.element_size[k] % vector_bytes == 0 &&
+                                 lines.keeps_alignment(k, /*first_dim=*/1);
             const double unaligned = peels ? 22.0 : 67.0;
             cost.access[k] = {aligned ? 16.0 : unaligned,
                               min_wave_size * (aligned || peels ? plan.width() : 1.0)};

@@ -33,7 +33,7 @@ class BlockExchange {
 
     template <class Iterator>
     OPS_DEVICE static Units<Iterator> load_striped(Iterator from) {
-        constexpr bool unguarded = requires { Iterator::always_readable; };
+        constexpr bool unguarded = requires { requires Iterator::always_readable; };
         Units<Iterator> units{};
         OPS_UNROLL
         for (int i = 0; i < units.size; ++i) {

@@ -17,7 +17,7 @@ struct Prefetcher {
     }
 
     template <class Element>
-    OPS_DEVICE static Scalar<Element> load_next(int /*operand*/) {
+    OPS_DEVICE static Scalar<Element> load_halo(int /*operand*/) {
         return {};
     }
 };
@@ -67,7 +67,7 @@ OPS_DEVICE void for_each_line(const Tile& tile, const Action& action) {
     OPS_UNROLL
     for (int i = 0; i < (LineTile<Tile> ? 1 : Tile::items); ++i) {
         if constexpr (!LineTile<Tile>) line += i > 0 && tile.heads().at(i) ? tile.line_step() : 0;
-        const bool is_valid = LineTile<Tile> ? valid.last > 0 : valid.holds(i);
+        const bool is_valid = LineTile<Tile> ? valid.end > 0 : valid.holds(i);
         if (is_valid && (i == 0 || tile.heads().at(i))) action(i, line);
     }
 }

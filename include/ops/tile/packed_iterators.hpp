@@ -57,7 +57,10 @@ struct ColumnMajorIterator {
 
     OPS_DEVICE T* address(int i) const {
         const int last = length - 1;
-        return first + ((step(i) < last ? step(i) : last) * step_stride + line(i) * line_stride);
+        const int in_bounds = Unit::size > 1 && step(i) > last ? 0
+                              : step(i) < last                 ? step(i)
+                                                               : last;
+        return first + (in_bounds * step_stride + line(i) * line_stride);
     }
     OPS_DEVICE bool valid(int i) const { return step(i) < length && line(i) < lines; }
 
@@ -67,10 +70,8 @@ struct ColumnMajorIterator {
     }
 
     OPS_DEVICE void put(int i, const Unit& unit, T* buffer) const {
-        if constexpr (Unit::size > 1) {
-            if (step(i) < length) return unit.scatter(buffer + position(i), length);
-        }
-        unit.store(buffer + position(i));
+        if (Unit::size == 1 || step(i) >= length) return unit.store(buffer + position(i));
+        if constexpr (Unit::size > 1) unit.scatter(buffer + (line(i) * length + step(i)), length);
     }
 
     OPS_DEVICE static int order(int i) { return (i * Threads + thread_index()) * Unit::size; }

@@ -142,7 +142,8 @@ struct PackedPlan {
             access[operand].layout.lowest - static_cast<std::uintptr_t>(mirrored * across * size);
         const int tiles = tiles_per_matrix.value();
         if (!access[operand].dense || lowest % vector_bytes != 0 ||
-            !lines.keeps_alignment(operand, 1) || (tiles > 1 && !fills_vectors(tiling.lines))) {
+            !lines.keeps_alignment(operand, /*first_dim=*/1) ||
+            (tiles > 1 && !fills_vectors(tiling.lines))) {
             return 0;
         }
         return mirrored == 0 || fills_vectors(last_lines) ? tiles : tiles - 1;

@@ -55,22 +55,22 @@ class PackedTile {
         const PackedAccess& access = plan_.access[operand];
         const bool descending = access.layout.descending();
         if (index_ < access.vectorized_tiles) {
-            return Fragment<T, Items>::load(fragment<T>(operand, thread_index()), descending,
+            return Fragment<T, Items>::load(address<T>(operand, thread_index()), descending,
                                             readable_items());
         }
         if (is_float16<T> && access.vectors_across) {
-            return Exchange<T>::load(column_major<T, Vector<T>>(operand), false, own());
+            return Exchange<T>::load(column_major<T, Vector<T>>(operand), false, in_buffer());
         }
         if (access.dense) {
-            return Exchange<T>::load(dense<T>(operand), false, own(descending), descending);
+            return Exchange<T>::load(dense<T>(operand), false, in_buffer(descending), descending);
         }
         return access.column_major
-                   ? Exchange<T>::load(column_major<T, Scalar<T>>(operand), false, own())
-                   : Exchange<T>::load(row_major<T>(operand), false, own());
+                   ? Exchange<T>::load(column_major<T, Scalar<T>>(operand), false, in_buffer())
+                   : Exchange<T>::load(row_major<T>(operand), false, in_buffer());
     }
 
     template <class T>
-    OPS_DEVICE Scalar<T> load_next(int operand) const {
+    OPS_DEVICE Scalar<T> load_halo(int operand) const {
         const PackedAccess& access = plan_.access[operand];
         const int next = first_element() + Items;
         const int line = plan_.length.divide(next);
@@ -86,13 +86,13 @@ class PackedTile {
         const bool descending = access.dense && access.layout.descending();
         const auto packed = Fragment<T, Items>::of(values, descending);
         if (index_ < access.vectorized_tiles) {
-            packed.store(fragment<T>(operand, thread_index()), valid_items());
+            packed.store(address<T>(operand, thread_index()), valid_items());
         } else if (access.dense) {
-            Exchange<T>::store(dense<T>(operand), false, own(descending), packed);
+            Exchange<T>::store(dense<T>(operand), false, in_buffer(descending), packed);
         } else if (access.column_major) {
-            Exchange<T>::store(column_major<T, Scalar<T>>(operand), false, own(), packed);
+            Exchange<T>::store(column_major<T, Scalar<T>>(operand), false, in_buffer(), packed);
         } else {
-            Exchange<T>::store(row_major<T>(operand), false, own(), packed);
+            Exchange<T>::store(row_major<T>(operand), false, in_buffer(), packed);
         }
     }
 
@@ -106,10 +106,11 @@ class PackedTile {
     OPS_DEVICE HeadFlags heads() const { return {heads_, length()}; }
 
     OPS_DEVICE ThreadSegment segment(bool later) const {
-        int steps = MayPeel ? clamp_count(step_, own()) : step_;  // of the line, in other threads
+        int steps =
+            MayPeel ? clamp_count(step_, in_buffer()) : step_;  // of the line, in other threads
         if (later) {
             steps = length() - 1 - plan_.length.remainder(first_element() + Items - 1);
-            steps = clamp_count(steps, capacity - Items - own());
+            steps = clamp_count(steps, capacity - Items - in_buffer());
         }
         return {threads_for(steps), heads_ != 0, threads_for(length() - 1)};
     }
@@ -118,12 +119,12 @@ class PackedTile {
     OPS_DEVICE int length() const { return plan_.length.value(); }
 
     /// Where this thread's items lie in the exchange buffer, if that is `reversed` or not.
-    OPS_DEVICE static int own(bool reversed = false) {
+    OPS_DEVICE static int in_buffer(bool reversed = false) {
         return reversed ? capacity - Items - thread_index() * Items : thread_index() * Items;
     }
 
     /// The index in the tile of item 0; negative in a peel.
-    OPS_DEVICE int first_element() const { return own() - peel_; }
+    OPS_DEVICE int first_element() const { return in_buffer() - peel_; }
 
     /// A vector that the tile shares with a neighbour is loaded whole, which is much quicker.
     OPS_DEVICE Range readable_items() const {
@@ -131,7 +132,7 @@ class PackedTile {
         if (!MayPeel || plan_.peel.mask == 0) return range;
         if (index_ > 0) range.first = 0;
         if (index_ + 1 < plan_.tiles_per_matrix.value()) {
-            range.last = (range.last + width - 1) & -width;
+            range.end = (range.end + width - 1) & -width;
         }
         return range;
     }
@@ -147,7 +148,7 @@ class PackedTile {
     }
 
     template <class T>
-    OPS_DEVICE T* fragment(int operand, int thread) const {
+    OPS_DEVICE T* address(int operand, int thread) const {
         return plan_.access[operand].layout.template address<T>(
             plan_.lines.offset(operand, first_line_) - peel_, thread);
     }
@@ -155,7 +156,7 @@ class PackedTile {
     template <class T>
     OPS_DEVICE DenseIterator<T, Threads> dense(int operand) const {
         const bool descending = plan_.access[operand].layout.descending();
-        return {fragment<T>(operand, descending ? Threads - 1 : 0) + thread_index(),
+        return {address<T>(operand, descending ? Threads - 1 : 0) + thread_index(),
                 thread_index() - (descending ? capacity - size_ : 0), size_};
     }
 
@@ -168,9 +169,12 @@ class PackedTile {
     template <class T, class Unit>
     OPS_DEVICE ColumnMajorIterator<T, Threads, Unit> column_major(int operand) const {
         const PackedAccess& access = plan_.access[operand];
-        const int across = Unit::size > 1 ? 1 : access.stride * length() + access.skip;
-        const int lines = plan_.length.divide(size_);
-        return {origin<T>(operand), access.stride, across, length(), lines, plan_.log2_lines};
+        return {origin<T>(operand),
+                access.stride,
+                Unit::size > 1 ? 1 : access.stride * length() + access.skip,
+                length(),
+                plan_.length.divide(size_),
+                plan_.log2_lines};
     }
 
     const Plan& plan_;

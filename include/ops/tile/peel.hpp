@@ -3,9 +3,9 @@
 //     memory     | . . a b | c d e f | g h i j | k . . . |      four elements in a vector
 //                  peel head          body       tail
 //
-// A tile starts `peel` unused items early, so that every thread's vectors are aligned and only the
-// two at the ends are partial. A striped load, in which any thread may take any element, reads the
-// body in vectors and the head and the tail element by element.
+// A tile does not load the head apart. It starts each line `peel` items early, as padding, so that
+// every thread's vectors are aligned and only the two at the ends are partial. The loads of
+// striped.hpp, in which any thread may take any element, read the head and the tail one by one.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +35,7 @@ bool can_share_peel(const Lines<N>& lines) {
 
 struct Peel {
     int mask = 0;   // the width of a vector less 1, or 0 if nothing is peeled
-    int first = 0;  // how many elements into a vector offset 0 lies
+    int first = 0;  // the misalignment of the first fragment, in elements
 
     /// The peel of operands that can share one, or none if their addresses are unequally aligned.
     template <class Access, int N>

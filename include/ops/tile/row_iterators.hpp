@@ -25,12 +25,13 @@ struct RowBuffer {
 
     using Exchange = BlockExchange<T, Items, Threads * thread_pitch + padding>;
 
-    OPS_DEVICE static int line_pitch(int lines, int lanes) {
-        return lanes * thread_pitch + (lines <= most_padded_lines ? width : 0);
+    OPS_DEVICE static int line_pitch(int lines, int threads) {
+        return threads * thread_pitch + (lines <= most_padded_lines ? width : 0);
     }
 
-    OPS_DEVICE static int line_start(int lines, int lanes, int line) {
-        return line * line_pitch(lines, lanes) + (line & (lines <= most_padded_lines ? -width : 0));
+    OPS_DEVICE static int line_start(int lines, int threads, int line) {
+        return line * line_pitch(lines, threads) +
+               (line & (lines <= most_padded_lines ? -width : 0));
     }
 
     /// Where a step lies in its line.
@@ -96,7 +97,7 @@ struct WarpStripedIterator {
     Range steps;  // that exist, counted from this thread's first
 
     OPS_DEVICE T* address(int i) const { return first + i * lanes; }
-    OPS_DEVICE bool valid(int i) const { return i == 0 ? steps.holds(0) : i * lanes < steps.last; }
+    OPS_DEVICE bool valid(int i) const { return i == 0 ? steps.holds(0) : i * lanes < steps.end; }
     OPS_DEVICE int position(int i) const { return start + Buffer::position(i * lanes); }
 };
 

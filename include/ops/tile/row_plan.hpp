@@ -19,8 +19,8 @@ struct RowAccess {
 
     Algorithm algorithm = elements;
     FragmentLayout layout{};
-    int interleave = 1;         // lines that a transposed access takes before the next step
-    ThreadMap map{};            // the same, in its units
+    int interleave = 1;         // in a transposed access, consecutive threads cover so many lines
+    ThreadMap map{};            // from a thread to its line and first step there
     bool warp_striped = false;  // for loads of elements
 };
 
@@ -28,7 +28,7 @@ template <int N>
 struct RowPlan {
     Lines<N> lines;
     Tiling tiling{};
-    Divisor lanes{};        // threads per line
+    Divisor threads_per_line{};
     int room_for_peel = 0;  // it depends on the strides alone, so addresses never change the tiling
     Peel peel{};
     Array<RowAccess, N> access{};
@@ -45,7 +45,7 @@ struct RowPlan {
         };
         const bool is_free = fragments_with(width(0) - 1) == fragments_with(0) &&
                              !is_wide_fragment(items * lines.element_size[0]);
-        if (may_peel && can_share_peel(lines) && !lines.keeps_alignment(0, 0) &&
+        if (may_peel && can_share_peel(lines) && !lines.keeps_alignment(0) &&
             (is_free || fragments_with(0) > threads)) {
             room_for_peel = width(0) - 1;
         }
@@ -58,16 +58,16 @@ struct RowPlan {
                 interleave = clamp_count(lines.batch[0].length, limits.lines);
             }
         }
-        const int fewest_lanes =
+        const int fewest =
             clamp_count(fragments, std::clamp(ceil_div(limits.min_steps, items), 1, threads));
-        interleave = std::min(interleave, threads / fewest_lanes);
-        lanes = Divisor(clamp_count(fragments, threads / interleave));
+        interleave = std::min(interleave, threads / fewest);
+        threads_per_line = Divisor(clamp_count(fragments, threads / interleave));
 
-        const int period = interleave * lanes.value();
+        const int period = interleave * threads_per_line.value();
         tiling.threads = limits.any_block_size ? fullest_block(period, threads) : threads;
         tiling.lines = tiling.threads / period * interleave;
         tiling.across = ceil_div<std::int64_t>(lines.count, tiling.lines);
-        tiling.along = ceil_div<std::int64_t>(fragments, lanes.value());
+        tiling.along = ceil_div<std::int64_t>(fragments, threads_per_line.value());
 
         for (int k = 0; k < N; ++k) {
             access[k] = choose_access(k, lines.is_column_major(k) ? interleave : 1, items);
@@ -81,20 +81,20 @@ struct RowPlan {
     int width(int operand) const { return vector_bytes / lines.element_size[operand]; }
 
     bool fits_vectors_along(int operand) const {
-        return std::abs(lines.step.stride[operand]) == 1 && lines.keeps_alignment(operand, 0);
+        return std::abs(lines.step.stride[operand]) == 1 && lines.keeps_alignment(operand);
     }
 
     bool fits_vectors_across(int operand, int interleave) const {
         const auto is_whole = [&](std::int64_t elements) { return elements % width(operand) == 0; };
         return lines.batch[0].stride[operand] == 1 && is_whole(interleave) &&
                is_whole(lines.batch[0].length) && is_whole(lines.step.stride[operand]) &&
-               lines.keeps_alignment(operand, 1);
+               lines.keeps_alignment(operand, /*first_dim=*/1);
     }
 
     /// Only 2-byte elements are so bound by instructions as to need it.
     bool fits_warp_striped(int operand) const {
         return lines.element_size[operand] == 2 && lines.step.stride[operand] == 1 &&
-               lanes.value() % striped_warp_lanes == 0;
+               threads_per_line.value() % striped_warp_lanes == 0;
     }
 
   private:
@@ -117,13 +117,13 @@ struct RowPlan {
         RowAccess chosen{RowAccess::elements,
                          layout,
                          interleave,
-                         {lanes.value(), interleave},
+                         {threads_per_line.value(), interleave},
                          fits_warp_striped(k)};
         if (fits_vectors_along(k) && layout.misalignment() == 0) {
             chosen.algorithm = RowAccess::vectors_along;
         } else if (fits_vectors_across(k, interleave) && is_aligned(lines.data[k])) {
             chosen.algorithm = RowAccess::vectors_across;
-            chosen.map = {lanes.value() * width(k), interleave / width(k)};
+            chosen.map = {threads_per_line.value() * width(k), interleave / width(k)};
         }
         return chosen;
     }

@@ -1,17 +1,17 @@
-// Rows in a blocked arrangement: consecutive threads hold consecutive items of one line. With three
-// threads per line and two items each, these threads hold the elements:
+// Rows in a blocked arrangement: consecutive threads hold consecutive items of one line. With lines
+// of 5 steps and two items each, these threads hold the elements:
 //
-//     step     0 1 2 3 4 5 | 6 ...
-//     line 0   0 0 1 1 2 2 | tile.at(1)
-//     line 1   3 3 4 4 5 5 |                     threads 6 and 7 of a block of 8 are idle
+//     step     0 1 2 3 4
+//     line 0   0 0 1 1 2
+//     line 1   3 3 4 4 5       threads 6 and 7 of a block of 8 are idle
 //
-// The plan picks a load algorithm for each operand, the same for the whole grid:
+// A line too long for that goes on in `at(1)`. The plan picks an algorithm for each operand:
 //
 //     the operand                 algorithm        moves as
-//     is contiguous and aligned   vectors_along    a thread's own vectors; if its fragment is wide,
-//       (or has a peel)                            striped vectors that are then exchanged
+//     is contiguous and aligned   vectors_along    a thread's own vectors. Above 64 bytes a thread,
+//       (or has a peel)                            striped ones, or elements if one is partial
 //     is column-major, aligned    vectors_across   vectors of neighbouring lines, exchanged
-//     has any other strides       elements         elements in the order of memory, exchanged
+//     has any other strides       elements         striped over the line or over a logical warp
 //
 // A reversed scan has a negative stride, which makes its fragments *descending*.
 #pragma once
@@ -25,7 +25,8 @@ namespace ops::detail {
 /// For `N` operands, of which the first has elements of `Element`.
 template <class Element, int N, int Threads, int Items, bool MayPeel = true>
 class RowTile {
-    // Wide fragments of 4-byte elements have no registers for a peel, and time for an exchange.
+    // Wide fragments peel only in 16-bit types. Others lack the registers, and their memory time
+    // hides an exchange of elements.
     static constexpr bool may_peel =
         MayPeel && (is_float16<Element> || !is_wide_fragment(Items * sizeof(Element)));
 
@@ -45,8 +46,8 @@ class RowTile {
 
     OPS_DEVICE RowTile(const Plan& plan, int index)
         : plan_(plan), first_line_(index * plan.tiling.lines) {
-        const int line = plan.lanes.divide(thread_index());
-        coord_ = coord_of(line, thread_index() - line * plan.lanes.value());
+        const int line = plan.threads_per_line.divide(thread_index());
+        coord_ = coord_of(line, thread_index() - line * plan.threads_per_line.value());
         if (may_peel && plan.peel.mask != 0) {
             peel_ = plan.peel.before(plan.lines.offset(0, first_line_ + line),
                                      plan.access[0].layout.descending());
@@ -56,9 +57,9 @@ class RowTile {
 
     OPS_DEVICE RowTile at(int index) const {
         RowTile tile = *this;
-        const int steps = coord_.lanes * Items;
+        const int steps = coord_.threads * Items;
         const std::int64_t left = plan_.lines.step.length - std::int64_t{index} * steps;
-        tile.along_ = index;
+        tile.index_ = index;
         tile.filled_ = {index == 0 ? peel_ : 0, clamp_count(left + peel_, steps)};
         return tile;
     }
@@ -74,11 +75,11 @@ class RowTile {
     OPS_DEVICE Fragment<T, Items> issue(int operand) const {
         const RowAccess& access = plan_.access[operand];
         const bool descending = access.layout.descending();
-        if (is_vectorized<T>(access)) {
+        if (is_along<T>(access)) {
             if constexpr (Buffer<T>::wide) {
                 return {Exchange<T>::load_striped(vectors_along<T>(operand)), descending};
             } else {
-                return Fragment<T, Items>::load(fragment<T>(operand, coord_.lane), descending,
+                return Fragment<T, Items>::load(address<T>(operand, coord_.thread), descending,
                                                 valid_items());
             }
         }
@@ -90,25 +91,25 @@ class RowTile {
     template <class T>
     OPS_DEVICE Fragment<T, Items> wait(int operand, const Fragment<T, Items>& issued) const {
         const RowAccess& access = plan_.access[operand];
-        if (is_vectorized<T>(access)) {
+        if (is_along<T>(access)) {
             if constexpr (Buffer<T>::wide) {
                 return Exchange<T>::to_blocked(vectors_along<T>(operand), issued.vectors, is_idle(),
-                                               own<T>(), issued.descending);
+                                               in_buffer<T>(), issued.descending);
             } else {
                 return issued.copy();
             }
         }
         if (access.algorithm == RowAccess::vectors_across) {
             return Exchange<T>::to_blocked(vectors_across<T>(operand), issued.vectors, is_idle(),
-                                           own<T>());
+                                           in_buffer<T>());
         }
         return is_float16<T> && access.warp_striped
-                   ? Exchange<T>::load(warp_striped<T>(operand), is_idle(), own<T>())
-                   : Exchange<T>::load(striped<T, 1>(operand), is_idle(), own<T>());
+                   ? Exchange<T>::load(warp_striped<T>(operand), is_idle(), in_buffer<T>())
+                   : Exchange<T>::load(striped<T, 1>(operand), is_idle(), in_buffer<T>());
     }
 
     template <class T>
-    OPS_DEVICE Scalar<T> load_next(int operand) const {
+    OPS_DEVICE Scalar<T> load_halo(int operand) const {
         const Lines<N>& lines = plan_.lines;
         const std::int64_t step = first_step() + Items;
         if (!coord_.valid || step >= lines.step.length) return {};
@@ -119,21 +120,21 @@ class RowTile {
     template <class T>
     OPS_DEVICE void store(int operand, const Array<accumulator_t<T>, Items>& values) const {
         const RowAccess& access = plan_.access[operand];
-        const bool vectorized = is_vectorized<T>(access);
+        const bool along = is_along<T>(access);
         // For AMD, clang 22 miscompiles the third path that && makes: llvm-project, pull 183792.
-        const bool descending = backend == Backend::hip ? vectorized & access.layout.descending()
-                                                        : vectorized && access.layout.descending();
+        const bool descending = backend == Backend::hip ? along & access.layout.descending()
+                                                        : along && access.layout.descending();
         const auto packed = Fragment<T, Items>::of(values, descending);
-        if (vectorized) {
+        if (along) {
             if constexpr (Buffer<T>::wide) {
-                Exchange<T>::store(vectors_along<T>(operand), is_idle(), own<T>(), packed);
+                Exchange<T>::store(vectors_along<T>(operand), is_idle(), in_buffer<T>(), packed);
             } else {
-                packed.store(fragment<T>(operand, coord_.lane), valid_items());
+                packed.store(address<T>(operand, coord_.thread), valid_items());
             }
         } else if (access.algorithm == RowAccess::vectors_across) {
-            Exchange<T>::store(vectors_across<T>(operand), is_idle(), own<T>(), packed);
+            Exchange<T>::store(vectors_across<T>(operand), is_idle(), in_buffer<T>(), packed);
         } else {
-            Exchange<T>::store(striped<T, 1>(operand), is_idle(), own<T>(), packed);
+            Exchange<T>::store(striped<T, 1>(operand), is_idle(), in_buffer<T>(), packed);
         }
     }
 
@@ -148,64 +149,64 @@ class RowTile {
                 if (vectors.valid(i)) detail::prefetch(address);
             }
         } else if ((stride == 1 || stride == -1) && valid_items().covers(Items)) {
-            detail::prefetch(fragment<T>(operand, coord_.lane));
+            detail::prefetch(address<T>(operand, coord_.thread));
         }
     }
 
-    OPS_DEVICE Range valid_items() const { return filled(coord_).from(coord_.lane * Items); }
-    OPS_DEVICE int peel() const { return coord_.lane == 0 ? filled_.first : 0; }
+    OPS_DEVICE Range valid_items() const { return filled(coord_).from(coord_.thread * Items); }
+    OPS_DEVICE int peel() const { return coord_.thread == 0 ? filled_.first : 0; }
     OPS_DEVICE int line() const { return first_line_ + coord_.line; }
     OPS_DEVICE std::int64_t first_step() const {
-        return (std::int64_t{along_} * coord_.lanes + coord_.lane) * Items - peel_;
+        return (std::int64_t{index_} * coord_.threads + coord_.thread) * Items - peel_;
     }
     OPS_DEVICE static HeadFlags heads() { return {}; }
     OPS_DEVICE const ThreadCoord& coord() const { return coord_; }
-    OPS_DEVICE int index_along() const { return along_; }
+    OPS_DEVICE int index_along() const { return index_; }
 
     OPS_DEVICE ThreadSegment segment(bool later) const {
-        const int reach = later ? coord_.lanes - 1 - coord_.lane : coord_.lane;
-        return {is_idle() ? 0 : reach, false, coord_.lanes - 1};
+        const int reach = later ? coord_.threads - 1 - coord_.thread : coord_.thread;
+        return {is_idle() ? 0 : reach, false, coord_.threads - 1};
     }
 
   private:
-    OPS_DEVICE ThreadCoord coord_of(int line, int lane) const {
+    OPS_DEVICE ThreadCoord coord_of(int line, int thread) const {
         const bool valid =
             line < plan_.tiling.lines && first_line_ + line < static_cast<int>(plan_.lines.count);
-        return {line, lane, plan_.lanes.value(), valid};
+        return {line, thread, plan_.threads_per_line.value(), valid};
     }
 
     OPS_DEVICE bool is_idle() const { return coord_.line >= plan_.tiling.lines; }
 
     OPS_DEVICE Range filled(const ThreadCoord& coord) const {
-        return {filled_.first, coord.valid ? filled_.last : 0};
+        return {filled_.first, coord.valid ? filled_.end : 0};
     }
 
     /// A wide tile with a partial vector moves in elements. It has a peel only when it holds one
     /// line, so the whole block agrees on that.
     template <class T>
-    OPS_DEVICE bool is_vectorized(const RowAccess& access) const {
+    OPS_DEVICE bool is_along(const RowAccess& access) const {
         return access.algorithm == RowAccess::vectors_along &&
                !(Buffer<T>::wide && filled_.is_ragged(Vector<T>::size));
     }
 
-    /// The lowest address of the fragment that `lane` has of this thread's line.
+    /// The lowest address of the fragment that `thread` has of this one's line.
     template <class T>
-    OPS_DEVICE T* fragment(int operand, int lane) const {
+    OPS_DEVICE T* address(int operand, int thread) const {
         const FragmentLayout& layout = plan_.access[operand].layout;
         return layout.address<T>(
             plan_.lines.offset(operand, line()) + (layout.descending() ? peel_ : -peel_),
-            std::int64_t{along_} * coord_.lanes + lane);
+            std::int64_t{index_} * coord_.threads + thread);
     }
 
     template <class T>
     OPS_DEVICE int line_start(int line) const {
-        return Buffer<T>::line_start(plan_.tiling.lines, coord_.lanes, line);
+        return Buffer<T>::line_start(plan_.tiling.lines, coord_.threads, line);
     }
 
     /// Where this thread's items lie in the exchange buffer.
     template <class T>
-    OPS_DEVICE int own() const {
-        return line_start<T>(coord_.line) + coord_.lane * Buffer<T>::thread_pitch;
+    OPS_DEVICE int in_buffer() const {
+        return line_start<T>(coord_.line) + coord_.thread * Buffer<T>::thread_pitch;
     }
 
     /// In units of one step of `Width` lines. With interleaving, a thread loads for another line
@@ -213,49 +214,51 @@ class RowTile {
     template <class T, int Width>
     OPS_DEVICE StripedIterator<T, Buffer<T>> striped(int operand) const {
         const RowAccess& access = plan_.access[operand];
-        ThreadCoord from = coord_;  // its lane is the first step that this thread loads
+        ThreadCoord from = coord_;  // its `thread` is the first step that this thread loads
         if (access.interleave > 1) {
             from =
                 coord_of(access.map.warp(thread_index()) * Width, access.map.lane(thread_index()));
         }
         const std::int64_t stride = plan_.lines.step.stride[operand];
-        const std::int64_t step = std::int64_t{along_} * from.lanes * Items + from.lane - peel_;
+        const std::int64_t step = std::int64_t{index_} * from.threads * Items + from.thread - peel_;
         const std::int64_t offset =
             plan_.lines.offset(operand, first_line_ + from.line) + step * stride;
-        const int step_stride = from.lanes * Width;
-        return {
-            .next = plan_.lines.template at<T>(operand, offset),
-            .stride = step_stride * stride,
-            .line_start = line_start<T>(from.line),
-            .first_step = from.lane,
-            .step_stride = step_stride,
-            .count = plan_.lanes.divide(filled(from).last + step_stride - 1 - from.lane) / Width,
-            .first_is_valid = from.lane >= filled_.first};
+        const int step_stride = from.threads * Width;
+        return {.next = plan_.lines.template at<T>(operand, offset),
+                .stride = step_stride * stride,
+                .line_start = line_start<T>(from.line),
+                .first_step = from.thread,
+                .step_stride = step_stride,
+                .count = plan_.threads_per_line.divide(filled(from).end + step_stride - 1 -
+                                                       from.thread) /
+                         Width,
+                .first_is_valid = from.thread >= filled_.first};
     }
 
     template <class T>
     OPS_DEVICE WarpStripedIterator<T, Buffer<T>> warp_striped(int operand) const {
-        const int in_warp = coord_.lane & (striped_warp_lanes - 1);
-        const int step = (coord_.lane - in_warp) * Items + in_warp;
-        return {fragment<T>(operand, 0) + step,
+        const int in_warp = coord_.thread & (striped_warp_lanes - 1);
+        const int step = (coord_.thread - in_warp) * Items + in_warp;
+        return {address<T>(operand, 0) + step,
                 line_start<T>(coord_.line) + Buffer<T>::position(step), filled(coord_).from(step)};
     }
 
     template <class T>
     OPS_DEVICE VectorsAcrossIterator<T, Buffer<T>> vectors_across(int operand) const {
         return {striped<T, Vector<T>::size>(operand),
-                Buffer<T>::line_pitch(plan_.tiling.lines, coord_.lanes)};
+                Buffer<T>::line_pitch(plan_.tiling.lines, coord_.threads)};
     }
 
     template <class T>
     OPS_DEVICE VectorsAlongIterator<T, Buffer<T>> vectors_along(int operand) const {
         constexpr int width = Vector<T>::size;
         const bool descending = plan_.access[operand].layout.descending();
-        const int step = coord_.lane * width;
-        const int stride = coord_.lanes * width;
-        return {{fragment<T>(operand, 0) + (descending ? Items - width - step : step),
+        const int step = coord_.thread * width;
+        const int stride = coord_.threads * width;
+        return {{address<T>(operand, 0) + (descending ? Items - width - step : step),
                  descending ? -stride : stride, line_start<T>(coord_.line), step, stride,
-                 plan_.lanes.divide(filled(coord_).last / width + coord_.lanes - 1 - coord_.lane)},
+                 plan_.threads_per_line.divide(filled(coord_).end / width + coord_.threads - 1 -
+                                               coord_.thread)},
                 descending ? Items - width : 0};
     }
 
@@ -263,8 +266,8 @@ class RowTile {
     int first_line_;
     ThreadCoord coord_;
     int peel_ = 0;   // of this thread's line
-    Range filled_;   // which of that line's `lanes` × `Items` items exist in this tile
-    int along_ = 0;  // this tile's index along the line
+    Range filled_;   // the items of that line that exist, counted from this tile's first
+    int index_ = 0;  // this tile's index along the line
 };
 
 }  // namespace ops::detail

@@ -36,25 +36,24 @@ OPS_DEVICE auto load_striped(const Input& x, typename Input::Cursor origin, cons
 
 /// Copies `size` contiguous elements to an aligned `buffer` in shared memory, with up to `Loads`
 /// vectors a thread, and holds a barrier. The copy, which it returns, starts after the peel.
-template <int Threads, int Loads, class Input>
+template <int Threads, int Loads, class Input, int InFlight = Input::in_flight(Loads)>
 OPS_DEVICE const auto* load_to_shared(const Input& x, typename Input::Cursor origin, int size,
                                       typename Input::Staged* buffer) {
     using Unit = Vector<typename Input::Element>;
-    constexpr int in_flight = Input::in_flight(Loads);
     constexpr int stride = Threads * Unit::size;
     const PeeledSpan<typename Input::Element> span(Input::position(origin), size);
     auto* copy = buffer + span.peel;
     OPS_NO_UNROLL
-    for (int done = 0; done < Loads; done += in_flight) {
+    for (int done = 0; done < Loads; done += InFlight) {
         const int own = thread_index() * Unit::size + done * stride;
         const auto each_vector = [&](const auto& action) {
             OPS_UNROLL
-            for (int u = 0; u < in_flight; ++u) {
+            for (int u = 0; u < InFlight; ++u) {
                 if (own + u * stride < span.body) action(u, u * stride);
             }
         };
         const auto source = origin + (span.head + own);
-        Array<decltype(x.template read<Unit>(source)), in_flight> units{};
+        Array<decltype(x.template read<Unit>(source)), InFlight> units{};
         each_vector([&](int u, int at) { units[u] = x.template read<Unit>(source + at); });
         if (done == 0 && thread_index() < span.ends) {
             copy[span.end(thread_index())] = x.staged(origin + span.end(thread_index()));

@@ -6,8 +6,6 @@
 //     lane           0 0 1 1 2 2 0 0 1 1  2  2
 #pragma once
 
-#include <cstdint>
-
 #include "ops/core/integer.hpp"
 
 namespace ops::detail {
@@ -15,24 +13,21 @@ namespace ops::detail {
 class ThreadMap {
   public:
     ThreadMap() = default;
-    ThreadMap(int lanes, int interleave)
-        : interleave_(interleave), period_(std::int64_t{lanes} * interleave) {}
+    ThreadMap(int lanes, int interleave) : interleave_(interleave), lanes_(lanes) {}
 
-    OPS_HOST_DEVICE int interleave() const { return interleave_.value(); }
-
-    OPS_DEVICE int lane(int thread) const { return interleave_.divide(period_.remainder(thread)); }
-
+    OPS_DEVICE int interleave() const { return interleave_.value(); }
+    OPS_DEVICE int lanes() const { return lanes_.value(); }
+    OPS_DEVICE int lane(int thread) const { return lanes_.remainder(interleave_.divide(thread)); }
     OPS_DEVICE int warp(int thread) const {
-        return period_.divide(thread) * interleave() +
-               interleave_.remainder(period_.remainder(thread));
+        return lanes_.divide(interleave_.divide(thread)) * interleave() +
+               interleave_.remainder(thread);
     }
-
     OPS_DEVICE int first_thread(int warp) const {
-        return interleave_.divide(warp) * period_.value() + interleave_.remainder(warp);
+        return interleave_.divide(warp) * interleave() * lanes() + interleave_.remainder(warp);
     }
 
   private:
-    Divisor interleave_, period_;
+    Divisor interleave_, lanes_;
 };
 
 }  // namespace ops::detail

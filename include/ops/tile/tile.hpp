@@ -1,6 +1,6 @@
 // A tile is the part of a tensor that one block holds in registers. A *line* is the elements along
 // the axis of the operation, whatever their stride, and a *step* is an index along it. Each thread
-// holds `items` consecutive steps: CUB's blocked arrangement.
+// holds `items` consecutive steps: CUB's blocked arrangement. A *wave* is a hardware warp.
 //
 // A tile type has three parts. Its plan is the geometry, which the host works out from the strides
 // of all operands. The tile itself loads and stores. Its cost is in cost.hpp.
@@ -41,21 +41,21 @@ struct HeadFlags {
 
 /// Where a thread lies among the consecutive threads that share a line with it.
 struct ThreadSegment {
-    int reach;      // threads on one side that hold part of its outermost line on that side
+    int reach;      // how many earlier threads are on its first line, or later ones on its last
     bool has_head;  // another line starts in this thread
-    int longest;    // the largest reach in the block
+    int max_reach;  // in the block
 };
 
 /// The coordinates of a thread that holds steps of one line only.
 struct ThreadCoord {
-    int line;    // in the tile
-    int lane;    // among the threads of that line
-    int lanes;   // threads per line
-    bool valid;  // the line exists
+    int line;     // in the tile
+    int thread;   // among those of that line
+    int threads;  // per line
+    bool valid;   // the line exists
 };
 
-/// `T(plan, index)` is the first tile of the index-th group of lines. Every thread of the block
-/// must make each load and store, since they may hold barriers.
+/// `T(plan, index)` is the tile of the index-th group of lines, if they fit in one. Every thread of
+/// the block must make each load and store, since they may hold barriers.
 template <class T>
 concept BlockTile = requires(const T tile, int operand, Array<float, T::items> values) {
     { T::Plan::tiling } -> std::convertible_to<Tiling>;
@@ -64,19 +64,22 @@ concept BlockTile = requires(const T tile, int operand, Array<float, T::items> v
     tile.template store<float>(operand, values);
     { tile.valid_items() } -> std::same_as<Range>;
     // The step after the last item, or zero if the line ends there.
-    { tile.template load_next<float>(operand) } -> std::same_as<Scalar<float>>;
+    { tile.template load_halo<float>(operand) } -> std::same_as<Scalar<float>>;
     // The unused items before the first step of a line, which are fewer than 8: see peel.hpp.
     { tile.peel() } -> std::same_as<int>;
     // The line and the step of item 0. The step is negative in a peel.
     { tile.line() } -> std::integral;
     { tile.first_step() } -> std::same_as<std::int64_t>;
     { tile.heads() } -> std::same_as<HeadFlags>;
+    // The threads of a line are consecutive, or else `interleave()` apart.
+    requires requires { tile.segment(/*later=*/false); } || requires { tile.interleave(); };
 };
 
 /// A tile in which a thread has one line. The line may go on: `at(i)` is the i-th tile along it.
 template <class T>
 concept LineTile = BlockTile<T> && requires(const T tile, int index) {
     { tile.at(index) } -> std::same_as<T>;
+    { tile.index_along() } -> std::same_as<int>;
     { tile.coord() } -> std::convertible_to<ThreadCoord>;
 };
 

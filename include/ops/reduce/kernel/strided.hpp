@@ -28,19 +28,19 @@ struct StridedKernel {
         Input::in_flight(loads_in_flight(Width == 1 ? Reading::elements : Reading::columns));
 
     ThreadMap map;
-    int lanes, warps;
+    int warps;
     int first_distance;  // of the tree: the largest power of two below `lanes`
     ReducePass<Program, Input> pass;
 
     static StridedKernel of(const ReducePlan& plan, const ReducePass<Program, Input>& pass) {
         return {{plan.lanes, plan.interleave},
-                plan.lanes,
                 plan.warps,
                 power_of_two_for(plan.lanes, plan.lanes) / 2,
                 pass};
     }
 
     OPS_DEVICE void operator()() const {
+        const int lanes = map.lanes();
         const int lane = map.lane(thread_index());
         const int warp = map.warp(thread_index());
         const std::int64_t first = std::int64_t{block_index()} * (warps * Width);
@@ -85,6 +85,7 @@ struct StridedKernel {
   private:
     OPS_DEVICE Array<State, Width> thread_reduce(std::int64_t first, int own, int count,
                                                  int lane) const {
+        const int lanes = map.lanes();
         if constexpr (Width == Unit::size) {
             return pass.template thread_reduce<Unit, Width, depth>(
                 pass.start(first + own), lane, lanes, pass.tasks.steps(first + own));

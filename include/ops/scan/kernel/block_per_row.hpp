@@ -73,25 +73,25 @@ class RunningPrefix {
 template <class Program, LineTile Tile, int Registers>
 struct BlockPerRowKernel {
     using Plan = typename Tile::Plan;
-    using Forward = typename Program::Forward;
-    using State = typename Forward::State;
+    using PrefixOp = typename Program::PrefixOp;
+    using State = typename PrefixOp::State;
     static constexpr int threads = Tile::threads;
     static constexpr int registers = Registers;
-    static constexpr bool is_backward = Program::pass == Pass::backward;
+    static constexpr bool is_gradient = Program::pass == Pass::gradient;
     using Running = RunningPrefix<ChainMonoid<Program>, tile_order<Program>, threads>;
 
     Program program;
     Plan plan;
     State* upsweep;  // [tile][line]: the inclusive forward prefix of each tile but the last
 
-    struct Prefixes {
+    struct Callback {
         Running running;
         State* to_save;  // in an upsweep
-        State saved;     // in a backward pass
+        State saved;     // in a gradient
 
         OPS_DEVICE auto before(const Tile& tile, State total) {
-            if constexpr (is_backward) {
-                return Forward::merge(saved, scan_tile<Forward, Direction::forward>(tile, total));
+            if constexpr (is_gradient) {
+                return PrefixOp::merge(saved, scan_tile<PrefixOp, Direction::forward>(tile, total));
             } else {
                 return running.scan(tile, total, [&](State inclusive) {
                     if (Program::pass == Pass::upsweep) *to_save = inclusive;
@@ -113,18 +113,18 @@ struct BlockPerRowKernel {
 
         // Direct loads are software-pipelined: the next tile's are issued before this is scanned.
         constexpr bool pipelined = !TwoPhaseTile<Tile>;
-        Prefixes prefixes{};
+        Callback callback{};
         decltype(Program::load(first)) next;
         if (pipelined) next = Program::load(first.at(index(0)));
         OPS_NO_UNROLL
         for (int i = 0; i < tiles; ++i) {
             const int here = index(i);
-            if constexpr (Program::pass == Pass::upsweep) prefixes.to_save = prefix(here);
-            if constexpr (is_backward) {
-                prefixes.saved =
-                    here > 0 && first.coord().valid ? *prefix(here - 1) : Forward::identity();
+            if constexpr (Program::pass == Pass::upsweep) callback.to_save = prefix(here);
+            if constexpr (is_gradient) {
+                callback.saved =
+                    here > 0 && first.coord().valid ? *prefix(here - 1) : PrefixOp::identity();
             }
-            if constexpr (!pipelined && Program::pass != Pass::forward) {
+            if constexpr (!pipelined && Program::pass != Pass::scan) {
                 // Column-major lines may make too few blocks to hide the latency, and a gradient
                 // has few items in flight.
                 if (plan.access[0].algorithm == RowAccess::vectors_across &&
@@ -135,11 +135,11 @@ struct BlockPerRowKernel {
             if (!pipelined) next = Program::load(first.at(here));
             const auto inputs = next;
             if (pipelined && i + 1 < tiles) next = Program::load(first.at(index(i + 1)));
-            program(first.at(here), inputs, prefixes);
+            program(first.at(here), inputs, callback);
         }
     }
 
-    static constexpr std::size_t bytes_per_tile = is_backward ? sizeof(State) : 0;  // and line
+    static constexpr std::size_t bytes_per_tile = is_gradient ? sizeof(State) : 0;  // and line
 
     /// A tile narrows, down to 16 lines, if there would otherwise be too few blocks to fill a GPU.
     template <class Problem>
@@ -153,8 +153,8 @@ struct BlockPerRowKernel {
         if (tiles > Running::period * Running::period) return {"a line is longer than 1,024 tiles"};
         const Overheads overheads{
             .serial = true,
-            .wait_us = (TwoPhaseTile<Tile> ? 0.43 : 0.3) * (is_backward ? 18 : 1),
-            .fixed_us = is_backward && tiles > 1 ? 0.19 : 7.1e-3,
+            .wait_us = (TwoPhaseTile<Tile> ? 0.43 : 0.3) * (is_gradient ? 18 : 1),
+            .fixed_us = is_gradient && tiles > 1 ? 0.19 : 7.1e-3,
             .per_scan = 950.0,
             .slowdown = 1.01};
         return {nullptr, static_cast<std::size_t>((tiles - 1) * plan.lines.count) * bytes_per_tile,
@@ -165,7 +165,7 @@ struct BlockPerRowKernel {
                             Stream stream) {
         const auto blocks = static_cast<std::uint32_t>(plan.tiling.across);
         auto* saved = static_cast<State*>(workspace);
-        if constexpr (is_backward) {
+        if constexpr (is_gradient) {
             const BlockPerRowKernel<typename Program::Upsweep, Tile, 0> first{{}, plan, saved};
             if (auto error = launch(first, plan.tiling.along > 1 ? blocks : 0, stream))
                 return error;

@@ -2,10 +2,10 @@
 // its tile, publishes the aggregate, looks back for its prefix (look_back.hpp), and stores.
 //
 // Blocks take tiles by an atomic ticket, so whatever a block waits for has already started.
-// Consecutive tickets go to different lines, which gives earlier tiles a head start:
+// Consecutive tickets go to different groups of lines, which gives earlier tiles a head start:
 //
-//     line 0   [ ticket 0 ] -> [ ticket 2 ] -> [ ticket 4 ]
-//     line 1   [ ticket 1 ] -> [ ticket 3 ] -> [ ticket 5 ]
+//     group 0   [ ticket 0 ] -> [ ticket 2 ] -> [ ticket 4 ]
+//     group 1   [ ticket 1 ] -> [ ticket 3 ] -> [ ticket 5 ]
 #pragma once
 
 #include <cstddef>
@@ -22,33 +22,36 @@ namespace ops::detail {
 template <class Program, LineTile Tile, int Registers>
 struct ChainedScanKernel {
     using Plan = typename Tile::Plan;
-    using Forward = typename Program::Forward;
+    using PrefixOp = typename Program::PrefixOp;
     using Chain = ChainMonoid<Program>;
     static constexpr int threads = Tile::threads;
     static constexpr int registers = Registers;
     static constexpr Direction order = tile_order<Program>;
-    static constexpr bool is_backward = Program::pass == Pass::backward;
+    static constexpr bool is_gradient = Program::pass == Pass::gradient;
+    static constexpr int most_lines = 32;  // in a tile that looks back
 
     Program program;
     Plan plan;
     Divisor tiles_across;
     int prefetch_distance = 0;  // in tiles along the line
-    LookBackWaves waves{};
+    LookBackThreads readers{};
     std::uint32_t* tickets = nullptr;
-    LookBackTree<Chain> tree{};       // built by this launch, with its leaves in `order`
-    LookBackTree<Forward> upsweep{};  // built by the launch before, for a backward pass
+    LookBackTree<Chain> tree{};            // built by this launch, with its leaves in `order`
+    LookBackTree<PrefixOp> prefix_tree{};  // built by the launch before, if this is a gradient
 
     /// The program's callback, for the tile that is the `leaf`-th of its lines in `order`.
-    struct Prefixes {
+    struct Callback {
         const ChainedScanKernel& kernel;
         int across, leaf;
 
-        OPS_DEVICE auto before(const Tile& tile, typename Forward::State total) const {
-            if constexpr (is_backward) {
-                // The upsweep's tree is complete. The block scan's barrier serves both steps.
+        OPS_DEVICE auto before(const Tile& tile, typename PrefixOp::State total) const {
+            if constexpr (is_gradient) {
+                // The upsweep's tree is complete. The block scan's barrier also covers `look_back`.
                 constexpr Direction forward = Direction::forward;
-                look_back<forward>(kernel.upsweep, scan_order<order>(leaf, kernel.tiles_along()));
-                return add_prefix<Forward, forward>(tile, scan_tile<Forward, forward>(tile, total));
+                look_back<forward>(kernel.prefix_tree,
+                                   scan_order<order>(leaf, kernel.tiles_along()));
+                return add_prefix<PrefixOp, forward>(tile,
+                                                     scan_tile<PrefixOp, forward>(tile, total));
             } else {
                 return chained_scan(tile, total);
             }
@@ -63,14 +66,15 @@ struct ChainedScanKernel {
             const auto in_tile = scan_tile<Chain, order>(tile, total);
             if (kernel.tiles_along() == 1) return in_tile;
 
-            auto& aggregates = shared<Array<typename Chain::State, threads / 2>, Prefixes>();
+            auto& aggregates = shared<Array<typename Chain::State, threads / 2>, Callback>();
             if (is_last_of_line<order>(tile.coord())) {
                 aggregates[tile.coord().line] = inclusive_prefix<Chain>(in_tile, total);
             }
             sync_block();
-            if (kernel.waves.group() == 0 && leaf < kernel.tiles_along() - 1) {
-                kernel.tree.publish(
-                    line(), leaf, line() < 0 ? Chain::identity() : aggregates[kernel.waves.line()]);
+            if (kernel.readers.group() == 0 && leaf < kernel.tiles_along() - 1) {
+                const std::int64_t line = look_back_line();
+                kernel.tree.publish(line, leaf,
+                                    line < 0 ? Chain::identity() : aggregates[line_in_tile()]);
             }
             if (Program::pass == Pass::upsweep) return in_tile;
             look_back<order>(kernel.tree, leaf);
@@ -78,51 +82,54 @@ struct ChainedScanKernel {
             return add_prefix<Chain, order>(tile, in_tile);
         }
 
-        /// Leaves each line's prefix in shared memory, as one part for each group of waves. The
-        /// last group takes all the levels that are left. A monotone sum has a part for each level.
+        /// Leaves each line's prefix in shared memory, as one part for each group. A monotone sum
+        /// has a part for each level.
         template <Direction D, class M>
         OPS_DEVICE void look_back(const LookBackTree<M>& from, int index) const {
-            const LookBackWaves& waves = kernel.waves;
-            const int group = waves.group();
-            if (group >= waves.groups) return;
-            const auto read = [&](int first, int last) {
-                const auto state = from.look_back(line(), index, first, last);
-                if (line() >= 0 && waves.is_first_lane()) part<M, D>(first, waves.line()) = state;
-            };
-            const int last = group == waves.groups - 1 ? waves.levels : group + 1;
+            const LookBackThreads& readers = kernel.readers;
+            if (readers.group() >= readers.groups) return;
+            const int end =
+                readers.group() == readers.groups - 1 ? readers.levels : readers.group() + 1;
+            const auto writes = [&] { return look_back_line() >= 0 && readers.is_first_lane(); };
             if constexpr (Monotone<M>) {
                 OPS_NO_UNROLL
-                for (int level = group; level < last; ++level) read(level, level + 1);
+                for (int level = readers.group(); level < end; ++level) {
+                    const auto state = from.look_back(look_back_line(), index, level, level + 1);
+                    if (writes()) partial_prefix<M, D>(level, line_in_tile()) = state;
+                }
             } else {
-                read(group, last);
+                const auto state = from.look_back(look_back_line(), index, readers.group(), end);
+                if (writes()) partial_prefix<M, D>(readers.group(), line_in_tile()) = state;
             }
         }
 
         /// Merges those parts into a thread's prefix within the tile, the nearest first.
-        template <class M, Direction D, class Prefix>
-        OPS_DEVICE Prefix add_prefix(const Tile& tile, Prefix prefix) const {
-            const int parts = Monotone<M> ? kernel.waves.levels : kernel.waves.groups;
+        template <class M, Direction D, class InTile>
+        OPS_DEVICE InTile add_prefix(const Tile& tile, InTile prefix) const {
+            const int parts = Monotone<M> ? kernel.readers.levels : kernel.readers.groups;
             OPS_NO_UNROLL
             for (int i = 0; i < parts && tile.coord().valid; ++i) {
-                prefix = M::merge(part<M, D>(i, tile.coord().line), prefix);
+                prefix = M::merge(partial_prefix<M, D>(i, tile.coord().line), prefix);
             }
             return prefix;
         }
 
         template <class M, Direction D>
-        OPS_DEVICE auto& part(int index, int line_in_tile) const {
-            // A monotone sum has up to 11 levels, of up to 32 lines.
+        OPS_DEVICE auto& partial_prefix(int index, int line) const {
+            // A monotone sum has up to 11 levels.
             static_assert(!Monotone<M> || threads >= 256, "a narrower tree has more levels");
-            using Parts = Array<typename M::State, Monotone<M> ? 11 * 32 : threads / 2>;
-            return shared<Parts, ScanTag<Prefixes, D>>()[index * kernel.plan.tiling.lines +
-                                                         line_in_tile];
+            using Parts = Array<typename M::State, Monotone<M> ? 11 * most_lines : threads / 2>;
+            return shared<Parts, ScanTag<Callback, D>>()[index * kernel.plan.tiling.lines + line];
         }
 
-        /// The line for which this thread looks back, or -1. It need not be the one that it holds.
-        OPS_DEVICE std::int64_t line() const {
+        /// The line for which this thread looks back, which need not be the one that it holds.
+        OPS_DEVICE int line_in_tile() const { return kernel.readers.line_in_tile(); }
+
+        /// The same among all lines, or -1.
+        OPS_DEVICE std::int64_t look_back_line() const {
             const int lines = kernel.plan.tiling.lines;
-            const std::int64_t index = std::int64_t{across} * lines + kernel.waves.line();
-            return kernel.waves.line() < lines && index < kernel.plan.lines.count ? index : -1;
+            const std::int64_t index = std::int64_t{across} * lines + line_in_tile();
+            return line_in_tile() < lines && index < kernel.plan.lines.count ? index : -1;
         }
     };
 
@@ -140,7 +147,7 @@ struct ChainedScanKernel {
         const int leaf = tiles_across.divide(ticket);
         const int across = ticket - leaf * tiles_across.value();
         const Tile tile = Tile(plan, across).at(scan_order<order>(leaf, tiles));
-        const Prefixes prefixes{*this, across, leaf};
+        const Callback callback{*this, across, leaf};
         const auto inputs = Program::load(tile);
         if constexpr (TwoPhaseTile<Tile>) {
             if (prefetch_distance > 0 && leaf < tiles - prefetch_distance) {
@@ -148,18 +155,18 @@ struct ChainedScanKernel {
                 Program::load(Prefetcher<Tile>{tile.at(later)});
             }
         }
-        program(tile, inputs, prefixes);
+        program(tile, inputs, callback);
     }
 
     template <class Problem>
-    static Plan make_plan(const Problem& problem, int lines_per_block) {
-        return Tile::plan(problem.lines,
-                          {lines_per_block, steps_for_workspace<Program>(node_bytes)});
+    static Plan make_plan(const Problem& problem, int lines) {
+        return Tile::plan(problem.lines, {clamp_count(lines, most_lines),
+                                          steps_for_workspace<Program>(node_bytes)});
     }
 
     static Estimate estimate(const Plan& plan) {
         const Overheads chained{.wait_us = 0.014,
-                                .fixed_us = is_backward ? 6.0 : 2.7,
+                                .fixed_us = is_gradient ? 6.0 : 2.7,
                                 .per_scan = 1200.0,
                                 .slowdown = 1.05};
         const Overheads single{.fixed_us = 0.19, .per_scan = 240.0};
@@ -179,29 +186,29 @@ struct ChainedScanKernel {
         // The workspace: a ticket counter for each launch, this pass's tree, the upsweep's.
         if (auto error = zero_async(workspace, workspace_bytes(plan), stream)) return error;
         kernel.prefetch_distance = choose_prefetch_distance(plan);
-        kernel.waves = LookBackWaves(tiling, threads);
+        kernel.readers = LookBackThreads(tiling, threads);
         kernel.tickets = static_cast<std::uint32_t*>(workspace);
         auto* nodes =
             reinterpret_cast<ChainNode*>(static_cast<std::byte*>(workspace) + ticket_bytes);
-        kernel.tree = {nodes, plan.lines.count, kernel.waves.log2_radix};
-        if constexpr (is_backward) {
-            kernel.upsweep = {reinterpret_cast<ForwardNode*>(nodes + count_nodes(plan)),
-                              plan.lines.count, kernel.waves.log2_radix};
+        kernel.tree = {nodes, plan.lines.count, kernel.readers.log2_radix};
+        if constexpr (is_gradient) {
+            kernel.prefix_tree = {reinterpret_cast<PrefixNode*>(nodes + count_nodes(plan)),
+                                  plan.lines.count, kernel.readers.log2_radix};
             ChainedScanKernel<typename Program::Upsweep, Tile, 0> first{
-                {}, plan, kernel.tiles_across, kernel.prefetch_distance, kernel.waves};
+                {}, plan, kernel.tiles_across, kernel.prefetch_distance, kernel.readers};
             first.tickets = kernel.tickets + 1;
-            first.tree = {kernel.upsweep.nodes, plan.lines.count, kernel.waves.log2_radix};
+            first.tree = {kernel.prefix_tree.nodes, plan.lines.count, kernel.readers.log2_radix};
             if (auto error = launch(first, blocks(tiling.along - 1), stream)) return error;
         }
         return launch(kernel, blocks(tiling.along), stream);
     }
 
   private:
-    using ChainNode = TileState<typename Chain::State>;
-    using ForwardNode = TileState<typename Forward::State>;
+    using ChainNode = TreeNode<typename Chain::State>;
+    using PrefixNode = TreeNode<typename PrefixOp::State>;
     static constexpr std::size_t ticket_bytes = 256;
     static constexpr std::size_t node_bytes =
-        sizeof(ChainNode) + (is_backward ? sizeof(ForwardNode) : 0);
+        sizeof(ChainNode) + (is_gradient ? sizeof(PrefixNode) : 0);
 
     static std::size_t count_nodes(const Plan& plan) {
         return static_cast<std::size_t>((plan.tiling.along - 1) * plan.lines.count);

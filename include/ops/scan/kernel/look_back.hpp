@@ -23,9 +23,9 @@ namespace ops::detail {
 
 /// A state that one block writes and others spin on. Each 64-bit word holds 32 bits of it and a
 /// valid flag, so neither side needs a fence. It starts as zeros. If the state's 32-bit parts come
-/// in threes, two words hold a half each of every third part.
+/// in threes, the words also hold the last third of the parts, half a part each.
 template <class State>
-struct TileState {
+struct TreeNode {
     static constexpr int count = (sizeof(State) + 3) / 4;
     static constexpr int size = count % 3 == 0 ? count / 3 * 2 : count;
     static constexpr std::uint64_t flag = std::uint64_t{1} << 48;
@@ -67,27 +67,27 @@ struct TileState {
 };
 
 /// Which threads of a block look back. Each line of the tile has a logical warp, with a lane for
-/// each sibling in the tree. A *group* is those logical warps, rounded up to whole waves. If the
-/// block has room for several groups, each reads one level, so that the latencies overlap.
-struct LookBackWaves {
+/// each sibling in the tree. A *group* is those logical warps, rounded up to whole waves. Group i
+/// reads level i, so that the latencies overlap, and the last group all the levels that are left.
+struct LookBackThreads {
     int log2_radix = 0;  // and so of the lanes in a logical warp
-    int log2_group = 0;  // threads
+    int log2_group_size = 0;
     int groups = 0;
     int levels = 0;
 
-    LookBackWaves() = default;
-    LookBackWaves(const Tiling& tiling, int threads) {
+    LookBackThreads() = default;
+    LookBackThreads(const Tiling& tiling, int threads) {
         const int log2_lines = bits(tiling.lines - 1);
         log2_radix = std::min(bits(threads) - 1 - log2_lines, bits(min_wave_size - 1));
-        log2_group = std::max(log2_lines + log2_radix, bits(max_wave_size - 1));
+        log2_group_size = std::max(log2_lines + log2_radix, bits(max_wave_size - 1));
         levels = ceil_div(bits(tiling.along - 1), log2_radix);
-        groups = std::min(levels, threads >> log2_group);
+        groups = std::min(levels, threads >> log2_group_size);
     }
 
-    OPS_DEVICE int group() const { return thread_index() >> log2_group; }
-    OPS_DEVICE int in_group() const { return thread_index() - (group() << log2_group); }
-    OPS_DEVICE int line() const { return in_group() >> log2_radix; }  // in the tile
-    OPS_DEVICE bool is_first_lane() const { return line() << log2_radix == in_group(); }
+    OPS_DEVICE int group() const { return thread_index() >> log2_group_size; }
+    OPS_DEVICE int in_group() const { return thread_index() - (group() << log2_group_size); }
+    OPS_DEVICE int line_in_tile() const { return in_group() >> log2_radix; }
+    OPS_DEVICE bool is_first_lane() const { return line_in_tile() << log2_radix == in_group(); }
 
   private:
     static int bits(std::int64_t n) {
@@ -101,7 +101,7 @@ template <class M>
 struct LookBackTree {
     using State = typename M::State;
 
-    TileState<State>* nodes;  // [tile][line]; the last tile has no reader and no node
+    TreeNode<State>* nodes;  // [tile][line]; the last tile has no reader and no node
     std::int64_t lines;
     int log2_radix;
 
@@ -114,11 +114,11 @@ struct LookBackTree {
         if (lane() == 0 && line >= 0) node(tile, line).publish(total);
     }
 
-    /// The part of a tile's prefix from levels `first` to `last` - 1. Higher ones are earlier.
-    OPS_DEVICE State look_back(std::int64_t line, int tile, int first, int last) const {
+    /// The part of a tile's prefix from levels `first` up to `end`. Higher ones are earlier.
+    OPS_DEVICE State look_back(std::int64_t line, int tile, int first, int end) const {
         State prefix = M::identity();
         OPS_NO_UNROLL
-        for (int level = first; level < last; ++level) {
+        for (int level = first; level < end; ++level) {
             prefix = M::merge(earlier_siblings(line, tile, level), prefix);
         }
         return prefix;
@@ -131,7 +131,7 @@ struct LookBackTree {
         return tile >> level * log2_radix & last_digit();
     }
 
-    OPS_DEVICE TileState<State>& node(int tile, std::int64_t line) const {
+    OPS_DEVICE TreeNode<State>& node(int tile, std::int64_t line) const {
         return nodes[tile * lines + line];
     }
 

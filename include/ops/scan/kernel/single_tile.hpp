@@ -21,9 +21,9 @@ struct SingleTileKernel {
     Program program;
     Plan plan;
 
-    struct Prefixes {
-        OPS_DEVICE auto before(const Tile& tile, typename Program::Forward::State total) const {
-            return scan<typename Program::Forward, Direction::forward>(tile, total);
+    struct Callback {
+        OPS_DEVICE auto before(const Tile& tile, typename Program::PrefixOp::State total) const {
+            return scan<typename Program::PrefixOp, Direction::forward>(tile, total);
         }
 
         OPS_DEVICE auto after(const Tile& tile, typename ChainMonoid<Program>::State total) const {
@@ -34,7 +34,7 @@ struct SingleTileKernel {
         template <class M, Direction D>
         OPS_DEVICE static auto scan(const Tile& tile, typename M::State total) {
             if constexpr (requires { tile.interleave(); }) {
-                if (tile.coord().lanes == 1) return prefix_of<M>(M::identity(), total);
+                if (tile.coord().threads == 1) return prefix_of<M>(M::identity(), total);
             }
             return scan_tile<M, D>(tile, total);
         }
@@ -42,8 +42,8 @@ struct SingleTileKernel {
 
     OPS_DEVICE void operator()() const {
         const Tile tile(plan, static_cast<int>(block_index()));
-        Prefixes prefixes;
-        program(tile, Program::load(tile), prefixes);
+        Callback callback;
+        program(tile, Program::load(tile), callback);
     }
 
     /// A tile takes fewer lines rather than part of a line.
