@@ -56,11 +56,9 @@ struct ColumnMajorIterator {
     int length, lines, log2_lines;
 
     OPS_DEVICE T* address(int i) const {
-        const int last = length - 1;
-        const int in_bounds = Unit::size > 1 && step(i) > last ? 0
-                              : step(i) < last                 ? step(i)
-                                                               : last;
-        return first + (in_bounds * step_stride + line(i) * line_stride);
+        const int spare = Unit::size > 1 ? 0 : length - 1;  // any step that exists
+        const int limit = Unit::size > 1 ? length : spare;
+        return first + ((step(i) < limit ? step(i) : spare) * step_stride + line(i) * line_stride);
     }
     OPS_DEVICE bool valid(int i) const { return step(i) < length && line(i) < lines; }
 
