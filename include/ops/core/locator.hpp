@@ -11,17 +11,17 @@ namespace ops::detail {
 
 /// A place in each of `N` tensors, and how many places the fastest dim has from there on.
 template <int N, class Index>
-struct Spot {
+struct Coordinate {
     Array<Index, N> offsets;
     Index left;
 };
 
 /// Takes a batch of up to `Rank` dims whose places and offsets fit in 32 bits, and has no branch.
 template <int N, int Rank>
-class Box {
+class SmallLocator {
   public:
     using Index = int;
-    static constexpr int most_dims = Rank;
+    static constexpr int max_rank = Rank;
 
     static bool holds(const Batch<N>& places) {
         std::int64_t span = places.count;
@@ -33,8 +33,8 @@ class Box {
         return places.rank <= Rank && span <= INT32_MAX;
     }
 
-    Box() = default;
-    explicit Box(const Batch<N>& places) {
+    SmallLocator() = default;
+    explicit SmallLocator(const Batch<N>& places) {
         for (int dim = 0; dim < places.rank; ++dim) {
             const Axis<N>& axis = places.batch[dim];
             if (dim < Rank - 1) lengths_[dim] = Divisor(axis.length);
@@ -45,25 +45,25 @@ class Box {
     /// The stride of the fastest dim.
     OPS_DEVICE int step(int operand) const { return strides_[0][operand]; }
 
-    OPS_DEVICE Spot<N, int> at(std::int64_t place) const {
-        Spot<N, int> spot{};
+    OPS_DEVICE Coordinate<N, int> at(std::int64_t place) const {
+        Coordinate<N, int> coordinate{};
         auto rest = static_cast<int>(place);
         OPS_UNROLL
         for (int dim = 0; dim < Rank - 1; ++dim) {
             const int above = lengths_[dim].divide(rest);
             const int index = rest - above * lengths_[dim].value();
-            if (dim == 0) spot.left = lengths_[0].value() - index;
-            add(spot, dim, index);
+            if (dim == 0) coordinate.left = lengths_[0].value() - index;
+            add(coordinate, dim, index);
             rest = above;
         }
-        add(spot, Rank - 1, rest);
-        return spot;
+        add(coordinate, Rank - 1, rest);
+        return coordinate;
     }
 
   private:
-    OPS_DEVICE void add(Spot<N, int>& spot, int dim, int index) const {
+    OPS_DEVICE void add(Coordinate<N, int>& coordinate, int dim, int index) const {
         OPS_UNROLL
-        for (int k = 0; k < N; ++k) spot.offsets[k] += index * strides_[dim][k];
+        for (int k = 0; k < N; ++k) coordinate.offsets[k] += index * strides_[dim][k];
     }
 
     Array<Divisor, Rank - 1> lengths_{};
@@ -73,58 +73,58 @@ class Box {
 /// Takes any batch.
 template <int N>
 class Locator {
-    using Small = Box<N, 3>;
+    using Small = SmallLocator<N, 3>;
 
   public:
     using Index = std::int64_t;
-    static constexpr int most_dims = OPS_MAX_RANK;
+    static constexpr int max_rank = OPS_MAX_RANK;
 
     explicit Locator(const Batch<N>& places)
         : form_(places.rank <= 1       ? Form::line
-                : Small::holds(places) ? Form::box
+                : Small::holds(places) ? Form::small
                                        : Form::any),
           length_(places.batch[0].length),
           step_(places.batch[0].stride),
-          box_(form_ == Form::box ? Small(places) : Small()),
+          small_(form_ == Form::small ? Small(places) : Small()),
           places_(places) {}
 
     OPS_DEVICE std::int64_t step(int operand) const { return step_[operand]; }
 
-    OPS_DEVICE Spot<N, std::int64_t> at(std::int64_t place) const {
-        Spot<N, std::int64_t> spot{{}, length_ - place};
+    OPS_DEVICE Coordinate<N, std::int64_t> at(std::int64_t place) const {
+        Coordinate<N, std::int64_t> coordinate{{}, length_ - place};
         if (form_ == Form::line) {
             OPS_UNROLL
-            for (int k = 0; k < N; ++k) spot.offsets[k] = place * step_[k];
-        } else if (form_ == Form::box) {
-            const auto small = box_.at(place);
-            spot.left = small.left;
+            for (int k = 0; k < N; ++k) coordinate.offsets[k] = place * step_[k];
+        } else if (form_ == Form::small) {
+            const auto small = small_.at(place);
+            coordinate.left = small.left;
             OPS_UNROLL
-            for (int k = 0; k < N; ++k) spot.offsets[k] = small.offsets[k];
+            for (int k = 0; k < N; ++k) coordinate.offsets[k] = small.offsets[k];
         } else {
             OPS_NO_UNROLL
             for (int dim = 0; dim < places_.rank; ++dim) {
                 const Axis<N>& axis = places_.batch[dim];
                 const std::int64_t above = dim == places_.rank - 1 ? 0 : places_.divide(dim, place);
                 const std::int64_t index = place - above * axis.length;
-                if (dim == 0) spot.left = axis.length - index;
+                if (dim == 0) coordinate.left = axis.length - index;
                 OPS_UNROLL
-                for (int k = 0; k < N; ++k) spot.offsets[k] += index * axis.stride[k];
+                for (int k = 0; k < N; ++k) coordinate.offsets[k] += index * axis.stride[k];
                 place = above;
             }
         }
-        return spot;
+        return coordinate;
     }
 
     OPS_DEVICE std::int64_t offset(std::int64_t place) const { return at(place).offsets[0]; }
 
   private:
-    enum class Form { line, box, any };
+    enum class Form { line, small, any };
 
     // What most calls need comes first, where a few lines of the constant cache hold it.
     Form form_;
     std::int64_t length_;
     Array<std::int64_t, N> step_;
-    Small box_;
+    Small small_;
     Batch<N> places_;
 };
 

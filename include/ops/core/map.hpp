@@ -18,7 +18,7 @@ template <class Program, class Unit, int Items>
 struct MapKernel {
     using Element = typename Program::Element;
     static constexpr int threads = Items == 1 ? 128 : 256;
-    static constexpr int hop = threads * Unit::size;
+    static constexpr int stride = threads * Unit::size;
 
     Element* output;
     std::int64_t count;
@@ -26,32 +26,32 @@ struct MapKernel {
     Program program;
 
     static RuntimeError start(const Program& program, const Traversal& output, Stream stream) {
-        const auto blocks = ceil_div<std::int64_t>(output.places.count, Items * hop);
+        const auto blocks = ceil_div<std::int64_t>(output.places.count, Items * stride);
         auto* data = static_cast<Element*>(const_cast<void*>(output.data));
         return launch(MapKernel{data, output.places.count, Locator(output.places), program},
                       static_cast<std::uint32_t>(blocks), stream);
     }
 
     OPS_DEVICE void operator()() const {
-        const std::int64_t whole = count & -std::int64_t{Unit::size};
+        const std::int64_t body = count & -std::int64_t{Unit::size};
         const std::int64_t first =
-            std::int64_t{block_index()} * (Items * hop) + thread_index() * Unit::size;
-        const int left = clamp_count(whole - first, Items * hop);
+            std::int64_t{block_index()} * (Items * stride) + thread_index() * Unit::size;
+        const int left = clamp_count(body - first, Items * stride);
 
         Array<decltype(program.template read<Unit>(first)), Items> read{};
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
-            if (k * hop < left) read[k] = program.template read<Unit>(first + k * hop);
+            if (k * stride < left) read[k] = program.template read<Unit>(first + k * stride);
         }
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
-            if (k * hop < left) write<Unit>(read[k], first + k * hop);
+            if (k * stride < left) write<Unit>(read[k], first + k * stride);
         }
 
         if constexpr (Unit::size > 1) {
-            const std::int64_t odd = whole + thread_index();
-            if (block_index() == 0 && odd < count) {
-                write<Scalar<Element>>(program.template read<Scalar<Element>>(odd), odd);
+            const std::int64_t tail = body + thread_index();
+            if (block_index() == 0 && tail < count) {
+                write<Scalar<Element>>(program.template read<Scalar<Element>>(tail), tail);
             }
         }
     }
@@ -64,7 +64,7 @@ struct MapKernel {
 };
 
 /// What a thread takes.
-enum class MapGrain { element, elements, vectors };
+enum class MapItems { element, elements, vectors };
 
 /// The instances of an operation that is a map. `Mapping` has
 ///
@@ -78,13 +78,13 @@ class MapInstances {
     using Problem = typename Mapping::Problem;
     using Element = typename Mapping::Element;
 
-    template <MapGrain Grain>
+    template <MapItems Kind>
     static Estimate estimate(const Problem& problem) {
-        if (Grain == MapGrain::vectors &&
+        if (Kind == MapItems::vectors &&
             !problem.output.is_made_of_vectors(Vector<Element>::size)) {
             return {"the output is not made of whole vectors"};
         }
-        return {nullptr, 0, Mapping::microseconds(problem, Grain)};
+        return {nullptr, 0, Mapping::cost(problem, Kind)};
     }
 
     template <int Items>
@@ -105,9 +105,9 @@ class MapInstances {
 
   public:
     static constexpr std::array all{
-        Instance<Problem>{"strided", &estimate<MapGrain::elements>, &run_elements<4>},
-        Instance<Problem>{"small", &estimate<MapGrain::element>, &run_elements<1>},
-        Instance<Problem>{"vectors", &estimate<MapGrain::vectors>, &run_vectors},
+        Instance<Problem>{"strided", &estimate<MapItems::elements>, &run_elements<4>},
+        Instance<Problem>{"small", &estimate<MapItems::element>, &run_elements<1>},
+        Instance<Problem>{"vectors", &estimate<MapItems::vectors>, &run_vectors},
     };
 };
 

@@ -20,32 +20,32 @@ class Reader {
   public:
     explicit Reader(const Traversal& tensor)
         : data_(static_cast<const T*>(tensor.data)),
-          jump_(static_cast<Index>(tensor.places.batch[1].stride[0] -
-                                   (tensor.places.batch[0].length - 1) * tensor.stride())),
+          wrap_stride_(static_cast<Index>(tensor.places.batch[1].stride[0] -
+                                          (tensor.places.batch[0].length - 1) * tensor.stride())),
           period_(clamp_count(tensor.places.batch[0].length, width)),
           in_vectors_(tensor.is_made_of_vectors(width) && tensor.is_aligned()),
-          repeats_(tensor.stride() == 0 && tensor.has_whole_runs(width)),
+          is_broadcast_(tensor.stride() == 0 && tensor.divides_into(width)),
           is_matrix_(tensor.places.rank <= 2),
           places_(tensor.places) {}
 
     template <class Unit>
     OPS_DEVICE Unit read(std::int64_t place) const {
-        const auto spot = places_.at(place);
-        const T* first = data_ + spot.offsets[0];
+        const auto coordinate = places_.at(place);
+        const T* first = data_ + coordinate.offsets[0];
         if constexpr (Unit::size == 1) {
             return Unit::load(first);
         } else {
             if (in_vectors_) return Unit::load(first);
-            if (repeats_) return Unit::of(repeat(first));
-            if constexpr (Places::most_dims > 2) {
-                if (!is_matrix_ && spot.left < width) return Unit::of(look_up(place));
+            if (is_broadcast_) return Unit::of(load_broadcast(first));
+            if constexpr (Places::max_rank > 2) {
+                if (!is_matrix_ && coordinate.left < width) return Unit::of(load_any_rank(place));
             }
-            return Unit::of(walk(first, spot.left));
+            return Unit::of(load_strided(first, coordinate.left));
         }
     }
 
   private:
-    OPS_DEVICE static Elements repeat(const T* address) {
+    OPS_DEVICE static Elements load_broadcast(const T* address) {
         const auto element = Scalar<T>::load(address);
         Elements elements;
         OPS_UNROLL
@@ -54,7 +54,7 @@ class Reader {
     }
 
     /// For a run that stays within the two fastest dims.
-    OPS_DEVICE Elements walk(const T* address, Index left) const {
+    OPS_DEVICE Elements load_strided(const T* address, Index left) const {
         int until = clamp_count(left, width);
         Elements elements;
         elements[0] = Scalar<T>::load(address);
@@ -62,14 +62,14 @@ class Reader {
         for (int i = 1; i < width; ++i) {
             const bool wraps = until == i;
             if (wraps) until += period_;
-            address += wraps ? jump_ : places_.step(0);
+            address += wraps ? wrap_stride_ : places_.step(0);
             elements[i] = Scalar<T>::load(address);
         }
         return elements;
     }
 
     /// Slow but small. The elements shift along, since a register cannot be chosen at run time.
-    OPS_DEVICE Elements look_up(std::int64_t place) const {
+    OPS_DEVICE Elements load_any_rank(std::int64_t place) const {
         Elements elements{};
         OPS_NO_UNROLL
         for (int i = 0; i < width; ++i) {
@@ -81,16 +81,16 @@ class Reader {
     }
 
     const T* data_;
-    Index jump_;  // from the end of the fastest dim to its next start
+    Index wrap_stride_;  // from the end of the fastest dim to its next start
     int period_;
-    bool in_vectors_, repeats_, is_matrix_;
+    bool in_vectors_, is_broadcast_, is_matrix_;
     Places places_;
 };
 
-/// The same in less code, which a short launch feels, for a tensor that a `MatrixBox` holds.
-using MatrixBox = Box<1, 2>;
+/// The same in less code, which a short launch feels, for a tensor that a `MatrixLocator` holds.
+using MatrixLocator = SmallLocator<1, 2>;
 template <class T>
-using MatrixReader = Reader<T, MatrixBox>;
+using MatrixReader = Reader<T, MatrixLocator>;
 
 /// The same for a tensor that is dense and aligned, in far fewer registers.
 template <class T>

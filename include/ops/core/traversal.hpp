@@ -30,27 +30,27 @@ struct Traversal {
     bool is_aligned() const { return detail::is_aligned(data); }
 
     /// Whether no run of `width` places that starts at a multiple of it leaves the fastest dim.
-    bool has_whole_runs(int width) const {
+    bool divides_into(int width) const {
         return places.rank == 1 || places.batch[0].length % width == 0;
     }
 
     /// Whether those runs are vectors, if `data` is aligned.
     bool is_made_of_vectors(int width) const {
-        return stride() == 1 && has_whole_runs(width) && places.moves_by(width, 0, 1);
+        return stride() == 1 && divides_into(width) && places.moves_by(width, 0, 1);
     }
 };
 
 /// The order in which the dims of a checked tensor lie in its memory. Broadcast dims come last.
 class DimOrder {
   public:
-    explicit DimOrder(const InputTensor& lead) : lengths_(lead.lengths) {
-        const auto gap = [&](int dim) {
-            const bool moves = lengths_[dim] > 1 && lead.strides[dim] != 0;
-            return std::pair(moves ? std::abs(lead.strides[dim]) : INT64_MAX, -dim);
+    explicit DimOrder(const InputTensor& tensor) : lengths_(tensor.lengths) {
+        const auto key = [&](int dim) {
+            const bool moves = lengths_[dim] > 1 && tensor.strides[dim] != 0;
+            return std::pair(moves ? std::abs(tensor.strides[dim]) : INT64_MAX, -dim);
         };
         const std::span dims(dims_.items, static_cast<std::size_t>(lengths_.size()));
         std::iota(dims.begin(), dims.end(), 0);
-        std::ranges::partial_sort(dims, dims.end(), {}, gap);  // as in `order_lines`
+        std::ranges::partial_sort(dims, dims.end(), {}, key);  // as in `order_lines`
     }
 
     /// The strides of a dense tensor in this order, whose offsets are its places.

@@ -12,18 +12,18 @@
 namespace ops::detail {
 
 /// It leaves out the time to fetch elements that lie apart, which is the same for every grain.
-inline double copying_microseconds(const DiagonalProblem& problem, MapGrain grain, int size) {
+inline double copy_cost(const DiagonalProblem& problem, MapItems items, int size) {
     const auto count = static_cast<double>(problem.output.places.count);
-    if (grain == MapGrain::element) return 1.2 + 4.6e-6 * count;
-    if (grain == MapGrain::elements) return 1.7 + 2.1e-6 * count;
+    if (items == MapItems::element) return 1.2 + 4.6e-6 * count;
+    if (items == MapItems::elements) return 1.7 + 2.1e-6 * count;
     return (problem.input.stride() == 1 ? 1.5 : 1.64) + 3.5e-7 * size * count;
 }
 
 /// A vector is searched once for each row that it touches.
-inline double building_microseconds(const Band& band, MapGrain grain, int size) {
+inline double build_cost(const Band& band, MapItems items, int size) {
     const auto count = static_cast<double>(band.places.count);
-    if (grain == MapGrain::element) return 1.4 + 4.4e-6 * count;
-    if (grain == MapGrain::elements) return 2.1 + 3e-6 * count;
+    if (items == MapItems::element) return 1.4 + 4.4e-6 * count;
+    if (items == MapItems::elements) return 2.1 + 3e-6 * count;
     const double width = static_cast<double>(vector_bytes) / size;
     const auto row = static_cast<double>(band.places.batch[0].length);
     const double again =
@@ -35,7 +35,7 @@ inline double building_microseconds(const Band& band, MapGrain grain, int size) 
 }
 
 /// An element of a diagonal brings its whole sector back from memory, unless that is in the cache.
-inline double clearing_microseconds(const DiagonalProblem& problem, int size) {
+inline double clear_cost(const DiagonalProblem& problem, int size) {
     const auto bytes = static_cast<double>(problem.output.places.count * size);
     const auto elements = static_cast<double>(problem.input.places.count);
     const double revisited =

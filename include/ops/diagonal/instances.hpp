@@ -25,9 +25,9 @@ struct DiagonalMapping {
                             : start(CopyProgram<Element>(problem.input));
     }
 
-    static double microseconds(const Problem& problem, MapGrain grain) {
-        return problem.band ? building_microseconds(*problem.band, grain, ElementSize)
-                            : copying_microseconds(problem, grain, ElementSize);
+    static double cost(const Problem& problem, MapItems items) {
+        return problem.band ? build_cost(*problem.band, items, ElementSize)
+                            : copy_cost(problem, items, ElementSize);
     }
 };
 
@@ -40,7 +40,7 @@ struct ClearThenCopy {
         if (!problem.output.is_made_of_vectors(Vector<Element>::size)) {
             return {"the output is not made of whole vectors"};
         }
-        return {nullptr, 0, clearing_microseconds(problem, sizeof(Element))};
+        return {nullptr, 0, clear_cost(problem, sizeof(Element))};
     }
 
     static RuntimeError run(const DiagonalProblem& problem, void* /*workspace*/, Stream stream) {

@@ -49,7 +49,7 @@ struct DiagonalPair {
         return {moved(matrices, first), matrices.dtype, diagonals.lengths, strides};
     }
 
-    DiagonalProblem taking_out() const {
+    DiagonalProblem extracting() const {
         const DimOrder order(diagonals);
         const InputTensor within = view();
         return {order.traverse(within.data, within.strides),
@@ -116,7 +116,7 @@ inline Described<DiagonalProblem> describe_diagonal(DiagonalFunction function, c
 
     const DiagonalPair pair{(shapes.builds ? y : x).tensor, (shapes.builds ? x : y).tensor,
                             shapes.dim1, shapes.dim2, options.offset};
-    described.problem = shapes.builds == is_forward ? pair.building() : pair.taking_out();
+    described.problem = shapes.builds == is_forward ? pair.building() : pair.extracting();
     check_operands(described, {input, output});
     return described;
 }

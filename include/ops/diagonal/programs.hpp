@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "ops/core/reader.hpp"
-#include "ops/diagonal/bursts.hpp"
+#include "ops/diagonal/prefetch.hpp"
 #include "ops/diagonal/problem.hpp"
 
 namespace ops::detail {
@@ -55,7 +55,7 @@ class BuildProgram {
     static constexpr int vectors = 4;
 
     /// The outcome of a search along one stretch of the fastest dim.
-    struct Find {
+    struct Hit {
         Scalar<T> element;  // zero if there is none
         int at;             // in the unit
         int next;           // where the search goes on
@@ -65,24 +65,24 @@ class BuildProgram {
         : data_(static_cast<const T*>(input.data)),
           distance_(band.distance),
           crosses_(band.places.batch[0].stride[0] != 0),
-          bursts_(input, band.places.count / Vector<T>::size),
+          prefetch_(input, band.places.count / Vector<T>::size),
           band_(band.places),
           input_(input.places) {}
 
     template <class Unit>
-    OPS_DEVICE Find read(std::int64_t place) const {
-        if (Unit::size > 1) bursts_.before(static_cast<std::uint64_t>(place) / Unit::size);
+    OPS_DEVICE Hit read(std::int64_t place) const {
+        if (Unit::size > 1) prefetch_.issue(static_cast<std::uint64_t>(place) / Unit::size);
         return search(place, 0, Unit::size);
     }
 
     template <class Unit>
-    OPS_DEVICE Unit apply(Find find, std::int64_t place) const {
+    OPS_DEVICE Unit apply(Hit hit, std::int64_t place) const {
         Unit unit{};
-        unit.insert(find.at, find.element);
+        unit.insert(hit.at, hit.element);
         OPS_NO_UNROLL
-        while (Unit::size > 1 && find.next < Unit::size) {
-            find = search(place, find.next, Unit::size);
-            unit.insert(find.at, find.element);
+        while (Unit::size > 1 && hit.next < Unit::size) {
+            hit = search(place, hit.next, Unit::size);
+            unit.insert(hit.at, hit.element);
         }
         return unit;
     }
@@ -90,22 +90,23 @@ class BuildProgram {
   private:
     /// Along a row or a column, one element of the stretch can lie on the diagonal. Along any other
     /// dim, all do or none does.
-    OPS_DEVICE Find search(std::int64_t place, int from, int size) const {
-        const auto spot = band_.at(place + from);
-        const int stretch =
-            size > 1 && spot.left < size - from ? static_cast<int>(spot.left) : size - from;
-        const int reach = crosses_ ? stretch : 1;
-        const auto gap = static_cast<std::uint64_t>(distance_ - spot.offsets[0]);
-        if (gap >= static_cast<unsigned>(reach)) return {{}, from, from + stretch};
+    OPS_DEVICE Hit search(std::int64_t place, int from, int size) const {
+        const auto coordinate = band_.at(place + from);
+        const int span = size > 1 && coordinate.left < size - from
+                             ? static_cast<int>(coordinate.left)
+                             : size - from;
+        const int reach = crosses_ ? span : 1;
+        const auto gap = static_cast<std::uint64_t>(distance_ - coordinate.offsets[0]);
+        if (gap >= static_cast<unsigned>(reach)) return {{}, from, from + span};
         const auto ahead = static_cast<int>(gap);
-        const std::int64_t source = spot.offsets[1] + ahead * static_cast<int>(band_.step(1));
+        const std::int64_t source = coordinate.offsets[1] + ahead * static_cast<int>(band_.step(1));
         return {Scalar<T>::load(data_ + input_.offset(source)), from + ahead, from + reach};
     }
 
     const T* data_;
     std::int64_t distance_;
     bool crosses_;
-    Bursts<T> bursts_;
+    DiagonalPrefetch<T> prefetch_;
     Locator<2> band_;
     Locator<1> input_;
 };

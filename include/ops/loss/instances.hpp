@@ -46,8 +46,9 @@ struct FromTerms {
     }
 
     static bool are_matrices(const LossInputs<Term>& inputs) {
-        return MatrixBox::holds(inputs.x.places) && MatrixBox::holds(inputs.target.places) &&
-               (!inputs.weight || MatrixBox::holds(inputs.weight->places));
+        return MatrixLocator::holds(inputs.x.places) &&
+               MatrixLocator::holds(inputs.target.places) &&
+               (!inputs.weight || MatrixLocator::holds(inputs.weight->places));
     }
 };
 
@@ -66,10 +67,10 @@ struct LossGradientMapping {
         return start(LossGradientProgram<T, Term>(problem));
     }
 
-    static double microseconds(const Problem& problem, MapGrain grain) {
+    static double cost(const Problem& problem, MapItems items) {
         const auto count = static_cast<double>(problem.output.places.count);
-        if (grain == MapGrain::element) return 1.5 + 5e-6 * count;
-        if (grain == MapGrain::elements) return 2.3 + 4.3e-6 * count;
+        if (items == MapItems::element) return 1.5 + 5e-6 * count;
+        if (items == MapItems::elements) return 2.3 + 4.3e-6 * count;
         const bool in_vectors = problem.inputs.x.is_made_of_vectors(Vector<T>::size);
         return (sizeof(T) == 2 ? 2.0 : 1.7) + (in_vectors ? 2.1e-6 * count : 0.05 + 2.6e-6 * count);
     }

@@ -109,13 +109,13 @@ class LossArguments {
         LossInputs<Term> all{order.traverse(x_.data, x_.strides),
                              order.traverse(target_.data, target_.strides), std::nullopt, term};
         if (const auto& weight = options_.weight) {
-            all.weight = spread(order, *weight, x_.lengths.size() - weight->lengths.size());
+            all.weight = broadcast(order, *weight, x_.lengths.size() - weight->lengths.size());
         }
         return all;
     }
 
     /// A tensor whose dims stand for those of x from `first` on, broadcast over the others.
-    Traversal spread(const DimOrder& order, const InputTensor& tensor, int first) const {
+    Traversal broadcast(const DimOrder& order, const InputTensor& tensor, int first) const {
         Dims strides;
         for (int dim = -first; strides.size() < x_.lengths.size(); ++dim) {
             const bool moves = dim >= 0 && dim < tensor.lengths.size() && tensor.lengths[dim] > 1;
@@ -201,7 +201,7 @@ Described<LossGradientProblem<Term>> describe_loss_gradient(
     if (!described.layouts.ok() || described.empty) return described;
 
     const DimOrder order(dx);
-    described.problem = {arguments.inputs(order, term), arguments.spread(order, dy, 0),
+    described.problem = {arguments.inputs(order, term), arguments.broadcast(order, dy, 0),
                          order.traverse(dx.data, dx.strides), arguments.scale()};
     std::vector<Operand> operands = arguments.tensors();
     operands.push_back(alike[1]);

@@ -111,7 +111,7 @@ inline Described<EdgeSumProblem> describe_edge_sum(const InputTensor& x, const I
     std::vector<Operand> inputs{{"x", x}, {"sources", sources}};
     if (weight) inputs.push_back(*weight);
     problem.sources = SegmentIds::of(
-        sources, x.lengths[0], unless_dropped(options.drop_out_of_range, Inspection::sources));
+        sources, x.lengths[0], unless_dropped(options.drop_out_of_range, Validation::sources));
     if (problem.writes) {
         problem.layout = fold_segments(x, ids, output);
         if (weight && !is_empty(ids.lengths)) {
@@ -121,7 +121,7 @@ inline Described<EdgeSumProblem> describe_edge_sum(const InputTensor& x, const I
     }
     describe_grouping(described, std::move(inputs), ids, output.lengths[0], written,
                       {options.sorted, options.plan, {}, options.drop_out_of_range},
-                      problem.sources.may_be_wrong());
+                      problem.sources.may_be_invalid());
     return described;
 }
 
@@ -140,17 +140,18 @@ inline Described<EdgeDotProblem> describe_edge_dot(
         strides[0] = 0;
         return strides;
     };
-    const auto end_at = [&](const InputTensor& matrix, const InputTensor& names, Inspection kind) {
+    const auto end_at = [&](const InputTensor& matrix, const InputTensor& indices,
+                            Validation kind) {
         const bool has_rows = !is_empty(matrix.lengths) && matrix.lengths[0] > 1;
         return EdgeEnd{matrix.data, has_rows ? matrix.strides[0] : 0,
-                       SegmentIds::of(names, matrix.lengths[0],
+                       SegmentIds::of(indices, matrix.lengths[0],
                                       unless_dropped(options.drop_out_of_range, kind))};
     };
     EdgeDotProblem& problem = described.problem;
     problem.errors = {"gather_segment_sum_backward"};
-    problem.ends = {{end_at(x, sources, Inspection::sources), end_at(dy, ids, Inspection::ids)}};
+    problem.ends = {{end_at(x, sources, Validation::sources), end_at(dy, ids, Validation::ids)}};
     problem.writes = !is_empty(dweight.lengths);
-    described.empty = !problem.writes && !problem.ends[0].ids.may_be_wrong();
+    described.empty = !problem.writes && !problem.ends[0].ids.may_be_invalid();
     if (described.empty) return described;
     check_operands(described, {{"x", x}, {"dy", dy}, {"sources", sources}, {"ids", ids}, written});
     if (!problem.writes) return described;

@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "ops/segment/kernel/dropped.hpp"
-#include "ops/segment/kernel/inspect.hpp"
+#include "ops/segment/kernel/validate.hpp"
 #include "ops/segment/strategy/atomic.hpp"
 #include "ops/segment/strategy/bins.hpp"
 #include "ops/segment/strategy/edges.hpp"
@@ -39,11 +39,11 @@ struct Counting {
             }
         }
         if (problem.writes) return Strategy::run(problem, workspace, stream);
-        using Inspect = InspectionKernel<SegmentIds>;
+        using Validate = ValidationKernel<SegmentIds>;
         if constexpr (std::is_same_v<Problem, EdgeSumProblem>) {
-            if (auto error = Inspect::start(problem.sources, problem.errors, stream)) return error;
+            if (auto error = Validate::start(problem.sources, problem.errors, stream)) return error;
         }
-        return Inspect::start(problem.layout.ids, problem.errors, stream);
+        return Validate::start(problem.layout.ids, problem.errors, stream);
     }
 };
 
@@ -87,10 +87,10 @@ struct InstanceList<SegmentReduce<T, Functor>> {
 template <class T>
 struct InstanceList<SegmentSumBackward<T>> {
     static constexpr std::array all{
-        segment_instance<InPieces<Gather<4>>>("narrow_rows"),
-        segment_instance<InPieces<Gather<1>>>("wide_rows"),
-        segment_instance<InPieces<FlatGather<1>>>("small"),
-        segment_instance<InPieces<FlatGather<4>>>("flat"),
+        segment_instance<WithWidestAccess<Gather<4>>>("narrow_rows"),
+        segment_instance<WithWidestAccess<Gather<1>>>("wide_rows"),
+        segment_instance<WithWidestAccess<FlatGather<1>>>("small"),
+        segment_instance<WithWidestAccess<FlatGather<4>>>("flat"),
     };
 };
 

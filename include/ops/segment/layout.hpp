@@ -50,7 +50,7 @@ OPS_DEVICE Array<std::int64_t, K> offsets_in(const Batch<N>& batch, int operand,
 }
 
 /// What a call reports of its ids.
-enum class Inspection : std::uint8_t {
+enum class Validation : std::uint8_t {
     none,
     ids,         // any that is at or above the number of segments
     sources,     // the same, where the segments are the rows of x
@@ -63,7 +63,7 @@ struct IdMemory {
     const void* data;
     std::int64_t segments;
     bool wide;  // i64, not i32
-    Inspection inspection;
+    Validation validation;
 
     OPS_DEVICE std::int64_t at_offset(std::int64_t offset) const {
         return wide ? static_cast<const std::int64_t*>(data)[offset]
@@ -71,11 +71,11 @@ struct IdMemory {
     }
 
     /// Whether each id is to be compared with the number of segments.
-    OPS_HOST_DEVICE bool inspects_each() const {
-        return inspection == Inspection::ids || inspection == Inspection::sources;
+    OPS_HOST_DEVICE bool validates_each() const {
+        return validation == Validation::ids || validation == Validation::sources;
     }
 
-    OPS_HOST_DEVICE bool is_planned() const { return inspection >= Inspection::plan_sizes; }
+    OPS_HOST_DEVICE bool is_planned() const { return validation >= Validation::plan_sizes; }
 
     /// Whether an id names a segment. If not, its row is dropped.
     OPS_DEVICE bool keeps(std::int64_t id) const {
@@ -87,15 +87,15 @@ struct SegmentIds : IdMemory {
     Batch<1> places;
 
     static SegmentIds of(const InputTensor& ids, std::int64_t segments,
-                         Inspection inspection = Inspection::none) {
-        return {{ids.data, segments, ids.dtype == OPS_I64, inspection},
+                         Validation validation = Validation::none) {
+        return {{ids.data, segments, ids.dtype == OPS_I64, validation},
                 leading_places(ids, ids.lengths.size())};
     }
 
     OPS_HOST_DEVICE std::int64_t count() const { return places.count; }
 
     /// Whether a kernel could find an error in them, even in a call that writes nothing.
-    bool may_be_wrong() const { return is_planned() || (inspects_each() && count() > 0); }
+    bool may_be_invalid() const { return is_planned() || (validates_each() && count() > 0); }
 
     template <class Row>
     OPS_DEVICE std::int64_t at(Row row) const {
@@ -156,7 +156,7 @@ struct SegmentLayout {
     }
 
     /// The same with such a piece as its element.
-    SegmentLayout in_pieces(int bytes) const {
+    SegmentLayout in_vectors(int bytes) const {
         SegmentLayout wider = *this;
         const int elements = bytes / element_size;
         wider.element_size = bytes;
@@ -183,8 +183,8 @@ struct SegmentLayout {
         if (matrix == by_segment) {
             other.segment_stride = stride;
         } else {
-            const Axis<1> down{height, {{stride}}};
-            other.rows = Batch<1>::of({&down, 1});
+            const Axis<1> dense_rows{height, {{stride}}};
+            other.rows = Batch<1>::of({&dense_rows, 1});
         }
         return other;
     }
@@ -256,7 +256,7 @@ struct Factors {
     }
 
     /// Whether one factor serves each run of `width` columns.
-    bool is_level_over(int width) const {
+    bool is_broadcast_over(int width) const {
         return data == nullptr ||
                (columns.batch[0].stride[0] == 0 && columns.batch[0].length % width == 0);
     }

@@ -39,12 +39,12 @@ OPS_HOST_DEVICE bool has_wide_copy(std::int64_t segments) { return segments > IN
 
 /// The copy in a plan of `ids`. `plan` is null in a workspace query.
 inline SegmentIds copy_in_plan(const std::int64_t* plan, const SegmentIds& ids,
-                               Inspection inspection) {
+                               Validation validation) {
     return SegmentIds::of({plan != nullptr ? plan + PlanHeader::words : nullptr,
                            has_wide_copy(ids.segments) ? OPS_I64 : OPS_I32,
                            {ids.count()},
                            {1}},
-                          ids.segments, inspection);
+                          ids.segments, validation);
 }
 
 /// The starts in a plan of `ids`. `plan` is null in a workspace query.
@@ -55,7 +55,7 @@ Word* starts_in_plan(Word* plan, const SegmentIds& ids) {
 
 /// The words that follow a plan's `starts`.
 template <class Word>
-OPS_HOST_DEVICE Word* words_after(Word* starts, std::int64_t segments) {
+OPS_HOST_DEVICE Word* keys_after(Word* starts, std::int64_t segments) {
     return starts + segments + 1;
 }
 
@@ -64,7 +64,7 @@ OPS_HOST_DEVICE Word* words_after(Word* starts, std::int64_t segments) {
 /// be written.
 struct KeptRows {
     std::int64_t first, last;  // positions
-    bool has_words;
+    bool has_keys;
 };
 
 }  // namespace detail

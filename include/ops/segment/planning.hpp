@@ -12,25 +12,25 @@
 #include "ops/core/roofline.hpp"
 #include "ops/core/zero.hpp"
 #include "ops/segment/device_segment.hpp"
+#include "ops/segment/kernel/counting_sort.hpp"
 #include "ops/segment/kernel/order.hpp"
 #include "ops/segment/kernel/plan_copy.hpp"
 #include "ops/segment/kernel/presorted.hpp"
-#include "ops/segment/kernel/ranges.hpp"
 
 namespace ops::detail {
 
-struct PackWord {
+struct PackKey {
     SegmentIds ids;
-    std::int64_t* words;
+    std::int64_t* keys;
     int row_bits;
     PlanCopy copy;
     Reporter reporter;
 
     OPS_DEVICE void operator()(std::int64_t row) const {
         const std::int64_t id = ids.at(row);
-        words[row] = (ids.keeps(id) ? id : ids.segments) << row_bits | row;
+        keys[row] = (ids.keeps(id) ? id : ids.segments) << row_bits | row;
         if (copy.header != nullptr) copy.keep(ids, ids.count(), row, id);
-        inspect_id(ids, id, reporter);
+        validate_id(ids, id, reporter);
     }
 };
 
@@ -55,7 +55,7 @@ struct FindStart {
 };
 
 template <class Word>
-class Planning {
+class RadixSortPlanning {
     using Bits = std::make_unsigned_t<Word>;
 
   public:
@@ -66,12 +66,12 @@ class Planning {
             1.5 + bits_for(ids.count()) * (0.25 + 1e-6 * static_cast<double>(ids.segments));
         if (ids.count() == 0) return {nullptr, 0, searching};
         if (problem.sorted) {
-            return {nullptr, SurveyedIds::most_blocks * sizeof(Survey::State),
+            return {nullptr, IdEvenShare::max_blocks * sizeof(IdSummary::State),
                     searching + 5 + 1.5e-6 * rows};
         }
         const int passes = ceil_div(bits_for(ids.segments), 8);
         const double sorting = rows <= 2048 ? 5 : 6 + (passes + 1) * (7 + 8e-6 * rows);
-        return {nullptr, words_bytes(ids) + scratch_bytes(ids), searching + sorting};
+        return {nullptr, key_bytes(ids) + scratch_bytes(ids), searching + sorting};
     }
 
     static RuntimeError run(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
@@ -91,7 +91,7 @@ class Planning {
     }
 
   private:
-    static std::size_t words_bytes(const SegmentIds& ids) {
+    static std::size_t key_bytes(const SegmentIds& ids) {
         return padded(static_cast<std::size_t>(ids.count()) * sizeof(Word));
     }
 
@@ -99,38 +99,39 @@ class Planning {
         return padded(sort_scratch_bytes<Bits>(ids.count()));
     }
 
-    static Word* words_of(const SegmentPlanProblem& problem) {
-        return words_after(problem.starts, problem.ids.segments);
+    static Word* keys_of(const SegmentPlanProblem& problem) {
+        return keys_after(problem.starts, problem.ids.segments);
     }
 
     static RuntimeError sort(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
         const SegmentIds& ids = problem.ids;
         const int row_bits = bits_for(ids.count() - 1);
         auto* packed = static_cast<Word*>(workspace);
-        const PackWord pack{ids, packed, row_bits, {problem.header}, problem.errors.reporter()};
+        const PackKey pack{ids, packed, row_bits, {problem.header}, problem.errors.reporter()};
         if (auto error = for_each<2>(ids.count(), pack, stream)) return error;
-        return sort_words(static_cast<std::byte*>(workspace) + words_bytes(ids), scratch_bytes(ids),
+        return sort_words(static_cast<std::byte*>(workspace) + key_bytes(ids), scratch_bytes(ids),
                           reinterpret_cast<const Bits*>(packed),
-                          reinterpret_cast<Bits*>(words_of(problem)), ids.count(), row_bits,
+                          reinterpret_cast<Bits*>(keys_of(problem)), ids.count(), row_bits,
                           row_bits + bits_for(ids.segments | 1), stream);
     }
 
     static RuntimeError compact(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
         const std::int64_t count = problem.ids.count();
-        const SurveyedIds input = SurveyedIds::of(problem.ids, workspace);
+        const IdEvenShare input = IdEvenShare::of(problem.ids, workspace);
         const auto blocks = static_cast<std::uint32_t>(input.blocks);
         const Reporter reporter = problem.errors.reporter();
-        if (auto error = launch(SurveyKernel<Word>{input, reporter}, blocks, stream)) return error;
-        Word* words = words_of(problem);
-        auto* kept = reinterpret_cast<KeptRows*>(words + count);
-        return launch(CompactKernel<Word>{input, words, kept, bits_for(count - 1),
-                                          problem.needs_words, reporter},
+        if (auto error = launch(IdSummaryKernel<Word>{input, reporter}, blocks, stream))
+            return error;
+        Word* keys = keys_of(problem);
+        auto* kept = reinterpret_cast<KeptRows*>(keys + count);
+        return launch(CompactKernel<Word>{input, keys, kept, bits_for(count - 1),
+                                          problem.needs_keys, reporter},
                       blocks, stream);
     }
 };
 
 template <class Narrow, class Wide>
-class RangePlanning {
+class CountingSortPlanning {
   public:
     static Estimate estimate(const SegmentPlanProblem& problem) {
         const SegmentIds& ids = problem.ids;
@@ -171,9 +172,10 @@ class RangePlanning {
 
 template <class Word>
 struct InstanceList<SegmentPlan<Word>> {
-    using Ranges = RangePlanning<RangeSortKernel<5>, RangeSortKernel<8>>;
+    using Ranges = CountingSortPlanning<CountingSortKernel<5>, CountingSortKernel<8>>;
     static constexpr std::array all{
-        Instance<SegmentPlanProblem>{"sort", &Planning<Word>::estimate, &Planning<Word>::run},
+        Instance<SegmentPlanProblem>{"sort", &RadixSortPlanning<Word>::estimate,
+                                     &RadixSortPlanning<Word>::run},
         Instance<SegmentPlanProblem>{"count", &Ranges::estimate, &Ranges::run}};
 };
 

@@ -49,12 +49,12 @@ struct SegmentPlanProblem {
     std::int64_t* starts;  // which the words follow
     PlanHeader* header;    // null if the plan lies in a workspace
     bool sorted;           // so the words are followed by `KeptRows`
-    bool needs_words;      // even if the sorted rows are in order where they stand
+    bool needs_keys;       // even if the sorted rows are in order where they stand
     ErrorSource errors;
 };
 
-inline Inspection unless_dropped(bool drop_out_of_range, Inspection inspection) {
-    return drop_out_of_range ? Inspection::none : inspection;
+inline Validation unless_dropped(bool drop_out_of_range, Validation validation) {
+    return drop_out_of_range ? Validation::none : validation;
 }
 
 inline Status check_ids(const InputTensor& ids, std::string_view name = "ids") {
@@ -126,16 +126,16 @@ inline Status check_options(const SegmentOptions& options, const SegmentIds& ids
 }
 
 /// Completes a `SegmentProblem` that has its `writes`, and then its layout too, with the ids and
-/// the options. `operands` are its other inputs, and `inspects_more` says that a kernel could find
+/// the options. `operands` are its other inputs, and `validates_more` says that a kernel could find
 /// an error in those.
 template <class Problem>
 void describe_grouping(Described<Problem>& described, std::vector<Operand> operands,
                        const InputTensor& ids, std::int64_t segments, const Operand& written,
-                       const SegmentOptions& options, bool inspects_more = false) {
+                       const SegmentOptions& options, bool validates_more = false) {
     SegmentProblem& problem = described.problem;
     SegmentIds& used = problem.layout.ids;
     const bool drops = options.drop_out_of_range || options.dropped;
-    used = SegmentIds::of(ids, segments, unless_dropped(drops, Inspection::ids));
+    used = SegmentIds::of(ids, segments, unless_dropped(drops, Validation::ids));
     described.layouts = check_options(options, used);
     if (!described.layouts.ok()) return;
 
@@ -145,9 +145,10 @@ void describe_grouping(Described<Problem>& described, std::vector<Operand> opera
         operands.push_back({"plan", *options.plan});
         const auto* plan = static_cast<const std::int64_t*>(options.plan->data);
         problem.starts = starts_in_plan(plan, used);
-        used = copy_in_plan(plan, used, drops ? Inspection::plan_sizes : Inspection::plan);
+        used = copy_in_plan(plan, used, drops ? Validation::plan_sizes : Validation::plan);
     }
-    described.empty = !problem.writes && !options.dropped && !used.may_be_wrong() && !inspects_more;
+    described.empty =
+        !problem.writes && !options.dropped && !used.may_be_invalid() && !validates_more;
     if (described.empty) return;
 
     operands.push_back(written);
@@ -184,8 +185,8 @@ inline Described<SegmentProblem> describe_segment_gather(const InputTensor& dy,
     problem.writes = !is_empty(dx.lengths);
     if (problem.writes) problem.layout = fold_segments(dx, ids, dy);
     problem.layout.ids = SegmentIds::of(ids, dy.lengths[0],
-                                        unless_dropped(options.drop_out_of_range, Inspection::ids));
-    described.empty = !problem.writes && !problem.layout.ids.may_be_wrong();
+                                        unless_dropped(options.drop_out_of_range, Validation::ids));
+    described.empty = !problem.writes && !problem.layout.ids.may_be_invalid();
     if (!described.empty) check_operands(described, {{"dy", dy}, {"ids", ids}, written});
     return described;
 }

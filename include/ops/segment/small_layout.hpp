@@ -16,11 +16,11 @@ namespace ops::detail {
 template <class T>
 struct SmallMatrix {
     T* data;
-    unsigned down, across;
+    unsigned row_stride, column_stride;
 
     OPS_DEVICE T* at(int row, int column) const {
-        return data + static_cast<int>(static_cast<unsigned>(row) * down +
-                                       static_cast<unsigned>(column) * across);
+        return data + static_cast<int>(static_cast<unsigned>(row) * row_stride +
+                                       static_cast<unsigned>(column) * column_stride);
     }
 };
 
@@ -48,25 +48,25 @@ template <class T>
 struct SmallLayout {
     int rows, segments, columns;
     bool wide_ids;
-    Inspection inspection;
+    Validation validation;
     SmallMatrix<const IdWord> ids;  // the words of each, the low one first
     SmallMatrix<T> of_ids, of_segments;
 
     static SmallLayout of(const SegmentLayout& layout) {
         const auto narrow = [](std::int64_t stride) { return static_cast<unsigned>(stride); };
         const SegmentIds& ids = layout.ids;
-        const auto& across = layout.columns.batch[0].stride;
+        const auto& strides = layout.columns.batch[0].stride;
         return {static_cast<int>(ids.count()),
                 static_cast<int>(ids.segments),
                 static_cast<int>(layout.width()),
                 ids.wide,
-                ids.inspection,
+                ids.validation,
                 {static_cast<const IdWord*>(ids.data),
                  narrow(ids.places.batch[0].stride[0] * (ids.wide ? 2 : 1)), 1},
                 {static_cast<T*>(layout.data[by_id]), narrow(layout.rows.batch[0].stride[0]),
-                 narrow(across[by_id])},
+                 narrow(strides[by_id])},
                 {static_cast<T*>(layout.data[by_segment]), narrow(layout.segment_stride),
-                 narrow(across[by_segment])}};
+                 narrow(strides[by_segment])}};
     }
 
     /// The words of an id. It names no segment unless the high one is 0.
@@ -88,7 +88,7 @@ struct SmallLayout {
         return wide_ids ? std::int64_t{id.high} << 32 | low : id.low;
     }
 
-    OPS_DEVICE IdMemory id_memory() const { return {ids.data, segments, wide_ids, inspection}; }
+    OPS_DEVICE IdMemory id_memory() const { return {ids.data, segments, wide_ids, validation}; }
 };
 
 }  // namespace ops::detail

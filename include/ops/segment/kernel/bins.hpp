@@ -9,22 +9,22 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ops/core/peers.hpp"
+#include "ops/core/match.hpp"
 #include "ops/core/vector_io.hpp"
-#include "ops/segment/kernel/inspect.hpp"
+#include "ops/segment/kernel/validate.hpp"
 #include "ops/segment/layout.hpp"
 
 namespace ops::detail {
 
 /// The rows that a thread has in flight.
-inline constexpr int bins_depth = 8;
+inline constexpr int bins_items = 8;
 
 struct BinsPlan {
     int threads;
     int bins;
     Divisor width;
-    int abreast;  // rows that a block reads side by side
-    int rows;     // of a block
+    int rows_per_load;  // rows that a block reads side by side
+    int rows_per_block;
 };
 
 template <class M, class T, bool Atomic>
@@ -57,44 +57,44 @@ struct BinsKernel {
             }
             parts[std::int64_t{block_index()} * plan.bins + bin] = total;
         }
-        inspect_plan(layout.ids, layout.ids.count(), reporter);
-        inspect_id(layout.ids, highest, reporter);
+        validate_plan(layout.ids, layout.ids.count(), reporter);
+        validate_id(layout.ids, highest, reporter);
     }
 
   private:
-    using Keys = Array<int, bins_depth>;  // the bin of each element, or -1
+    using Keys = Array<int, bins_items>;  // the bin of each element, or -1
 
     /// Returns the highest id that the thread met, or 0.
     OPS_DEVICE std::int64_t read(State* bins) const {
-        const int seat = plan.width.divide(thread_index());
-        const int column = thread_index() - seat * plan.width.value();
-        const std::int64_t first = std::int64_t{block_index()} * plan.rows;
-        const int rows = clamp_count(layout.ids.count() - first, plan.rows);
+        const int thread_row = plan.width.divide(thread_index());
+        const int column = thread_index() - thread_row * plan.width.value();
+        const std::int64_t first = std::int64_t{block_index()} * plan.rows_per_block;
+        const int rows = clamp_count(layout.ids.count() - first, plan.rows_per_block);
         const std::int64_t stride = layout.rows.batch[0].stride[0];
         const T* data = static_cast<const T*>(layout.data[by_id]) +
                         column * layout.columns.batch[0].stride[by_id];
         std::int64_t highest = 0;
         OPS_NO_UNROLL
-        for (int done = 0; done < rows; done += bins_depth * plan.abreast) {
-            const std::int64_t row = first + done + seat;
-            const int left = seat < plan.abreast ? rows - done - seat : 0;
+        for (int done = 0; done < rows; done += bins_items * plan.rows_per_load) {
+            const std::int64_t row = first + done + thread_row;
+            const int left = thread_row < plan.rows_per_load ? rows - done - thread_row : 0;
             const auto values = load<Scalar<T>>(data + row * stride, stride, left);
             const Keys keys = layout.ids.wide ? keys_of<std::int64_t>(row, column, left, highest)
                                               : keys_of<std::int32_t>(row, column, left, highest);
-            deposit(bins, keys, values);
+            accumulate(bins, keys, values);
         }
         return highest;
     }
 
     /// Reads a thread's next rows, as far as they lie within `left` rows.
     template <class Unit, class Element>
-    OPS_DEVICE Array<Unit, bins_depth> load(const Element* address, std::int64_t stride,
+    OPS_DEVICE Array<Unit, bins_items> load(const Element* address, std::int64_t stride,
                                             int left) const {
-        Array<Unit, bins_depth> units{};
+        Array<Unit, bins_items> units{};
         OPS_UNROLL
-        for (int d = 0; d < bins_depth; ++d) {
-            const Element* current = advance(address, stride * plan.abreast);
-            if (d * plan.abreast < left) units[d] = Unit::load(current);
+        for (int d = 0; d < bins_items; ++d) {
+            const Element* current = advance(address, stride * plan.rows_per_load);
+            if (d * plan.rows_per_load < left) units[d] = Unit::load(current);
         }
         return units;
     }
@@ -108,9 +108,10 @@ struct BinsKernel {
         Keys keys;
         Id most = 0;
         OPS_UNROLL
-        for (int d = 0; d < bins_depth; ++d) {
-            const bool kept = d * plan.abreast < left && static_cast<Bits>(ids[d].word) <
-                                                             static_cast<Bits>(layout.ids.segments);
+        for (int d = 0; d < bins_items; ++d) {
+            const bool kept =
+                d * plan.rows_per_load < left &&
+                static_cast<Bits>(ids[d].word) < static_cast<Bits>(layout.ids.segments);
             keys[d] = kept ? static_cast<int>(ids[d].word) * plan.width.value() + column : -1;
             const auto id = static_cast<Id>(ids[d].word);
             most = id > most ? id : most;
@@ -120,35 +121,35 @@ struct BinsKernel {
     }
 
     /// Where ids come in runs, every thread has one key, and merges its elements first.
-    OPS_DEVICE static void deposit(State* bins, const Keys& keys,
-                                   const Array<Scalar<T>, bins_depth>& values) {
+    OPS_DEVICE static void accumulate(State* bins, const Keys& keys,
+                                      const Array<Scalar<T>, bins_items>& values) {
         bool varied = false;
         OPS_UNROLL
         for (const int key : keys.items) varied |= key != keys[0];
         if (ballot(varied) == 0) {
             State total = M::lift(values[0].value());
             OPS_UNROLL
-            for (int d = 1; d < bins_depth; ++d) total = M::append(total, values[d].value());
-            deposit(bins, keys[0], total);
+            for (int d = 1; d < bins_items; ++d) total = M::append(total, values[d].value());
+            accumulate(bins, keys[0], total);
             return;
         }
         OPS_UNROLL
-        for (int d = 0; d < bins_depth; ++d) {
+        for (int d = 0; d < bins_items; ++d) {
             if constexpr (Atomic) {
                 if (keys[d] >= 0) add_atomic(bins + keys[d], M::lift(values[d].value()));
             } else {
-                deposit(bins, keys[d], M::lift(values[d].value()));
+                accumulate(bins, keys[d], M::lift(values[d].value()));
             }
         }
     }
 
-    OPS_DEVICE static void deposit(State* bins, int key, State state) {
-        const std::uint32_t peers = peers_of<key_bits>(key, key >= 0);
-        state = merge_peers<M>(state, peers);
+    OPS_DEVICE static void accumulate(State* bins, int key, State state) {
+        const std::uint32_t mask = match_any<key_bits>(key, key >= 0);
+        state = reduce_matches<M>(state, mask);
         if constexpr (Atomic) {
-            if (leads(peers)) add_atomic(bins + key, state);
+            if (is_leader(mask)) add_atomic(bins + key, state);
         } else {
-            if (leads(peers)) bins[key] = M::merge(bins[key], state);
+            if (is_leader(mask)) bins[key] = M::merge(bins[key], state);
             sync_wave();
         }
     }

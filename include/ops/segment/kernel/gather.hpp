@@ -5,14 +5,14 @@
 #include <type_traits>
 
 #include "ops/backend/device.hpp"
-#include "ops/segment/kernel/inspect.hpp"
+#include "ops/segment/kernel/validate.hpp"
 #include "ops/segment/layout.hpp"
 #include "ops/segment/small_layout.hpp"
 
 namespace ops::detail {
 
 template <int Bytes>
-struct __attribute__((aligned(Bytes), may_alias)) Piece {
+struct __attribute__((aligned(Bytes), may_alias)) RawVector {
     std::conditional_t<Bytes == 2, std::uint16_t, std::uint32_t> words[(Bytes + 3) / 4];
 };
 
@@ -20,12 +20,12 @@ struct __attribute__((aligned(Bytes), may_alias)) Piece {
 /// whole in scratch memory. A lone piece copied by words costs nvcc four registers, and with them a
 /// quarter of the threads.
 template <int Items, int Bytes>
-OPS_DEVICE void keep(Piece<Bytes>& kept, Piece<Bytes> piece) {
+OPS_DEVICE void copy_vector(RawVector<Bytes>& kept, RawVector<Bytes> vector) {
     if constexpr (Items == 1) {
-        kept = piece;
+        kept = vector;
     } else {
         OPS_UNROLL
-        for (int i = 0; i < (Bytes + 3) / 4; ++i) kept.words[i] = piece.words[i];
+        for (int i = 0; i < (Bytes + 3) / 4; ++i) kept.words[i] = vector.words[i];
     }
 }
 
@@ -34,27 +34,28 @@ OPS_DEVICE void keep(Piece<Bytes>& kept, Piece<Bytes> piece) {
 template <int Bytes, int Items>
 struct GatherKernel {
     static constexpr int threads = 256;
-    static constexpr int pieces = threads * Items;
+    static constexpr int vectors = threads * Items;
 
     SegmentLayout layout;  // in pieces
     int log2_columns;
-    Divisor groups;  // of rows
+    Divisor row_tiles;  // of rows
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
         const int block = static_cast<int>(block_index());
-        const std::int64_t top = std::int64_t{groups.remainder(block)} * (pieces >> log2_columns);
-        const std::int64_t left = std::int64_t{groups.divide(block)} << log2_columns;
-        const int height = clamp_count(layout.ids.count() - top, pieces);
-        const int width = clamp_count(layout.width() - left, pieces);
+        const std::int64_t top =
+            std::int64_t{row_tiles.remainder(block)} * (vectors >> log2_columns);
+        const std::int64_t left = std::int64_t{row_tiles.divide(block)} << log2_columns;
+        const int height = clamp_count(layout.ids.count() - top, vectors);
+        const int width = clamp_count(layout.width() - left, vectors);
 
         Array<std::int64_t, Items> rows, columns;
         Array<bool, Items> inside;
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
-            const int piece = thread_index() + k * threads;
-            const int row = piece >> log2_columns;
-            const int column = piece & ((1 << log2_columns) - 1);
+            const int vector = thread_index() + k * threads;
+            const int row = vector >> log2_columns;
+            const int column = vector & ((1 << log2_columns) - 1);
             inside[k] = row < height && column < width;
             rows[k] = top + (inside[k] ? row : 0);
             columns[k] = left + (inside[k] ? column : 0);
@@ -62,26 +63,26 @@ struct GatherKernel {
 
         // Every offset comes before the pieces, since a division needs most of the registers.
         auto targets = offsets_in(layout.rows, 0, rows);
-        const auto across = offsets_in(layout.columns, by_id, columns);
+        const auto column_offsets = offsets_in(layout.columns, by_id, columns);
         OPS_UNROLL
-        for (int k = 0; k < Items; ++k) targets[k] += across[k];
+        for (int k = 0; k < Items; ++k) targets[k] += column_offsets[k];
         const auto ids = layout.ids.at(rows);
         const auto sources = offsets_in(layout.columns, by_segment, columns);
 
-        const auto* from = static_cast<const Piece<Bytes>*>(layout.data[by_segment]);
-        Array<Piece<Bytes>, Items> read{};
+        const auto* from = static_cast<const RawVector<Bytes>*>(layout.data[by_segment]);
+        Array<RawVector<Bytes>, Items> read{};
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
             if (inside[k] && layout.ids.keeps(ids[k])) {
-                keep<Items>(read[k], from[ids[k] * layout.segment_stride + sources[k]]);
+                copy_vector<Items>(read[k], from[ids[k] * layout.segment_stride + sources[k]]);
             }
         }
-        auto* to = static_cast<Piece<Bytes>*>(layout.data[by_id]);
+        auto* to = static_cast<RawVector<Bytes>*>(layout.data[by_id]);
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
             if (inside[k]) to[targets[k]] = read[k];
         }
-        inspect_id(layout.ids, highest_of(ids), reporter);
+        validate_id(layout.ids, highest_of(ids), reporter);
     }
 };
 
@@ -93,27 +94,27 @@ struct FlatGatherKernel {
 
     int block_size;
     Divisor width;
-    SmallLayout<Piece<Bytes>> layout;
+    SmallLayout<RawVector<Bytes>> layout;
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        const int first = first_piece(block_index());
+        const int first = first_vector(block_index());
         const auto row = [&](int k) { return width.divide(first + k * threads); };
         const auto column = [&](int k) { return width.remainder(first + k * threads); };
         if (row(0) >= layout.rows) return;
 
-        Array<typename SmallLayout<Piece<Bytes>>::Id, Items> ids;
+        Array<typename SmallLayout<RawVector<Bytes>>::Id, Items> ids;
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
             if (row(k) < layout.rows) ids[k] = layout.id_at(row(k));
         }
-        Array<Piece<Bytes>, Items> read{};
+        Array<RawVector<Bytes>, Items> read{};
         bool drops = false;
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
             drops |= !layout.keeps(ids[k]);
             if (layout.keeps(ids[k])) {
-                keep<Items>(read[k], *layout.of_segments.at(ids[k].low, column(k)));
+                copy_vector<Items>(read[k], *layout.of_segments.at(ids[k].low, column(k)));
             }
         }
         OPS_UNROLL
@@ -121,24 +122,24 @@ struct FlatGatherKernel {
             if (row(k) < layout.rows) *layout.of_ids.at(row(k), column(k)) = read[k];
         }
         if (drops) [[unlikely]] {
-            inspect();
+            validate();
         }
     }
 
   private:
-    OPS_DEVICE int first_piece(std::uint32_t block) const {
+    OPS_DEVICE int first_vector(std::uint32_t block) const {
         return static_cast<int>(block) * (block_size * Items) + thread_index();
     }
 
     /// Reads the thread's ids again, so that nothing holds a register while the pieces move.
-    OPS_DEVICE void inspect() const {
-        if (!layout.id_memory().inspects_each()) return;
-        const int first = first_piece(opaque(block_index()));
+    OPS_DEVICE void validate() const {
+        if (!layout.id_memory().validates_each()) return;
+        const int first = first_vector(opaque(block_index()));
         OPS_NO_UNROLL
         for (int k = 0; k < Items; ++k) {
             const int row = width.divide(first + k * threads);
             if (row >= layout.rows) break;
-            inspect_id(layout.id_memory(), layout.value_of(layout.id_at(row)), reporter);
+            validate_id(layout.id_memory(), layout.value_of(layout.id_at(row)), reporter);
         }
     }
 };

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ops/segment/kernel/strip.hpp"
+#include "ops/segment/kernel/column_tile.hpp"
 #include "ops/segment/plan.hpp"
 
 namespace ops::detail {
@@ -24,22 +24,22 @@ struct Span {
 /// Whatever a plan holds, what is read from it stays in range.
 struct RowOrder {
     const std::int64_t* starts;
-    const std::int64_t* words;
+    const std::int64_t* keys;
     const KeptRows* kept;  // null unless the ids were sorted already
     int row_bits;
 
     static RowOrder of(const SegmentIds& ids, const std::int64_t* starts, bool sorted) {
-        const std::int64_t* words = words_after(starts, ids.segments);
-        return {starts, words,
-                sorted ? reinterpret_cast<const KeptRows*>(words + ids.count()) : nullptr,
+        const std::int64_t* keys = keys_after(starts, ids.segments);
+        return {starts, keys,
+                sorted ? reinterpret_cast<const KeptRows*>(keys + ids.count()) : nullptr,
                 bits_for(ids.count() - 1)};
     }
 
     /// If not, each position is its own row. For sorted ids only the device knows.
-    OPS_DEVICE bool has_words() const { return kept == nullptr || kept->has_words; }
+    OPS_DEVICE bool has_keys() const { return kept == nullptr || kept->has_keys; }
 
     OPS_DEVICE std::int64_t segment_at(const SegmentIds& ids, std::int64_t position) const {
-        return has_words() ? words[position] >> row_bits : ids.at(position);
+        return has_keys() ? keys[position] >> row_bits : ids.at(position);
     }
 
     /// Under the plan of another call every segment is empty, and so every output is written.
@@ -62,31 +62,31 @@ struct RowOrder {
 template <bool HostKnows>
 class OrderedRows {
   public:
-    OPS_DEVICE OrderedRows(const RowOrder& order, bool has_words, std::int64_t rows, Span span)
-        : words_(has_words || !HostKnows ? order.words : nullptr),
+    OPS_DEVICE OrderedRows(const RowOrder& order, bool has_keys, std::int64_t rows, Span span)
+        : keys_(has_keys || !HostKnows ? order.keys : nullptr),
           mask_((std::int64_t{1} << order.row_bits) - 1),
           highest_(rows - 1),
-          position_(has_words || HostKnows ? span.first : span.first | INT64_MIN),
+          position_(has_keys || HostKnows ? span.first : span.first | INT64_MIN),
           left_(clamp_count(span.size(), INT32_MAX)) {}
 
     OPS_DEVICE int left() const { return left_; }
 
-    OPS_DEVICE Array<std::int64_t, strip_depth> take() {
-        Array<std::int64_t, strip_depth> rows;
+    OPS_DEVICE Array<std::int64_t, rows_in_flight> next() {
+        Array<std::int64_t, rows_in_flight> rows;
         OPS_UNROLL
-        for (int d = 0; d < strip_depth; ++d) {
-            const bool has_word = d < left_ && (HostKnows ? words_ != nullptr : position_ >= 0);
-            rows[d] = has_word ? words_[position_ + d] : position_ + d;
+        for (int d = 0; d < rows_in_flight; ++d) {
+            const bool has_key = d < left_ && (HostKnows ? keys_ != nullptr : position_ >= 0);
+            rows[d] = has_key ? keys_[position_ + d] : position_ + d;
         }
         OPS_UNROLL
         for (std::int64_t& row : rows.items) row = RowOrder::at_most(row & mask_, highest_);
-        position_ += strip_depth;
-        left_ -= strip_depth;
+        position_ += rows_in_flight;
+        left_ -= rows_in_flight;
         return rows;
     }
 
   private:
-    const std::int64_t* words_;
+    const std::int64_t* keys_;
     std::int64_t mask_, highest_, position_;
     int left_;
 };

@@ -1,6 +1,6 @@
 // Holds ids to the promise that they are sorted, and takes the padding out from among them.
 //
-// `SurveyKernel` sums up each block's share of the ids. If the kept ones form a single ascending
+// `IdSummaryKernel` sums up each block's share of the ids. If the kept ones form a single ascending
 // run, as they nearly always do, `CompactKernel` only notes where it lies. Otherwise it does a
 // stream compaction into the words of the plan, and reports any id that falls.
 #pragma once
@@ -10,12 +10,12 @@
 
 #include "ops/reduce/functors.hpp"
 #include "ops/scan/block_scan.hpp"
-#include "ops/segment/kernel/inspect.hpp"
+#include "ops/segment/kernel/validate.hpp"
 
 namespace ops::detail {
 
 /// What some ids hold, as a commutative monoid. Only those that name a segment count.
-struct Survey {
+struct IdSummary {
     struct State {
         std::int64_t kept;
         std::int64_t runs;     // of neighbours that never fall, which start among these ids
@@ -32,30 +32,31 @@ struct Survey {
 
 /// How both kernels divide the ids: a block has consecutive tiles, and a thread has `items`
 /// consecutive ids of each.
-struct SurveyedIds {
+struct IdEvenShare {
     static constexpr int threads = 256;
     static constexpr int items = 8;
     static constexpr int tile = threads * items;
-    static constexpr int most_blocks = 512;  // each block of the second kernel reads every survey
+    static constexpr int max_blocks = 512;  // each block of the second kernel reads every survey
 
     SegmentIds ids;
-    std::int64_t share;  // of a block
+    std::int64_t ids_per_block;  // of a block
     int blocks;
-    Survey::State* surveys;
+    IdSummary::State* summaries;
 
     /// There is at least one id.
-    static SurveyedIds of(const SegmentIds& ids, void* workspace) {
-        const auto share = ceil_div<std::int64_t>(ids.count(), most_blocks * tile) * tile;
-        return {ids, share, static_cast<int>(ceil_div(ids.count(), share)),
-                static_cast<Survey::State*>(workspace)};
+    static IdEvenShare of(const SegmentIds& ids, void* workspace) {
+        const auto ids_per_block = ceil_div<std::int64_t>(ids.count(), max_blocks * tile) * tile;
+        return {ids, ids_per_block, static_cast<int>(ceil_div(ids.count(), ids_per_block)),
+                static_cast<IdSummary::State*>(workspace)};
     }
 
     /// Calls `action(row, read)` for each of the block's tiles, on all threads alike. `read[0]` is
     /// the id before `row`, and the thread's own follow. Rows that do not exist have -1.
     template <class Action>
     OPS_DEVICE void for_each_tile(const Action& action) const {
-        const std::int64_t first = block_index() * share;
-        const std::int64_t last = first + share < ids.count() ? first + share : ids.count();
+        const std::int64_t first = block_index() * ids_per_block;
+        const std::int64_t last =
+            first + ids_per_block < ids.count() ? first + ids_per_block : ids.count();
         OPS_NO_UNROLL
         for (std::int64_t top = first; top < last; top += tile) {
             const std::int64_t row = top + thread_index() * items;
@@ -72,8 +73,8 @@ struct SurveyedIds {
     }
 
     /// The survey of what `for_each_tile` gave a thread.
-    OPS_DEVICE Survey::State survey(std::int64_t row,
-                                    const Array<std::int64_t, items + 1>& read) const {
+    OPS_DEVICE IdSummary::State summarise(std::int64_t row,
+                                          const Array<std::int64_t, items + 1>& read) const {
         int kept = 0;
         int runs = 0;
         int first = 0;
@@ -91,47 +92,47 @@ struct SurveyedIds {
     }
 
     /// Gives every thread of the block the merged states of all.
-    OPS_DEVICE static Survey::State merge_threads(Survey::State own) {
-        auto& totals = shared<WaveTotals<Survey, threads>, SurveyedIds>();
-        return reduce_waves<Survey, threads>(reduce_lanes<Survey>(own, max_wave_size), 0,
-                                             threads / wave_size(), totals);
+    OPS_DEVICE static IdSummary::State block_reduce(IdSummary::State own) {
+        auto& totals = shared<WaveTotals<IdSummary, threads>, IdEvenShare>();
+        return reduce_waves<IdSummary, threads>(reduce_lanes<IdSummary>(own, max_wave_size), 0,
+                                                threads / wave_size(), totals);
     }
 };
 
 template <class Word>
-struct SurveyKernel {
-    static constexpr int threads = SurveyedIds::threads;
+struct IdSummaryKernel {
+    static constexpr int threads = IdEvenShare::threads;
 
-    SurveyedIds input;
+    IdEvenShare input;
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        Survey::State own = Survey::identity();
+        IdSummary::State own = IdSummary::identity();
         std::int64_t highest = -1;
         input.for_each_tile([&](std::int64_t row, const auto& read) {
-            own = Survey::merge(own, input.survey(row, read));
+            own = IdSummary::merge(own, input.summarise(row, read));
             highest = higher(highest, highest_of(read));
         });
-        const Survey::State total = SurveyedIds::merge_threads(own);
-        if (thread_index() == 0) input.surveys[block_index()] = total;
-        inspect_id(input.ids, highest, reporter);
+        const IdSummary::State total = IdEvenShare::block_reduce(own);
+        if (thread_index() == 0) input.summaries[block_index()] = total;
+        validate_id(input.ids, highest, reporter);
     }
 };
 
 template <class Word>
 struct CompactKernel {
-    static constexpr int threads = SurveyedIds::threads;
+    static constexpr int threads = IdEvenShare::threads;
 
-    SurveyedIds input;
-    Word* words;
+    IdEvenShare input;
+    Word* keys;
     KeptRows* kept_rows;
     int row_bits;
-    bool needs_words;
+    bool needs_keys;
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        const Survey::State all = merge_surveys(input.blocks);
-        const bool is_in_order = all.runs <= 1 && !needs_words;
+        const IdSummary::State all = merge_summaries(input.blocks);
+        const bool is_in_order = all.runs <= 1 && !needs_keys;
         if (block_index() == 0 && thread_index() == 0) {
             const std::int64_t first = is_in_order ? all.first : 0;
             *kept_rows = {first, first + all.kept, !is_in_order};
@@ -139,11 +140,11 @@ struct CompactKernel {
         if (is_in_order) return;
 
         sync_block();
-        const Survey::State earlier = merge_surveys(static_cast<int>(block_index()));
+        const IdSummary::State earlier = merge_summaries(static_cast<int>(block_index()));
         Prefix carry{earlier.kept, earlier.highest};
         input.for_each_tile([&](std::int64_t row, const auto& read) {
-            const Prefix own = prefix_of(input.survey(row, read), carry);
-            carry = of_last_thread(place(row, read, own, all.kept));
+            const Prefix own = prefix_of(input.summarise(row, read), carry);
+            carry = broadcast_last(scatter(row, read, own, all.kept));
         });
     }
 
@@ -153,15 +154,15 @@ struct CompactKernel {
         std::int64_t kept, highest;
     };
 
-    OPS_DEVICE Survey::State merge_surveys(int count) const {
-        Survey::State own = Survey::identity();
+    OPS_DEVICE IdSummary::State merge_summaries(int count) const {
+        IdSummary::State own = IdSummary::identity();
         for (int block = thread_index(); block < count; block += threads) {
-            own = Survey::merge(own, input.surveys[block]);
+            own = IdSummary::merge(own, input.summaries[block]);
         }
-        return SurveyedIds::merge_threads(own);
+        return IdEvenShare::block_reduce(own);
     }
 
-    OPS_DEVICE static Prefix prefix_of(const Survey::State& own, Prefix carry) {
+    OPS_DEVICE static Prefix prefix_of(const IdSummary::State& own, Prefix carry) {
         using Sum = BlockScan<reduce::Add, std::int64_t, threads>;
         using Max = BlockScan<reduce::Max, std::int64_t, threads>;
         return {
@@ -169,7 +170,7 @@ struct CompactKernel {
             higher(carry.highest, Max::exclusive(own.highest, shared<typename Max::Storage>()))};
     }
 
-    OPS_DEVICE static Prefix of_last_thread(Prefix own) {
+    OPS_DEVICE static Prefix broadcast_last(Prefix own) {
         auto& last = shared<Prefix>();
         if (thread_index() == threads - 1) last = own;
         sync_block();
@@ -178,23 +179,23 @@ struct CompactKernel {
 
     /// Writes the words of a thread's rows, and returns the prefix after them. An id that falls
     /// counts as the highest before it, so the plan is a valid one and every output gets written.
-    OPS_DEVICE Prefix place(std::int64_t row,
-                            const Array<std::int64_t, SurveyedIds::items + 1>& read, Prefix prefix,
-                            std::int64_t all_kept) const {
+    OPS_DEVICE Prefix scatter(std::int64_t row,
+                              const Array<std::int64_t, IdEvenShare::items + 1>& read,
+                              Prefix prefix, std::int64_t all_kept) const {
         const SegmentIds& ids = input.ids;
         std::int64_t fell_to = 0;
         std::int64_t fell_from = 0;
         OPS_UNROLL
-        for (int k = 1; k <= SurveyedIds::items; ++k, ++row) {
+        for (int k = 1; k <= IdEvenShare::items; ++k, ++row) {
             if (ids.keeps(read[k])) {
                 if (read[k] < prefix.highest) {
                     fell_to = read[k];
                     fell_from = prefix.highest;
                 }
                 prefix.highest = higher(prefix.highest, read[k]);
-                words[prefix.kept++] = prefix.highest << row_bits | row;
+                keys[prefix.kept++] = prefix.highest << row_bits | row;
             } else if (row < ids.count()) {
-                words[all_kept + (row - prefix.kept)] = ids.segments << row_bits | row;
+                keys[all_kept + (row - prefix.kept)] = ids.segments << row_bits | row;
             }
         }
         if (fell_to < fell_from) report(reporter, Fault::order, fell_to, fell_from);

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "ops/segment/kernel/inspect.hpp"
-#include "ops/segment/kernel/strip.hpp"
+#include "ops/segment/kernel/column_tile.hpp"
+#include "ops/segment/kernel/validate.hpp"
 
 namespace ops::detail {
 
@@ -13,32 +13,34 @@ template <class M, class T>
 struct ScatterKernel {
     using State = typename M::State;
     static constexpr int threads = segment_threads;
-    static constexpr int depth = 8;
+    static constexpr int items = 8;
 
     SegmentLayout layout;  // whose matrix by segment holds the sums
-    Teams teams;
-    Divisor strips;
+    SegmentThreadMap map;
+    Divisor column_tiles;
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        inspect_plan(layout.ids, layout.ids.count(), reporter);
+        validate_plan(layout.ids, layout.ids.count(), reporter);
         const int block = static_cast<int>(block_index());
         const std::int64_t column =
-            std::int64_t{strips.remainder(block)} * teams.lanes() + teams.lane();
+            std::int64_t{column_tiles.remainder(block)} * map.threads_per_row() +
+            map.thread_column();
         const std::int64_t first =
-            (std::int64_t{strips.divide(block)} * teams.slots() + teams.slot()) * depth;
-        const int rows = clamp_count(layout.ids.count() - first, depth);
+            (std::int64_t{column_tiles.divide(block)} * map.rows_per_block() + map.thread_row()) *
+            items;
+        const int rows = clamp_count(layout.ids.count() - first, items);
         if (column >= layout.width() || rows == 0) return;
 
-        Array<std::int64_t, depth> numbers;
+        Array<std::int64_t, items> numbers;
         OPS_UNROLL
-        for (int d = 0; d < depth; ++d) numbers[d] = first + (d < rows ? d : 0);
+        for (int d = 0; d < items; ++d) numbers[d] = first + (d < rows ? d : 0);
         const T* data =
             static_cast<const T*>(layout.data[by_id]) + layout.columns.offset(by_id, column);
-        const auto down = offsets_in(layout.rows, 0, numbers);
-        Array<Scalar<T>, depth> values;
+        const auto row_offsets = offsets_in(layout.rows, 0, numbers);
+        Array<Scalar<T>, items> values;
         OPS_UNROLL
-        for (int d = 0; d < depth; ++d) values[d] = Scalar<T>::load(data + down[d]);
+        for (int d = 0; d < items; ++d) values[d] = Scalar<T>::load(data + row_offsets[d]);
         const auto ids = layout.ids.at(numbers);
 
         State* sums = static_cast<State*>(layout.data[by_segment]) +
@@ -46,10 +48,10 @@ struct ScatterKernel {
         State total = M::identity();
         std::int64_t highest = -1;  // of the ids that are dropped
         OPS_UNROLL
-        for (int d = 0; d < depth; ++d) {
+        for (int d = 0; d < items; ++d) {
             if (d >= rows) break;
             total = M::append(total, values[d].value());
-            if (d + 1 < rows && ids[(d + 1) % depth] == ids[d]) continue;
+            if (d + 1 < rows && ids[(d + 1) % items] == ids[d]) continue;
             if (layout.ids.keeps(ids[d])) {
                 add_atomic(sums + ids[d] * layout.segment_stride, total);
             } else {
@@ -57,7 +59,7 @@ struct ScatterKernel {
             }
             total = M::identity();
         }
-        inspect_id(layout.ids, highest, reporter);
+        validate_id(layout.ids, highest, reporter);
     }
 };
 

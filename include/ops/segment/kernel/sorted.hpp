@@ -9,9 +9,9 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ops/segment/kernel/inspect.hpp"
+#include "ops/segment/kernel/column_tile.hpp"
 #include "ops/segment/kernel/order.hpp"
-#include "ops/segment/kernel/strip.hpp"
+#include "ops/segment/kernel/validate.hpp"
 
 namespace ops::detail {
 
@@ -23,61 +23,62 @@ struct Level {
     std::int64_t items;
 
     OPS_HOST_DEVICE std::int64_t chunk() const { return std::int64_t{1} << log2_chunk; }
-    OPS_HOST_DEVICE std::int64_t anchors() const {
+    OPS_HOST_DEVICE std::int64_t chunks() const {
         return items > chunk() ? (items + chunk() - 1) >> log2_chunk : 0;
     }
 
-    Level next() const { return {shift + log2_chunk, 5, log2_chunk, anchors()}; }
+    Level next() const { return {shift + log2_chunk, 5, log2_chunk, chunks()}; }
 };
 
 /// What becomes of a segment's totals: its row of the output, or a dense row of states in its
 /// place.
-enum class Leaving { results, states };
+enum class SortedOutput { results, states };
 
 /// `M` reduces `Terms` in units of `Element` to an output of `T`. The tasks are the anchors, and
 /// then the segments in the first pass or the items in a later one. Before them come the
-/// `inspectors`: blocks that inspect a plan and the sources of the terms.
+/// `validators`: blocks that inspect a plan and the sources of the terms.
 template <class M, class Element, class Unit, class T, class Terms>
 struct SortedKernel {
     static constexpr int threads = segment_threads;
-    using Share = Strip<M, Element, Unit>;
-    static constexpr bool is_plain = std::is_same_v<Terms, OwnRows>;
-    static constexpr int registers = is_plain ? Share::budget(72, 80, 96) : 0;
+    using Reduce = ColumnTileReduce<M, Element, Unit>;
+    static constexpr bool is_plain = std::is_same_v<Terms, PlainRows>;
+    static constexpr int registers = is_plain ? Reduce::register_budget(72, 80, 96) : 0;
 
     SegmentLayout layout;  // whose rows are the items
     RowOrder order;
     Level level;
-    Teams teams;
-    Divisor strips;
-    Leaving leaving;
-    int inspectors;
-    typename M::State* states;
+    SegmentThreadMap map;
+    Divisor column_tiles;
+    SortedOutput output;
+    int validators;
+    typename M::State* partials;
     Terms terms;
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        const int block = static_cast<int>(block_index()) - inspectors;
+        const int block = static_cast<int>(block_index()) - validators;
         if (block < 0) [[unlikely]] {
-            return inspect();
+            return validate();
         }
-        const std::int64_t task = std::int64_t{strips.divide(block)} * teams.slots() + teams.slot();
-        const bool is_anchor = task < level.anchors();
+        const std::int64_t task =
+            std::int64_t{column_tiles.divide(block)} * map.rows_per_block() + map.thread_row();
+        const bool is_chunk = task < level.chunks();
         const Work work =
-            is_anchor ? at_anchor(task << level.log2_chunk) : whole(task - level.anchors());
+            is_chunk ? find_chunk(task << level.log2_chunk) : find_segment(task - level.chunks());
         if (work.segment < 0) return;
 
         // Scaled rows have no registers to spare for the choice, so their plan always has words.
-        const bool has_words = level.shift == 0 && (!is_plain || order.has_words());
-        const OrderedRows<!is_plain> rows(order, has_words, level.items, work.items);
-        const std::int64_t row = is_anchor ? task : work.segment;
-        const Share strip(layout, teams, strips.remainder(block));
-        const auto totals = strip.gather(rows, terms);
-        if (is_anchor || leaving == Leaving::states) {
+        const bool has_keys = level.shift == 0 && (!is_plain || order.has_keys());
+        const OrderedRows<!is_plain> rows(order, has_keys, level.items, work.items);
+        const std::int64_t row = is_chunk ? task : work.segment;
+        const Reduce tile(layout, map, column_tiles.remainder(block));
+        const auto totals = tile.reduce(rows, terms);
+        if (is_chunk || output == SortedOutput::states) {
             auto* kept =
-                is_anchor ? states : static_cast<typename M::State*>(layout.data[by_segment]);
-            strip.keep(totals, kept + row * layout.width());
+                is_chunk ? partials : static_cast<typename M::State*>(layout.data[by_segment]);
+            tile.store_states(totals, kept + row * layout.width());
         } else {
-            strip.template finish<T>(totals, row);
+            tile.template store_results<T>(totals, row);
         }
     }
 
@@ -87,12 +88,12 @@ struct SortedKernel {
         Span items{};
     };
 
-    OPS_DEVICE void inspect() const {
-        inspect_plan(layout.ids, layout.ids.count(), reporter);
-        if constexpr (!is_plain) inspect_share<8>(terms.sources, threads, reporter);
+    OPS_DEVICE void validate() const {
+        validate_plan(layout.ids, layout.ids.count(), reporter);
+        if constexpr (!is_plain) validate_tile<8>(terms.sources, threads, reporter);
     }
 
-    OPS_DEVICE Work at_anchor(std::int64_t item) const {
+    OPS_DEVICE Work find_chunk(std::int64_t item) const {
         const std::int64_t segment = order.segment_at(layout.ids, item << level.shift);
         if (!layout.ids.keeps(segment)) return {};
         const Span all = order.span_of(layout.ids, segment).coarsened(level.shift);
@@ -104,7 +105,7 @@ struct SortedKernel {
     }
 
     /// In a later pass, a segment that the one before cut is the task of its first item.
-    OPS_DEVICE Work whole(std::int64_t index) const {
+    OPS_DEVICE Work find_segment(std::int64_t index) const {
         const bool is_first = level.shift == 0;
         if (!is_first && index >= level.items) return {};
         const std::int64_t segment =

@@ -14,7 +14,7 @@
 namespace ops::detail {
 
 /// The rows themselves.
-struct OwnRows {
+struct PlainRows {
     template <class Numbers>
     struct Rows {
         Numbers rows;
@@ -33,7 +33,7 @@ struct OwnRows {
     }
 
     template <class Columns, class Numbers>
-    OPS_DEVICE static Rows<Numbers> begin(const Columns& /*columns*/, const Numbers& rows) {
+    OPS_DEVICE static Rows<Numbers> issue(const Columns& /*columns*/, const Numbers& rows) {
         return {rows};
     }
 };
@@ -66,9 +66,9 @@ struct ScaledRows {
 
     /// The rows and the columns are all in range, whether they are used or not.
     template <int Units, int Depth>
-    OPS_DEVICE Rows<Depth, Units> begin(const Array<std::int64_t, Units>& across,
+    OPS_DEVICE Rows<Depth, Units> issue(const Array<std::int64_t, Units>& column_offsets,
                                         const Array<std::int64_t, Depth>& rows) const {
-        Rows<Depth, Units> batch{gathers ? sources.at(rows) : rows, read(across, rows)};
+        Rows<Depth, Units> batch{gathers ? sources.at(rows) : rows, read(column_offsets, rows)};
         OPS_UNROLL
         for (int d = 0; d < Depth; ++d) {
             if (!gathers || sources.keeps(batch.rows[d])) continue;
@@ -81,17 +81,18 @@ struct ScaledRows {
 
   private:
     template <int Units, int Depth>
-    OPS_DEVICE auto read(const Array<std::int64_t, Units>& across,
+    OPS_DEVICE auto read(const Array<std::int64_t, Units>& column_offsets,
                          const Array<std::int64_t, Depth>& rows) const {
         const auto* data = static_cast<const T*>(factors.data);
-        const auto down = data != nullptr ? offsets_in(factors.rows, 0, rows) : rows;
+        const auto row_offsets = data != nullptr ? offsets_in(factors.rows, 0, rows) : rows;
         const auto one = Factor::generate([](int /*i*/) { return accumulator_t<T>{1}; });
         Array<Array<Factor, Units>, Depth> all;
         OPS_UNROLL
         for (int d = 0; d < Depth; ++d) {
             OPS_UNROLL
             for (int u = 0; u < Units; ++u) {
-                all[d][u] = data != nullptr ? Factor::load(data + down[d] + across[u]) : one;
+                all[d][u] =
+                    data != nullptr ? Factor::load(data + row_offsets[d] + column_offsets[u]) : one;
             }
         }
         return all;

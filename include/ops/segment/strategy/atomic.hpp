@@ -44,16 +44,17 @@ struct Scatter {
                                               stream)) {
             return error;
         }
-        const Teams teams = Teams::covering(layout.width(), 1, log2_segment_threads);
-        const std::int64_t strips = teams.strips(layout.width(), 1);
+        const SegmentThreadMap map =
+            SegmentThreadMap::covering(layout.width(), 1, log2_segment_threads);
+        const std::int64_t column_tiles = map.column_tiles(layout.width(), 1);
         // Without ids there may still be a plan to inspect.
-        const std::int64_t groups = teams.groups(
-            std::max<std::int64_t>(ceil_div<std::int64_t>(layout.ids.count(), Kernel::depth), 1));
+        const std::int64_t blocks = map.blocks(
+            std::max<std::int64_t>(ceil_div<std::int64_t>(layout.ids.count(), Kernel::items), 1));
         const Kernel kernel{
-            InPlace ? layout : layout.with_dense(by_segment, sums, layout.ids.segments), teams,
-            Divisor(strips), problem.errors.reporter()};
+            InPlace ? layout : layout.with_dense(by_segment, sums, layout.ids.segments), map,
+            Divisor(column_tiles), problem.errors.reporter()};
         const RuntimeError error =
-            launch(kernel, static_cast<std::uint32_t>(groups * strips), stream);
+            launch(kernel, static_cast<std::uint32_t>(blocks * column_tiles), stream);
         return error || InPlace ? error : combine_parts(finisher, sums, count, 1, stream);
     }
 

@@ -31,13 +31,14 @@ class Bins {
         if (static_cast<double>(estimate.workspace_bytes) > 32 * rows + 0x1p24) {
             return {"its workspace would be over 32 bytes for each id"};
         }
-        const double slots = rows * plan.threads / plan.abreast;
+        const double thread_items = rows * plan.threads / plan.rows_per_load;
         // Few shared bins are fought over, and large private ones leave room for few threads.
         const double instructions = Atomic                            ? 40 + 2600.0 / plan.bins
                                     : plan.threads == Kernel::threads ? 110
                                                                       : 150;
-        estimate.cost += 1.4 + roofline_time(slots * instructions, layout.bytes(by_id) + 4 * rows,
-                                             (Atomic ? 0.79 : 0.22) * plan.rows / plan.abreast);
+        estimate.cost +=
+            1.4 + roofline_time(thread_items * instructions, layout.bytes(by_id) + 4 * rows,
+                                (Atomic ? 0.79 : 0.22) * plan.rows_per_block / plan.rows_per_load);
         return estimate;
     }
 
@@ -61,15 +62,16 @@ class Bins {
         const int bins = static_cast<int>(layout.ids.segments) * width;
         const bool fits = Atomic || bins * (Kernel::threads / min_wave_size) <= Kernel::pool;
         const int threads = fits ? Kernel::threads : Kernel::threads / 2;
-        const int batch = threads / width * bins_depth;
+        const int batch = threads / width * bins_items;
         const auto batches = std::clamp<std::int64_t>(
-            ceil_div<std::int64_t>(layout.ids.count(), batch * 768), 1, 128 / bins_depth);
+            ceil_div<std::int64_t>(layout.ids.count(), batch * 768), 1, 128 / bins_items);
         return {threads, bins, Divisor(width), threads / width, static_cast<int>(batches) * batch};
     }
 
     /// At least two, because the reduce engine sets no room aside for one.
     static std::int64_t blocks(const SegmentLayout& layout, const BinsPlan& plan) {
-        return std::max<std::int64_t>(ceil_div<std::int64_t>(layout.ids.count(), plan.rows), 2);
+        return std::max<std::int64_t>(
+            ceil_div<std::int64_t>(layout.ids.count(), plan.rows_per_block), 2);
     }
 };
 

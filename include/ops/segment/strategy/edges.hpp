@@ -19,8 +19,9 @@ struct EdgeSum {
 
     static RuntimeError run(const EdgeSumProblem& problem, void* workspace, Stream stream) {
         return Reduction::run_with(
-            problem, Leaving::results, workspace, stream,
-            [&](const auto& pass) { return pass.over_scaled(problem.weight, &problem.sources); });
+            problem, SortedOutput::results, workspace, stream, [&](const auto& pass) {
+                return pass.reduce_scaled_rows(problem.weight, &problem.sources);
+            });
     }
 };
 
@@ -52,11 +53,11 @@ class EdgeProducts {
     template <class Unit>
     OPS_DEVICE Operands<Unit> read(Cursor place) const {
         const auto offsets = places_.at(place).offsets;
-        const std::int64_t source = x_.name(offsets[EdgeDotProblem::of_edge]);
-        const std::int64_t id = dy_.name(offsets[EdgeDotProblem::of_edge]);
+        const std::int64_t source = x_.id_at(offsets[EdgeDotProblem::of_edge]);
+        const std::int64_t id = dy_.id_at(offsets[EdgeDotProblem::of_edge]);
         if (!x_.ids.keeps(source) || !dy_.ids.keeps(id)) [[unlikely]] {
             const bool is_source = source >= x_.ids.segments;
-            inspect_id(is_source ? x_.ids : dy_.ids, is_source ? source : id, reporter_);
+            validate_id(is_source ? x_.ids : dy_.ids, is_source ? source : id, reporter_);
             return {};
         }
         return {Unit::load(x_.row(source) + offsets[EdgeDotProblem::of_x]),
@@ -80,7 +81,7 @@ class EdgeProducts {
               id_stride(end.ids.places.batch[0].stride[0]),
               ids(end.ids) {}
 
-        OPS_DEVICE std::int64_t name(std::int64_t edge) const {
+        OPS_DEVICE std::int64_t id_at(std::int64_t edge) const {
             return ids.at_offset(edge * id_stride);
         }
         OPS_DEVICE const T* row(std::int64_t id) const { return rows + id * row_stride; }
@@ -141,7 +142,7 @@ struct EdgeDots : ReduceStrategy<Summing<T>, FromEdges<T>> {
     static RuntimeError run(const EdgeDotProblem& problem, void* workspace, Stream stream) {
         for (const EdgeEnd& end : problem.ends.items) {
             if (problem.has_terms) break;
-            if (auto error = InspectionKernel<SegmentIds>::start(end.ids, problem.errors, stream)) {
+            if (auto error = ValidationKernel<SegmentIds>::start(end.ids, problem.errors, stream)) {
                 return error;
             }
         }

@@ -1,26 +1,26 @@
-// The two instances of one launch: `few_rows` runs `TileKernel`, and `few_wide_rows`
+// The two instances of one launch: `few_rows` runs `BlockSortKernel`, and `few_wide_rows`
 // `SearchKernel`.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 
+#include "ops/segment/kernel/block_sort.hpp"
 #include "ops/segment/kernel/search.hpp"
-#include "ops/segment/kernel/tile.hpp"
 #include "ops/segment/problem.hpp"
 
 namespace ops::detail {
 
 template <class M, class T>
 class FewRows {
-    using Kernel = TileKernel<M, T>;
+    using Kernel = BlockSortKernel<M, T>;
 
   public:
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
-        if (layout.ids.count() > tile_rows) return {"there are more than 512 ids"};
+        if (layout.ids.count() > max_ranked_rows) return {"there are more than 512 ids"};
         if (const char* why = why_not_small(layout)) return {why};
-        const TilePlan plan = plan_of(layout);
+        const BlockSortPlan plan = plan_of(layout);
         const auto height = static_cast<double>(
             layout.ids.count() + std::min<std::int64_t>(layout.ids.segments, plan.threads));
         const double instructions = 470.0 * plan.threads + 30 * height * (1 << plan.log2_columns);
@@ -31,7 +31,7 @@ class FewRows {
 
     static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
         const SegmentLayout& layout = problem.layout;
-        const TilePlan plan = plan_of(layout);
+        const BlockSortPlan plan = plan_of(layout);
         return launch(Kernel{plan, SmallLayout<T>::of(layout), problem.errors.reporter()},
                       blocks(layout, plan), stream, plan.threads);
     }
@@ -39,21 +39,21 @@ class FewRows {
   private:
     /// Every block sorts all the ids, so there are only enough strips to spread the loads, and a
     /// strip has four columns at least. Each element gets a thread while those last.
-    static TilePlan plan_of(const SegmentLayout& layout) {
+    static BlockSortPlan plan_of(const SegmentLayout& layout) {
         const int rows = std::max(static_cast<int>(layout.ids.count()), 1);
-        const int height = std::max(rows, clamp_count(layout.ids.segments, tile_rows));
-        const int widest = std::min(bits_for(Kernel::capacity / rows) - 1, log2_tile_rows);
+        const int height = std::max(rows, clamp_count(layout.ids.segments, max_ranked_rows));
+        const int widest = std::min(bits_for(Kernel::capacity / rows) - 1, log2_ranked_rows);
         const std::int64_t columns =
             std::clamp<std::int64_t>(4, ceil_div<std::int64_t>(layout.width(), 96), layout.width());
         const int log2_columns = log2_to_hold(columns, widest);
-        const int grain = std::max(1 << log2_columns, max_wave_size);
-        return {std::min(ceil_div(height << log2_columns, grain) * grain, tile_rows), log2_columns,
-                Divisor(ceil_div<std::int64_t>(layout.width(), 1 << log2_columns))};
+        const int multiple = std::max(1 << log2_columns, max_wave_size);
+        return {std::min(ceil_div(height << log2_columns, multiple) * multiple, max_ranked_rows),
+                log2_columns, Divisor(ceil_div<std::int64_t>(layout.width(), 1 << log2_columns))};
     }
 
-    static std::uint32_t blocks(const SegmentLayout& layout, const TilePlan& plan) {
+    static std::uint32_t blocks(const SegmentLayout& layout, const BlockSortPlan& plan) {
         return static_cast<std::uint32_t>(
-            ceil_div<std::int64_t>(layout.ids.segments, plan.threads) * plan.strips.value());
+            ceil_div<std::int64_t>(layout.ids.segments, plan.threads) * plan.column_tiles.value());
     }
 };
 
@@ -63,7 +63,7 @@ class FewWideRows {
     /// If one id has all the rows, a thread goes through them alone.
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
-        if (layout.ids.count() > most_searched_rows) return {"there are more than 512 ids"};
+        if (layout.ids.count() > max_searched_rows) return {"there are more than 512 ids"};
         const std::int64_t waves =
             layout.ids.segments * ceil_div<std::int64_t>(layout.width(), max_wave_size);
         if (waves > INT32_MAX) return {"it needs 2^31 blocks or more"};
@@ -73,7 +73,7 @@ class FewWideRows {
         // The ids are not known here, and with many segments that walk would be far from the usual.
         const auto used = static_cast<double>(std::min(layout.ids.segments, layout.ids.count()));
         return {nullptr, 0,
-                2.6 + moving + 0.097 * used + (0.024 + 0.49 / (used + 1)) * trips(layout)};
+                2.6 + moving + 0.097 * used + (0.024 + 0.49 / (used + 1)) * batches(layout)};
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
@@ -82,8 +82,8 @@ class FewWideRows {
     }
 
   private:
-    static double trips(const SegmentLayout& layout) {
-        return static_cast<double>(layout.ids.count() + 1) / strip_depth;
+    static double batches(const SegmentLayout& layout) {
+        return static_cast<double>(layout.ids.count() + 1) / rows_in_flight;
     }
 
     /// More passes spread the cost of the search, as long as that thread is done in time.
@@ -91,17 +91,21 @@ class FewWideRows {
     static RuntimeError start(const SegmentProblem& problem, Stream stream) {
         const SegmentLayout& layout = problem.layout;
         using Kernel = SearchKernel<M, T, Unit>;
-        constexpr int per_thread = Kernel::Share::columns;
-        const Teams teams{std::max(
-            Teams::covering(layout.width(), per_thread, log2_segment_threads).log2_lanes, 6)};
+        constexpr int per_thread = Kernel::Reduce::columns;
+        const SegmentThreadMap map{
+            std::max(SegmentThreadMap::covering(layout.width(), per_thread, log2_segment_threads)
+                         .log2_threads_per_row,
+                     6)};
         const double microseconds = (layout.bytes(by_id) + layout.bytes(by_segment)) / 3e6;
         const int useful = (sizeof(T) == 2 ? 2 : 1) + static_cast<int>(layout.ids.count()) / 128;
-        const int passes = std::max(clamp_count(microseconds / trips(layout), useful), 1);
-        const auto strips =
-            ceil_div<std::int64_t>(teams.strips(layout.width(), per_thread), passes);
-        return launch(
-            Kernel{teams, Divisor(layout.ids.segments), passes, layout, problem.errors.reporter()},
-            static_cast<std::uint32_t>(strips * layout.ids.segments), stream, teams.lanes());
+        const int tiles_per_block =
+            std::max(clamp_count(microseconds / batches(layout), useful), 1);
+        const auto column_tiles =
+            ceil_div<std::int64_t>(map.column_tiles(layout.width(), per_thread), tiles_per_block);
+        return launch(Kernel{map, Divisor(layout.ids.segments), tiles_per_block, layout,
+                             problem.errors.reporter()},
+                      static_cast<std::uint32_t>(column_tiles * layout.ids.segments), stream,
+                      map.threads_per_row());
     }
 };
 

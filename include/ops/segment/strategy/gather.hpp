@@ -10,7 +10,7 @@
 namespace ops::detail {
 
 /// The bytes of the widest pieces that the rows are made of.
-inline int piece_bytes(const SegmentLayout& layout) {
+inline int access_bytes(const SegmentLayout& layout) {
     int bytes = vector_bytes;
     while (bytes > layout.element_size && !layout.is_made_of(bytes)) bytes /= 2;
     return bytes;
@@ -18,7 +18,7 @@ inline int piece_bytes(const SegmentLayout& layout) {
 
 /// Starts a strategy with the widest pieces that the addresses allow too.
 template <class Strategy>
-struct InPieces {
+struct WithWidestAccess {
     static Estimate estimate(const SegmentProblem& problem) {
         return Strategy::estimate(problem.layout);
     }
@@ -35,7 +35,7 @@ struct InPieces {
                 return start<Bytes / 2>(layout, reporter, stream);
             }
         }
-        return Strategy::template start<Bytes>(layout.in_pieces(Bytes), reporter, stream);
+        return Strategy::template start<Bytes>(layout.in_vectors(Bytes), reporter, stream);
     }
 };
 
@@ -45,22 +45,22 @@ struct Gather {
     /// More items keep more loads in flight, but make each thread take longer. One is enough if it
     /// is a vector and a wave shares its id.
     static Estimate estimate(const SegmentLayout& layout) {
-        const int bytes = piece_bytes(layout);
-        const double pieces = layout.bytes(by_id) / bytes;
+        const int bytes = access_bytes(layout);
+        const double vectors = layout.bytes(by_id) / bytes;
         const bool is_wide = bytes == vector_bytes && layout.width() * layout.element_size > 1024;
         return {nullptr, 0,
-                Items == 1 ? 2.4 + (is_wide ? 2e-6 : 4.7e-6) * pieces : 1.8 + 4.7e-6 * pieces};
+                Items == 1 ? 2.4 + (is_wide ? 2e-6 : 4.7e-6) * vectors : 1.8 + 4.7e-6 * vectors};
     }
 
     template <int Bytes>
     static RuntimeError start(const SegmentLayout& layout, Reporter reporter, Stream stream) {
         using Kernel = GatherKernel<Bytes, Items>;
-        const int log2_columns = log2_to_hold(layout.width(), bits_for(Kernel::pieces - 1));
-        const auto groups =
-            ceil_div<std::int64_t>(layout.ids.count(), Kernel::pieces >> log2_columns);
-        const auto strips = ceil_div<std::int64_t>(layout.width(), 1 << log2_columns);
-        return launch(Kernel{layout, log2_columns, Divisor(groups), reporter},
-                      static_cast<std::uint32_t>(groups * strips), stream);
+        const int log2_columns = log2_to_hold(layout.width(), bits_for(Kernel::vectors - 1));
+        const auto row_tiles =
+            ceil_div<std::int64_t>(layout.ids.count(), Kernel::vectors >> log2_columns);
+        const auto column_tiles = ceil_div<std::int64_t>(layout.width(), 1 << log2_columns);
+        return launch(Kernel{layout, log2_columns, Divisor(row_tiles), reporter},
+                      static_cast<std::uint32_t>(row_tiles * column_tiles), stream);
     }
 };
 
@@ -69,19 +69,20 @@ template <int Items>
 struct FlatGather {
     /// It starts sooner, and falls behind when the data outgrows the cache.
     static Estimate estimate(const SegmentLayout& layout) {
-        const double pieces = layout.bytes(by_id) / piece_bytes(layout);
-        return {why_not_small(layout), 0, Items == 1 ? 1 + 4.9e-6 * pieces : 1.6 + 2.4e-6 * pieces};
+        const double vectors = layout.bytes(by_id) / access_bytes(layout);
+        return {why_not_small(layout), 0,
+                Items == 1 ? 1 + 4.9e-6 * vectors : 1.6 + 2.4e-6 * vectors};
     }
 
     /// Few pieces go in smaller blocks, to reach more multiprocessors.
     template <int Bytes>
     static RuntimeError start(const SegmentLayout& layout, Reporter reporter, Stream stream) {
         using Kernel = FlatGatherKernel<Bytes, Items>;
-        const std::int64_t pieces = layout.ids.count() * layout.width();
-        const int threads = Items == 1 && pieces < 1 << 16 ? Kernel::threads / 2 : Kernel::threads;
+        const std::int64_t vectors = layout.ids.count() * layout.width();
+        const int threads = Items == 1 && vectors < 1 << 16 ? Kernel::threads / 2 : Kernel::threads;
         return launch(Kernel{threads, Divisor(layout.width()),
-                             SmallLayout<Piece<Bytes>>::of(layout), reporter},
-                      static_cast<std::uint32_t>(ceil_div<std::int64_t>(pieces, threads * Items)),
+                             SmallLayout<RawVector<Bytes>>::of(layout), reporter},
+                      static_cast<std::uint32_t>(ceil_div<std::int64_t>(vectors, threads * Items)),
                       stream, threads);
     }
 };

@@ -37,7 +37,7 @@ struct SoftmaxGradientFormula {
 
 /// A program of the map engine. The elements of a vector share their id.
 template <class T, class Formula>
-struct SpreadProgram {
+struct SegmentSoftmaxProgram {
     using Element = T;
     using State = typename Formula::M::State;
 
@@ -77,7 +77,7 @@ class Softmax {
     using Formula = FormulaOf<accumulator_t<T>>;
     using State = typename Formula::M::State;
     using Reduction = Sorted<typename Formula::M, T, Formula::has_dy>;
-    using Program = SpreadProgram<T, Formula>;
+    using Program = SegmentSoftmaxProgram<T, Formula>;
 
   public:
     static Estimate estimate(const SoftmaxProblem& problem) {
@@ -89,7 +89,7 @@ class Softmax {
     static RuntimeError run(const SoftmaxProblem& problem, void* workspace, Stream stream) {
         const SegmentLayout& layout = problem.layout;
         if (auto error = layout.ids.segments > 0 ? reduce(problem, workspace, stream)
-                                                 : InspectionKernel<SegmentIds>::start(
+                                                 : ValidationKernel<SegmentIds>::start(
                                                        layout.ids, problem.errors, stream)) {
             return error;
         }
@@ -114,13 +114,14 @@ class Softmax {
         SegmentProblem totals = problem;
         totals.layout.data[by_segment] = workspace;
         void* rest = static_cast<std::byte*>(workspace) + state_bytes(problem.layout);
-        return Reduction::run_with(totals, Leaving::states, rest, stream, [&](const auto& pass) {
-            if constexpr (Formula::has_dy) {
-                return pass.over_scaled(problem.dy, nullptr);
-            } else {
-                return pass.over_own();
-            }
-        });
+        return Reduction::run_with(totals, SortedOutput::states, rest, stream,
+                                   [&](const auto& pass) {
+                                       if constexpr (Formula::has_dy) {
+                                           return pass.reduce_scaled_rows(problem.dy, nullptr);
+                                       } else {
+                                           return pass.reduce_rows();
+                                       }
+                                   });
     }
 
     static bool maps_vectors(const SoftmaxProblem& problem) {

@@ -21,11 +21,11 @@ inline Level first_level(const SegmentLayout& layout, int state_bytes) {
     const double room =
         std::max({0.04 * bytes, 16.0 * static_cast<double>(layout.ids.count()), 0x1p23});
     const auto row_bytes = static_cast<double>(layout.width() * layout.element_size);
-    const double shares = bytes / std::min(row_bytes, 32.0);  // of a row for a thread
+    const double thread_rows = bytes / std::min(row_bytes, 32.0);  // of a row for a thread
     const double longest = 128 * std::min(growth, 2.0);
     Level level{0, 4, 0, layout.ids.count()};
     const auto chunk = [&] { return static_cast<double>(level.chunk()); };
-    while (growth * bytes / chunk() > room || (chunk() < longest && shares / chunk() > 2e5)) {
+    while (growth * bytes / chunk() > room || (chunk() < longest && thread_rows / chunk() > 2e5)) {
         ++level.log2_chunk;
     }
     return level;
@@ -37,53 +37,54 @@ struct SortedPass {
     SegmentLayout layout;
     RowOrder order;
     Level level;
-    Leaving leaving;
+    SortedOutput output;
     typename M::State* states;
     Reporter reporter;
     Stream stream;
 
-    RuntimeError over_own() const {
-        return layout.moves_in(vector_bytes) ? start<M, T, Vector<T>>(OwnRows{})
-                                             : start<M, T, Scalar<T>>(OwnRows{});
+    RuntimeError reduce_rows() const {
+        return layout.moves_in(vector_bytes) ? start<M, T, Vector<T>>(PlainRows{})
+                                             : start<M, T, Scalar<T>>(PlainRows{});
     }
 
     /// `sources` is null if each row is its own.
-    RuntimeError over_scaled(const Factors& factors, const SegmentIds* sources) const {
+    RuntimeError reduce_scaled_rows(const Factors& factors, const SegmentIds* sources) const {
         const auto with = [&]<class Unit, class Factor>(Unit /*unit*/, Factor /*factor*/) {
             const bool gathers = sources != nullptr;
             return start<M, T, Unit>(
                 ScaledRows<T, Factor>{factors, gathers, gathers ? *sources : SegmentIds{}},
-                gathers ? inspectors_for(*sources) : 0);
+                gathers ? validation_blocks(*sources) : 0);
         };
         if (layout.moves_in(vector_bytes)) {
-            if (factors.is_level_over(Vector<T>::size)) return with(Vector<T>{}, Scalar<T>{});
+            if (factors.is_broadcast_over(Vector<T>::size)) return with(Vector<T>{}, Scalar<T>{});
             if (factors.moves_in_vectors(Vector<T>::size)) return with(Vector<T>{}, Vector<T>{});
         }
         return with(Scalar<T>{}, Scalar<T>{});
     }
 
     /// Becomes the pass over the states that this one left, and launches that.
-    RuntimeError over_states() {
+    RuntimeError reduce_partials() {
         using State = typename M::State;
         level = level.next();
         layout = layout.with_dense(by_id, states, level.items);
         states += level.items * layout.width();
-        return start<OfStates<M>, State, Scalar<State>>(OwnRows{});
+        return start<OfStates<M>, State, Scalar<State>>(PlainRows{});
     }
 
   private:
     template <class Monoid, class Element, class Unit, class Terms>
-    RuntimeError start(const Terms& terms, int inspectors = 0) const {
+    RuntimeError start(const Terms& terms, int validators = 0) const {
         using Kernel = SortedKernel<Monoid, Element, Unit, T, Terms>;
-        constexpr int per_thread = Kernel::Share::columns;
-        const Teams teams = Teams::covering(layout.width(), per_thread, log2_segment_threads);
+        constexpr int per_thread = Kernel::Reduce::columns;
+        const SegmentThreadMap map =
+            SegmentThreadMap::covering(layout.width(), per_thread, log2_segment_threads);
         const std::int64_t tasks =
-            level.anchors() + (level.shift == 0 ? layout.ids.segments : level.items);
-        const std::int64_t strips = teams.strips(layout.width(), per_thread);
-        if (level.shift == 0 && layout.ids.is_planned()) inspectors = std::max(inspectors, 1);
-        return launch(Kernel{layout, order, level, teams, Divisor(strips), leaving, inspectors,
+            level.chunks() + (level.shift == 0 ? layout.ids.segments : level.items);
+        const std::int64_t column_tiles = map.column_tiles(layout.width(), per_thread);
+        if (level.shift == 0 && layout.ids.is_planned()) validators = std::max(validators, 1);
+        return launch(Kernel{layout, order, level, map, Divisor(column_tiles), output, validators,
                              states, terms, reporter},
-                      static_cast<std::uint32_t>(inspectors + teams.groups(tasks) * strips),
+                      static_cast<std::uint32_t>(validators + map.blocks(tasks) * column_tiles),
                       stream);
     }
 };
@@ -100,27 +101,28 @@ class Sorted {
         std::size_t states = 0;
         for (Level level = first_level(layout, sizeof(State)); level.items > 0;
              level = level.next()) {
-            states += static_cast<std::size_t>(level.anchors() * layout.width()) * sizeof(State);
+            states += static_cast<std::size_t>(level.chunks() * layout.width()) * sizeof(State);
             estimate.cost += 3;
         }
         estimate.workspace_bytes = plan_bytes(problem) + std::max(estimate.workspace_bytes, states);
         const double least =
             (problem.sorted ? 12.0 : 25.0) * static_cast<double>(layout.ids.count());
-        const double pace =
+        const double bandwidth =
             layout.is_made_of(vector_bytes) || sizeof(T) == 8 ? 3.3e6 : 2.7e5 * sizeof(T);
-        estimate.cost += (std::max(layout.bytes(by_id), least) + layout.bytes(by_segment)) / pace;
+        estimate.cost +=
+            (std::max(layout.bytes(by_id), least) + layout.bytes(by_segment)) / bandwidth;
         return estimate;
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
-        return run_with(problem, Leaving::results, workspace, stream,
-                        [](const SortedPass<M, T>& pass) { return pass.over_own(); });
+        return run_with(problem, SortedOutput::results, workspace, stream,
+                        [](const SortedPass<M, T>& pass) { return pass.reduce_rows(); });
     }
 
     /// `read(pass)` launches the first pass.
     template <class Read>
-    static RuntimeError run_with(const SegmentProblem& problem, Leaving leaving, void* workspace,
-                                 Stream stream, const Read& read) {
+    static RuntimeError run_with(const SegmentProblem& problem, SortedOutput output,
+                                 void* workspace, Stream stream, const Read& read) {
         const SegmentLayout& layout = problem.layout;
         void* scratch = static_cast<std::byte*>(workspace) + plan_bytes(problem);
         auto* made = static_cast<std::int64_t*>(workspace);
@@ -136,12 +138,12 @@ class Sorted {
         SortedPass<M, T> pass{layout,
                               order,
                               first_level(layout, sizeof(State)),
-                              leaving,
+                              output,
                               static_cast<State*>(scratch),
                               problem.errors.reporter(),
                               stream};
         RuntimeError error = read(pass);
-        while (!error && pass.level.anchors() > 0) error = pass.over_states();
+        while (!error && pass.level.chunks() > 0) error = pass.reduce_partials();
         return error;
     }
 

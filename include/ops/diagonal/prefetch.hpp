@@ -12,30 +12,31 @@ namespace ops::detail {
 
 /// It pays if the input is dense and is used in its own order, and is harmless if not.
 template <class T>
-class Bursts {
+class DiagonalPrefetch {
     static constexpr int log2_window = 19;  // in vectors
     static constexpr std::int64_t window = std::int64_t{1} << log2_window;
     static constexpr int line = 64 / sizeof(T);  // what one prefetch brings
 
   public:
-    Bursts(const Traversal& input, std::int64_t output_vectors)
+    DiagonalPrefetch(const Traversal& input, std::int64_t output_vectors)
         : data_(static_cast<const T*>(input.data)),
           count_(input.places.count),
-          share_(static_cast<std::int64_t>(static_cast<double>(count_) * window /
-                                           static_cast<double>(output_vectors + 1))),
-          lines_(input.is_dense() ? clamp_count(share_ / line + 1, window) : 0) {}
+          input_per_window_(static_cast<std::int64_t>(static_cast<double>(count_) * window /
+                                                      static_cast<double>(output_vectors + 1))),
+          lines_(input.is_dense() ? clamp_count(input_per_window_ / line + 1, window) : 0) {}
 
-    OPS_DEVICE void before(std::uint64_t vector) const {
+    OPS_DEVICE void issue(std::uint64_t vector) const {
         const auto own = static_cast<int>(vector % window);
         if (own >= lines_) return;
-        const std::int64_t first = static_cast<std::int64_t>(vector / window + 1) * share_;
+        const std::int64_t first =
+            static_cast<std::int64_t>(vector / window + 1) * input_per_window_;
         if (first + own * line < count_) prefetch(data_ + first + own * line);
     }
 
   private:
     const T* data_;
     std::int64_t count_;
-    std::int64_t share_;  // the input of a window
+    std::int64_t input_per_window_;  // the input of a window
     int lines_;
 };
 

@@ -19,71 +19,71 @@ OPS_DEVICE std::int64_t highest_of(const Array<std::int64_t, Count>& ids) {
 }
 
 /// Reports an id, or the highest of several, if it is an error.
-OPS_DEVICE void inspect_id(const IdMemory& ids, std::int64_t id, const Reporter& reporter) {
-    if (id < ids.segments || !ids.inspects_each()) [[likely]] {
+OPS_DEVICE void validate_id(const IdMemory& ids, std::int64_t id, const Reporter& reporter) {
+    if (id < ids.segments || !ids.validates_each()) [[likely]] {
         return;
     }
-    report(reporter, ids.inspection == Inspection::ids ? Fault::id : Fault::source, id,
+    report(reporter, ids.validation == Validation::ids ? Fault::id : Fault::source, id,
            ids.segments);
 }
 
 /// If the `count` ids are a plan's, the launch's first thread reports what its header gives away.
-OPS_DEVICE void inspect_plan(const IdMemory& ids, std::int64_t count, const Reporter& reporter) {
+OPS_DEVICE void validate_plan(const IdMemory& ids, std::int64_t count, const Reporter& reporter) {
     if (!ids.is_planned() || block_index() != 0 || thread_index() != 0) [[likely]] {
         return;
     }
     const PlanHeader& header = PlanHeader::before(ids);
     const bool fits = header.is_for(count, ids.segments);
-    if (fits && (header.highest == 0 || ids.inspection == Inspection::plan_sizes)) return;
+    if (fits && (header.highest == 0 || ids.validation == Validation::plan_sizes)) return;
     report(reporter, fits ? Fault::id : Fault::plan,
            fits ? static_cast<std::int64_t>(header.highest - 1) : header.ids, header.segments);
 }
 
 /// The ids that a block inspects, if that is all it does.
-inline constexpr int ids_per_inspector = 2048;
+inline constexpr int validation_tile = 2048;
 
 /// The number of such blocks.
-inline int inspectors_for(const SegmentIds& ids) {
-    if (!ids.inspects_each()) return ids.is_planned() ? 1 : 0;
-    return static_cast<int>(ceil_div<std::int64_t>(ids.count(), ids_per_inspector));
+inline int validation_blocks(const SegmentIds& ids) {
+    if (!ids.validates_each()) return ids.is_planned() ? 1 : 0;
+    return static_cast<int>(ceil_div<std::int64_t>(ids.count(), validation_tile));
 }
 
-/// The work of one of them, with `Depth` loads in flight. They are the first blocks of their
+/// The work of one of them, with `Items` loads in flight. They are the first blocks of their
 /// launch.
-template <int Depth = 4>
-OPS_DEVICE void inspect_share(const SegmentIds& ids, int threads, const Reporter& reporter) {
-    inspect_plan(ids, ids.count(), reporter);
-    if (!ids.inspects_each()) return;
-    const std::int64_t first = std::int64_t{block_index()} * ids_per_inspector;
-    const int share = clamp_count(ids.count() - first, ids_per_inspector);
+template <int Items = 4>
+OPS_DEVICE void validate_tile(const SegmentIds& ids, int threads, const Reporter& reporter) {
+    validate_plan(ids, ids.count(), reporter);
+    if (!ids.validates_each()) return;
+    const std::int64_t first = std::int64_t{block_index()} * validation_tile;
+    const int count = clamp_count(ids.count() - first, validation_tile);
     std::int64_t highest = -1;
     OPS_NO_UNROLL
-    for (int done = thread_index(); done < share; done += Depth * threads) {
-        Array<std::int64_t, Depth> rows;
+    for (int done = thread_index(); done < count; done += Items * threads) {
+        Array<std::int64_t, Items> rows;
         OPS_UNROLL
-        for (int d = 0; d < Depth; ++d) {
-            rows[d] = first + clamp_count(done + d * threads, share - 1);
+        for (int d = 0; d < Items; ++d) {
+            rows[d] = first + clamp_count(done + d * threads, count - 1);
         }
         highest = higher(highest, highest_of(ids.at(rows)));
     }
-    inspect_id(ids, highest, reporter);
+    validate_id(ids, highest, reporter);
 }
 
 /// For a call in which no other kernel reads the ids. A template, so that only its users compile
 /// it.
 template <class Ids>
-struct InspectionKernel {
+struct ValidationKernel {
     static constexpr int threads = 256;
 
     Ids ids;
     Reporter reporter;
 
     static RuntimeError start(const Ids& ids, const ErrorSource& errors, Stream stream) {
-        return launch(InspectionKernel{ids, errors.reporter()},
-                      static_cast<std::uint32_t>(inspectors_for(ids)), stream);
+        return launch(ValidationKernel{ids, errors.reporter()},
+                      static_cast<std::uint32_t>(validation_blocks(ids)), stream);
     }
 
-    OPS_DEVICE void operator()() const { inspect_share(ids, threads, reporter); }
+    OPS_DEVICE void operator()() const { validate_tile(ids, threads, reporter); }
 };
 
 }  // namespace ops::detail

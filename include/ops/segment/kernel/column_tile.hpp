@@ -14,31 +14,34 @@ inline constexpr int log2_segment_threads = 7;
 inline constexpr int segment_threads = 1 << log2_segment_threads;
 
 /// The rows that a thread has in flight.
-inline constexpr int strip_depth = 4;
+inline constexpr int rows_in_flight = 4;
 
 /// The vectors, or else the single elements, that a thread takes from each row.
-constexpr int strip_units(int unit_size) { return unit_size == 1 ? 4 : 2; }
+constexpr int loads_per_row(int unit_size) { return unit_size == 1 ? 4 : 2; }
 
-/// A block is `slots` teams of `lanes` threads, and a team covers one strip of the columns.
-struct Teams {
-    int log2_lanes;
+/// A block is `rows_per_block` teams of `threads_per_row` threads, and a team covers one strip of
+/// the columns.
+struct SegmentThreadMap {
+    int log2_threads_per_row;
 
     /// Teams of just enough lanes for `width` columns, up to a limit.
-    static Teams covering(std::int64_t width, int per_thread, int log2_limit) {
-        return {log2_to_hold(ceil_div<std::int64_t>(width, per_thread), log2_limit)};
+    static SegmentThreadMap covering(std::int64_t width, int items, int log2_limit) {
+        return {log2_to_hold(ceil_div<std::int64_t>(width, items), log2_limit)};
     }
 
-    OPS_HOST_DEVICE int lanes() const { return 1 << log2_lanes; }
-    OPS_HOST_DEVICE int slots() const { return segment_threads >> log2_lanes; }
-    OPS_DEVICE int lane() const { return thread_index() & (lanes() - 1); }
-    OPS_DEVICE int slot() const { return thread_index() >> log2_lanes; }
+    OPS_HOST_DEVICE int threads_per_row() const { return 1 << log2_threads_per_row; }
+    OPS_HOST_DEVICE int rows_per_block() const { return segment_threads >> log2_threads_per_row; }
+    OPS_DEVICE int thread_column() const { return thread_index() & (threads_per_row() - 1); }
+    OPS_DEVICE int thread_row() const { return thread_index() >> log2_threads_per_row; }
 
-    std::int64_t strips(std::int64_t width, int per_thread) const {
-        return ceil_div<std::int64_t>(width, lanes() * per_thread);
+    std::int64_t column_tiles(std::int64_t width, int items) const {
+        return ceil_div<std::int64_t>(width, threads_per_row() * items);
     }
 
     /// The blocks that give each of `tasks` a team.
-    std::int64_t groups(std::int64_t tasks) const { return ceil_div<std::int64_t>(tasks, slots()); }
+    std::int64_t blocks(std::int64_t tasks) const {
+        return ceil_div<std::int64_t>(tasks, rows_per_block());
+    }
 };
 
 /// The states of a unit's columns. Those of a vector move as vectors, if they fill them.
@@ -50,10 +53,10 @@ struct __attribute__((may_alias)) UnitStates {
 
 /// Reduces units of `Element` in the monoid `M`. A unit is a `Scalar` or a `Vector`.
 template <class M, class Element, class Unit>
-class Strip {
+class ColumnTileReduce {
     using State = typename M::State;
     static constexpr int size = Unit::size;
-    static constexpr int units = strip_units(size);
+    static constexpr int units = loads_per_row(size);
 
   public:
     static constexpr int columns = units * size;
@@ -61,48 +64,50 @@ class Strip {
 
     /// Which of three register budgets suits the totals; large ones get none. A thread mostly
     /// waits, so more threads are more speed.
-    static constexpr int budget(int small, int many_totals, int wide_states) {
+    static constexpr int register_budget(int small, int many_totals, int wide_states) {
         if (sizeof(Totals) > 64) return 0;
         if (sizeof(State) > 4) return wide_states;
         return sizeof(Totals) > 32 ? many_totals : small;
     }
 
-    OPS_DEVICE Strip(const SegmentLayout& layout, Teams teams, std::int64_t index)
+    OPS_DEVICE ColumnTileReduce(const SegmentLayout& layout, SegmentThreadMap map,
+                                std::int64_t index)
         : layout_(layout),
-          hop_(teams.lanes() * size),
-          first_(index * (units * hop_) + teams.lane() * size),
-          left_(clamp_count(layout.width() - first_, units * hop_)) {}
+          stride_(map.threads_per_row() * size),
+          first_(index * (units * stride_) + map.thread_column() * size),
+          left_(clamp_count(layout.width() - first_, units * stride_)) {}
 
-    /// `rows.take()` gives the numbers of the next `strip_depth` rows. Those past `rows.left()` are
-    /// not used.
-    template <class Rows, class Terms = OwnRows>
-    OPS_DEVICE Totals gather(Rows rows, const Terms& terms = {}) const {
+    /// `rows.next()` gives the numbers of the next `rows_in_flight` rows. Those past `rows.left()`
+    /// are not used.
+    template <class Rows, class Terms = PlainRows>
+    OPS_DEVICE Totals reduce(Rows rows, const Terms& terms = {}) const {
         const auto* data = static_cast<const Element*>(layout_.data[by_id]);
-        const auto across = offsets(by_id);
-        const auto own_columns = terms.columns(places());
+        const auto column_offsets = offsets(by_id);
+        const auto own_columns = terms.columns(unit_columns());
         Totals totals;
         OPS_UNROLL
         for (State& total : totals.items) total = M::identity();
         OPS_NO_UNROLL
         while (left_ > 0 && rows.left() > 0) {
-            const int taken = rows.left();
-            const auto batch = terms.begin(own_columns, rows.take());
-            const auto down = offsets_in(layout_.rows, 0, batch.rows);
+            const int valid = rows.left();
+            const auto batch = terms.issue(own_columns, rows.next());
+            const auto row_offsets = offsets_in(layout_.rows, 0, batch.rows);
             Read read;
             if constexpr (AppendsBatches<M>) read = {};  // a batch converts the rows it leaves out
             OPS_UNROLL
-            for (int d = 0; d < strip_depth; ++d) {
-                if (d > 0 && d >= taken) break;
+            for (int d = 0; d < rows_in_flight; ++d) {
+                if (d > 0 && d >= valid) break;
                 OPS_UNROLL
                 for (int u = 0; u < units; ++u) {
                     const bool exists = batch.has(d) && (u == 0 || holds(u));
-                    read[d][u] = exists ? Unit::load(data + across[u] + down[d]) : Unit{};
+                    read[d][u] =
+                        exists ? Unit::load(data + column_offsets[u] + row_offsets[d]) : Unit{};
                 }
             }
             if constexpr (AppendsBatches<M>) {
-                append_batches(totals, batch, read, taken);
+                append_batches(totals, batch, read, valid);
             } else {
-                take(totals, batch, read, taken);
+                append_rows(totals, batch, read, valid);
             }
         }
         return totals;
@@ -110,60 +115,61 @@ class Strip {
 
     /// Writes the results to a segment's row of the output, whose elements are of `T`.
     template <class T>
-    OPS_DEVICE void finish(const Totals& totals, std::int64_t segment) const {
+    OPS_DEVICE void store_results(const Totals& totals, std::int64_t segment) const {
         T* row = static_cast<T*>(layout_.data[by_segment]) + segment * layout_.segment_stride;
-        const auto across = offsets(by_segment);
+        const auto column_offsets = offsets(by_segment);
         OPS_UNROLL
         for (int u = 0; u < units; ++u) {
             if (!holds(u)) break;
             const auto result = [&](int i) { return M::lower(totals[u * size + i]); };
             if constexpr (size == 1) {
-                row[across[u]] = convert<T>(result(0));
+                row[column_offsets[u]] = convert<T>(result(0));
             } else {
-                Unit::generate(result).store(row + across[u]);
+                Unit::generate(result).store(row + column_offsets[u]);
             }
         }
     }
 
     /// Leaves the states in a dense row, for a later pass.
-    OPS_DEVICE void keep(const Totals& totals, State* row) const {
+    OPS_DEVICE void store_states(const Totals& totals, State* row) const {
         OPS_UNROLL
         for (int u = 0; u < units; ++u) {
             States states;
             OPS_UNROLL
             for (int i = 0; i < size; ++i) states.all[i] = totals[u * size + i];
-            if (holds(u)) *reinterpret_cast<States*>(row + first_ + u * hop_) = states;
+            if (holds(u)) *reinterpret_cast<States*>(row + first_ + u * stride_) = states;
         }
     }
 
   private:
     using States = UnitStates<State, size>;
-    using Read = Array<Array<Unit, units>, strip_depth>;
+    using Read = Array<Array<Unit, units>, rows_in_flight>;
 
-    OPS_DEVICE bool holds(int unit) const { return unit * hop_ < left_; }
+    OPS_DEVICE bool holds(int unit) const { return unit * stride_ < left_; }
 
-    OPS_DEVICE Array<std::int64_t, units> places() const {
+    OPS_DEVICE Array<std::int64_t, units> unit_columns() const {
         Array<std::int64_t, units> firsts;
         OPS_UNROLL
-        for (int u = 0; u < units; ++u) firsts[u] = holds(u) ? first_ + u * hop_ : 0;
+        for (int u = 0; u < units; ++u) firsts[u] = holds(u) ? first_ + u * stride_ : 0;
         return firsts;
     }
 
     OPS_DEVICE Array<std::int64_t, units> offsets(int matrix) const {
-        return offsets_in(layout_.columns, matrix, places());
+        return offsets_in(layout_.columns, matrix, unit_columns());
     }
 
     /// Summing each batch apart keeps the chain of roundings short.
     template <class Rows>
-    OPS_DEVICE static void take(Totals& totals, const Rows& rows, const Read& read, int taken) {
+    OPS_DEVICE static void append_rows(Totals& totals, const Rows& rows, const Read& read,
+                                       int valid) {
         OPS_UNROLL
         for (int u = 0; u < units; ++u) {
             Array<State, size> batch;
             OPS_UNROLL
             for (int i = 0; i < size; ++i) batch[i] = M::lift(rows.value(read[0][u], 0, u, i));
             OPS_UNROLL
-            for (int d = 1; d < strip_depth; ++d) {
-                if (d >= taken) break;
+            for (int d = 1; d < rows_in_flight; ++d) {
+                if (d >= valid) break;
                 OPS_UNROLL
                 for (int i = 0; i < size; ++i) {
                     batch[i] = M::append(batch[i], rows.value(read[d][u], d, u, i));
@@ -178,22 +184,22 @@ class Strip {
 
     template <class Rows>
     OPS_DEVICE void append_batches(Totals& totals, const Rows& rows, const Read& read,
-                                   int taken) const {
+                                   int valid) const {
         OPS_UNROLL
         for (int column = 0; column < columns; ++column) {
             const int u = column / size;
             if (column % size == 0 && u > 0 && !holds(u)) break;
-            Array<typename M::Value, strip_depth> values;
+            Array<typename M::Value, rows_in_flight> values;
             OPS_UNROLL
-            for (int d = 0; d < strip_depth; ++d) {
+            for (int d = 0; d < rows_in_flight; ++d) {
                 values[d] = rows.value(read[d][u], d, u, column % size);
             }
-            totals[column] = M::append_batch(totals[column], values, taken);
+            totals[column] = M::append_batch(totals[column], values, valid);
         }
     }
 
     const SegmentLayout& layout_;
-    int hop_;             // columns from one unit to the next
+    int stride_;          // columns from one unit to the next
     std::int64_t first_;  // column
     int left_;            // columns from there on
 };
