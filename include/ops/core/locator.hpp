@@ -1,4 +1,4 @@
-// Finds the places of a batch in as few instructions as its layout allows.
+// Index arithmetic from a place to its offsets, in as few instructions as the layout allows.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace ops::detail {
 
-/// A place in each of `N` tensors, and how many places the fastest dim has from there on.
+/// The offsets of a place in `N` tensors, and how many places are `left` in the fastest dim.
 template <int N, class Index>
 struct Coordinate {
     Array<Index, N> offsets;
@@ -96,10 +96,10 @@ class Locator {
             OPS_UNROLL
             for (int k = 0; k < N; ++k) coordinate.offsets[k] = place * step_[k];
         } else if (form_ == Form::small) {
-            const auto small = small_.at(place);
-            coordinate.left = small.left;
+            const auto narrow = small_.at(place);
+            coordinate.left = narrow.left;
             OPS_UNROLL
-            for (int k = 0; k < N; ++k) coordinate.offsets[k] = small.offsets[k];
+            for (int k = 0; k < N; ++k) coordinate.offsets[k] = narrow.offsets[k];
         } else {
             OPS_NO_UNROLL
             for (int dim = 0; dim < places_.rank; ++dim) {

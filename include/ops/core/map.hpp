@@ -1,13 +1,20 @@
-// The map engine: writes each element of a tensor once, in the order of its memory.
+// The map engine: an elementwise kernel that writes a tensor once, in the order of its memory.
 //
 // A program says what goes there, in units that are a `Scalar` or a `Vector` of its `Element`:
 //
-//   read<Unit>(place)           starts the loads for the unit at a place
-//   apply<Unit>(read, place)    makes the unit of what they bring
+//   read<Unit>(place)           issues the loads for the unit at a place
+//   apply<Unit>(read, place)    computes the unit from them
+//
+// The arrangement is striped, and a thread issues the loads of all its items before it uses one.
+// Block 0 also takes the tail, which fills no vector. With 4 threads and 2 items:
+//
+//   unit      0  1  2  3  4  5  6  7 | 8 ...
+//   thread    0  1  2  3  0  1  2  3 | the next block
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/core/instance.hpp"
 #include "ops/core/reader.hpp"
@@ -63,14 +70,14 @@ struct MapKernel {
     }
 };
 
-/// What a thread takes.
+/// The items of a thread.
 enum class MapItems { element, elements, vectors };
 
 /// The instances of an operation that is a map. `Mapping` has
 ///
 ///   Element, Problem                the problem's `output` is a `Traversal`
 ///   with_program(problem, start)    calls `start` with the program
-///   microseconds(problem, grain)    on an H100, roughly
+///   cost(problem, items)            roughly the microseconds on an H100
 ///
 /// A program's `vectors` is how many a thread takes.
 template <class Mapping>
@@ -87,27 +94,24 @@ class MapInstances {
         return {nullptr, 0, Mapping::cost(problem, Kind)};
     }
 
-    template <int Items>
-    static RuntimeError run_elements(const Problem& problem, void* /*workspace*/, Stream stream) {
+    template <MapItems Kind>
+    static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
+        constexpr bool in_vectors = Kind == MapItems::vectors;
+        if (in_vectors && !problem.output.is_aligned()) {
+            return run<MapItems::elements>(problem, workspace, stream);
+        }
         return Mapping::with_program(problem, [&]<class Program>(const Program& program) {
-            return MapKernel<Program, Scalar<Element>, Items>::start(program, problem.output,
-                                                                     stream);
-        });
-    }
-
-    static RuntimeError run_vectors(const Problem& problem, void* workspace, Stream stream) {
-        if (!problem.output.is_aligned()) return run_elements<4>(problem, workspace, stream);
-        return Mapping::with_program(problem, [&]<class Program>(const Program& program) {
-            using Kernel = MapKernel<Program, Vector<Element>, Program::vectors>;
-            return Kernel::start(program, problem.output, stream);
+            using Unit = std::conditional_t<in_vectors, Vector<Element>, Scalar<Element>>;
+            constexpr int items = in_vectors ? Program::vectors : Kind == MapItems::element ? 1 : 4;
+            return MapKernel<Program, Unit, items>::start(program, problem.output, stream);
         });
     }
 
   public:
     static constexpr std::array all{
-        Instance<Problem>{"strided", &estimate<MapItems::elements>, &run_elements<4>},
-        Instance<Problem>{"small", &estimate<MapItems::element>, &run_elements<1>},
-        Instance<Problem>{"vectors", &estimate<MapItems::vectors>, &run_vectors},
+        Instance<Problem>{"strided", &estimate<MapItems::elements>, &run<MapItems::elements>},
+        Instance<Problem>{"small", &estimate<MapItems::element>, &run<MapItems::element>},
+        Instance<Problem>{"vectors", &estimate<MapItems::vectors>, &run<MapItems::vectors>},
     };
 };
 

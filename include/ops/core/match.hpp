@@ -1,4 +1,5 @@
-// Lanes of a wave that hold the same key. Every lane of the wave must make each call.
+// Match-any aggregation within a logical warp of 32 lanes. That is a wave or half of one, so the
+// order of a reduction is the same at either wave size. Every lane of the wave must make each call.
 #pragma once
 
 #include <cstdint>
@@ -8,17 +9,19 @@
 
 namespace ops::detail {
 
-/// The calling lane's bit of a ballot and those of its neighbours: a *crew* is 32 lanes, which is a
-/// wave or half of one.
+/// The ballot of the caller's logical warp.
 OPS_DEVICE std::uint32_t warp_ballot(bool vote) {
     return static_cast<std::uint32_t>(ballot(vote) >> (lane_index() & min_wave_size));
 }
 
-/// The calling lane's position in its crew.
+/// The calling lane's position in its logical warp.
 OPS_DEVICE int warp_lane() { return thread_index() & (min_wave_size - 1); }
 
-/// The lanes of the caller's crew that are `present` and share the low `Bits` bits of its `key`;
-/// none if it is absent itself.
+/// How many lanes of `mask` are below the caller.
+OPS_DEVICE int warp_rank(std::uint32_t mask) { return count_bits(mask & ~(~0U << warp_lane())); }
+
+/// The match mask: the lanes that are `present` and share the low `Bits` bits of the caller's
+/// `key`, or 0 if it is absent itself. One ballot for each bit.
 template <int Bits>
 OPS_DEVICE std::uint32_t match_any(int key, bool present) {
     std::uint32_t mask = warp_ballot(present);
@@ -33,10 +36,10 @@ OPS_DEVICE std::uint32_t match_any(int key, bool present) {
     return present ? mask : 0;
 }
 
-/// Whether the caller is the first of its `mask`.
+/// Whether the caller is the lowest lane of its match mask.
 OPS_DEVICE bool is_leader(std::uint32_t mask) { return (mask & (0U - mask)) == 1U << warp_lane(); }
 
-/// Gives the first of each set of peers their states, merged pairwise in lane order.
+/// Tree-reduces the states of each match mask, in lane order, into its leader.
 template <class M>
 OPS_DEVICE typename M::State reduce_matches(typename M::State state, std::uint32_t mask) {
     std::uint32_t later = mask & ~1U << warp_lane();
@@ -46,7 +49,7 @@ OPS_DEVICE typename M::State reduce_matches(typename M::State state, std::uint32
         const int next = (lane_index() & min_wave_size) + (later != 0 ? lowest_bit(later) : 0);
         const auto other = shuffle_from(state, next);
         if (later != 0) state = M::merge(state, other);
-        later &= warp_ballot((rank & 1) == 0);  // the odd ones have now been taken in
+        later &= warp_ballot((rank & 1) == 0);  // the odd ranks are now merged
         rank >>= 1;
     } while (ballot(later != 0) != 0);
     return state;

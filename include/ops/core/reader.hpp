@@ -1,4 +1,4 @@
-// Reads a tensor by its places.
+// Loads from a tensor of any strides, by place: vectorised, broadcast or element by element.
 #pragma once
 
 #include <cstdint>
@@ -53,7 +53,7 @@ class Reader {
         return elements;
     }
 
-    /// For a run that stays within the two fastest dims.
+    /// For a vector that stays within the two fastest dims.
     OPS_DEVICE Elements load_strided(const T* address, Index left) const {
         int until = clamp_count(left, width);
         Elements elements;
@@ -68,7 +68,7 @@ class Reader {
         return elements;
     }
 
-    /// Slow but small. The elements shift along, since a register cannot be chosen at run time.
+    /// A rolled loop, for code size. The elements shift, since registers cannot be indexed.
     OPS_DEVICE Elements load_any_rank(std::int64_t place) const {
         Elements elements{};
         OPS_NO_UNROLL
@@ -87,7 +87,8 @@ class Reader {
     Places places_;
 };
 
-/// The same in less code, which a short launch feels, for a tensor that a `MatrixLocator` holds.
+/// The same in less code, which cuts a short launch's latency, for a tensor that a `MatrixLocator`
+/// holds.
 using MatrixLocator = SmallLocator<1, 2>;
 template <class T>
 using MatrixReader = Reader<T, MatrixLocator>;

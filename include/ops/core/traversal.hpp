@@ -29,12 +29,12 @@ struct Traversal {
     bool is_dense() const { return places.rank == 1 && stride() == 1; }
     bool is_aligned() const { return detail::is_aligned(data); }
 
-    /// Whether no run of `width` places that starts at a multiple of it leaves the fastest dim.
+    /// Whether each aligned group of `width` places stays within the fastest dim.
     bool divides_into(int width) const {
         return places.rank == 1 || places.batch[0].length % width == 0;
     }
 
-    /// Whether those runs are vectors, if `data` is aligned.
+    /// Whether those groups are vectors, if `data` is aligned.
     bool is_made_of_vectors(int width) const {
         return stride() == 1 && divides_into(width) && places.moves_by(width, 0, 1);
     }

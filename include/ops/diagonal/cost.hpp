@@ -11,7 +11,7 @@
 
 namespace ops::detail {
 
-/// It leaves out the time to fetch elements that lie apart, which is the same for every grain.
+/// It leaves out the time of uncoalesced loads, which is the same for every `MapItems`.
 inline double copy_cost(const DiagonalProblem& problem, MapItems items, int size) {
     const auto count = static_cast<double>(problem.output.places.count);
     if (items == MapItems::element) return 1.2 + 4.6e-6 * count;
@@ -34,7 +34,7 @@ inline double build_cost(const Band& band, MapItems items, int size) {
                          0.879 * bytes * cache_factor(bytes), 0);
 }
 
-/// An element of a diagonal brings its whole sector back from memory, unless that is in the cache.
+/// An element of a diagonal costs a read-modify-write of its sector, unless that is in the cache.
 inline double clear_cost(const DiagonalProblem& problem, int size) {
     const auto bytes = static_cast<double>(problem.output.places.count * size);
     const auto elements = static_cast<double>(problem.input.places.count);

@@ -44,7 +44,7 @@ struct ClearThenCopy {
     }
 
     static RuntimeError run(const DiagonalProblem& problem, void* /*workspace*/, Stream stream) {
-        using Zero = ZeroProgram<Element>;
+        using Zero = CopyProgram<Element, ZeroReader>;
         using Copy = CopyProgram<Element>;
         const Traversal& output = problem.output;
         const RuntimeError error =

@@ -4,57 +4,74 @@
 #include <cstdint>
 
 #include "ops/core/reader.hpp"
-#include "ops/diagonal/prefetch.hpp"
 #include "ops/diagonal/problem.hpp"
 
 namespace ops::detail {
 
-/// Diagonals are a view of their matrices, so taking them out is a strided copy.
-template <class T>
-class CopyProgram {
-  public:
+/// Diagonals are a view of their matrices, so extracting them is a strided copy.
+template <class T, class Source = Reader<T>>
+struct CopyProgram : Source {
     using Element = T;
+    using Source::Source;
     static constexpr int vectors = 1;
-
-    explicit CopyProgram(const Traversal& input) : input_(input) {}
-
-    template <class Unit>
-    OPS_DEVICE Unit read(std::int64_t place) const {
-        return input_.template read<Unit>(place);
-    }
 
     template <class Unit>
     OPS_DEVICE static Unit apply(const Unit& unit, std::int64_t /*place*/) {
         return unit;
     }
-
-  private:
-    Reader<T> input_;
 };
 
-template <class T>
-struct ZeroProgram {
-    using Element = T;
-
+struct ZeroReader {
     template <class Unit>
     OPS_DEVICE static Unit read(std::int64_t /*place*/) {
         return {};
     }
-
-    template <class Unit>
-    OPS_DEVICE static Unit apply(const Unit& zeros, std::int64_t /*place*/) {
-        return zeros;
-    }
 };
 
-/// Zeros, but for the diagonals. Most units hold one element of those or none, and `read` loads it.
+/// DRAM read/write turnaround is costly amid a stream of writes, so prefetch in large batches: the
+/// first threads of each window of the output prefetch the next window's input into L2. It pays if
+/// the input is dense and is used in its own order, and is harmless if not.
+template <class T>
+class DiagonalPrefetch {
+    static constexpr int log2_window = 19;  // in vectors
+    static constexpr std::int64_t window = std::int64_t{1} << log2_window;
+    static constexpr int line = 64 / sizeof(T);  // what one prefetch brings
+
+  public:
+    DiagonalPrefetch(const Traversal& input, std::int64_t output_vectors)
+        : data_(static_cast<const T*>(input.data)),
+          count_(input.places.count),
+          input_per_window_(static_cast<std::int64_t>(static_cast<double>(count_) * window /
+                                                      static_cast<double>(output_vectors + 1))),
+          lines_(input.is_dense() ? clamp_count(input_per_window_ / line + 1, window) : 0) {}
+
+    OPS_DEVICE void issue(std::uint64_t vector) const {
+        const auto own = static_cast<int>(vector % window);
+        if (own >= lines_) return;
+        const std::int64_t first =
+            static_cast<std::int64_t>(vector / window + 1) * input_per_window_;
+        if (first + own * line < count_) prefetch(data_ + first + own * line);
+    }
+
+  private:
+    const T* data_;
+    std::int64_t count_;
+    std::int64_t input_per_window_;
+    int lines_;
+};
+
+/// Writes zeros and the diagonals in one pass. Most units hold at most one element of a diagonal,
+/// and `read` loads it; `apply` finds any others. With vectors of 4, in a matrix of side 3:
+///
+///   element   a 0 0 0 b 0 0 0 c
+///   thread    0 0 0 0 1 1 1 1 and the tail
 template <class T>
 class BuildProgram {
   public:
     using Element = T;
     static constexpr int vectors = 4;
 
-    /// The outcome of a search along one stretch of the fastest dim.
+    /// The outcome of a search along one span of the fastest dim.
     struct Hit {
         Scalar<T> element;  // zero if there is none
         int at;             // in the unit
@@ -88,7 +105,7 @@ class BuildProgram {
     }
 
   private:
-    /// Along a row or a column, one element of the stretch can lie on the diagonal. Along any other
+    /// Along a row or a column, one element of the span can lie on the diagonal. Along any other
     /// dim, all do or none does.
     OPS_DEVICE Hit search(std::int64_t place, int from, int size) const {
         const auto coordinate = band_.at(place + from);

@@ -1,4 +1,5 @@
-// The loss as an input of the reduce engine, and its gradient as a program of the map engine.
+// The loss is a fused transform-reduce: an input of the reduce engine. Its gradient is a program of
+// the map engine. Both keep their engine's thread map.
 #pragma once
 
 #include <cstdint>

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <type_traits>
 
-#include "ops/segment/kernel/dropped.hpp"
 #include "ops/segment/kernel/validate.hpp"
 #include "ops/segment/strategy/atomic.hpp"
 #include "ops/segment/strategy/bins.hpp"
@@ -24,7 +23,7 @@
 namespace ops::detail {
 
 /// Adds the count of dropped ids to a strategy. If the output is empty, the strategy does not run,
-/// and the ids are inspected here.
+/// and the ids are validated here.
 template <class Strategy, class Problem>
 struct Counting {
     static Estimate estimate(const Problem& problem) {

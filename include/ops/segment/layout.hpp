@@ -26,8 +26,8 @@ inline Batch<1> leading_places(const InputTensor& tensor, int rank) {
     return Batch<1>::of({axes.items, static_cast<std::size_t>(rank)});
 }
 
-/// `Batch::offsets` for batches that nearly always have one dim. The others take the places in
-/// turn, which spares registers and code.
+/// `Batch::offsets` for batches that nearly always have one dim. The others take a rolled
+/// loop, which spares registers and code.
 template <int N, class Index, int K>
 OPS_DEVICE Array<std::int64_t, K> offsets_in(const Batch<N>& batch, int operand,
                                              const Array<Index, K>& places) {
@@ -137,7 +137,7 @@ struct SegmentLayout {
         return ids.places.rank == 1 && rows.rank == 1 && columns.rank == 1;
     }
 
-    /// Whether every row of both matrices is made of contiguous pieces of `bytes`, which are
+    /// Whether every row of both matrices is made of contiguous vectors of `bytes`, which are
     /// aligned if the first is.
     bool is_made_of(int bytes) const {
         const int elements = bytes / element_size;
@@ -148,14 +148,14 @@ struct SegmentLayout {
                segment_stride % elements == 0;
     }
 
-    /// Whether it can be moved in such pieces.
+    /// Whether it can be moved in such vectors.
     bool moves_in(int bytes) const {
         const auto addresses =
             reinterpret_cast<std::uintptr_t>(data[0]) | reinterpret_cast<std::uintptr_t>(data[1]);
         return is_made_of(bytes) && addresses % static_cast<std::uintptr_t>(bytes) == 0;
     }
 
-    /// The same with such a piece as its element.
+    /// The same with such a vector as its element.
     SegmentLayout in_vectors(int bytes) const {
         SegmentLayout wider = *this;
         const int elements = bytes / element_size;
@@ -255,7 +255,7 @@ struct Factors {
                 Batch<1>::of({axes.items, static_cast<std::size_t>(order.size())})};
     }
 
-    /// Whether one factor serves each run of `width` columns.
+    /// Whether one factor serves each vector of `width` columns.
     bool is_broadcast_over(int width) const {
         return data == nullptr ||
                (columns.batch[0].stride[0] == 0 && columns.batch[0].length % width == 0);

@@ -4,11 +4,11 @@
 //   ids      ids            a dense copy, with -1 for each that names no segment. If they fit in
 //                           i32 they take the first half, and the second is 0
 //   starts   segments + 1   the position at which each segment starts, and the end of the last
-//   words    ids            for each position, its segment above the number of its row. Dropped
-//                           rows come last, as one more segment
+//   keys     ids            the sorted keys, segment << row bits | row. Dropped rows come last, as
+//                           one more segment
 //
 // A call that has a plan reads the copy in place of its ids, so every instance follows the plan. A
-// plan that a call makes in its workspace has only the starts and the words.
+// plan that a call makes in its workspace has only the starts and the keys.
 #pragma once
 
 #include <cstdint>
@@ -53,15 +53,14 @@ Word* starts_in_plan(Word* plan, const SegmentIds& ids) {
     return plan != nullptr ? plan + PlanHeader::words + ids.count() : nullptr;
 }
 
-/// The words that follow a plan's `starts`.
+/// The keys that follow a plan's `starts`.
 template <class Word>
 OPS_HOST_DEVICE Word* keys_after(Word* starts, std::int64_t segments) {
     return starts + segments + 1;
 }
 
-/// It follows the words of a workspace plan for ids that are sorted already. If no dropped row lies
-/// between two that are kept, those rows are in order where they stand, and the words need not
-/// be written.
+/// It follows the keys of a workspace plan for ids that are sorted already. If no dropped row lies
+/// between two that are kept, those rows are in order where they stand, and no keys are written.
 struct KeptRows {
     std::int64_t first, last;  // positions
     bool has_keys;

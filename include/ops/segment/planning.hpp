@@ -1,6 +1,6 @@
-// Makes a plan. `sort` packs each id with the number of its row, sorts the words, and searches them
-// for the start of each segment. Ids that are sorted already skip the first two steps. `count` does
-// it all in one launch. Both inspect the ids as they read them.
+// Makes a plan. `sort` packs each id and its row into a key, radix-sorts the keys, and finds the
+// start of each segment by binary search. Ids that are sorted already skip the first two steps.
+// `count` is a counting sort in one launch. Both validate the ids as they read them.
 #pragma once
 
 #include <array>
@@ -34,7 +34,7 @@ struct PackKey {
     }
 };
 
-/// A search for each segment costs the same however the ids are spread.
+/// A lower bound for each segment, which costs the same however the ids are skewed.
 struct FindStart {
     SegmentIds ids;
     RowOrder order;

@@ -46,9 +46,9 @@ struct SegmentProblem {
 
 struct SegmentPlanProblem {
     SegmentIds ids;
-    std::int64_t* starts;  // which the words follow
+    std::int64_t* starts;  // which the keys follow
     PlanHeader* header;    // null if the plan lies in a workspace
-    bool sorted;           // so the words are followed by `KeptRows`
+    bool sorted;           // so the keys are followed by `KeptRows`
     bool needs_keys;       // even if the sorted rows are in order where they stand
     ErrorSource errors;
 };
@@ -69,7 +69,7 @@ inline Status check_segment_count(std::int64_t segments) {
     return invalid("segments is ", segments, ", expected 0 to 2^37");
 }
 
-/// A row's number and its segment share one word in the sort.
+/// A row's number and its segment share one 64-bit sort key.
 inline Status check_sortable(const SegmentIds& ids) {
     if (ids.segments > max_elements) {
         return invalid("there are ", ids.segments, " segments; the limit is 2^37");

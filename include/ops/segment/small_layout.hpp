@@ -1,6 +1,5 @@
-// The layout of a segment problem that takes a few microseconds. What counts at that size is the
-// instructions on one thread and the wait for them and for the arguments, so it is flat and its
-// offsets have 32 bits.
+// The layout of a latency-bound problem of a few microseconds. What counts is one thread's
+// instructions, and fetching them and the arguments, so it is flat and its offsets have 32 bits.
 #pragma once
 
 #include <algorithm>

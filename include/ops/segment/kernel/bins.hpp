@@ -1,8 +1,12 @@
-// Few narrow segments, without a sort. A block reads a stretch of rows and gathers them in shared
+// Few narrow segments, as a privatised histogram. A block accumulates consecutive rows in shared
 // memory, in a bin for each element of the output; the reduce engine then combines the blocks.
 //
-// Each crew of 32 lanes has a set of bins to itself, and lanes that meet in a bin merge in lane
-// order first. If `Atomic`, the block shares one set and adds to it in any order.
+// Each logical warp has private bins, and resolves collisions by match-any aggregation, in lane
+// order. If `Atomic`, the block shares one set of bins and adds atomically. With 5 threads:
+//
+//   row         0  1  2  3 ...
+//   column 0   t0 t2 t0 t2        t4 is idle
+//   column 1   t1 t3 t1 t3
 #pragma once
 
 #include <algorithm>
@@ -16,14 +20,11 @@
 
 namespace ops::detail {
 
-/// The rows that a thread has in flight.
-inline constexpr int bins_items = 8;
-
 struct BinsPlan {
     int threads;
     int bins;
     Divisor width;
-    int rows_per_load;  // rows that a block reads side by side
+    int rows_per_load;  // of the whole block
     int rows_per_block;
 };
 
@@ -31,6 +32,7 @@ template <class M, class T, bool Atomic>
 struct BinsKernel {
     using State = typename M::State;
     static constexpr int threads = Atomic ? 256 : 128;
+    static constexpr int items = 8;
     static constexpr int key_bits = Atomic ? 13 : 11;
     static constexpr int pool = std::min(Atomic ? 8192 : 4096, states_in_shared<State>);
 
@@ -62,7 +64,7 @@ struct BinsKernel {
     }
 
   private:
-    using Keys = Array<int, bins_items>;  // the bin of each element, or -1
+    using Keys = Array<int, items>;  // the bin of each element, or -1
 
     /// Returns the highest id that the thread met, or 0.
     OPS_DEVICE std::int64_t read(State* bins) const {
@@ -75,7 +77,7 @@ struct BinsKernel {
                         column * layout.columns.batch[0].stride[by_id];
         std::int64_t highest = 0;
         OPS_NO_UNROLL
-        for (int done = 0; done < rows; done += bins_items * plan.rows_per_load) {
+        for (int done = 0; done < rows; done += items * plan.rows_per_load) {
             const std::int64_t row = first + done + thread_row;
             const int left = thread_row < plan.rows_per_load ? rows - done - thread_row : 0;
             const auto values = load<Scalar<T>>(data + row * stride, stride, left);
@@ -88,11 +90,11 @@ struct BinsKernel {
 
     /// Reads a thread's next rows, as far as they lie within `left` rows.
     template <class Unit, class Element>
-    OPS_DEVICE Array<Unit, bins_items> load(const Element* address, std::int64_t stride,
-                                            int left) const {
-        Array<Unit, bins_items> units{};
+    OPS_DEVICE Array<Unit, items> load(const Element* address, std::int64_t stride,
+                                       int left) const {
+        Array<Unit, items> units{};
         OPS_UNROLL
-        for (int d = 0; d < bins_items; ++d) {
+        for (int d = 0; d < items; ++d) {
             const Element* current = advance(address, stride * plan.rows_per_load);
             if (d * plan.rows_per_load < left) units[d] = Unit::load(current);
         }
@@ -108,7 +110,7 @@ struct BinsKernel {
         Keys keys;
         Id most = 0;
         OPS_UNROLL
-        for (int d = 0; d < bins_items; ++d) {
+        for (int d = 0; d < items; ++d) {
             const bool kept =
                 d * plan.rows_per_load < left &&
                 static_cast<Bits>(ids[d].word) < static_cast<Bits>(layout.ids.segments);
@@ -120,21 +122,21 @@ struct BinsKernel {
         return keys;
     }
 
-    /// Where ids come in runs, every thread has one key, and merges its elements first.
+    /// If each thread of the wave has one key, as in runs of equal ids, it reduces its items first.
     OPS_DEVICE static void accumulate(State* bins, const Keys& keys,
-                                      const Array<Scalar<T>, bins_items>& values) {
+                                      const Array<Scalar<T>, items>& values) {
         bool varied = false;
         OPS_UNROLL
         for (const int key : keys.items) varied |= key != keys[0];
         if (ballot(varied) == 0) {
             State total = M::lift(values[0].value());
             OPS_UNROLL
-            for (int d = 1; d < bins_items; ++d) total = M::append(total, values[d].value());
+            for (int d = 1; d < items; ++d) total = M::append(total, values[d].value());
             accumulate(bins, keys[0], total);
             return;
         }
         OPS_UNROLL
-        for (int d = 0; d < bins_items; ++d) {
+        for (int d = 0; d < items; ++d) {
             if constexpr (Atomic) {
                 if (keys[d] >= 0) add_atomic(bins + keys[d], M::lift(values[d].value()));
             } else {

@@ -1,4 +1,4 @@
-// A stable counting sort of a block's rows by segment, with a thread for each row.
+// Stable match-based ranking of a block's rows by segment, with a thread for each row.
 #pragma once
 
 #include <cstdint>
@@ -8,16 +8,13 @@
 
 namespace ops::detail {
 
-/// The most rows of a block, and the most segments.
-inline constexpr int log2_ranked_rows = 9;
-inline constexpr int max_ranked_rows = 1 << log2_ranked_rows;
-
-/// The most elements that a thread reads, and the most states that it adds in one go.
-inline constexpr int block_sort_items = 8;
-
 /// It lives in shared memory. The rows of a segment get consecutive positions; the segments
 /// themselves lie in any order.
 struct BlockRank {
+    static constexpr int key_bits = 9;
+    static constexpr int max_rows = 1 << key_bits;  // and as many segments
+    static constexpr int radix = 8;                 // of the tree that reduces a segment
+
     struct alignas(4) Rank {
         std::int16_t segment;  // negative if the row is not the block's
         std::uint16_t rank;    // in its segment
@@ -26,18 +23,17 @@ struct BlockRank {
         std::uint16_t start, count;
     };
 
-    /// How many rows of a segment each crew has.
+    /// How many rows of a segment each logical warp has.
     struct alignas(16) WarpCounts {
         Array<std::uint64_t, 2> bytes;
     };
 
-    Array<WarpCounts, max_ranked_rows> histograms;
-    Array<Rank, max_ranked_rows> ranks;
-    Array<Extent, max_ranked_rows> extents;
-    Array<Rank, max_ranked_rows / 4>
-        heads;  // each eighth row of the segments that have more than eight
+    Array<WarpCounts, max_rows> histograms;
+    Array<Rank, max_rows> ranks;
+    Array<Extent, max_rows> extents;
+    Array<Rank, max_rows / 4> heads;  // every eighth row of the segments of over 8
     int used, head_count;
-    int very_long;  // how many of those have more than 64
+    int very_long;  // the number of segments of over 64 rows
 
     OPS_DEVICE void sort(int segment) {
         const int row = thread_index();
@@ -47,8 +43,8 @@ struct BlockRank {
         if (row == 0) used = head_count = very_long = 0;
         sync_block();
         const bool is_idle = ballot(segment >= 0) == 0;
-        const std::uint32_t mask = is_idle ? 0 : match_any<log2_ranked_rows>(segment, segment >= 0);
-        int rank = count_bits(mask & ~(~0U << warp_lane()));
+        const std::uint32_t mask = is_idle ? 0 : match_any<key_bits>(segment, segment >= 0);
+        int rank = warp_rank(mask);
         if (segment >= 0 && rank == 0) {
             reinterpret_cast<unsigned char*>(&histograms[segment])[warp] =
                 static_cast<unsigned char>(count_bits(mask));
@@ -62,18 +58,18 @@ struct BlockRank {
                                           : counts.bytes[0] + (counts.bytes[1] & earlier));
         }
         const Rank ranked{static_cast<std::int16_t>(segment), static_cast<std::uint16_t>(rank)};
-        if (segment >= 0 && (rank & (block_sort_items - 1)) == 0) {
+        if (segment >= 0 && (rank & (radix - 1)) == 0) {
             allocate(ranked, sum_of_bytes(counts.bytes[0] + counts.bytes[1]));
         }
         ranks[row] = ranked;
         sync_block();
     }
 
-    /// The rounds after which no segment has more than `block_sort_items` partial results.
+    /// The rounds after which no segment has more than `radix` partial results.
     OPS_DEVICE int rounds() const { return head_count == 0 ? 0 : very_long == 0 ? 1 : 2; }
 
   private:
-    /// None is over 64.
+    /// No byte is over 64.
     OPS_DEVICE static int sum_of_bytes(std::uint64_t eight) {
         const auto four =
             static_cast<std::uint32_t>(eight) + static_cast<std::uint32_t>(eight >> 32);
@@ -86,9 +82,9 @@ struct BlockRank {
             extents[ranked.segment] = {static_cast<std::uint16_t>(add_atomic(&used, count)),
                                        static_cast<std::uint16_t>(count)};
         }
-        if (count <= block_sort_items) return;
+        if (count <= radix) return;
         heads[add_atomic(&head_count, 1)] = ranked;
-        if (ranked.rank == block_sort_items * block_sort_items) add_atomic(&very_long, 1);
+        if (ranked.rank == radix * radix) add_atomic(&very_long, 1);
     }
 };
 

@@ -1,12 +1,16 @@
-// Few rows, in one short launch whose time hardly depends on the ids. A block reads a narrow strip
-// of all the rows, puts them into shared memory in the order of their segments, and reduces each
-// segment there. A thread takes single elements, which needs the fewest instructions.
+// Few rows, in one short launch whose time hardly depends on the ids. A block loads a narrow column
+// tile of all the rows, counting-sorts them into shared memory, and reduces each segment there by a
+// radix-8 tree. Loads are scalar, which takes the fewest instructions. With 4 threads on 2 columns:
+//
+//   row         0  1  2  3
+//   its id     t0 t1 t2 t3
+//   column 0   t0 t2 t0 t2
+//   column 1   t1 t3 t1 t3
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 
-#include "ops/core/integer.hpp"
 #include "ops/core/vector_io.hpp"
 #include "ops/segment/kernel/block_rank.hpp"
 #include "ops/segment/kernel/validate.hpp"
@@ -23,9 +27,11 @@ struct BlockSortPlan {
 template <class M, class T>
 struct BlockSortKernel {
     using State = typename M::State;
-    static constexpr int threads = max_ranked_rows;
-    static constexpr int capacity = std::min(threads * block_sort_items, states_in_shared<State>);
-    static_assert(capacity >= max_ranked_rows, "a tile holds a state for each row");
+    static constexpr int threads = BlockRank::max_rows;
+    static constexpr int items = 8;
+    static constexpr int radix = BlockRank::radix;
+    static constexpr int capacity = std::min(threads * items, states_in_shared<State>);
+    static_assert(capacity >= threads, "a tile holds a state for each row");
 
     BlockSortPlan plan;
     SmallLayout<T> layout;
@@ -40,27 +46,29 @@ struct BlockSortKernel {
         typename SmallLayout<T>::Id id;
         if (thread_index() < rows) id = layout.id_at(thread_index());
 
+        // 1. Issue the loads, which the ranking then overlaps.
         const int lane = thread_index() & ((1 << plan.log2_columns) - 1);
         const int column = (plan.column_tiles.remainder(block) << plan.log2_columns) + lane;
-        const int first =
-            column < layout.columns ? thread_index() >> plan.log2_columns : max_ranked_rows;
+        const int first = column < layout.columns ? thread_index() >> plan.log2_columns : threads;
         const int stride = plan.threads >> plan.log2_columns;
-        Array<Scalar<T>, block_sort_items> read;
+        Array<Scalar<T>, items> read;
         OPS_UNROLL
-        for (int k = 0; k < block_sort_items; ++k) {
+        for (int k = 0; k < items; ++k) {
             if (first + k * stride >= rows) break;
             read[k] = Scalar<T>::load(layout.of_ids.at(first + k * stride, column));
         }
 
+        // 2. Rank the rows of the block's segments.
         auto& [ranking, states] = shared<Storage>();
         const bool is_own =
             id.high == 0 && id.low >= first_segment && id.low - first_segment < own_segments;
         const bool is_dropped = thread_index() < rows && !layout.keeps(id);
         ranking.sort(is_own ? id.low - first_segment : -1);
 
+        // 3. Scatter them to shared memory.
         State* tile = states.items + lane;
         OPS_UNROLL
-        for (int k = 0; k < block_sort_items; ++k) {
+        for (int k = 0; k < items; ++k) {
             if (first + k * stride >= rows) break;
             const auto [segment, rank] = ranking.ranks[first + k * stride];
             if (segment >= 0) {
@@ -70,16 +78,17 @@ struct BlockSortKernel {
         }
         sync_block();
 
+        // 4. Reduce the long segments to at most 8 partials.
         OPS_NO_UNROLL
-        for (int round = 0, spacing = 1; round < ranking.rounds();
-             ++round, spacing *= block_sort_items) {
+        for (int round = 0, spacing = 1; round < ranking.rounds(); ++round, spacing *= radix) {
             OPS_NO_UNROLL
             for (int head = first; head < ranking.head_count; head += stride) {
-                reduce_round(tile, ranking, head, spacing);
+                reduce_node(tile, ranking, head, spacing);
             }
             sync_block();
         }
 
+        // 5. Merge the partials of each segment, and store it.
         OPS_NO_UNROLL
         for (int segment = first; segment < own_segments; segment += stride) {
             *layout.of_segments.at(first_segment + segment, column) =
@@ -103,18 +112,17 @@ struct BlockSortKernel {
         validate_id(ids, layout.value_of(layout.id_at(thread_index())), reporter);
     }
 
-    /// Of the partial results that lie `spacing` apart in a long segment, each eighth takes in the
-    /// next seven.
-    OPS_DEVICE void reduce_round(State* tile, const BlockRank& ranking, int head,
-                                 int spacing) const {
+    /// One node of the tree: merges 8 partials, which lie `spacing` rows apart, into the first.
+    OPS_DEVICE void reduce_node(State* tile, const BlockRank& ranking, int head,
+                                int spacing) const {
         const auto [segment, rank] = ranking.heads[head];
-        if ((rank & (spacing * block_sort_items - 1)) != 0) return;
+        if ((rank & (spacing * radix - 1)) != 0) return;
         const auto [start, count] = ranking.extents[segment];
-        if (count <= spacing * block_sort_items) return;
+        if (count <= spacing * radix) return;
         State* own = tile + ((start + rank) << plan.log2_columns);
         State sum = *own;
         OPS_UNROLL
-        for (int k = 1; k < block_sort_items; ++k) {
+        for (int k = 1; k < radix; ++k) {
             if (rank + k * spacing < count)
                 sum = M::merge(sum, own[k * spacing << plan.log2_columns]);
         }
@@ -125,9 +133,9 @@ struct BlockSortKernel {
         int left = extent.count;
         int step = 1 << plan.log2_columns;
         OPS_NO_UNROLL
-        while (left > block_sort_items) {
-            left = ceil_div(left, block_sort_items);
-            step *= block_sort_items;
+        while (left > radix) {
+            left = ceil_div(left, radix);
+            step *= radix;
         }
         int at = extent.start << plan.log2_columns;
         State sum = M::identity();

@@ -1,7 +1,12 @@
-// A thread's share of the columns, and its walk down a set of rows.
+// Serial reduction of a list of rows, in registers. A block covers one *column tile*, in a striped
+// arrangement of units, which are vectors or single elements. Threads never communicate.
+// With 4 threads per row and 2 loads per row:
+//
+//   unit of a row     0  1  2  3  4  5  6  7 | 8 ...
+//   rows of task 0   t0 t1 t2 t3 t0 t1 t2 t3 | the next column tile
+//   rows of task 1   t4 t5 t6 t7 t4 t5 t6 t7 |
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "ops/core/vector_io.hpp"
@@ -13,20 +18,15 @@ namespace ops::detail {
 inline constexpr int log2_segment_threads = 7;
 inline constexpr int segment_threads = 1 << log2_segment_threads;
 
-/// The rows that a thread has in flight.
-inline constexpr int rows_in_flight = 4;
+inline constexpr int rows_in_flight = 4;  // of a thread
 
-/// The vectors, or else the single elements, that a thread takes from each row.
-constexpr int loads_per_row(int unit_size) { return unit_size == 1 ? 4 : 2; }
-
-/// A block is `rows_per_block` teams of `threads_per_row` threads, and a team covers one strip of
-/// the columns.
+/// A block as a row-major grid of threads. Each row of it has one task.
 struct SegmentThreadMap {
     int log2_threads_per_row;
 
-    /// Teams of just enough lanes for `width` columns, up to a limit.
-    static SegmentThreadMap covering(std::int64_t width, int items, int log2_limit) {
-        return {log2_to_hold(ceil_div<std::int64_t>(width, items), log2_limit)};
+    /// Just enough threads per row for `width` columns, at `items` per thread.
+    static SegmentThreadMap covering(std::int64_t width, int items) {
+        return {log2_to_hold(ceil_div<std::int64_t>(width, items), log2_segment_threads)};
     }
 
     OPS_HOST_DEVICE int threads_per_row() const { return 1 << log2_threads_per_row; }
@@ -38,8 +38,7 @@ struct SegmentThreadMap {
         return ceil_div<std::int64_t>(width, threads_per_row() * items);
     }
 
-    /// The blocks that give each of `tasks` a team.
-    std::int64_t blocks(std::int64_t tasks) const {
+    std::int64_t row_tiles(std::int64_t tasks) const {
         return ceil_div<std::int64_t>(tasks, rows_per_block());
     }
 };
@@ -56,14 +55,14 @@ template <class M, class Element, class Unit>
 class ColumnTileReduce {
     using State = typename M::State;
     static constexpr int size = Unit::size;
-    static constexpr int units = loads_per_row(size);
+    static constexpr int units = size == 1 ? 4 : 2;  // loads per row
 
   public:
     static constexpr int columns = units * size;
     using Totals = Array<State, columns>;
 
-    /// Which of three register budgets suits the totals; large ones get none. A thread mostly
-    /// waits, so more threads are more speed.
+    /// Which of three register budgets suits the totals; large ones get none. The kernels are
+    /// latency-bound, so they gain from occupancy.
     static constexpr int register_budget(int small, int many_totals, int wide_states) {
         if (sizeof(Totals) > 64) return 0;
         if (sizeof(State) > 4) return wide_states;
@@ -130,7 +129,7 @@ class ColumnTileReduce {
         }
     }
 
-    /// Leaves the states in a dense row, for a later pass.
+    /// Writes the unrounded states to a dense row.
     OPS_DEVICE void store_states(const Totals& totals, State* row) const {
         OPS_UNROLL
         for (int u = 0; u < units; ++u) {
@@ -158,7 +157,7 @@ class ColumnTileReduce {
         return offsets_in(layout_.columns, matrix, unit_columns());
     }
 
-    /// Summing each batch apart keeps the chain of roundings short.
+    /// Reducing each batch on its own first shortens the chain of roundings.
     template <class Rows>
     OPS_DEVICE static void append_rows(Totals& totals, const Rows& rows, const Read& read,
                                        int valid) {

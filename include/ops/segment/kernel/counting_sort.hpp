@@ -1,6 +1,10 @@
 // Makes a plan of few ids in one launch, by a stable counting sort. Each block owns a range of the
-// segments, and goes through all the ids twice: to count its rows and those before them, and to
-// place them. The dropped rows are one more segment. A last block inspects and copies the ids.
+// segments, and reads all the ids twice: for a histogram per logical warp, and after a scan of
+// those, to rank and scatter its rows. The dropped rows are one more segment. A last block
+// validates and copies the ids. The arrangement is warp-striped; with 64 rows per warp:
+//
+//   row       0 ... 31 32 ... 63 | 64 ... 95
+//   thread    0 ... 31  0 ... 31 | 32 ... 63
 #pragma once
 
 #include <cstdint>
@@ -20,13 +24,13 @@ struct CountingSortKernel {
     static constexpr int range = 1 << Log2Range;
     static constexpr int items = 8;
 
-    // The padding spreads the crews' tallies of one segment over the banks.
+    // The padding avoids bank conflicts between the warps' counts of one segment.
     using Histograms = Array<Array<int, range + 1>, warps>;
 
     IdMemory ids;
     std::int64_t id_stride;
     int rows;
-    int rows_per_warp;  // the consecutive rows of a crew: a multiple of its lanes
+    int rows_per_warp;  // a multiple of 32
     int row_bits;
     std::int64_t* starts;
     int ranges;
@@ -37,6 +41,8 @@ struct CountingSortKernel {
         if (static_cast<int>(block_index()) == ranges) [[unlikely]] {
             return validate_and_copy();
         }
+
+        // 1. Histogram the block's segments, and count the rows that sort below them.
         auto& histograms = shared<Histograms>();
         auto& own = histograms[logical_warp()];
         for (int digit = warp_lane(); digit < range; digit += min_wave_size) own[digit] = 0;
@@ -47,8 +53,11 @@ struct CountingSortKernel {
             below += digit < 0;
             if (digit >= 0 && digit < range) add_atomic(&own[digit], 1);
         });
+
+        // 2. Scan the counts into positions.
         scan_histograms(histograms, below);
 
+        // 3. Rank the rows by match mask, and scatter their keys.
         std::int64_t* keys = keys_after(starts, ids.segments);
         for_each_digit([&](int digit, int row) {
             const bool is_own = digit >= 0 && digit < range;
@@ -58,7 +67,7 @@ struct CountingSortKernel {
             sync_wave();
             if (is_leader(mask)) own[digit] = position + count_bits(mask);
             sync_wave();
-            const int rank = count_bits(mask & ~(~0U << warp_lane()));
+            const int rank = warp_rank(mask);
             if (is_own) keys[position + rank] = std::int64_t{lowest() + digit} << row_bits | row;
         });
     }
@@ -80,7 +89,7 @@ struct CountingSortKernel {
         validate_id(ids, highest, reporter);
     }
 
-    /// Calls `action(digit, row)` as `for_each_id` would. A key counts from the block's lowest
+    /// Calls `action(digit, row)` as `for_each_id` would. A digit counts from the block's lowest
     /// segment, and is above its range if there is no row.
     template <class Action>
     OPS_DEVICE void for_each_digit(const Action& action) const {
@@ -90,8 +99,8 @@ struct CountingSortKernel {
         });
     }
 
-    /// Calls `action(id, row)` for a crew's rows in order, on all lanes alike. Rows past the end
-    /// have the last id.
+    /// Calls `action(id, row)` for a logical warp's rows in order, on all lanes alike. Rows past
+    /// the end have the last id.
     template <class Action>
     OPS_DEVICE void for_each_id(const Action& action) const {
         OPS_NO_UNROLL
@@ -111,7 +120,7 @@ struct CountingSortKernel {
         }
     }
 
-    /// Each tally becomes the position of the crew's first row of that segment.
+    /// Each count becomes the position of the warp's first row of that segment.
     OPS_DEVICE void scan_histograms(Histograms& histograms, int below) const {
         using Sum = reduce::Monoid<reduce::Add, int>;
         using Scan = BlockScan<reduce::Add, int, threads>;

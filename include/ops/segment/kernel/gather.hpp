@@ -1,4 +1,10 @@
-// Copies to each row that of its segment. It moves bits, in pieces as wide as the layout allows.
+// Row gather: copies to each row that of its segment, as raw bits in the widest possible accesses.
+// Both kernels stripe the threads over vectors in row-major order: `GatherKernel` within a tile
+// whose width is a power of two, and `FlatGatherKernel` over the whole matrix. With 4 threads, 2
+// items:
+//
+//   tiled   row 0   t0 t1 t2 (t3 is idle)      flat   row 0   t0 t1 t2
+//           row 1   t0 t1 t2                          row 1   t3 t0 t1
 #pragma once
 
 #include <cstdint>
@@ -16,9 +22,9 @@ struct __attribute__((aligned(Bytes), may_alias)) RawVector {
     std::conditional_t<Bytes == 2, std::uint16_t, std::uint32_t> words[(Bytes + 3) / 4];
 };
 
-/// Copies one of a thread's `Items` pieces. Clang puts an array of pieces that are only copied
-/// whole in scratch memory. A lone piece copied by words costs nvcc four registers, and with them a
-/// quarter of the threads.
+/// Copies one of a thread's `Items` vectors. Clang puts an array of vectors that are only copied
+/// whole in scratch memory. A lone vector copied by words costs nvcc four registers, and with them
+/// a quarter of the occupancy.
 template <int Items, int Bytes>
 OPS_DEVICE void copy_vector(RawVector<Bytes>& kept, RawVector<Bytes> vector) {
     if constexpr (Items == 1) {
@@ -29,16 +35,16 @@ OPS_DEVICE void copy_vector(RawVector<Bytes>& kept, RawVector<Bytes> vector) {
     }
 }
 
-/// A block fills a tile of 2^`log2_columns` pieces across. Blocks go down the rows first, so that
+/// A block fills a tile of 2^`log2_columns` vectors across. Blocks go down the rows first, so that
 /// a segment that many rows name is read from the cache.
 template <int Bytes, int Items>
 struct GatherKernel {
     static constexpr int threads = 256;
     static constexpr int vectors = threads * Items;
 
-    SegmentLayout layout;  // in pieces
+    SegmentLayout layout;  // in vectors
     int log2_columns;
-    Divisor row_tiles;  // of rows
+    Divisor row_tiles;
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
@@ -61,7 +67,7 @@ struct GatherKernel {
             columns[k] = left + (inside[k] ? column : 0);
         }
 
-        // Every offset comes before the pieces, since a division needs most of the registers.
+        // Every offset comes before the loads, since a division needs most of the registers.
         auto targets = offsets_in(layout.rows, 0, rows);
         const auto column_offsets = offsets_in(layout.columns, by_id, columns);
         OPS_UNROLL
@@ -86,7 +92,6 @@ struct GatherKernel {
     }
 };
 
-/// `Items` pieces for each thread, in the order of the rows.
 template <int Bytes, int Items>
 struct FlatGatherKernel {
     static constexpr int threads = Items == 1 ? 512 : 256;
@@ -131,7 +136,7 @@ struct FlatGatherKernel {
         return static_cast<int>(block) * (block_size * Items) + thread_index();
     }
 
-    /// Reads the thread's ids again, so that nothing holds a register while the pieces move.
+    /// Reads the thread's ids again, so that nothing holds a register while the data moves.
     OPS_DEVICE void validate() const {
         if (!layout.id_memory().validates_each()) return;
         const int first = first_vector(opaque(block_index()));

@@ -1,4 +1,4 @@
-// The rows in the order of their segments, as the starts and the words of a plan give it.
+// Reads a plan: the span of each segment, and the row at each sorted position.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ struct Span {
     }
 };
 
-/// Whatever a plan holds, what is read from it stays in range.
+/// What is read is clamped, so a corrupt plan causes no access out of bounds.
 struct RowOrder {
     const std::int64_t* starts;
     const std::int64_t* keys;
@@ -57,8 +57,9 @@ struct RowOrder {
     }
 };
 
-/// The rows at some positions. Without words, each position is its own row. If the host knows which
-/// it is, a null pointer says so and takes no register; else the sign bit of the position does.
+/// An iterator over the rows of a span. Without keys, each position is its own row. If the host
+/// knows which it is, a null pointer says so and takes no register; else the position's sign bit
+/// does.
 template <bool HostKnows>
 class OrderedRows {
   public:

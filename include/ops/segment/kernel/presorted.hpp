@@ -1,11 +1,13 @@
-// Holds ids to the promise that they are sorted, and takes the padding out from among them.
+// Verifies that ids are sorted, and takes the padding out from among them, by reduce-then-scan.
 //
-// `IdSummaryKernel` sums up each block's share of the ids. If the kept ones form a single ascending
-// run, as they nearly always do, `CompactKernel` only notes where it lies. Otherwise it does a
-// stream compaction into the words of the plan, and reports any id that falls.
+// `IdSummaryKernel` reduces each block's ids. If the kept ones form a single ascending run, as they
+// nearly always do, `CompactKernel` only notes where it lies. Otherwise it does a stream compaction
+// into the keys of the plan, and reports any id out of order. The arrangement is blocked:
+//
+//   id of the tile    0 ...  7  8 ... 15
+//   thread           t0 ... t0 t1 ... t1      t1 also loads id 7, to compare with
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "ops/reduce/functors.hpp"
@@ -18,7 +20,7 @@ namespace ops::detail {
 struct IdSummary {
     struct State {
         std::int64_t kept;
-        std::int64_t runs;     // of neighbours that never fall, which start among these ids
+        std::int64_t runs;     // ascending ones, which start among these ids
         std::int64_t first;    // the row at which the last of those runs starts, or 0
         std::int64_t highest;  // or 0
     };
@@ -30,16 +32,15 @@ struct IdSummary {
     }
 };
 
-/// How both kernels divide the ids: a block has consecutive tiles, and a thread has `items`
-/// consecutive ids of each.
+/// The even share of both kernels: each block has the same number of consecutive tiles.
 struct IdEvenShare {
     static constexpr int threads = 256;
     static constexpr int items = 8;
     static constexpr int tile = threads * items;
-    static constexpr int max_blocks = 512;  // each block of the second kernel reads every survey
+    static constexpr int max_blocks = 512;  // each block of the second kernel reads every summary
 
     SegmentIds ids;
-    std::int64_t ids_per_block;  // of a block
+    std::int64_t ids_per_block;
     int blocks;
     IdSummary::State* summaries;
 
@@ -72,7 +73,7 @@ struct IdEvenShare {
         }
     }
 
-    /// The survey of what `for_each_tile` gave a thread.
+    /// The summary of what `for_each_tile` gave a thread.
     OPS_DEVICE IdSummary::State summarise(std::int64_t row,
                                           const Array<std::int64_t, items + 1>& read) const {
         int kept = 0;
@@ -91,7 +92,7 @@ struct IdEvenShare {
         return {kept, runs, runs > 0 ? row + first : 0, highest};
     }
 
-    /// Gives every thread of the block the merged states of all.
+    /// Every thread gets the result.
     OPS_DEVICE static IdSummary::State block_reduce(IdSummary::State own) {
         auto& totals = shared<WaveTotals<IdSummary, threads>, IdEvenShare>();
         return reduce_waves<IdSummary, threads>(reduce_lanes<IdSummary>(own, max_wave_size), 0,
@@ -177,20 +178,20 @@ struct CompactKernel {
         return last;
     }
 
-    /// Writes the words of a thread's rows, and returns the prefix after them. An id that falls
+    /// Writes the keys of a thread's rows, and returns the prefix after them. An id out of order
     /// counts as the highest before it, so the plan is a valid one and every output gets written.
     OPS_DEVICE Prefix scatter(std::int64_t row,
                               const Array<std::int64_t, IdEvenShare::items + 1>& read,
                               Prefix prefix, std::int64_t all_kept) const {
         const SegmentIds& ids = input.ids;
-        std::int64_t fell_to = 0;
-        std::int64_t fell_from = 0;
+        std::int64_t unordered_id = 0;
+        std::int64_t previous_id = 0;
         OPS_UNROLL
         for (int k = 1; k <= IdEvenShare::items; ++k, ++row) {
             if (ids.keeps(read[k])) {
                 if (read[k] < prefix.highest) {
-                    fell_to = read[k];
-                    fell_from = prefix.highest;
+                    unordered_id = read[k];
+                    previous_id = prefix.highest;
                 }
                 prefix.highest = higher(prefix.highest, read[k]);
                 keys[prefix.kept++] = prefix.highest << row_bits | row;
@@ -198,7 +199,7 @@ struct CompactKernel {
                 keys[all_kept + (row - prefix.kept)] = ids.segments << row_bits | row;
             }
         }
-        if (fell_to < fell_from) report(reporter, Fault::order, fell_to, fell_from);
+        if (unordered_id < previous_id) report(reporter, Fault::order, unordered_id, previous_id);
         return prefix;
     }
 };

@@ -1,5 +1,9 @@
-// Adds rows to their segments' sums in device memory, in any order. A thread takes one column of a
-// few consecutive rows, and merges those that share an id first.
+// Scatter-add with global atomics. A thread takes one column of 8 consecutive rows, and issues one
+// atomic for each run of equal ids among them. With 2 threads per row:
+//
+//   row         0 ...  7  8 ... 15
+//   column 0   t0 ... t0 t2 ... t2
+//   column 1   t1 ... t1 t3 ... t3
 #pragma once
 
 #include <cstdint>
@@ -32,16 +36,16 @@ struct ScatterKernel {
         const int rows = clamp_count(layout.ids.count() - first, items);
         if (column >= layout.width() || rows == 0) return;
 
-        Array<std::int64_t, items> numbers;
+        Array<std::int64_t, items> indices;
         OPS_UNROLL
-        for (int d = 0; d < items; ++d) numbers[d] = first + (d < rows ? d : 0);
+        for (int d = 0; d < items; ++d) indices[d] = first + (d < rows ? d : 0);
         const T* data =
             static_cast<const T*>(layout.data[by_id]) + layout.columns.offset(by_id, column);
-        const auto row_offsets = offsets_in(layout.rows, 0, numbers);
+        const auto row_offsets = offsets_in(layout.rows, 0, indices);
         Array<Scalar<T>, items> values;
         OPS_UNROLL
         for (int d = 0; d < items; ++d) values[d] = Scalar<T>::load(data + row_offsets[d]);
-        const auto ids = layout.ids.at(numbers);
+        const auto ids = layout.ids.at(indices);
 
         State* sums = static_cast<State*>(layout.data[by_segment]) +
                       layout.columns.offset(by_segment, column);

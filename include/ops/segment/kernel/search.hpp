@@ -1,5 +1,9 @@
-// Few wide rows, in one launch. A block has one segment and some strips of the columns. Each crew
-// lists that segment's rows for itself, so nothing waits at a barrier.
+// Few wide rows, in one launch and without a sort. A block has one segment and some column tiles.
+// Each logical warp lists the segment's rows for itself, by ballot-based stream compaction, so
+// there is no block barrier. It then reduces them as in column_tile.hpp, with one task to a block.
+//
+//   lane = row % 32    0  1  2  3  4 ...
+//   id is the segment  1  0  1  1  0        the list in shared memory: 0, 2, 3, ...
 #pragma once
 
 #include <cstdint>
@@ -10,13 +14,13 @@
 
 namespace ops::detail {
 
-/// A thread may have to add so many rows, in batches, which stays within the error bound.
+/// One thread may have to add them all, in batches, which stays within the error bound.
 inline constexpr int max_searched_rows = 512;
 static_assert(max_searched_rows <= validation_tile);
 
 struct alignas(2 * rows_in_flight) RowBatch : Array<std::uint16_t, rows_in_flight> {};
 
-/// The rows in a list in shared memory.
+/// An iterator over one segment's rows, which it lists in shared memory.
 class ListedRows {
   public:
     using List = Array<RowBatch, max_searched_rows / rows_in_flight>;
@@ -40,7 +44,7 @@ class ListedRows {
                 const bool belongs = read[k] == segment && first + k * min_wave_size < count;
                 const std::uint32_t found = warp_ballot(belongs);
                 if (belongs) {
-                    const int at = left_ + count_bits(found & ~(~0U << warp_lane()));
+                    const int at = left_ + warp_rank(found);
                     list[at / rows_in_flight][at % rows_in_flight] =
                         static_cast<std::uint16_t>(rows[k]);
                 }
@@ -75,9 +79,9 @@ struct SearchKernel {
     using Reduce = ColumnTileReduce<M, T, Unit>;
     static constexpr int registers = Reduce::register_budget(64, 80, 80);
 
-    SegmentThreadMap map;  // a block is one
+    SegmentThreadMap map;  // of one row
     Divisor segments;
-    int tiles_per_block;  // strips that a block takes
+    int tiles_per_block;
     SegmentLayout layout;
     Reporter reporter;
 

@@ -1,9 +1,14 @@
-// Rows in the order of their segments, in passes that give no team more than two chunks of them.
+// Load-balanced segmented reduction over rows sorted by id, in passes and without atomics.
 //
-// A segment with at most a chunk of rows is one team's task. A longer one is cut at the positions
-// that are multiples of the chunk: a team takes the chunk from each such *anchor* on, and that of
-// the first anchor also takes the rows before it. Each leaves a row of states. Those of one segment
-// are consecutive, so the next pass treats them as this one treats the rows.
+// A *task* is one row of the thread map (column_tile.hpp), and reduces fewer than two chunks of
+// rows. A segment of at most one chunk is a single task. A longer one is split at the multiples of
+// the chunk size; its first chunk also takes the rows before it. Each chunk stores a row of partial
+// states. Those of one segment are consecutive, so the next pass reduces them in the same way.
+//
+//   position    0  1  2  3  4  5  6  7  8  9 10 11 12 13 14 15     chunks of 4
+//   segment     A  A  A  B  B  B  B  B  B  B  B  B  B  C  C  C
+//   pass 1     [   A   ][   chunk 1   ][ chunk 2  ][3][   C   ]    chunk 0 is idle
+//   pass 2              [   B, from partials 1 to 3  ]
 #pragma once
 
 #include <cstdint>
@@ -15,11 +20,11 @@
 
 namespace ops::detail {
 
-/// A pass. Its items are the rows at first, and later the anchors of the pass before.
+/// One pass. Its items are the sorted rows at first, and later the partials of the pass before.
 struct Level {
-    int shift;       // item i stands at position i · 2^shift
-    int log2_chunk;  // in items
-    int earlier;     // the `log2_chunk` of the pass before, or 0
+    int shift;               // item i stands for position i · 2^shift
+    int log2_chunk;          // in items
+    int log2_earlier_chunk;  // of the pass before, or 0
     std::int64_t items;
 
     OPS_HOST_DEVICE std::int64_t chunk() const { return std::int64_t{1} << log2_chunk; }
@@ -30,16 +35,16 @@ struct Level {
     Level next() const { return {shift + log2_chunk, 5, log2_chunk, chunks()}; }
 };
 
-/// What becomes of a segment's totals: its row of the output, or a dense row of states in its
-/// place.
+/// What is stored for a segment: its row of the output, or a dense row of unrounded states.
 enum class SortedOutput { results, states };
 
-/// `M` reduces `Terms` in units of `Element` to an output of `T`. The tasks are the anchors, and
-/// then the segments in the first pass or the items in a later one. Before them come the
-/// `validators`: blocks that inspect a plan and the sources of the terms.
+/// Reduces `Terms` in the monoid `M`, from units of `Element` to an output of `T`. The tasks are
+/// the chunks, and then the segments in the first pass or the items in a later one. The grid starts
+/// with `validators` extra blocks, which check a plan and the sources of the terms.
 template <class M, class Element, class Unit, class T, class Terms>
 struct SortedKernel {
     static constexpr int threads = segment_threads;
+    using State = typename M::State;
     using Reduce = ColumnTileReduce<M, Element, Unit>;
     static constexpr bool is_plain = std::is_same_v<Terms, PlainRows>;
     static constexpr int registers = is_plain ? Reduce::register_budget(72, 80, 96) : 0;
@@ -51,7 +56,7 @@ struct SortedKernel {
     Divisor column_tiles;
     SortedOutput output;
     int validators;
-    typename M::State* partials;
+    State* partials;
     Terms terms;
     Reporter reporter;
 
@@ -60,6 +65,8 @@ struct SortedKernel {
         if (block < 0) [[unlikely]] {
             return validate();
         }
+
+        // 1. Find the task's segment, and its span of the items.
         const std::int64_t task =
             std::int64_t{column_tiles.divide(block)} * map.rows_per_block() + map.thread_row();
         const bool is_chunk = task < level.chunks();
@@ -67,16 +74,20 @@ struct SortedKernel {
             is_chunk ? find_chunk(task << level.log2_chunk) : find_segment(task - level.chunks());
         if (work.segment < 0) return;
 
-        // Scaled rows have no registers to spare for the choice, so their plan always has words.
+        // 2. Turn positions into rows. Only the first pass needs the sorted keys for that. Scaled
+        // rows have no registers to spare for the choice, so their plan always has keys.
         const bool has_keys = level.shift == 0 && (!is_plain || order.has_keys());
         const OrderedRows<!is_plain> rows(order, has_keys, level.items, work.items);
+
+        // 3. Reduce those rows serially, in the block's column tile.
         const std::int64_t row = is_chunk ? task : work.segment;
         const Reduce tile(layout, map, column_tiles.remainder(block));
         const auto totals = tile.reduce(rows, terms);
+
+        // 4. Store a chunk's partials for the next pass, or a finished segment.
         if (is_chunk || output == SortedOutput::states) {
-            auto* kept =
-                is_chunk ? partials : static_cast<typename M::State*>(layout.data[by_segment]);
-            tile.store_states(totals, kept + row * layout.width());
+            auto* states = is_chunk ? partials : static_cast<State*>(layout.data[by_segment]);
+            tile.store_states(totals, states + row * layout.width());
         } else {
             tile.template store_results<T>(totals, row);
         }
@@ -84,7 +95,7 @@ struct SortedKernel {
 
   private:
     struct Work {
-        std::int64_t segment = -1;  // none
+        std::int64_t segment = -1;  // the task is idle
         Span items{};
     };
 
@@ -93,18 +104,19 @@ struct SortedKernel {
         if constexpr (!is_plain) validate_tile<8>(terms.sources, threads, reporter);
     }
 
+    /// The chunk that starts at `item`, if that lies in a segment long enough to be split.
     OPS_DEVICE Work find_chunk(std::int64_t item) const {
         const std::int64_t segment = order.segment_at(layout.ids, item << level.shift);
         if (!layout.ids.keeps(segment)) return {};
         const Span all = order.span_of(layout.ids, segment).coarsened(level.shift);
         if (all.size() <= level.chunk()) return {};
         const std::int64_t end = item + level.chunk();
-        return {
-            segment,
-            {item - all.first < level.chunk() ? all.first : item, end < all.last ? end : all.last}};
+        const std::int64_t first = item - all.first < level.chunk() ? all.first : item;
+        return {segment, {first, end < all.last ? end : all.last}};
     }
 
-    /// In a later pass, a segment that the one before cut is the task of its first item.
+    /// A segment of at most one chunk. After the first pass, only one that the pass before split is
+    /// left to do, and it is the task of its first item.
     OPS_DEVICE Work find_segment(std::int64_t index) const {
         const bool is_first = level.shift == 0;
         if (!is_first && index >= level.items) return {};
@@ -114,9 +126,9 @@ struct SortedKernel {
         const Span rows = order.span_of(layout.ids, segment);
         const Span all = rows.coarsened(level.shift);
         if (all.size() > level.chunk()) return {};
-        const bool was_cut =
-            rows.coarsened(level.shift - level.earlier).size() > 1 << level.earlier;
-        return is_first || (was_cut && all.first == index) ? Work{segment, all} : Work{};
+        const int earlier = level.log2_earlier_chunk;
+        const bool was_split = rows.coarsened(level.shift - earlier).size() > 1 << earlier;
+        return is_first || (was_split && all.first == index) ? Work{segment, all} : Work{};
     }
 };
 

@@ -1,9 +1,9 @@
-// What a strip adds up for the rows that it is given.
+// The load fused into a segmented reduction: what `ColumnTileReduce` adds up for each row.
 //
-//   columns(places)                        what the terms need to know of a thread's columns
-//   begin(columns, rows)                   starts the loads for a batch of rows, and gives its
-//       rows, has(d)                       rows of the matrix to read, and whether each exists
-//       value(unit, d, u, i)               a term, given the u-th unit that was read of row d
+//   columns(unit_columns)      what the terms need to know of a thread's columns
+//   issue(columns, rows)       issues the loads for a batch of rows, and returns its
+//       rows, has(d)           rows of the matrix to read, and whether each exists
+//       value(unit, d, u, i)   element i of the term, given the u-th unit that was read of row d
 #pragma once
 
 #include <cstdint>
@@ -15,9 +15,9 @@ namespace ops::detail {
 
 /// The rows themselves.
 struct PlainRows {
-    template <class Numbers>
+    template <class Indices>
     struct Rows {
-        Numbers rows;
+        Indices rows;
 
         OPS_DEVICE static constexpr bool has(int /*d*/) { return true; }
 
@@ -27,13 +27,13 @@ struct PlainRows {
         }
     };
 
-    template <class Places>
-    OPS_DEVICE static Places columns(const Places& places) {
-        return places;
+    template <class Columns>
+    OPS_DEVICE static Columns columns(const Columns& own) {
+        return own;
     }
 
-    template <class Columns, class Numbers>
-    OPS_DEVICE static Rows<Numbers> issue(const Columns& /*columns*/, const Numbers& rows) {
+    template <class Columns, class Indices>
+    OPS_DEVICE static Rows<Indices> issue(const Columns& /*columns*/, const Indices& rows) {
         return {rows};
     }
 };
@@ -59,9 +59,9 @@ struct ScaledRows {
         }
     };
 
-    template <class Places>
-    OPS_DEVICE Places columns(const Places& places) const {
-        return factors.data != nullptr ? offsets_in(factors.columns, 0, places) : places;
+    template <class Columns>
+    OPS_DEVICE Columns columns(const Columns& own) const {
+        return factors.data != nullptr ? offsets_in(factors.columns, 0, own) : own;
     }
 
     /// The rows and the columns are all in range, whether they are used or not.

@@ -1,9 +1,16 @@
-// Finds ids that are out of range, and plans that were made for another call.
+// Finds ids that are out of range, and plans that were made for another call. Most kernels check
+// the ids that they load anyway. A block that only checks or counts them has a striped tile:
+//
+//   id of the tile    0  1 ... T-1  T T+1 ...
+//   thread            0  1 ... T-1  0   1
 #pragma once
 
 #include <cstdint>
 
 #include "ops/core/report.hpp"
+#include "ops/core/zero.hpp"
+#include "ops/reduce/block_reduce.hpp"
+#include "ops/reduce/functors.hpp"
 #include "ops/segment/plan.hpp"
 
 namespace ops::detail {
@@ -39,7 +46,7 @@ OPS_DEVICE void validate_plan(const IdMemory& ids, std::int64_t count, const Rep
            fits ? static_cast<std::int64_t>(header.highest - 1) : header.ids, header.segments);
 }
 
-/// The ids that a block inspects, if that is all it does.
+/// The ids of a block that does nothing but validate.
 inline constexpr int validation_tile = 2048;
 
 /// The number of such blocks.
@@ -48,8 +55,7 @@ inline int validation_blocks(const SegmentIds& ids) {
     return static_cast<int>(ceil_div<std::int64_t>(ids.count(), validation_tile));
 }
 
-/// The work of one of them, with `Items` loads in flight. They are the first blocks of their
-/// launch.
+/// The work of one of them, with `Items` loads in flight. They come first in their grid.
 template <int Items = 4>
 OPS_DEVICE void validate_tile(const SegmentIds& ids, int threads, const Reporter& reporter) {
     validate_plan(ids, ids.count(), reporter);
@@ -69,8 +75,7 @@ OPS_DEVICE void validate_tile(const SegmentIds& ids, int threads, const Reporter
     validate_id(ids, highest, reporter);
 }
 
-/// For a call in which no other kernel reads the ids. A template, so that only its users compile
-/// it.
+/// For a call in which no other kernel reads the ids. A template, so only its users compile it.
 template <class Ids>
 struct ValidationKernel {
     static constexpr int threads = 256;
@@ -84,6 +89,38 @@ struct ValidationKernel {
     }
 
     OPS_DEVICE void operator()() const { validate_tile(ids, threads, reporter); }
+};
+
+/// Counts the ids that name no segment: a block reduction, and one atomic.
+template <class Count>
+struct DroppedKernel {
+    static constexpr int threads = 256;
+    static constexpr int items = 8;
+
+    SegmentIds ids;
+    Count* total;
+
+    static RuntimeError start(const SegmentIds& ids, Count* total, Stream stream) {
+        if (auto error = zero_async(total, sizeof(Count), stream)) return error;
+        const auto blocks = ceil_div<std::int64_t>(ids.count(), threads * items);
+        return launch(DroppedKernel{ids, total}, static_cast<std::uint32_t>(blocks), stream);
+    }
+
+    OPS_DEVICE void operator()() const {
+        const std::int64_t first = std::int64_t{block_index()} * (threads * items) + thread_index();
+        const int left = clamp_count(ids.count() - first, threads * items);
+        Array<std::int64_t, items> rows;
+        OPS_UNROLL
+        for (int k = 0; k < items; ++k) rows[k] = k * threads < left ? first + k * threads : 0;
+        const auto read = ids.at(rows);
+        int own = 0;
+        OPS_UNROLL
+        for (int k = 0; k < items; ++k) own += k * threads < left && !ids.keeps(read[k]) ? 1 : 0;
+
+        using Sum = BlockReduce<reduce::Add, int, threads>;
+        const int dropped = Sum::reduce(own, shared<typename Sum::Storage>());
+        if (thread_index() == 0 && dropped > 0) add_atomic(total, Count{dropped});
+    }
 };
 
 }  // namespace ops::detail

@@ -1,5 +1,5 @@
-// The instance `atomic`. The sums gather in the output itself if it can hold them, and otherwise in
-// the workspace, from which a last pass finishes them.
+// The instance `atomic`. The sums accumulate in the output itself if it can hold them, and
+// otherwise in the workspace, from which a last pass finishes them.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,7 @@ struct Scatter {
     using Kernel = ScatterKernel<M, T>;
     using State = typename M::State;
 
-    /// Additions to one cache line wait for each other. The ids are not known here, so the estimate
+    /// Atomics on one cache line are serialised. The ids are not known here, so the estimate
     /// takes those of a large output to be somewhat skewed.
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
@@ -44,17 +44,16 @@ struct Scatter {
                                               stream)) {
             return error;
         }
-        const SegmentThreadMap map =
-            SegmentThreadMap::covering(layout.width(), 1, log2_segment_threads);
+        const SegmentThreadMap map = SegmentThreadMap::covering(layout.width(), 1);
         const std::int64_t column_tiles = map.column_tiles(layout.width(), 1);
-        // Without ids there may still be a plan to inspect.
-        const std::int64_t blocks = map.blocks(
+        // Without ids there may still be a plan to validate.
+        const std::int64_t row_tiles = map.row_tiles(
             std::max<std::int64_t>(ceil_div<std::int64_t>(layout.ids.count(), Kernel::items), 1));
         const Kernel kernel{
             InPlace ? layout : layout.with_dense(by_segment, sums, layout.ids.segments), map,
             Divisor(column_tiles), problem.errors.reporter()};
         const RuntimeError error =
-            launch(kernel, static_cast<std::uint32_t>(blocks * column_tiles), stream);
+            launch(kernel, static_cast<std::uint32_t>(row_tiles * column_tiles), stream);
         return error || InPlace ? error : combine_parts(finisher, sums, count, 1, stream);
     }
 

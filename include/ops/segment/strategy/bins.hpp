@@ -32,7 +32,7 @@ class Bins {
             return {"its workspace would be over 32 bytes for each id"};
         }
         const double thread_items = rows * plan.threads / plan.rows_per_load;
-        // Few shared bins are fought over, and large private ones leave room for few threads.
+        // Few shared bins mean atomic contention, and large private ones low occupancy.
         const double instructions = Atomic                            ? 40 + 2600.0 / plan.bins
                                     : plan.threads == Kernel::threads ? 110
                                                                       : 150;
@@ -55,16 +55,15 @@ class Bins {
     }
 
   private:
-    /// A small problem has short blocks, so that there are enough. No bin takes more than 128
-    /// steps.
+    /// A small problem has short blocks, so that there are enough. A thread has at most 128 rows.
     static BinsPlan plan_of(const SegmentLayout& layout) {
         const int width = static_cast<int>(layout.width());
         const int bins = static_cast<int>(layout.ids.segments) * width;
         const bool fits = Atomic || bins * (Kernel::threads / min_wave_size) <= Kernel::pool;
         const int threads = fits ? Kernel::threads : Kernel::threads / 2;
-        const int batch = threads / width * bins_items;
+        const int batch = threads / width * Kernel::items;
         const auto batches = std::clamp<std::int64_t>(
-            ceil_div<std::int64_t>(layout.ids.count(), batch * 768), 1, 128 / bins_items);
+            ceil_div<std::int64_t>(layout.ids.count(), batch * 768), 1, 128 / Kernel::items);
         return {threads, bins, Divisor(width), threads / width, static_cast<int>(batches) * batch};
     }
 

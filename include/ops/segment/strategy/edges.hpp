@@ -137,7 +137,7 @@ struct EdgeDots : ReduceStrategy<Summing<T>, FromEdges<T>> {
         return estimate;
     }
 
-    /// Without terms the reduction reads no edge, so the ends are inspected apart.
+    /// Without terms the reduction reads no edge, so the ends are validated apart.
     template <Planner Plan>
     static RuntimeError run(const EdgeDotProblem& problem, void* workspace, Stream stream) {
         for (const EdgeEnd& end : problem.ends.items) {

@@ -1,5 +1,4 @@
-// The two instances of one launch: `few_rows` runs `BlockSortKernel`, and `few_wide_rows`
-// `SearchKernel`.
+// The single-launch instances: `few_rows` is `BlockSortKernel`, `few_wide_rows` `SearchKernel`.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +17,7 @@ class FewRows {
   public:
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
-        if (layout.ids.count() > max_ranked_rows) return {"there are more than 512 ids"};
+        if (layout.ids.count() > BlockRank::max_rows) return {"there are more than 512 ids"};
         if (const char* why = why_not_small(layout)) return {why};
         const BlockSortPlan plan = plan_of(layout);
         const auto height = static_cast<double>(
@@ -37,18 +36,19 @@ class FewRows {
     }
 
   private:
-    /// Every block sorts all the ids, so there are only enough strips to spread the loads, and a
-    /// strip has four columns at least. Each element gets a thread while those last.
+    /// Every block sorts all the ids, so there are only enough column tiles to spread the loads, of
+    /// four columns at least. Each element gets a thread, up to the block size.
     static BlockSortPlan plan_of(const SegmentLayout& layout) {
         const int rows = std::max(static_cast<int>(layout.ids.count()), 1);
-        const int height = std::max(rows, clamp_count(layout.ids.segments, max_ranked_rows));
-        const int widest = std::min(bits_for(Kernel::capacity / rows) - 1, log2_ranked_rows);
+        const int height = std::max(rows, clamp_count(layout.ids.segments, BlockRank::max_rows));
+        const int widest = std::min(bits_for(Kernel::capacity / rows) - 1, BlockRank::key_bits);
         const std::int64_t columns =
             std::clamp<std::int64_t>(4, ceil_div<std::int64_t>(layout.width(), 96), layout.width());
         const int log2_columns = log2_to_hold(columns, widest);
         const int multiple = std::max(1 << log2_columns, max_wave_size);
-        return {std::min(ceil_div(height << log2_columns, multiple) * multiple, max_ranked_rows),
-                log2_columns, Divisor(ceil_div<std::int64_t>(layout.width(), 1 << log2_columns))};
+        return {
+            std::min(ceil_div(height << log2_columns, multiple) * multiple, BlockRank::max_rows),
+            log2_columns, Divisor(ceil_div<std::int64_t>(layout.width(), 1 << log2_columns))};
     }
 
     static std::uint32_t blocks(const SegmentLayout& layout, const BlockSortPlan& plan) {
@@ -70,7 +70,7 @@ class FewWideRows {
         const double bytes = layout.bytes(by_id) + layout.bytes(by_segment);
         const double moving =
             layout.is_made_of(vector_bytes) ? bytes / 5e6 : bytes / sizeof(T) / 5.1e5;
-        // The ids are not known here, and with many segments that walk would be far from the usual.
+        // The ids are not known here, and with many segments that worst case is far from the usual.
         const auto used = static_cast<double>(std::min(layout.ids.segments, layout.ids.count()));
         return {nullptr, 0,
                 2.6 + moving + 0.097 * used + (0.024 + 0.49 / (used + 1)) * batches(layout)};
@@ -86,22 +86,20 @@ class FewWideRows {
         return static_cast<double>(layout.ids.count() + 1) / rows_in_flight;
     }
 
-    /// More passes spread the cost of the search, as long as that thread is done in time.
+    /// More tiles per block amortise the search, unless that lone thread becomes the critical path.
     template <class Unit>
     static RuntimeError start(const SegmentProblem& problem, Stream stream) {
         const SegmentLayout& layout = problem.layout;
         using Kernel = SearchKernel<M, T, Unit>;
-        constexpr int per_thread = Kernel::Reduce::columns;
+        constexpr int items = Kernel::Reduce::columns;
         const SegmentThreadMap map{
-            std::max(SegmentThreadMap::covering(layout.width(), per_thread, log2_segment_threads)
-                         .log2_threads_per_row,
-                     6)};
+            std::max(SegmentThreadMap::covering(layout.width(), items).log2_threads_per_row, 6)};
         const double microseconds = (layout.bytes(by_id) + layout.bytes(by_segment)) / 3e6;
         const int useful = (sizeof(T) == 2 ? 2 : 1) + static_cast<int>(layout.ids.count()) / 128;
         const int tiles_per_block =
             std::max(clamp_count(microseconds / batches(layout), useful), 1);
         const auto column_tiles =
-            ceil_div<std::int64_t>(map.column_tiles(layout.width(), per_thread), tiles_per_block);
+            ceil_div<std::int64_t>(map.column_tiles(layout.width(), items), tiles_per_block);
         return launch(Kernel{map, Divisor(layout.ids.segments), tiles_per_block, layout,
                              problem.errors.reporter()},
                       static_cast<std::uint32_t>(column_tiles * layout.ids.segments), stream,

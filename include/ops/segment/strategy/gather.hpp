@@ -9,14 +9,14 @@
 
 namespace ops::detail {
 
-/// The bytes of the widest pieces that the rows are made of.
+/// The bytes of the widest vectors that the rows are made of.
 inline int access_bytes(const SegmentLayout& layout) {
     int bytes = vector_bytes;
     while (bytes > layout.element_size && !layout.is_made_of(bytes)) bytes /= 2;
     return bytes;
 }
 
-/// Starts a strategy with the widest pieces that the addresses allow too.
+/// Starts a strategy with the widest vectors that the addresses allow too.
 template <class Strategy>
 struct WithWidestAccess {
     static Estimate estimate(const SegmentProblem& problem) {
@@ -39,11 +39,11 @@ struct WithWidestAccess {
     }
 };
 
-/// `GatherKernel` with `Items` pieces on each thread.
+/// `GatherKernel` with `Items` vectors per thread.
 template <int Items>
 struct Gather {
     /// More items keep more loads in flight, but make each thread take longer. One is enough if it
-    /// is a vector and a wave shares its id.
+    /// has 16 bytes and a wave shares its id.
     static Estimate estimate(const SegmentLayout& layout) {
         const int bytes = access_bytes(layout);
         const double vectors = layout.bytes(by_id) / bytes;
@@ -64,7 +64,7 @@ struct Gather {
     }
 };
 
-/// `FlatGatherKernel` with `Items` pieces on each thread.
+/// `FlatGatherKernel` with `Items` vectors per thread.
 template <int Items>
 struct FlatGather {
     /// It starts sooner, and falls behind when the data outgrows the cache.
@@ -74,7 +74,7 @@ struct FlatGather {
                 Items == 1 ? 1 + 4.9e-6 * vectors : 1.6 + 2.4e-6 * vectors};
     }
 
-    /// Few pieces go in smaller blocks, to reach more multiprocessors.
+    /// Few vectors go in smaller blocks, to reach more multiprocessors.
     template <int Bytes>
     static RuntimeError start(const SegmentLayout& layout, Reporter reporter, Stream stream) {
         using Kernel = FlatGatherKernel<Bytes, Items>;

@@ -1,6 +1,6 @@
 // The instance `sorted`: makes a plan unless it is given one, and runs the passes of
 // `SortedKernel`. The workspace holds that plan, and behind it the sort's scratch and then the
-// states.
+// partials.
 #pragma once
 
 #include <algorithm>
@@ -13,15 +13,15 @@
 
 namespace ops::detail {
 
-/// Short chunks give a small problem enough teams, and long ones leave fewer states. Those take at
-/// most 4% of the data, or 16 bytes for each id, or 8 MiB.
+/// Short chunks give a small problem enough tasks, and long ones leave fewer partials. Those take
+/// at most 4% of the data, or 16 bytes for each id, or 8 MiB.
 inline Level first_level(const SegmentLayout& layout, int state_bytes) {
     const double bytes = layout.bytes(by_id);
     const double growth = static_cast<double>(state_bytes) / layout.element_size;
     const double room =
         std::max({0.04 * bytes, 16.0 * static_cast<double>(layout.ids.count()), 0x1p23});
     const auto row_bytes = static_cast<double>(layout.width() * layout.element_size);
-    const double thread_rows = bytes / std::min(row_bytes, 32.0);  // of a row for a thread
+    const double thread_rows = bytes / std::min(row_bytes, 32.0);  // at 32 bytes per thread
     const double longest = 128 * std::min(growth, 2.0);
     Level level{0, 4, 0, layout.ids.count()};
     const auto chunk = [&] { return static_cast<double>(level.chunk()); };
@@ -38,7 +38,7 @@ struct SortedPass {
     RowOrder order;
     Level level;
     SortedOutput output;
-    typename M::State* states;
+    typename M::State* partials;
     Reporter reporter;
     Stream stream;
 
@@ -62,12 +62,12 @@ struct SortedPass {
         return with(Scalar<T>{}, Scalar<T>{});
     }
 
-    /// Becomes the pass over the states that this one left, and launches that.
+    /// Becomes the pass over the partials that this one left, and launches that.
     RuntimeError reduce_partials() {
         using State = typename M::State;
         level = level.next();
-        layout = layout.with_dense(by_id, states, level.items);
-        states += level.items * layout.width();
+        layout = layout.with_dense(by_id, partials, level.items);
+        partials += level.items * layout.width();
         return start<OfStates<M>, State, Scalar<State>>(PlainRows{});
     }
 
@@ -75,16 +75,15 @@ struct SortedPass {
     template <class Monoid, class Element, class Unit, class Terms>
     RuntimeError start(const Terms& terms, int validators = 0) const {
         using Kernel = SortedKernel<Monoid, Element, Unit, T, Terms>;
-        constexpr int per_thread = Kernel::Reduce::columns;
-        const SegmentThreadMap map =
-            SegmentThreadMap::covering(layout.width(), per_thread, log2_segment_threads);
+        constexpr int items = Kernel::Reduce::columns;
+        const SegmentThreadMap map = SegmentThreadMap::covering(layout.width(), items);
         const std::int64_t tasks =
             level.chunks() + (level.shift == 0 ? layout.ids.segments : level.items);
-        const std::int64_t column_tiles = map.column_tiles(layout.width(), per_thread);
+        const std::int64_t column_tiles = map.column_tiles(layout.width(), items);
         if (level.shift == 0 && layout.ids.is_planned()) validators = std::max(validators, 1);
         return launch(Kernel{layout, order, level, map, Divisor(column_tiles), output, validators,
-                             states, terms, reporter},
-                      static_cast<std::uint32_t>(validators + map.blocks(tasks) * column_tiles),
+                             partials, terms, reporter},
+                      static_cast<std::uint32_t>(validators + map.row_tiles(tasks) * column_tiles),
                       stream);
     }
 };
@@ -98,13 +97,14 @@ class Sorted {
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
         Estimate estimate = layout.ids.is_planned() ? Estimate{} : planner(problem).estimate;
-        std::size_t states = 0;
+        std::size_t partials = 0;
         for (Level level = first_level(layout, sizeof(State)); level.items > 0;
              level = level.next()) {
-            states += static_cast<std::size_t>(level.chunks() * layout.width()) * sizeof(State);
+            partials += static_cast<std::size_t>(level.chunks() * layout.width()) * sizeof(State);
             estimate.cost += 3;
         }
-        estimate.workspace_bytes = plan_bytes(problem) + std::max(estimate.workspace_bytes, states);
+        estimate.workspace_bytes =
+            plan_bytes(problem) + std::max(estimate.workspace_bytes, partials);
         const double least =
             (problem.sorted ? 12.0 : 25.0) * static_cast<double>(layout.ids.count());
         const double bandwidth =
@@ -148,7 +148,7 @@ class Sorted {
     }
 
   private:
-    /// Few ids take less time to sort than to hold to a promise.
+    /// Few ids take less time to sort than to verify as sorted.
     static bool skips_sort(const SegmentProblem& problem) {
         const SegmentIds& ids = problem.layout.ids;
         return problem.sorted && !ids.is_planned() && ids.count() > 8192;
