@@ -14,7 +14,8 @@ OPS_DEVICE std::uint32_t warp_ballot(bool vote) {
     return static_cast<std::uint32_t>(ballot(vote) >> (lane_index() & min_wave_size));
 }
 
-/// The calling lane's position in its logical warp.
+/// The caller's logical warp in its block, and its lane in that.
+OPS_DEVICE int logical_warp_index() { return thread_index() / min_wave_size; }
 OPS_DEVICE int warp_lane() { return thread_index() & (min_wave_size - 1); }
 
 /// How many lanes of `mask` are below the caller.

@@ -87,8 +87,7 @@ class Reader {
     Places places_;
 };
 
-/// The same in less code, which cuts a short launch's latency, for a tensor that a `MatrixLocator`
-/// holds.
+/// The same for a tensor that `MatrixLocator` holds, in less code, which speeds a short launch.
 using MatrixLocator = SmallLocator<1, 2>;
 template <class T>
 using MatrixReader = Reader<T, MatrixLocator>;

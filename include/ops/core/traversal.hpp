@@ -73,9 +73,7 @@ class DimOrder {
         return Batch<sizeof...(Strides)>::of({axes, static_cast<std::size_t>(lengths_.size())});
     }
 
-    Traversal traverse(const void* data, const Dims& strides) const {
-        return {data, fold(strides)};
-    }
+    Traversal traverse(const InputTensor& of) const { return {of.data, fold(of.strides)}; }
 
   private:
     Dims lengths_;

@@ -51,9 +51,7 @@ struct DiagonalPair {
 
     DiagonalProblem extracting() const {
         const DimOrder order(diagonals);
-        const InputTensor within = view();
-        return {order.traverse(within.data, within.strides),
-                order.traverse(diagonals.data, diagonals.strides), std::nullopt};
+        return {order.traverse(view()), order.traverse(diagonals), std::nullopt};
     }
 
     /// The matrices are not empty.
@@ -73,9 +71,8 @@ struct DiagonalPair {
         if (!is_empty(diagonals.lengths)) {
             const DimOrder row_major({nullptr, diagonals.dtype, diagonals.lengths,
                                       contiguous_strides(diagonals.lengths)});
-            input = row_major.traverse(diagonals.data, diagonals.strides);
-            const InputTensor within = view();
-            places = row_major.traverse(within.data, within.strides);
+            input = row_major.traverse(diagonals);
+            places = row_major.traverse(view());
         }
         const DimOrder order(matrices);
         Band band{order.fold(distances, sources), std::clamp(offset, -rows, columns), places};
@@ -83,7 +80,7 @@ struct DiagonalPair {
             for (Axis<2>& axis : band.places.batch.items) axis.stride[0] = -axis.stride[0];
             band.distance = -band.distance;
         }
-        return {input, order.traverse(matrices.data, matrices.strides), band};
+        return {input, order.traverse(matrices), band};
     }
 };
 

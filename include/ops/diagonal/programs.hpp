@@ -33,30 +33,28 @@ struct ZeroReader {
 /// the input is dense and is used in its own order, and is harmless if not.
 template <class T>
 class DiagonalPrefetch {
-    static constexpr int log2_window = 19;  // in vectors
-    static constexpr std::int64_t window = std::int64_t{1} << log2_window;
-    static constexpr int line = 64 / sizeof(T);  // what one prefetch brings
+    static constexpr std::int64_t window = 1 << 19;  // in vectors
+    static constexpr int line = 64 / sizeof(T);      // what one prefetch brings
 
   public:
     DiagonalPrefetch(const Traversal& input, std::int64_t output_vectors)
         : data_(static_cast<const T*>(input.data)),
           count_(input.places.count),
-          input_per_window_(static_cast<std::int64_t>(static_cast<double>(count_) * window /
-                                                      static_cast<double>(output_vectors + 1))),
-          lines_(input.is_dense() ? clamp_count(input_per_window_ / line + 1, window) : 0) {}
+          batch_(static_cast<std::int64_t>(static_cast<double>(count_) * window /
+                                           static_cast<double>(output_vectors + 1))),
+          lines_(input.is_dense() ? clamp_count(batch_ / line + 1, window) : 0) {}
 
     OPS_DEVICE void issue(std::uint64_t vector) const {
         const auto own = static_cast<int>(vector % window);
         if (own >= lines_) return;
-        const std::int64_t first =
-            static_cast<std::int64_t>(vector / window + 1) * input_per_window_;
+        const std::int64_t first = static_cast<std::int64_t>(vector / window + 1) * batch_;
         if (first + own * line < count_) prefetch(data_ + first + own * line);
     }
 
   private:
     const T* data_;
     std::int64_t count_;
-    std::int64_t input_per_window_;
+    std::int64_t batch_;  // the input of a window
     int lines_;
 };
 
@@ -108,15 +106,14 @@ class BuildProgram {
     /// Along a row or a column, one element of the span can lie on the diagonal. Along any other
     /// dim, all do or none does.
     OPS_DEVICE Hit search(std::int64_t place, int from, int size) const {
-        const auto coordinate = band_.at(place + from);
-        const int span = size > 1 && coordinate.left < size - from
-                             ? static_cast<int>(coordinate.left)
-                             : size - from;
+        const auto at = band_.at(place + from);
+        const int span =
+            size > 1 && at.left < size - from ? static_cast<int>(at.left) : size - from;
         const int reach = crosses_ ? span : 1;
-        const auto gap = static_cast<std::uint64_t>(distance_ - coordinate.offsets[0]);
+        const auto gap = static_cast<std::uint64_t>(distance_ - at.offsets[0]);
         if (gap >= static_cast<unsigned>(reach)) return {{}, from, from + span};
         const auto ahead = static_cast<int>(gap);
-        const std::int64_t source = coordinate.offsets[1] + ahead * static_cast<int>(band_.step(1));
+        const std::int64_t source = at.offsets[1] + ahead * static_cast<int>(band_.step(1));
         return {Scalar<T>::load(data_ + input_.offset(source)), from + ahead, from + reach};
     }
 

@@ -65,31 +65,31 @@ struct LossGradientProblem {
 };
 
 /// The tensors that the two passes share. `losses` is y or dy.
-class LossArguments {
-  public:
-    LossArguments(const InputTensor& x, const InputTensor& target, const Operand& losses,
-                  const LossOptions& options)
-        : x_(x), target_(target), losses_(losses), options_(options) {}
+struct LossArguments {
+    const InputTensor& x;
+    const InputTensor& target;
+    Operand losses;
+    const LossOptions& options;
 
-    bool keeps_rows() const { return options_.reduction == LossReduction::none; }
-    int class_dim() const { return x_.lengths.size() - 1; }
+    bool keeps_rows() const { return options.reduction == LossReduction::none; }
+    int class_dim() const { return x.lengths.size() - 1; }
 
     Status check(ops_dtype dtype) const {
-        const Operand alike[] = {{"x", x_}, {"target", target_}};
+        const Operand alike[] = {{"x", x}, {"target", target}};
         if (Status status = check_alike(alike, dtype); !status.ok()) return status;
         if (class_dim() < 0) return invalid("x has rank 0, and so no dim of classes");
-        const auto reduction = static_cast<int>(options_.reduction);
+        const auto reduction = static_cast<int>(options.reduction);
         if (reduction < 0 || reduction > static_cast<int>(LossReduction::none)) {
             return invalid("reduction is ", reduction, ", which is not mean, sum or none");
         }
-        if (Status status = check_layout(losses_, dtype); !status.ok()) return status;
+        if (Status status = check_layout(losses, dtype); !status.ok()) return status;
         const Dims expected = keeps_rows() ? Dims(rows()) : Dims{};
-        if (losses_.tensor.lengths != expected) {
-            return invalid(losses_.name, " has shape ", losses_.tensor.lengths,
-                           " but the loss of x of shape ", x_.lengths, " has shape ", expected,
+        if (losses.tensor.lengths != expected) {
+            return invalid(losses.name, " has shape ", losses.tensor.lengths,
+                           " but the loss of x of shape ", x.lengths, " has shape ", expected,
                            " under this reduction");
         }
-        return options_.weight ? check_weight(*options_.weight, dtype) : Status{};
+        return options.weight ? check_weight(*options.weight, dtype) : Status{};
     }
 
     /// The factor of the sum of the terms. If there are none it is infinite, which makes their 0 a
@@ -97,19 +97,18 @@ class LossArguments {
     double scale() const {
         double count = 1;
         for (const std::int64_t length : rows()) count *= static_cast<double>(length);
-        if (options_.reduction == LossReduction::sum && count == 0) return 1;
-        if (options_.reduction != LossReduction::mean) count = 1;
-        count *= static_cast<double>(x_.lengths[class_dim()]);
+        if (options.reduction == LossReduction::sum && count == 0) return 1;
+        if (options.reduction != LossReduction::mean) count = 1;
+        count *= static_cast<double>(x.lengths[class_dim()]);
         return count == 0 ? highest<double> : 1 / count;
     }
 
     /// x is not empty.
     template <class Term>
     LossInputs<Term> inputs(const DimOrder& order, const Term& term) const {
-        LossInputs<Term> all{order.traverse(x_.data, x_.strides),
-                             order.traverse(target_.data, target_.strides), std::nullopt, term};
-        if (const auto& weight = options_.weight) {
-            all.weight = broadcast(order, *weight, x_.lengths.size() - weight->lengths.size());
+        LossInputs<Term> all{order.traverse(x), order.traverse(target), std::nullopt, term};
+        if (const auto& weight = options.weight) {
+            all.weight = broadcast(order, *weight, x.lengths.size() - weight->lengths.size());
         }
         return all;
     }
@@ -117,25 +116,25 @@ class LossArguments {
     /// A tensor whose dims stand for those of x from `first` on, broadcast over the others.
     Traversal broadcast(const DimOrder& order, const InputTensor& tensor, int first) const {
         Dims strides;
-        for (int dim = -first; strides.size() < x_.lengths.size(); ++dim) {
+        for (int dim = -first; strides.size() < x.lengths.size(); ++dim) {
             const bool moves = dim >= 0 && dim < tensor.lengths.size() && tensor.lengths[dim] > 1;
             strides.push_back(moves ? tensor.strides[dim] : 0);
         }
-        return order.traverse(tensor.data, strides);
+        return {tensor.data, order.fold(strides)};
     }
 
     /// Those that the call touches.
     std::vector<Operand> tensors() const {
-        if (is_empty(x_.lengths)) return {losses_};
-        std::vector<Operand> all{{"x", x_}, {"target", target_}};
-        if (options_.weight) all.push_back({"weight", *options_.weight});
-        all.push_back(losses_);
+        if (is_empty(x.lengths)) return {losses};
+        std::vector<Operand> all{{"x", x}, {"target", target}};
+        if (options.weight) all.push_back({"weight", *options.weight});
+        all.push_back(losses);
         return all;
     }
 
   private:
     std::span<const std::int64_t> rows() const {
-        return {x_.lengths.begin(), static_cast<std::size_t>(class_dim())};
+        return {x.lengths.begin(), static_cast<std::size_t>(class_dim())};
     }
 
     Status check_weight(const InputTensor& weight, ops_dtype dtype) const {
@@ -144,25 +143,20 @@ class LossArguments {
             return own == 1 || own == full;
         };
         const int rank = weight.lengths.size();
-        if (rank <= x_.lengths.size() && std::equal(weight.lengths.begin(), weight.lengths.end(),
-                                                    x_.lengths.end() - rank, fits)) {
+        if (rank <= x.lengths.size() && std::equal(weight.lengths.begin(), weight.lengths.end(),
+                                                   x.lengths.end() - rank, fits)) {
             return {};
         }
         return invalid("weight has shape ", weight.lengths,
-                       ", which does not broadcast to the shape ", x_.lengths, " of x");
+                       ", which does not broadcast to the shape ", x.lengths, " of x");
     }
-
-    const InputTensor& x_;
-    const InputTensor& target_;
-    Operand losses_;
-    const LossOptions& options_;
 };
 
 template <class Term>
 Described<LossProblem<Term>> describe_loss(const InputTensor& x, const InputTensor& target,
                                            const OutputTensor& y, const Term& term,
                                            const LossOptions& options, ops_dtype dtype) {
-    const LossArguments arguments(x, target, {"y", y, Role::output}, options);
+    const LossArguments arguments{x, target, {"y", y, Role::output}, options};
     Described<LossProblem<Term>> described{arguments.check(dtype)};
     described.empty = is_empty(y.lengths);
     if (!described.layouts.ok() || described.empty) return described;
@@ -193,7 +187,7 @@ template <class Term>
 Described<LossGradientProblem<Term>> describe_loss_gradient(
     const InputTensor& x, const InputTensor& target, const InputTensor& dy, const OutputTensor& dx,
     const Term& term, const LossOptions& options, ops_dtype dtype) {
-    const LossArguments arguments(x, target, {"dy", dy}, options);
+    const LossArguments arguments{x, target, {"dy", dy}, options};
     const Operand alike[] = {{"x", x}, {"dx", dx, Role::output}};
     Described<LossGradientProblem<Term>> described{arguments.check(dtype)};
     if (described.layouts.ok()) described.layouts = check_alike(alike, dtype);
@@ -202,7 +196,7 @@ Described<LossGradientProblem<Term>> describe_loss_gradient(
 
     const DimOrder order(dx);
     described.problem = {arguments.inputs(order, term), arguments.broadcast(order, dy, 0),
-                         order.traverse(dx.data, dx.strides), arguments.scale()};
+                         order.traverse(dx), arguments.scale()};
     std::vector<Operand> operands = arguments.tensors();
     operands.push_back(alike[1]);
     check_operands(described, std::move(operands));

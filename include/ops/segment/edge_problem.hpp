@@ -52,30 +52,30 @@ struct EdgeDotProblem : MappedProblem<Maps<>> {
 };
 
 /// The tensors that the two passes share. `sums` is the output or dy.
-class EdgeArguments {
-  public:
-    EdgeArguments(const InputTensor& x, const InputTensor& sources, const InputTensor& ids,
-                  const Operand& sums)
-        : x_(x), sources_(sources), ids_(ids), sums_(sums) {}
+struct EdgeArguments {
+    const InputTensor& x;
+    const InputTensor& sources;
+    const InputTensor& ids;
+    Operand sums;
 
     Status check(ops_dtype dtype, const std::optional<Operand>& weight) const {
         for (const Status& status :
-             {check_layout({"x", x_}, dtype), check_ids(sources_, "sources"), check_ids(ids_)}) {
+             {check_layout({"x", x}, dtype), check_ids(sources, "sources"), check_ids(ids)}) {
             if (!status.ok()) return status;
         }
-        if (x_.lengths.size() == 0) return invalid("x has rank 0, and so no rows");
-        if (ids_.lengths.size() != 1 || sources_.lengths != ids_.lengths) {
-            return invalid("sources has shape ", sources_.lengths, " and ids has shape ",
-                           ids_.lengths, ", but they must be vectors of one length");
+        if (x.lengths.size() == 0) return invalid("x has rank 0, and so no rows");
+        if (ids.lengths.size() != 1 || sources.lengths != ids.lengths) {
+            return invalid("sources has shape ", sources.lengths, " and ids has shape ",
+                           ids.lengths, ", but they must be vectors of one length");
         }
-        const Status status = check_segments({"x[sources]", terms()}, ids_, sums_, dtype);
+        const Status status = check_segments({"x[sources]", terms()}, ids, sums, dtype);
         return status.ok() && weight ? check_weight(*weight, dtype) : status;
     }
 
     InputTensor terms() const {
-        Dims lengths = x_.lengths;
-        lengths[0] = ids_.lengths[0];
-        return {nullptr, x_.dtype, lengths, contiguous_strides(lengths)};
+        Dims lengths = x.lengths;
+        lengths[0] = ids.lengths[0];
+        return {nullptr, x.dtype, lengths, contiguous_strides(lengths)};
     }
 
   private:
@@ -87,11 +87,6 @@ class EdgeArguments {
         return invalid(weight.name, " has shape ", own, ", which is not the start of the shape ",
                        all, " of x[sources]");
     }
-
-    const InputTensor& x_;
-    const InputTensor& sources_;
-    const InputTensor& ids_;
-    Operand sums_;
 };
 
 inline Described<EdgeSumProblem> describe_edge_sum(const InputTensor& x, const InputTensor& sources,
@@ -102,7 +97,7 @@ inline Described<EdgeSumProblem> describe_edge_sum(const InputTensor& x, const I
     std::optional<Operand> weight;
     if (options.weight) weight = {"weight", *options.weight};
     Described<EdgeSumProblem> described{
-        EdgeArguments(x, sources, ids, written).check(dtype, weight)};
+        EdgeArguments{x, sources, ids, written}.check(dtype, weight)};
     if (!described.layouts.ok()) return described;
 
     EdgeSumProblem& problem = described.problem;
@@ -129,7 +124,7 @@ inline Described<EdgeDotProblem> describe_edge_dot(
     const InputTensor& x, const InputTensor& dy, const InputTensor& sources, const InputTensor& ids,
     const OutputTensor& dweight, const SegmentGradientOptions& options, ops_dtype dtype) {
     const Operand written{"dweight", dweight, Role::output};
-    const EdgeArguments arguments(x, sources, ids, {"dy", dy});
+    const EdgeArguments arguments{x, sources, ids, {"dy", dy}};
     Described<EdgeDotProblem> described{arguments.check(dtype, written)};
     if (!described.layouts.ok()) return described;
 

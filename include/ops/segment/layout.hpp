@@ -16,6 +16,15 @@
 
 namespace ops::detail {
 
+/// The array of `element(0)` to `element(N - 1)`.
+template <int N, class Element>
+OPS_DEVICE auto generate_array(const Element& element) {
+    Array<decltype(element(0)), N> all;
+    OPS_UNROLL
+    for (int i = 0; i < N; ++i) all[i] = element(i);
+    return all;
+}
+
 /// The places along the first `rank` dims of a tensor; none if it is empty.
 inline Batch<1> leading_places(const InputTensor& tensor, int rank) {
     if (is_empty(tensor.lengths)) return {.count = 0, .rank = 1, .batch{}, .divisors{}};
@@ -31,9 +40,7 @@ inline Batch<1> leading_places(const InputTensor& tensor, int rank) {
 template <int N, class Index, int K>
 OPS_DEVICE Array<std::int64_t, K> offsets_in(const Batch<N>& batch, int operand,
                                              const Array<Index, K>& places) {
-    Array<std::int64_t, K> offsets;
-    OPS_UNROLL
-    for (int k = 0; k < K; ++k) offsets[k] = places[k];
+    auto offsets = generate_array<K>([&](int k) { return std::int64_t{places[k]}; });
     if (batch.rank == 1) {
         OPS_UNROLL
         for (std::int64_t& offset : offsets.items) offset *= batch.batch[0].stride[operand];
@@ -105,16 +112,11 @@ struct SegmentIds : IdMemory {
     template <class Row, int K>
     OPS_DEVICE Array<std::int64_t, K> at(Array<Row, K> rows) const {
         const auto offsets = offsets_in(places, 0, rows);
-        return wide ? read<std::int64_t>(offsets) : read<std::int32_t>(offsets);
-    }
-
-  private:
-    template <class Id, int K>
-    OPS_DEVICE Array<std::int64_t, K> read(const Array<std::int64_t, K>& offsets) const {
-        Array<std::int64_t, K> ids;
-        OPS_UNROLL
-        for (int k = 0; k < K; ++k) ids[k] = static_cast<const Id*>(data)[offsets[k]];
-        return ids;
+        const auto load = [&](const auto* ids) {
+            return generate_array<K>([&](int k) { return std::int64_t{ids[offsets[k]]}; });
+        };
+        return wide ? load(static_cast<const std::int64_t*>(data))
+                    : load(static_cast<const std::int32_t*>(data));
     }
 };
 
@@ -140,12 +142,12 @@ struct SegmentLayout {
     /// Whether every row of both matrices is made of contiguous vectors of `bytes`, which are
     /// aligned if the first is.
     bool is_made_of(int bytes) const {
-        const int elements = bytes / element_size;
+        const int size = bytes / element_size;
         const Axis<2>& fastest = columns.batch[0];
         return fastest.stride[by_id] == 1 && fastest.stride[by_segment] == 1 &&
-               fastest.length % elements == 0 && columns.moves_by(elements, by_id, 1) &&
-               columns.moves_by(elements, by_segment, 1) && rows.moves_by(elements, 0) &&
-               segment_stride % elements == 0;
+               fastest.length % size == 0 && columns.moves_by(size, by_id, 1) &&
+               columns.moves_by(size, by_segment, 1) && rows.moves_by(size, 0) &&
+               segment_stride % size == 0;
     }
 
     /// Whether it can be moved in such vectors.
@@ -158,14 +160,14 @@ struct SegmentLayout {
     /// The same with such a vector as its element.
     SegmentLayout in_vectors(int bytes) const {
         SegmentLayout wider = *this;
-        const int elements = bytes / element_size;
+        const int size = bytes / element_size;
         wider.element_size = bytes;
-        wider.segment_stride /= elements;
-        for (Axis<1>& axis : wider.rows.batch.items) axis.stride[0] /= elements;
+        wider.segment_stride /= size;
+        for (Axis<1>& axis : wider.rows.batch.items) axis.stride[0] /= size;
         auto axes = columns.batch;
-        axes[0].length /= elements;
+        axes[0].length /= size;
         for (int dim = 1; dim < columns.rank; ++dim) {
-            for (std::int64_t& stride : axes[dim].stride.items) stride /= elements;
+            for (std::int64_t& stride : axes[dim].stride.items) stride /= size;
         }
         wider.columns = Batch<2>::of({axes.items, static_cast<std::size_t>(columns.rank)});
         return wider;
@@ -189,11 +191,11 @@ struct SegmentLayout {
         return other;
     }
 
-    /// The bytes of the matrix by id, and of the matrix by segment.
-    double bytes(int matrix) const {
-        return static_cast<double>((matrix == by_id ? ids.count() : ids.segments) * width() *
-                                   element_size);
+    std::int64_t elements(int matrix) const {
+        return (matrix == by_id ? ids.count() : ids.segments) * width();
     }
+
+    double bytes(int matrix) const { return static_cast<double>(elements(matrix) * element_size); }
 };
 
 /// A dim of the rows of the two matrices, counted from the first after the ids or the segments.

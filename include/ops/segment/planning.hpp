@@ -14,7 +14,6 @@
 #include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/counting_sort.hpp"
 #include "ops/segment/kernel/order.hpp"
-#include "ops/segment/kernel/plan_copy.hpp"
 #include "ops/segment/kernel/presorted.hpp"
 
 namespace ops::detail {
@@ -42,7 +41,10 @@ struct FindStart {
     PlanCopy copy;
 
     OPS_DEVICE void operator()(std::int64_t segment) const {
-        if (segment == 0 && copy.header != nullptr) copy.write_sizes(ids.count(), ids.segments);
+        if (segment == 0 && copy.header != nullptr) {
+            copy.header->ids = ids.count();
+            copy.header->segments = ids.segments;
+        }
         const KeptRows* kept = order.kept;
         Span open = kept != nullptr ? Span{kept->first, kept->last} : Span{0, ids.count()};
         while (open.size() > 0) {
@@ -66,7 +68,7 @@ class RadixSortPlanning {
             1.5 + bits_for(ids.count()) * (0.25 + 1e-6 * static_cast<double>(ids.segments));
         if (ids.count() == 0) return {nullptr, 0, searching};
         if (problem.sorted) {
-            return {nullptr, IdEvenShare::max_blocks * sizeof(IdSummary::State),
+            return {nullptr, IdEvenShare::max_blocks * sizeof(IdSummary),
                     searching + 5 + 1.5e-6 * rows};
         }
         const int passes = ceil_div(bits_for(ids.segments), 8);
@@ -99,20 +101,16 @@ class RadixSortPlanning {
         return padded(sort_scratch_bytes<Bits>(ids.count()));
     }
 
-    static Word* keys_of(const SegmentPlanProblem& problem) {
-        return keys_after(problem.starts, problem.ids.segments);
-    }
-
     static RuntimeError sort(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
         const SegmentIds& ids = problem.ids;
         const int row_bits = bits_for(ids.count() - 1);
         auto* packed = static_cast<Word*>(workspace);
+        Word* keys = keys_after(problem.starts, ids.segments);
         const PackKey pack{ids, packed, row_bits, {problem.header}, problem.errors.reporter()};
         if (auto error = for_each<2>(ids.count(), pack, stream)) return error;
         return sort_words(static_cast<std::byte*>(workspace) + key_bytes(ids), scratch_bytes(ids),
-                          reinterpret_cast<const Bits*>(packed),
-                          reinterpret_cast<Bits*>(keys_of(problem)), ids.count(), row_bits,
-                          row_bits + bits_for(ids.segments | 1), stream);
+                          reinterpret_cast<const Bits*>(packed), reinterpret_cast<Bits*>(keys),
+                          ids.count(), row_bits, row_bits + bits_for(ids.segments | 1), stream);
     }
 
     static RuntimeError compact(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
@@ -120,9 +118,9 @@ class RadixSortPlanning {
         const IdEvenShare input = IdEvenShare::of(problem.ids, workspace);
         const auto blocks = static_cast<std::uint32_t>(input.blocks);
         const Reporter reporter = problem.errors.reporter();
-        if (auto error = launch(IdSummaryKernel<Word>{input, reporter}, blocks, stream))
-            return error;
-        Word* keys = keys_of(problem);
+        const IdSummaryKernel<Word> summarise{input, reporter};
+        if (auto error = launch(summarise, blocks, stream)) return error;
+        Word* keys = keys_after(problem.starts, problem.ids.segments);
         auto* kept = reinterpret_cast<KeptRows*>(keys + count);
         return launch(CompactKernel<Word>{input, keys, kept, bits_for(count - 1),
                                           problem.needs_keys, reporter},
@@ -172,11 +170,11 @@ class CountingSortPlanning {
 
 template <class Word>
 struct InstanceList<SegmentPlan<Word>> {
-    using Ranges = CountingSortPlanning<CountingSortKernel<5>, CountingSortKernel<8>>;
+    using Sort = RadixSortPlanning<Word>;
+    using Count = CountingSortPlanning<CountingSortKernel<5>, CountingSortKernel<8>>;
     static constexpr std::array all{
-        Instance<SegmentPlanProblem>{"sort", &RadixSortPlanning<Word>::estimate,
-                                     &RadixSortPlanning<Word>::run},
-        Instance<SegmentPlanProblem>{"count", &Ranges::estimate, &Ranges::run}};
+        Instance<SegmentPlanProblem>{"sort", &Sort::estimate, &Sort::run},
+        Instance<SegmentPlanProblem>{"count", &Count::estimate, &Count::run}};
 };
 
 }  // namespace ops::detail

@@ -6,8 +6,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "ops/reduce/monoid.hpp"
-#include "ops/segment/device_segment.hpp"
+#include "ops/segment/problem.hpp"
 
 namespace ops::detail {
 

@@ -62,7 +62,7 @@ inline Described<SoftmaxProblem> describe_softmax(ErrorSource errors,
             of_states[dim] = std::exchange(stride, stride * data.lengths[dim]);
         }
         const DimOrder order(output);
-        problem.output = order.traverse(output.data, output.strides);
+        problem.output = order.traverse(output);
         problem.places = order.fold(data.strides, dy.strides, of_ids, of_states);
     }
     std::vector<Operand> inputs(tensors.begin(), tensors.end() - 1);

@@ -47,7 +47,7 @@ struct BinsKernel {
         for (int i = thread_index(); i < used; i += plan.threads) bins[i] = M::identity();
         sync_block();
 
-        State* own = bins.items + (Atomic ? 0 : thread_index() / min_wave_size * plan.bins);
+        State* own = bins.items + (Atomic ? 0 : logical_warp_index() * plan.bins);
         const std::int64_t highest = read(own);
         sync_block();
 
@@ -80,7 +80,7 @@ struct BinsKernel {
         for (int done = 0; done < rows; done += items * plan.rows_per_load) {
             const std::int64_t row = first + done + thread_row;
             const int left = thread_row < plan.rows_per_load ? rows - done - thread_row : 0;
-            const auto values = load<Scalar<T>>(data + row * stride, stride, left);
+            const auto values = load(data + row * stride, stride, left);
             const Keys keys = layout.ids.wide ? keys_of<std::int64_t>(row, column, left, highest)
                                               : keys_of<std::int32_t>(row, column, left, highest);
             accumulate(bins, keys, values);
@@ -88,15 +88,14 @@ struct BinsKernel {
         return highest;
     }
 
-    /// Reads a thread's next rows, as far as they lie within `left` rows.
-    template <class Unit, class Element>
-    OPS_DEVICE Array<Unit, items> load(const Element* address, std::int64_t stride,
-                                       int left) const {
-        Array<Unit, items> units{};
+    /// Loads a thread's next items, as far as they lie within `left` rows.
+    template <class Element>
+    OPS_DEVICE auto load(const Element* address, std::int64_t stride, int left) const {
+        Array<Scalar<Element>, items> units{};
         OPS_UNROLL
         for (int d = 0; d < items; ++d) {
             const Element* current = advance(address, stride * plan.rows_per_load);
-            if (d * plan.rows_per_load < left) units[d] = Unit::load(current);
+            if (d * plan.rows_per_load < left) units[d] = Scalar<Element>::load(current);
         }
         return units;
     }
@@ -105,8 +104,7 @@ struct BinsKernel {
     OPS_DEVICE Keys keys_of(std::int64_t row, int column, int left, std::int64_t& highest) const {
         using Bits = std::make_unsigned_t<Id>;
         const std::int64_t stride = layout.ids.places.batch[0].stride[0];
-        const auto ids =
-            load<Scalar<Id>>(static_cast<const Id*>(layout.ids.data) + row * stride, stride, left);
+        const auto ids = load(static_cast<const Id*>(layout.ids.data) + row * stride, stride, left);
         Keys keys;
         Id most = 0;
         OPS_UNROLL

@@ -9,7 +9,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 
 #include "ops/core/vector_io.hpp"
 #include "ops/segment/kernel/block_rank.hpp"
@@ -80,10 +79,10 @@ struct BlockSortKernel {
 
         // 4. Reduce the long segments to at most 8 partials.
         OPS_NO_UNROLL
-        for (int round = 0, spacing = 1; round < ranking.rounds(); ++round, spacing *= radix) {
+        for (int round = 0, gap = 1; round < ranking.rounds(); ++round, gap *= radix) {
             OPS_NO_UNROLL
             for (int head = first; head < ranking.head_count; head += stride) {
-                reduce_node(tile, ranking, head, spacing);
+                reduce_node(tile, ranking, head, gap);
             }
             sync_block();
         }
@@ -112,19 +111,17 @@ struct BlockSortKernel {
         validate_id(ids, layout.value_of(layout.id_at(thread_index())), reporter);
     }
 
-    /// One node of the tree: merges 8 partials, which lie `spacing` rows apart, into the first.
-    OPS_DEVICE void reduce_node(State* tile, const BlockRank& ranking, int head,
-                                int spacing) const {
+    /// One node of the tree: merges 8 partials, which lie `gap` rows apart, into the first.
+    OPS_DEVICE void reduce_node(State* tile, const BlockRank& ranking, int head, int gap) const {
         const auto [segment, rank] = ranking.heads[head];
-        if ((rank & (spacing * radix - 1)) != 0) return;
+        if ((rank & (gap * radix - 1)) != 0) return;
         const auto [start, count] = ranking.extents[segment];
-        if (count <= spacing * radix) return;
+        if (count <= gap * radix) return;
         State* own = tile + ((start + rank) << plan.log2_columns);
         State sum = *own;
         OPS_UNROLL
         for (int k = 1; k < radix; ++k) {
-            if (rank + k * spacing < count)
-                sum = M::merge(sum, own[k * spacing << plan.log2_columns]);
+            if (rank + k * gap < count) sum = M::merge(sum, own[k * gap << plan.log2_columns]);
         }
         *own = sum;
     }

@@ -83,9 +83,7 @@ class ColumnTileReduce {
         const auto* data = static_cast<const Element*>(layout_.data[by_id]);
         const auto column_offsets = offsets(by_id);
         const auto own_columns = terms.columns(unit_columns());
-        Totals totals;
-        OPS_UNROLL
-        for (State& total : totals.items) total = M::identity();
+        Totals totals = generate_array<columns>([](int /*i*/) { return M::identity(); });
         OPS_NO_UNROLL
         while (left_ > 0 && rows.left() > 0) {
             const int valid = rows.left();
@@ -147,10 +145,7 @@ class ColumnTileReduce {
     OPS_DEVICE bool holds(int unit) const { return unit * stride_ < left_; }
 
     OPS_DEVICE Array<std::int64_t, units> unit_columns() const {
-        Array<std::int64_t, units> firsts;
-        OPS_UNROLL
-        for (int u = 0; u < units; ++u) firsts[u] = holds(u) ? first_ + u * stride_ : 0;
-        return firsts;
+        return generate_array<units>([&](int u) { return holds(u) ? first_ + u * stride_ : 0; });
     }
 
     OPS_DEVICE Array<std::int64_t, units> offsets(int matrix) const {

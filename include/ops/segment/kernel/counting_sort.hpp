@@ -12,7 +12,7 @@
 #include "ops/core/match.hpp"
 #include "ops/reduce/functors.hpp"
 #include "ops/scan/block_scan.hpp"
-#include "ops/segment/kernel/plan_copy.hpp"
+#include "ops/segment/kernel/order.hpp"
 #include "ops/segment/kernel/validate.hpp"
 
 namespace ops::detail {
@@ -44,7 +44,7 @@ struct CountingSortKernel {
 
         // 1. Histogram the block's segments, and count the rows that sort below them.
         auto& histograms = shared<Histograms>();
-        auto& own = histograms[logical_warp()];
+        auto& own = histograms[logical_warp_index()];
         for (int digit = warp_lane(); digit < range; digit += min_wave_size) own[digit] = 0;
         sync_wave();
 
@@ -73,7 +73,6 @@ struct CountingSortKernel {
     }
 
   private:
-    OPS_DEVICE static int logical_warp() { return thread_index() / min_wave_size; }
     OPS_DEVICE static int lowest() { return static_cast<int>(block_index()) * range; }
 
     OPS_DEVICE void validate_and_copy() const {
@@ -105,13 +104,11 @@ struct CountingSortKernel {
     OPS_DEVICE void for_each_id(const Action& action) const {
         OPS_NO_UNROLL
         for (int done = 0; done < rows_per_warp; done += items * min_wave_size) {
-            const int first = logical_warp() * rows_per_warp + done + warp_lane();
-            Array<std::int64_t, items> read;
-            OPS_UNROLL
-            for (int u = 0; u < items; ++u) {
+            const int first = logical_warp_index() * rows_per_warp + done + warp_lane();
+            const auto read = generate_array<items>([&](int u) {
                 const int row = first + u * min_wave_size;
-                read[u] = ids.at_offset((row < rows ? row : rows - 1) * id_stride);
-            }
+                return ids.at_offset((row < rows ? row : rows - 1) * id_stride);
+            });
             OPS_UNROLL
             for (int u = 0; u < items; ++u) {
                 if (done + u * min_wave_size >= rows_per_warp) break;

@@ -1,7 +1,6 @@
 // Row gather: copies to each row that of its segment, as raw bits in the widest possible accesses.
-// Both kernels stripe the threads over vectors in row-major order: `GatherKernel` within a tile
-// whose width is a power of two, and `FlatGatherKernel` over the whole matrix. With 4 threads, 2
-// items:
+// Threads are striped over vectors in row-major order: by `GatherKernel` within a tile whose width
+// is a power of two, and by `FlatGatherKernel` over the whole matrix. With 4 threads of 2 items:
 //
 //   tiled   row 0   t0 t1 t2 (t3 is idle)      flat   row 0   t0 t1 t2
 //           row 1   t0 t1 t2                          row 1   t3 t0 t1
@@ -22,9 +21,8 @@ struct __attribute__((aligned(Bytes), may_alias)) RawVector {
     std::conditional_t<Bytes == 2, std::uint16_t, std::uint32_t> words[(Bytes + 3) / 4];
 };
 
-/// Copies one of a thread's `Items` vectors. Clang puts an array of vectors that are only copied
-/// whole in scratch memory. A lone vector copied by words costs nvcc four registers, and with them
-/// a quarter of the occupancy.
+/// Copies one of a thread's `Items` vectors. Clang spills an array of vectors that are only copied
+/// whole. A lone vector copied by words costs nvcc four registers, a quarter of the occupancy.
 template <int Items, int Bytes>
 OPS_DEVICE void copy_vector(RawVector<Bytes>& kept, RawVector<Bytes> vector) {
     if constexpr (Items == 1) {

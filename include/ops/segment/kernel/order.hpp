@@ -1,9 +1,9 @@
-// Reads a plan: the span of each segment, and the row at each sorted position.
+// How kernels read and write a plan, whose layout is in plan.hpp.
 #pragma once
 
 #include <cstdint>
 
-#include "ops/segment/kernel/column_tile.hpp"
+#include "ops/backend/atomics.hpp"
 #include "ops/segment/plan.hpp"
 
 namespace ops::detail {
@@ -57,39 +57,25 @@ struct RowOrder {
     }
 };
 
-/// An iterator over the rows of a span. Without keys, each position is its own row. If the host
-/// knows which it is, a null pointer says so and takes no register; else the position's sign bit
-/// does.
-template <bool HostKnows>
-class OrderedRows {
-  public:
-    OPS_DEVICE OrderedRows(const RowOrder& order, bool has_keys, std::int64_t rows, Span span)
-        : keys_(has_keys || !HostKnows ? order.keys : nullptr),
-          mask_((std::int64_t{1} << order.row_bits) - 1),
-          highest_(rows - 1),
-          position_(has_keys || HostKnows ? span.first : span.first | INT64_MIN),
-          left_(clamp_count(span.size(), INT32_MAX)) {}
+/// Writes what a caller's plan has beyond the order: the header and the copy of the ids.
+struct PlanCopy {
+    PlanHeader* header;  // null if the plan lies in a workspace
 
-    OPS_DEVICE int left() const { return left_; }
-
-    OPS_DEVICE Array<std::int64_t, rows_in_flight> next() {
-        Array<std::int64_t, rows_in_flight> rows;
-        OPS_UNROLL
-        for (int d = 0; d < rows_in_flight; ++d) {
-            const bool has_key = d < left_ && (HostKnows ? keys_ != nullptr : position_ >= 0);
-            rows[d] = has_key ? keys_[position_ + d] : position_ + d;
+    /// Copies the id of one of `count` rows. The header's `highest` must start as 0.
+    OPS_DEVICE void keep(const IdMemory& ids, std::int64_t count, std::int64_t row,
+                         std::int64_t id) const {
+        const std::int64_t kept = ids.keeps(id) ? id : -1;
+        if (has_wide_copy(ids.segments)) {
+            reinterpret_cast<std::int64_t*>(header + 1)[row] = kept;
+        } else {
+            auto* copy = reinterpret_cast<std::int32_t*>(header + 1);
+            copy[row] = static_cast<std::int32_t>(kept);
+            copy[count + row] = 0;
         }
-        OPS_UNROLL
-        for (std::int64_t& row : rows.items) row = RowOrder::at_most(row & mask_, highest_);
-        position_ += rows_in_flight;
-        left_ -= rows_in_flight;
-        return rows;
+        if (id < ids.segments) return;
+        const std::uint64_t above = static_cast<std::uint64_t>(id) + 1;
+        if (load_atomic(&header->highest) < above) max_atomic(&header->highest, above);
     }
-
-  private:
-    const std::int64_t* keys_;
-    std::int64_t mask_, highest_, position_;
-    int left_;
 };
 
 }  // namespace ops::detail

@@ -18,12 +18,12 @@ namespace ops::detail {
 
 /// What some ids hold, as a commutative monoid. Only those that name a segment count.
 struct IdSummary {
-    struct State {
-        std::int64_t kept;
-        std::int64_t runs;     // ascending ones, which start among these ids
-        std::int64_t first;    // the row at which the last of those runs starts, or 0
-        std::int64_t highest;  // or 0
-    };
+    using State = IdSummary;
+
+    std::int64_t kept;
+    std::int64_t runs;     // ascending ones, which start among these ids
+    std::int64_t first;    // the row at which the last of those runs starts, or 0
+    std::int64_t highest;  // or 0
 
     OPS_DEVICE static State identity() { return {}; }
     OPS_DEVICE static State merge(State a, State b) {
@@ -39,43 +39,38 @@ struct IdEvenShare {
     static constexpr int tile = threads * items;
     static constexpr int max_blocks = 512;  // each block of the second kernel reads every summary
 
+    /// The id before a thread's first row, and then its own. Rows that do not exist have -1.
+    using Window = Array<std::int64_t, items + 1>;
+
     SegmentIds ids;
-    std::int64_t ids_per_block;
+    std::int64_t share;  // the ids of a block
     int blocks;
-    IdSummary::State* summaries;
+    IdSummary* summaries;
 
     /// There is at least one id.
     static IdEvenShare of(const SegmentIds& ids, void* workspace) {
-        const auto ids_per_block = ceil_div<std::int64_t>(ids.count(), max_blocks * tile) * tile;
-        return {ids, ids_per_block, static_cast<int>(ceil_div(ids.count(), ids_per_block)),
-                static_cast<IdSummary::State*>(workspace)};
+        const auto share = ceil_div<std::int64_t>(ids.count(), max_blocks * tile) * tile;
+        return {ids, share, static_cast<int>(ceil_div(ids.count(), share)),
+                static_cast<IdSummary*>(workspace)};
     }
 
-    /// Calls `action(row, read)` for each of the block's tiles, on all threads alike. `read[0]` is
-    /// the id before `row`, and the thread's own follow. Rows that do not exist have -1.
+    /// Calls `action(row, window)` for each of the block's tiles, on all threads alike.
     template <class Action>
     OPS_DEVICE void for_each_tile(const Action& action) const {
-        const std::int64_t first = block_index() * ids_per_block;
-        const std::int64_t last =
-            first + ids_per_block < ids.count() ? first + ids_per_block : ids.count();
+        const std::int64_t first = block_index() * share;
+        const std::int64_t last = first + share < ids.count() ? first + share : ids.count();
         OPS_NO_UNROLL
         for (std::int64_t top = first; top < last; top += tile) {
             const std::int64_t row = top + thread_index() * items;
             const int own = clamp_count(last - row, items);
             const auto exists = [&](int k) { return k == 0 ? own > 0 && row > 0 : k <= own; };
-            Array<std::int64_t, items + 1> rows;
-            OPS_UNROLL
-            for (int k = 0; k <= items; ++k) rows[k] = exists(k) ? row + k - 1 : 0;
-            auto read = ids.at(rows);
-            OPS_UNROLL
-            for (int k = 0; k <= items; ++k) read[k] = exists(k) ? read[k] : -1;
-            action(row, read);
+            const auto read = ids.at(
+                generate_array<items + 1>([&](int k) { return exists(k) ? row + k - 1 : 0; }));
+            action(row, generate_array<items + 1>([&](int k) { return exists(k) ? read[k] : -1; }));
         }
     }
 
-    /// The summary of what `for_each_tile` gave a thread.
-    OPS_DEVICE IdSummary::State summarise(std::int64_t row,
-                                          const Array<std::int64_t, items + 1>& read) const {
+    OPS_DEVICE IdSummary summarise(std::int64_t row, const Window& read) const {
         int kept = 0;
         int runs = 0;
         int first = 0;
@@ -93,7 +88,7 @@ struct IdEvenShare {
     }
 
     /// Every thread gets the result.
-    OPS_DEVICE static IdSummary::State block_reduce(IdSummary::State own) {
+    OPS_DEVICE static IdSummary block_reduce(IdSummary own) {
         auto& totals = shared<WaveTotals<IdSummary, threads>, IdEvenShare>();
         return reduce_waves<IdSummary, threads>(reduce_lanes<IdSummary>(own, max_wave_size), 0,
                                                 threads / wave_size(), totals);
@@ -108,13 +103,13 @@ struct IdSummaryKernel {
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        IdSummary::State own = IdSummary::identity();
+        IdSummary own{};
         std::int64_t highest = -1;
         input.for_each_tile([&](std::int64_t row, const auto& read) {
             own = IdSummary::merge(own, input.summarise(row, read));
             highest = higher(highest, highest_of(read));
         });
-        const IdSummary::State total = IdEvenShare::block_reduce(own);
+        const IdSummary total = IdEvenShare::block_reduce(own);
         if (thread_index() == 0) input.summaries[block_index()] = total;
         validate_id(input.ids, highest, reporter);
     }
@@ -132,7 +127,7 @@ struct CompactKernel {
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
-        const IdSummary::State all = merge_summaries(input.blocks);
+        const IdSummary all = merge_summaries(input.blocks);
         const bool is_in_order = all.runs <= 1 && !needs_keys;
         if (block_index() == 0 && thread_index() == 0) {
             const std::int64_t first = is_in_order ? all.first : 0;
@@ -141,7 +136,7 @@ struct CompactKernel {
         if (is_in_order) return;
 
         sync_block();
-        const IdSummary::State earlier = merge_summaries(static_cast<int>(block_index()));
+        const IdSummary earlier = merge_summaries(static_cast<int>(block_index()));
         Prefix carry{earlier.kept, earlier.highest};
         input.for_each_tile([&](std::int64_t row, const auto& read) {
             const Prefix own = prefix_of(input.summarise(row, read), carry);
@@ -155,15 +150,15 @@ struct CompactKernel {
         std::int64_t kept, highest;
     };
 
-    OPS_DEVICE IdSummary::State merge_summaries(int count) const {
-        IdSummary::State own = IdSummary::identity();
+    OPS_DEVICE IdSummary merge_summaries(int count) const {
+        IdSummary own{};
         for (int block = thread_index(); block < count; block += threads) {
             own = IdSummary::merge(own, input.summaries[block]);
         }
         return IdEvenShare::block_reduce(own);
     }
 
-    OPS_DEVICE static Prefix prefix_of(const IdSummary::State& own, Prefix carry) {
+    OPS_DEVICE static Prefix prefix_of(const IdSummary& own, Prefix carry) {
         using Sum = BlockScan<reduce::Add, std::int64_t, threads>;
         using Max = BlockScan<reduce::Max, std::int64_t, threads>;
         return {
@@ -180,9 +175,8 @@ struct CompactKernel {
 
     /// Writes the keys of a thread's rows, and returns the prefix after them. An id out of order
     /// counts as the highest before it, so the plan is a valid one and every output gets written.
-    OPS_DEVICE Prefix scatter(std::int64_t row,
-                              const Array<std::int64_t, IdEvenShare::items + 1>& read,
-                              Prefix prefix, std::int64_t all_kept) const {
+    OPS_DEVICE Prefix scatter(std::int64_t row, const IdEvenShare::Window& read, Prefix prefix,
+                              std::int64_t all_kept) const {
         const SegmentIds& ids = input.ids;
         std::int64_t unordered_id = 0;
         std::int64_t previous_id = 0;

@@ -36,15 +36,13 @@ struct ScatterKernel {
         const int rows = clamp_count(layout.ids.count() - first, items);
         if (column >= layout.width() || rows == 0) return;
 
-        Array<std::int64_t, items> indices;
-        OPS_UNROLL
-        for (int d = 0; d < items; ++d) indices[d] = first + (d < rows ? d : 0);
+        const auto indices =
+            generate_array<items>([&](int d) { return first + (d < rows ? d : 0); });
         const T* data =
             static_cast<const T*>(layout.data[by_id]) + layout.columns.offset(by_id, column);
         const auto row_offsets = offsets_in(layout.rows, 0, indices);
-        Array<Scalar<T>, items> values;
-        OPS_UNROLL
-        for (int d = 0; d < items; ++d) values[d] = Scalar<T>::load(data + row_offsets[d]);
+        const auto values =
+            generate_array<items>([&](int d) { return Scalar<T>::load(data + row_offsets[d]); });
         const auto ids = layout.ids.at(indices);
 
         State* sums = static_cast<State*>(layout.data[by_segment]) +

@@ -32,11 +32,8 @@ class ListedRows {
         const int count = static_cast<int>(ids.count());
         OPS_NO_UNROLL
         for (int first = warp_lane(); first - warp_lane() < count; first += items * min_wave_size) {
-            Array<int, items> rows;
-            OPS_UNROLL
-            for (int k = 0; k < items; ++k) {
-                rows[k] = clamp_count(first + k * min_wave_size, count - 1);
-            }
+            const auto rows = generate_array<items>(
+                [&](int k) { return clamp_count(first + k * min_wave_size, count - 1); });
             const auto read = ids.at(rows);
             OPS_UNROLL
             for (int k = 0; k < items; ++k) {
@@ -45,8 +42,8 @@ class ListedRows {
                 const std::uint32_t found = warp_ballot(belongs);
                 if (belongs) {
                     const int at = left_ + warp_rank(found);
-                    list[at / rows_in_flight][at % rows_in_flight] =
-                        static_cast<std::uint16_t>(rows[k]);
+                    const auto row = static_cast<std::uint16_t>(rows[k]);
+                    list[at / rows_in_flight][at % rows_in_flight] = row;
                 }
                 left_ += count_bits(found);
             }
@@ -60,11 +57,8 @@ class ListedRows {
 
     OPS_DEVICE Array<int, rows_in_flight> next() {
         const RowBatch listed = *next_++;
-        Array<int, rows_in_flight> rows;
-        OPS_UNROLL
-        for (int d = 0; d < rows_in_flight; ++d) rows[d] = listed[d];
         left_ -= rows_in_flight;
-        return rows;
+        return generate_array<rows_in_flight>([&](int d) { return int{listed[d]}; });
     }
 
   private:
@@ -90,7 +84,7 @@ struct SearchKernel {
         const int segment = segments.remainder(block);
         const std::int64_t first_tile = std::int64_t{segments.divide(block)} * tiles_per_block;
         auto& lists = shared<Array<ListedRows::List, threads / min_wave_size>>();
-        const ListedRows rows(layout.ids, segment, lists[thread_index() / min_wave_size]);
+        const ListedRows rows(layout.ids, segment, lists[logical_warp_index()]);
         OPS_NO_UNROLL
         for (int i = 0; i < tiles_per_block; ++i) {
             const Reduce tile(layout, map, first_tile + i);

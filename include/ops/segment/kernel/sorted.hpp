@@ -35,6 +35,40 @@ struct Level {
     Level next() const { return {shift + log2_chunk, 5, log2_chunk, chunks()}; }
 };
 
+/// Iterates over the rows of a span. Without keys, each position is its own row. If the host knows
+/// which it is, a null pointer says so and takes no register; else the position's sign bit does.
+template <bool HostKnows>
+class OrderedRows {
+  public:
+    OPS_DEVICE OrderedRows(const RowOrder& order, bool has_keys, std::int64_t rows, Span span)
+        : keys_(has_keys || !HostKnows ? order.keys : nullptr),
+          mask_((std::int64_t{1} << order.row_bits) - 1),
+          highest_(rows - 1),
+          position_(has_keys || HostKnows ? span.first : span.first | INT64_MIN),
+          left_(clamp_count(span.size(), INT32_MAX)) {}
+
+    OPS_DEVICE int left() const { return left_; }
+
+    OPS_DEVICE Array<std::int64_t, rows_in_flight> next() {
+        Array<std::int64_t, rows_in_flight> rows;
+        OPS_UNROLL
+        for (int d = 0; d < rows_in_flight; ++d) {
+            const bool has_key = d < left_ && (HostKnows ? keys_ != nullptr : position_ >= 0);
+            rows[d] = has_key ? keys_[position_ + d] : position_ + d;
+        }
+        OPS_UNROLL
+        for (std::int64_t& row : rows.items) row = RowOrder::at_most(row & mask_, highest_);
+        position_ += rows_in_flight;
+        left_ -= rows_in_flight;
+        return rows;
+    }
+
+  private:
+    const std::int64_t* keys_;
+    std::int64_t mask_, highest_, position_;
+    int left_;
+};
+
 /// What is stored for a segment: its row of the output, or a dense row of unrounded states.
 enum class SortedOutput { results, states };
 
@@ -95,7 +129,7 @@ struct SortedKernel {
 
   private:
     struct Work {
-        std::int64_t segment = -1;  // the task is idle
+        std::int64_t segment = -1;  // if the task is idle
         Span items{};
     };
 

@@ -66,9 +66,9 @@ struct ScaledRows {
 
     /// The rows and the columns are all in range, whether they are used or not.
     template <int Units, int Depth>
-    OPS_DEVICE Rows<Depth, Units> issue(const Array<std::int64_t, Units>& column_offsets,
+    OPS_DEVICE Rows<Depth, Units> issue(const Array<std::int64_t, Units>& offsets,
                                         const Array<std::int64_t, Depth>& rows) const {
-        Rows<Depth, Units> batch{gathers ? sources.at(rows) : rows, read(column_offsets, rows)};
+        Rows<Depth, Units> batch{gathers ? sources.at(rows) : rows, read(offsets, rows)};
         OPS_UNROLL
         for (int d = 0; d < Depth; ++d) {
             if (!gathers || sources.keeps(batch.rows[d])) continue;
@@ -81,7 +81,7 @@ struct ScaledRows {
 
   private:
     template <int Units, int Depth>
-    OPS_DEVICE auto read(const Array<std::int64_t, Units>& column_offsets,
+    OPS_DEVICE auto read(const Array<std::int64_t, Units>& offsets,
                          const Array<std::int64_t, Depth>& rows) const {
         const auto* data = static_cast<const T*>(factors.data);
         const auto row_offsets = data != nullptr ? offsets_in(factors.rows, 0, rows) : rows;
@@ -92,7 +92,7 @@ struct ScaledRows {
             OPS_UNROLL
             for (int u = 0; u < Units; ++u) {
                 all[d][u] =
-                    data != nullptr ? Factor::load(data + row_offsets[d] + column_offsets[u]) : one;
+                    data != nullptr ? Factor::load(data + row_offsets[d] + offsets[u]) : one;
             }
         }
         return all;

@@ -65,12 +65,8 @@ OPS_DEVICE void validate_tile(const SegmentIds& ids, int threads, const Reporter
     std::int64_t highest = -1;
     OPS_NO_UNROLL
     for (int done = thread_index(); done < count; done += Items * threads) {
-        Array<std::int64_t, Items> rows;
-        OPS_UNROLL
-        for (int d = 0; d < Items; ++d) {
-            rows[d] = first + clamp_count(done + d * threads, count - 1);
-        }
-        highest = higher(highest, highest_of(ids.at(rows)));
+        const auto row = [&](int k) { return first + clamp_count(done + k * threads, count - 1); };
+        highest = higher(highest, highest_of(ids.at(generate_array<Items>(row))));
     }
     validate_id(ids, highest, reporter);
 }
@@ -109,10 +105,8 @@ struct DroppedKernel {
     OPS_DEVICE void operator()() const {
         const std::int64_t first = std::int64_t{block_index()} * (threads * items) + thread_index();
         const int left = clamp_count(ids.count() - first, threads * items);
-        Array<std::int64_t, items> rows;
-        OPS_UNROLL
-        for (int k = 0; k < items; ++k) rows[k] = k * threads < left ? first + k * threads : 0;
-        const auto read = ids.at(rows);
+        const auto row = [&](int k) { return k * threads < left ? first + k * threads : 0; };
+        const auto read = ids.at(generate_array<items>(row));
         int own = 0;
         OPS_UNROLL
         for (int k = 0; k < items; ++k) own += k * threads < left && !ids.keeps(read[k]) ? 1 : 0;

@@ -23,7 +23,7 @@ struct Scatter {
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
         const auto rows = static_cast<double>(layout.ids.count());
-        const auto sums = static_cast<double>(elements(layout) * std::int64_t{sizeof(State)});
+        const double sums = static_cast<double>(layout.elements(by_segment)) * sizeof(State);
         const double sectors =
             rows * std::max(static_cast<double>(layout.width()) * sizeof(State) / 32, 1.0);
         const double lines =
@@ -37,7 +37,7 @@ struct Scatter {
     static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
         const SegmentLayout& layout = problem.layout;
         const auto finisher = SegmentFinisher<M, T>::of(layout);
-        const std::int64_t count = elements(layout);
+        const std::int64_t count = layout.elements(by_segment);
         auto* sums = static_cast<State*>(workspace);
         if (auto error = InPlace ? combine_parts(finisher, nullptr, count, 0, stream)
                                  : zero_async(sums, static_cast<std::size_t>(count) * sizeof(State),
@@ -55,11 +55,6 @@ struct Scatter {
         const RuntimeError error =
             launch(kernel, static_cast<std::uint32_t>(row_tiles * column_tiles), stream);
         return error || InPlace ? error : combine_parts(finisher, sums, count, 1, stream);
-    }
-
-  private:
-    static std::int64_t elements(const SegmentLayout& layout) {
-        return layout.ids.segments * layout.width();
     }
 };
 

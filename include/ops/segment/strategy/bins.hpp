@@ -19,7 +19,7 @@ class Bins {
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
         if (layout.width() > 32) return {"a row has more than 32 elements"};
-        if (layout.ids.segments * layout.width() > Kernel::pool / (Atomic ? 1 : 2)) {
+        if (layout.elements(by_segment) > Kernel::pool / (Atomic ? 1 : 2)) {
             return {"the output has more elements than there are bins"};
         }
         if (!layout.is_evenly_spaced()) {
@@ -55,7 +55,8 @@ class Bins {
     }
 
   private:
-    /// A small problem has short blocks, so that there are enough. A thread has at most 128 rows.
+    /// A small problem has short blocks, so that there are enough. No bin takes more than 128
+    /// additions in series.
     static BinsPlan plan_of(const SegmentLayout& layout) {
         const int width = static_cast<int>(layout.width());
         const int bins = static_cast<int>(layout.ids.segments) * width;

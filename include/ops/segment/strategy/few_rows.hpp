@@ -40,15 +40,14 @@ class FewRows {
     /// four columns at least. Each element gets a thread, up to the block size.
     static BlockSortPlan plan_of(const SegmentLayout& layout) {
         const int rows = std::max(static_cast<int>(layout.ids.count()), 1);
-        const int height = std::max(rows, clamp_count(layout.ids.segments, BlockRank::max_rows));
+        const int height = std::max(rows, clamp_count(layout.ids.segments, Kernel::threads));
         const int widest = std::min(bits_for(Kernel::capacity / rows) - 1, BlockRank::key_bits);
         const std::int64_t columns =
             std::clamp<std::int64_t>(4, ceil_div<std::int64_t>(layout.width(), 96), layout.width());
         const int log2_columns = log2_to_hold(columns, widest);
         const int multiple = std::max(1 << log2_columns, max_wave_size);
-        return {
-            std::min(ceil_div(height << log2_columns, multiple) * multiple, BlockRank::max_rows),
-            log2_columns, Divisor(ceil_div<std::int64_t>(layout.width(), 1 << log2_columns))};
+        return {std::min(ceil_div(height << log2_columns, multiple) * multiple, Kernel::threads),
+                log2_columns, Divisor(ceil_div<std::int64_t>(layout.width(), 1 << log2_columns))};
     }
 
     static std::uint32_t blocks(const SegmentLayout& layout, const BlockSortPlan& plan) {
@@ -98,11 +97,11 @@ class FewWideRows {
         const int useful = (sizeof(T) == 2 ? 2 : 1) + static_cast<int>(layout.ids.count()) / 128;
         const int tiles_per_block =
             std::max(clamp_count(microseconds / batches(layout), useful), 1);
-        const auto column_tiles =
+        const auto blocks_per_segment =
             ceil_div<std::int64_t>(map.column_tiles(layout.width(), items), tiles_per_block);
         return launch(Kernel{map, Divisor(layout.ids.segments), tiles_per_block, layout,
                              problem.errors.reporter()},
-                      static_cast<std::uint32_t>(column_tiles * layout.ids.segments), stream,
+                      static_cast<std::uint32_t>(blocks_per_segment * layout.ids.segments), stream,
                       map.threads_per_row());
     }
 };

@@ -18,11 +18,7 @@ inline int access_bytes(const SegmentLayout& layout) {
 
 /// Starts a strategy with the widest vectors that the addresses allow too.
 template <class Strategy>
-struct WithWidestAccess {
-    static Estimate estimate(const SegmentProblem& problem) {
-        return Strategy::estimate(problem.layout);
-    }
-
+struct WithWidestAccess : Strategy {
     static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
         return start<vector_bytes>(problem.layout, problem.errors.reporter(), stream);
     }
@@ -44,7 +40,8 @@ template <int Items>
 struct Gather {
     /// More items keep more loads in flight, but make each thread take longer. One is enough if it
     /// has 16 bytes and a wave shares its id.
-    static Estimate estimate(const SegmentLayout& layout) {
+    static Estimate estimate(const SegmentProblem& problem) {
+        const SegmentLayout& layout = problem.layout;
         const int bytes = access_bytes(layout);
         const double vectors = layout.bytes(by_id) / bytes;
         const bool is_wide = bytes == vector_bytes && layout.width() * layout.element_size > 1024;
@@ -68,7 +65,8 @@ struct Gather {
 template <int Items>
 struct FlatGather {
     /// It starts sooner, and falls behind when the data outgrows the cache.
-    static Estimate estimate(const SegmentLayout& layout) {
+    static Estimate estimate(const SegmentProblem& problem) {
+        const SegmentLayout& layout = problem.layout;
         const double vectors = layout.bytes(by_id) / access_bytes(layout);
         return {why_not_small(layout), 0,
                 Items == 1 ? 1 + 4.9e-6 * vectors : 1.6 + 2.4e-6 * vectors};
@@ -78,7 +76,7 @@ struct FlatGather {
     template <int Bytes>
     static RuntimeError start(const SegmentLayout& layout, Reporter reporter, Stream stream) {
         using Kernel = FlatGatherKernel<Bytes, Items>;
-        const std::int64_t vectors = layout.ids.count() * layout.width();
+        const std::int64_t vectors = layout.elements(by_id);
         const int threads = Items == 1 && vectors < 1 << 16 ? Kernel::threads / 2 : Kernel::threads;
         return launch(Kernel{threads, Divisor(layout.width()),
                              SmallLayout<RawVector<Bytes>>::of(layout), reporter},

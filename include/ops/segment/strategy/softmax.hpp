@@ -106,8 +106,7 @@ class Softmax {
 
   private:
     static std::size_t state_bytes(const SegmentLayout& layout) {
-        return padded(static_cast<std::size_t>(layout.ids.segments * layout.width()) *
-                      sizeof(State));
+        return padded(static_cast<std::size_t>(layout.elements(by_segment)) * sizeof(State));
     }
 
     static RuntimeError reduce(const SoftmaxProblem& problem, void* workspace, Stream stream) {

@@ -1,6 +1,5 @@
 // The instance `sorted`: makes a plan unless it is given one, and runs the passes of
-// `SortedKernel`. The workspace holds that plan, and behind it the sort's scratch and then the
-// partials.
+// `SortedKernel`. The workspace holds that plan, then the sort's scratch, which the partials reuse.
 #pragma once
 
 #include <algorithm>
