@@ -1,13 +1,20 @@
-// The map engine: writes each element of a tensor once, in the order of its memory.
+// The map engine: an elementwise kernel that writes a tensor once, in the order of its memory.
 //
 // A program says what goes there, in units that are a `Scalar` or a `Vector` of its `Element`:
 //
-//   read<Unit>(place)           starts the loads for the unit at a place
-//   apply<Unit>(read, place)    makes the unit of what they bring
+//   read<Unit>(place)           issues the loads for the unit at a place
+//   apply<Unit>(read, place)    computes the unit from them
+//
+// The arrangement is striped, and a thread issues the loads of all its items before it uses one.
+// Block 0 also takes the tail, which fills no vector. With 4 threads and 2 items:
+//
+//   unit      0  1  2  3  4  5  6  7 | 8 ...
+//   thread    0  1  2  3  0  1  2  3 | the next block
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/core/instance.hpp"
 #include "ops/core/reader.hpp"
@@ -18,7 +25,7 @@ template <class Program, class Unit, int Items>
 struct MapKernel {
     using Element = typename Program::Element;
     static constexpr int threads = Items == 1 ? 128 : 256;
-    static constexpr int hop = threads * Unit::size;
+    static constexpr int stride = threads * Unit::size;
 
     Element* output;
     std::int64_t count;
@@ -26,32 +33,32 @@ struct MapKernel {
     Program program;
 
     static RuntimeError start(const Program& program, const Traversal& output, Stream stream) {
-        const auto blocks = ceil_div<std::int64_t>(output.places.count, Items * hop);
+        const auto blocks = ceil_div<std::int64_t>(output.places.count, Items * stride);
         auto* data = static_cast<Element*>(const_cast<void*>(output.data));
         return launch(MapKernel{data, output.places.count, Locator(output.places), program},
                       static_cast<std::uint32_t>(blocks), stream);
     }
 
     OPS_DEVICE void operator()() const {
-        const std::int64_t whole = count & -std::int64_t{Unit::size};
+        const std::int64_t body = count & -std::int64_t{Unit::size};
         const std::int64_t first =
-            std::int64_t{block_index()} * (Items * hop) + thread_index() * Unit::size;
-        const int left = clamp_count(whole - first, Items * hop);
+            std::int64_t{block_index()} * (Items * stride) + thread_index() * Unit::size;
+        const int left = clamp_count(body - first, Items * stride);
 
         Array<decltype(program.template read<Unit>(first)), Items> read{};
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
-            if (k * hop < left) read[k] = program.template read<Unit>(first + k * hop);
+            if (k * stride < left) read[k] = program.template read<Unit>(first + k * stride);
         }
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
-            if (k * hop < left) write<Unit>(read[k], first + k * hop);
+            if (k * stride < left) write<Unit>(read[k], first + k * stride);
         }
 
         if constexpr (Unit::size > 1) {
-            const std::int64_t odd = whole + thread_index();
-            if (block_index() == 0 && odd < count) {
-                write<Scalar<Element>>(program.template read<Scalar<Element>>(odd), odd);
+            const std::int64_t tail = body + thread_index();
+            if (block_index() == 0 && tail < count) {
+                write<Scalar<Element>>(program.template read<Scalar<Element>>(tail), tail);
             }
         }
     }
@@ -63,14 +70,14 @@ struct MapKernel {
     }
 };
 
-/// What a thread takes.
-enum class MapGrain { element, elements, vectors };
+/// The items of a thread.
+enum class MapItems { element, elements, vectors };
 
 /// The instances of an operation that is a map. `Mapping` has
 ///
 ///   Element, Problem                the problem's `output` is a `Traversal`
 ///   with_program(problem, start)    calls `start` with the program
-///   microseconds(problem, grain)    on an H100, roughly
+///   cost(problem, items)            roughly the microseconds on an H100
 ///
 /// A program's `vectors` is how many a thread takes.
 template <class Mapping>
@@ -78,36 +85,33 @@ class MapInstances {
     using Problem = typename Mapping::Problem;
     using Element = typename Mapping::Element;
 
-    template <MapGrain Grain>
+    template <MapItems Kind>
     static Estimate estimate(const Problem& problem) {
-        if (Grain == MapGrain::vectors &&
+        if (Kind == MapItems::vectors &&
             !problem.output.is_made_of_vectors(Vector<Element>::size)) {
             return {"the output is not made of whole vectors"};
         }
-        return {nullptr, 0, Mapping::microseconds(problem, Grain)};
+        return {nullptr, 0, Mapping::cost(problem, Kind)};
     }
 
-    template <int Items>
-    static RuntimeError run_elements(const Problem& problem, void* /*workspace*/, Stream stream) {
+    template <MapItems Kind>
+    static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
+        constexpr bool in_vectors = Kind == MapItems::vectors;
+        if (in_vectors && !problem.output.is_aligned()) {
+            return run<MapItems::elements>(problem, workspace, stream);
+        }
         return Mapping::with_program(problem, [&]<class Program>(const Program& program) {
-            return MapKernel<Program, Scalar<Element>, Items>::start(program, problem.output,
-                                                                     stream);
-        });
-    }
-
-    static RuntimeError run_vectors(const Problem& problem, void* workspace, Stream stream) {
-        if (!problem.output.is_aligned()) return run_elements<4>(problem, workspace, stream);
-        return Mapping::with_program(problem, [&]<class Program>(const Program& program) {
-            using Kernel = MapKernel<Program, Vector<Element>, Program::vectors>;
-            return Kernel::start(program, problem.output, stream);
+            using Unit = std::conditional_t<in_vectors, Vector<Element>, Scalar<Element>>;
+            constexpr int items = in_vectors ? Program::vectors : Kind == MapItems::element ? 1 : 4;
+            return MapKernel<Program, Unit, items>::start(program, problem.output, stream);
         });
     }
 
   public:
     static constexpr std::array all{
-        Instance<Problem>{"strided", &estimate<MapGrain::elements>, &run_elements<4>},
-        Instance<Problem>{"small", &estimate<MapGrain::element>, &run_elements<1>},
-        Instance<Problem>{"vectors", &estimate<MapGrain::vectors>, &run_vectors},
+        Instance<Problem>{"strided", &estimate<MapItems::elements>, &run<MapItems::elements>},
+        Instance<Problem>{"small", &estimate<MapItems::element>, &run<MapItems::element>},
+        Instance<Problem>{"vectors", &estimate<MapItems::vectors>, &run<MapItems::vectors>},
     };
 };
 

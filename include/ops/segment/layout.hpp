@@ -16,6 +16,15 @@
 
 namespace ops::detail {
 
+/// The array of `element(0)` to `element(N - 1)`.
+template <int N, class Element>
+OPS_DEVICE auto generate_array(const Element& element) {
+    Array<decltype(element(0)), N> all;
+    OPS_UNROLL
+    for (int i = 0; i < N; ++i) all[i] = element(i);
+    return all;
+}
+
 /// The places along the first `rank` dims of a tensor; none if it is empty.
 inline Batch<1> leading_places(const InputTensor& tensor, int rank) {
     if (is_empty(tensor.lengths)) return {.count = 0, .rank = 1, .batch{}, .divisors{}};
@@ -26,14 +35,12 @@ inline Batch<1> leading_places(const InputTensor& tensor, int rank) {
     return Batch<1>::of({axes.items, static_cast<std::size_t>(rank)});
 }
 
-/// `Batch::offsets` for batches that nearly always have one dim. The others take the places in
-/// turn, which spares registers and code.
+/// `Batch::offsets` for batches that nearly always have one dim. The others take a rolled
+/// loop, which spares registers and code.
 template <int N, class Index, int K>
 OPS_DEVICE Array<std::int64_t, K> offsets_in(const Batch<N>& batch, int operand,
                                              const Array<Index, K>& places) {
-    Array<std::int64_t, K> offsets;
-    OPS_UNROLL
-    for (int k = 0; k < K; ++k) offsets[k] = places[k];
+    auto offsets = generate_array<K>([&](int k) { return std::int64_t{places[k]}; });
     if (batch.rank == 1) {
         OPS_UNROLL
         for (std::int64_t& offset : offsets.items) offset *= batch.batch[0].stride[operand];
@@ -50,7 +57,7 @@ OPS_DEVICE Array<std::int64_t, K> offsets_in(const Batch<N>& batch, int operand,
 }
 
 /// What a call reports of its ids.
-enum class Inspection : std::uint8_t {
+enum class Validation : std::uint8_t {
     none,
     ids,         // any that is at or above the number of segments
     sources,     // the same, where the segments are the rows of x
@@ -63,7 +70,7 @@ struct IdMemory {
     const void* data;
     std::int64_t segments;
     bool wide;  // i64, not i32
-    Inspection inspection;
+    Validation validation;
 
     OPS_DEVICE std::int64_t at_offset(std::int64_t offset) const {
         return wide ? static_cast<const std::int64_t*>(data)[offset]
@@ -71,11 +78,11 @@ struct IdMemory {
     }
 
     /// Whether each id is to be compared with the number of segments.
-    OPS_HOST_DEVICE bool inspects_each() const {
-        return inspection == Inspection::ids || inspection == Inspection::sources;
+    OPS_HOST_DEVICE bool validates_each() const {
+        return validation == Validation::ids || validation == Validation::sources;
     }
 
-    OPS_HOST_DEVICE bool is_planned() const { return inspection >= Inspection::plan_sizes; }
+    OPS_HOST_DEVICE bool is_planned() const { return validation >= Validation::plan_sizes; }
 
     /// Whether an id names a segment. If not, its row is dropped.
     OPS_DEVICE bool keeps(std::int64_t id) const {
@@ -87,15 +94,15 @@ struct SegmentIds : IdMemory {
     Batch<1> places;
 
     static SegmentIds of(const InputTensor& ids, std::int64_t segments,
-                         Inspection inspection = Inspection::none) {
-        return {{ids.data, segments, ids.dtype == OPS_I64, inspection},
+                         Validation validation = Validation::none) {
+        return {{ids.data, segments, ids.dtype == OPS_I64, validation},
                 leading_places(ids, ids.lengths.size())};
     }
 
     OPS_HOST_DEVICE std::int64_t count() const { return places.count; }
 
     /// Whether a kernel could find an error in them, even in a call that writes nothing.
-    bool may_be_wrong() const { return is_planned() || (inspects_each() && count() > 0); }
+    bool may_be_invalid() const { return is_planned() || (validates_each() && count() > 0); }
 
     template <class Row>
     OPS_DEVICE std::int64_t at(Row row) const {
@@ -105,16 +112,11 @@ struct SegmentIds : IdMemory {
     template <class Row, int K>
     OPS_DEVICE Array<std::int64_t, K> at(Array<Row, K> rows) const {
         const auto offsets = offsets_in(places, 0, rows);
-        return wide ? read<std::int64_t>(offsets) : read<std::int32_t>(offsets);
-    }
-
-  private:
-    template <class Id, int K>
-    OPS_DEVICE Array<std::int64_t, K> read(const Array<std::int64_t, K>& offsets) const {
-        Array<std::int64_t, K> ids;
-        OPS_UNROLL
-        for (int k = 0; k < K; ++k) ids[k] = static_cast<const Id*>(data)[offsets[k]];
-        return ids;
+        const auto load = [&](const auto* ids) {
+            return generate_array<K>([&](int k) { return std::int64_t{ids[offsets[k]]}; });
+        };
+        return wide ? load(static_cast<const std::int64_t*>(data))
+                    : load(static_cast<const std::int32_t*>(data));
     }
 };
 
@@ -137,35 +139,35 @@ struct SegmentLayout {
         return ids.places.rank == 1 && rows.rank == 1 && columns.rank == 1;
     }
 
-    /// Whether every row of both matrices is made of contiguous pieces of `bytes`, which are
+    /// Whether every row of both matrices is made of contiguous vectors of `bytes`, which are
     /// aligned if the first is.
     bool is_made_of(int bytes) const {
-        const int elements = bytes / element_size;
+        const int size = bytes / element_size;
         const Axis<2>& fastest = columns.batch[0];
         return fastest.stride[by_id] == 1 && fastest.stride[by_segment] == 1 &&
-               fastest.length % elements == 0 && columns.moves_by(elements, by_id, 1) &&
-               columns.moves_by(elements, by_segment, 1) && rows.moves_by(elements, 0) &&
-               segment_stride % elements == 0;
+               fastest.length % size == 0 && columns.moves_by(size, by_id, 1) &&
+               columns.moves_by(size, by_segment, 1) && rows.moves_by(size, 0) &&
+               segment_stride % size == 0;
     }
 
-    /// Whether it can be moved in such pieces.
+    /// Whether it can be moved in such vectors.
     bool moves_in(int bytes) const {
         const auto addresses =
             reinterpret_cast<std::uintptr_t>(data[0]) | reinterpret_cast<std::uintptr_t>(data[1]);
         return is_made_of(bytes) && addresses % static_cast<std::uintptr_t>(bytes) == 0;
     }
 
-    /// The same with such a piece as its element.
-    SegmentLayout in_pieces(int bytes) const {
+    /// The same with such a vector as its element.
+    SegmentLayout in_vectors(int bytes) const {
         SegmentLayout wider = *this;
-        const int elements = bytes / element_size;
+        const int size = bytes / element_size;
         wider.element_size = bytes;
-        wider.segment_stride /= elements;
-        for (Axis<1>& axis : wider.rows.batch.items) axis.stride[0] /= elements;
+        wider.segment_stride /= size;
+        for (Axis<1>& axis : wider.rows.batch.items) axis.stride[0] /= size;
         auto axes = columns.batch;
-        axes[0].length /= elements;
+        axes[0].length /= size;
         for (int dim = 1; dim < columns.rank; ++dim) {
-            for (std::int64_t& stride : axes[dim].stride.items) stride /= elements;
+            for (std::int64_t& stride : axes[dim].stride.items) stride /= size;
         }
         wider.columns = Batch<2>::of({axes.items, static_cast<std::size_t>(columns.rank)});
         return wider;
@@ -183,17 +185,17 @@ struct SegmentLayout {
         if (matrix == by_segment) {
             other.segment_stride = stride;
         } else {
-            const Axis<1> down{height, {{stride}}};
-            other.rows = Batch<1>::of({&down, 1});
+            const Axis<1> dense_rows{height, {{stride}}};
+            other.rows = Batch<1>::of({&dense_rows, 1});
         }
         return other;
     }
 
-    /// The bytes of the matrix by id, and of the matrix by segment.
-    double bytes(int matrix) const {
-        return static_cast<double>((matrix == by_id ? ids.count() : ids.segments) * width() *
-                                   element_size);
+    std::int64_t elements(int matrix) const {
+        return (matrix == by_id ? ids.count() : ids.segments) * width();
     }
+
+    double bytes(int matrix) const { return static_cast<double>(elements(matrix) * element_size); }
 };
 
 /// A dim of the rows of the two matrices, counted from the first after the ids or the segments.
@@ -255,8 +257,8 @@ struct Factors {
                 Batch<1>::of({axes.items, static_cast<std::size_t>(order.size())})};
     }
 
-    /// Whether one factor serves each run of `width` columns.
-    bool is_level_over(int width) const {
+    /// Whether one factor serves each vector of `width` columns.
+    bool is_broadcast_over(int width) const {
         return data == nullptr ||
                (columns.batch[0].stride[0] == 0 && columns.batch[0].length % width == 0);
     }

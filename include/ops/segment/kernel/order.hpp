@@ -1,9 +1,9 @@
-// The rows in the order of their segments, as the starts and the words of a plan give it.
+// How kernels read and write a plan, whose layout is in plan.hpp.
 #pragma once
 
 #include <cstdint>
 
-#include "ops/segment/kernel/strip.hpp"
+#include "ops/backend/atomics.hpp"
 #include "ops/segment/plan.hpp"
 
 namespace ops::detail {
@@ -21,25 +21,25 @@ struct Span {
     }
 };
 
-/// Whatever a plan holds, what is read from it stays in range.
+/// What is read is clamped, so a corrupt plan causes no access out of bounds.
 struct RowOrder {
     const std::int64_t* starts;
-    const std::int64_t* words;
+    const std::int64_t* keys;
     const KeptRows* kept;  // null unless the ids were sorted already
     int row_bits;
 
     static RowOrder of(const SegmentIds& ids, const std::int64_t* starts, bool sorted) {
-        const std::int64_t* words = words_after(starts, ids.segments);
-        return {starts, words,
-                sorted ? reinterpret_cast<const KeptRows*>(words + ids.count()) : nullptr,
+        const std::int64_t* keys = keys_after(starts, ids.segments);
+        return {starts, keys,
+                sorted ? reinterpret_cast<const KeptRows*>(keys + ids.count()) : nullptr,
                 bits_for(ids.count() - 1)};
     }
 
     /// If not, each position is its own row. For sorted ids only the device knows.
-    OPS_DEVICE bool has_words() const { return kept == nullptr || kept->has_words; }
+    OPS_DEVICE bool has_keys() const { return kept == nullptr || kept->has_keys; }
 
     OPS_DEVICE std::int64_t segment_at(const SegmentIds& ids, std::int64_t position) const {
-        return has_words() ? words[position] >> row_bits : ids.at(position);
+        return has_keys() ? keys[position] >> row_bits : ids.at(position);
     }
 
     /// Under the plan of another call every segment is empty, and so every output is written.
@@ -57,38 +57,25 @@ struct RowOrder {
     }
 };
 
-/// The rows at some positions. Without words, each position is its own row. If the host knows which
-/// it is, a null pointer says so and takes no register; else the sign bit of the position does.
-template <bool HostKnows>
-class OrderedRows {
-  public:
-    OPS_DEVICE OrderedRows(const RowOrder& order, bool has_words, std::int64_t rows, Span span)
-        : words_(has_words || !HostKnows ? order.words : nullptr),
-          mask_((std::int64_t{1} << order.row_bits) - 1),
-          highest_(rows - 1),
-          position_(has_words || HostKnows ? span.first : span.first | INT64_MIN),
-          left_(clamp_count(span.size(), INT32_MAX)) {}
+/// Writes what a caller's plan has beyond the order: the header and the copy of the ids.
+struct PlanCopy {
+    PlanHeader* header;  // null if the plan lies in a workspace
 
-    OPS_DEVICE int left() const { return left_; }
-
-    OPS_DEVICE Array<std::int64_t, strip_depth> take() {
-        Array<std::int64_t, strip_depth> rows;
-        OPS_UNROLL
-        for (int d = 0; d < strip_depth; ++d) {
-            const bool has_word = d < left_ && (HostKnows ? words_ != nullptr : position_ >= 0);
-            rows[d] = has_word ? words_[position_ + d] : position_ + d;
+    /// Copies the id of one of `count` rows. The header's `highest` must start as 0.
+    OPS_DEVICE void keep(const IdMemory& ids, std::int64_t count, std::int64_t row,
+                         std::int64_t id) const {
+        const std::int64_t kept = ids.keeps(id) ? id : -1;
+        if (has_wide_copy(ids.segments)) {
+            reinterpret_cast<std::int64_t*>(header + 1)[row] = kept;
+        } else {
+            auto* copy = reinterpret_cast<std::int32_t*>(header + 1);
+            copy[row] = static_cast<std::int32_t>(kept);
+            copy[count + row] = 0;
         }
-        OPS_UNROLL
-        for (std::int64_t& row : rows.items) row = RowOrder::at_most(row & mask_, highest_);
-        position_ += strip_depth;
-        left_ -= strip_depth;
-        return rows;
+        if (id < ids.segments) return;
+        const std::uint64_t above = static_cast<std::uint64_t>(id) + 1;
+        if (load_atomic(&header->highest) < above) max_atomic(&header->highest, above);
     }
-
-  private:
-    const std::int64_t* words_;
-    std::int64_t mask_, highest_, position_;
-    int left_;
 };
 
 }  // namespace ops::detail

@@ -1,9 +1,9 @@
-// What a strip adds up for the rows that it is given.
+// The load fused into a segmented reduction: what `ColumnTileReduce` adds up for each row.
 //
-//   columns(places)                        what the terms need to know of a thread's columns
-//   begin(columns, rows)                   starts the loads for a batch of rows, and gives its
-//       rows, has(d)                       rows of the matrix to read, and whether each exists
-//       value(unit, d, u, i)               a term, given the u-th unit that was read of row d
+//   columns(unit_columns)      what the terms need to know of a thread's columns
+//   issue(columns, rows)       issues the loads for a batch of rows, and returns its
+//       rows, has(d)           rows of the matrix to read, and whether each exists
+//       value(unit, d, u, i)   element i of the term, given the u-th unit that was read of row d
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,10 @@
 namespace ops::detail {
 
 /// The rows themselves.
-struct OwnRows {
-    template <class Numbers>
+struct PlainRows {
+    template <class Indices>
     struct Rows {
-        Numbers rows;
+        Indices rows;
 
         OPS_DEVICE static constexpr bool has(int /*d*/) { return true; }
 
@@ -27,13 +27,13 @@ struct OwnRows {
         }
     };
 
-    template <class Places>
-    OPS_DEVICE static Places columns(const Places& places) {
-        return places;
+    template <class Columns>
+    OPS_DEVICE static Columns columns(const Columns& own) {
+        return own;
     }
 
-    template <class Columns, class Numbers>
-    OPS_DEVICE static Rows<Numbers> begin(const Columns& /*columns*/, const Numbers& rows) {
+    template <class Columns, class Indices>
+    OPS_DEVICE static Rows<Indices> issue(const Columns& /*columns*/, const Indices& rows) {
         return {rows};
     }
 };
@@ -59,16 +59,16 @@ struct ScaledRows {
         }
     };
 
-    template <class Places>
-    OPS_DEVICE Places columns(const Places& places) const {
-        return factors.data != nullptr ? offsets_in(factors.columns, 0, places) : places;
+    template <class Columns>
+    OPS_DEVICE Columns columns(const Columns& own) const {
+        return factors.data != nullptr ? offsets_in(factors.columns, 0, own) : own;
     }
 
     /// The rows and the columns are all in range, whether they are used or not.
     template <int Units, int Depth>
-    OPS_DEVICE Rows<Depth, Units> begin(const Array<std::int64_t, Units>& across,
+    OPS_DEVICE Rows<Depth, Units> issue(const Array<std::int64_t, Units>& offsets,
                                         const Array<std::int64_t, Depth>& rows) const {
-        Rows<Depth, Units> batch{gathers ? sources.at(rows) : rows, read(across, rows)};
+        Rows<Depth, Units> batch{gathers ? sources.at(rows) : rows, read(offsets, rows)};
         OPS_UNROLL
         for (int d = 0; d < Depth; ++d) {
             if (!gathers || sources.keeps(batch.rows[d])) continue;
@@ -81,17 +81,18 @@ struct ScaledRows {
 
   private:
     template <int Units, int Depth>
-    OPS_DEVICE auto read(const Array<std::int64_t, Units>& across,
+    OPS_DEVICE auto read(const Array<std::int64_t, Units>& offsets,
                          const Array<std::int64_t, Depth>& rows) const {
         const auto* data = static_cast<const T*>(factors.data);
-        const auto down = data != nullptr ? offsets_in(factors.rows, 0, rows) : rows;
+        const auto row_offsets = data != nullptr ? offsets_in(factors.rows, 0, rows) : rows;
         const auto one = Factor::generate([](int /*i*/) { return accumulator_t<T>{1}; });
         Array<Array<Factor, Units>, Depth> all;
         OPS_UNROLL
         for (int d = 0; d < Depth; ++d) {
             OPS_UNROLL
             for (int u = 0; u < Units; ++u) {
-                all[d][u] = data != nullptr ? Factor::load(data + down[d] + across[u]) : one;
+                all[d][u] =
+                    data != nullptr ? Factor::load(data + row_offsets[d] + offsets[u]) : one;
             }
         }
         return all;

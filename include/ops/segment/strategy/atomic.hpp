@@ -1,5 +1,5 @@
-// The instance `atomic`. The sums gather in the output itself if it can hold them, and otherwise in
-// the workspace, from which a last pass finishes them.
+// The instance `atomic`. The sums accumulate in the output itself if it can hold them, and
+// otherwise in the workspace, from which a last pass finishes them.
 #pragma once
 
 #include <algorithm>
@@ -18,12 +18,12 @@ struct Scatter {
     using Kernel = ScatterKernel<M, T>;
     using State = typename M::State;
 
-    /// Additions to one cache line wait for each other. The ids are not known here, so the estimate
+    /// Atomics on one cache line are serialised. The ids are not known here, so the estimate
     /// takes those of a large output to be somewhat skewed.
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
         const auto rows = static_cast<double>(layout.ids.count());
-        const auto sums = static_cast<double>(elements(layout) * std::int64_t{sizeof(State)});
+        const double sums = static_cast<double>(layout.elements(by_segment)) * sizeof(State);
         const double sectors =
             rows * std::max(static_cast<double>(layout.width()) * sizeof(State) / 32, 1.0);
         const double lines =
@@ -37,29 +37,24 @@ struct Scatter {
     static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
         const SegmentLayout& layout = problem.layout;
         const auto finisher = SegmentFinisher<M, T>::of(layout);
-        const std::int64_t count = elements(layout);
+        const std::int64_t count = layout.elements(by_segment);
         auto* sums = static_cast<State*>(workspace);
         if (auto error = InPlace ? combine_parts(finisher, nullptr, count, 0, stream)
                                  : zero_async(sums, static_cast<std::size_t>(count) * sizeof(State),
                                               stream)) {
             return error;
         }
-        const Teams teams = Teams::covering(layout.width(), 1, log2_segment_threads);
-        const std::int64_t strips = teams.strips(layout.width(), 1);
-        // Without ids there may still be a plan to inspect.
-        const std::int64_t groups = teams.groups(
-            std::max<std::int64_t>(ceil_div<std::int64_t>(layout.ids.count(), Kernel::depth), 1));
+        const SegmentThreadMap map = SegmentThreadMap::covering(layout.width(), 1);
+        const std::int64_t column_tiles = map.column_tiles(layout.width(), 1);
+        // Without ids there may still be a plan to validate.
+        const std::int64_t row_tiles = map.row_tiles(
+            std::max<std::int64_t>(ceil_div<std::int64_t>(layout.ids.count(), Kernel::items), 1));
         const Kernel kernel{
-            InPlace ? layout : layout.with_dense(by_segment, sums, layout.ids.segments), teams,
-            Divisor(strips), problem.errors.reporter()};
+            InPlace ? layout : layout.with_dense(by_segment, sums, layout.ids.segments), map,
+            Divisor(column_tiles), problem.errors.reporter()};
         const RuntimeError error =
-            launch(kernel, static_cast<std::uint32_t>(groups * strips), stream);
+            launch(kernel, static_cast<std::uint32_t>(row_tiles * column_tiles), stream);
         return error || InPlace ? error : combine_parts(finisher, sums, count, 1, stream);
-    }
-
-  private:
-    static std::int64_t elements(const SegmentLayout& layout) {
-        return layout.ids.segments * layout.width();
     }
 };
 

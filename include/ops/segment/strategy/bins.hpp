@@ -19,7 +19,7 @@ class Bins {
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
         if (layout.width() > 32) return {"a row has more than 32 elements"};
-        if (layout.ids.segments * layout.width() > Kernel::pool / (Atomic ? 1 : 2)) {
+        if (layout.elements(by_segment) > Kernel::pool / (Atomic ? 1 : 2)) {
             return {"the output has more elements than there are bins"};
         }
         if (!layout.is_evenly_spaced()) {
@@ -31,13 +31,14 @@ class Bins {
         if (static_cast<double>(estimate.workspace_bytes) > 32 * rows + 0x1p24) {
             return {"its workspace would be over 32 bytes for each id"};
         }
-        const double slots = rows * plan.threads / plan.abreast;
-        // Few shared bins are fought over, and large private ones leave room for few threads.
+        const double thread_items = rows * plan.threads / plan.rows_per_load;
+        // Few shared bins mean atomic contention, and large private ones low occupancy.
         const double instructions = Atomic                            ? 40 + 2600.0 / plan.bins
                                     : plan.threads == Kernel::threads ? 110
                                                                       : 150;
-        estimate.cost += 1.4 + roofline_time(slots * instructions, layout.bytes(by_id) + 4 * rows,
-                                             (Atomic ? 0.79 : 0.22) * plan.rows / plan.abreast);
+        estimate.cost +=
+            1.4 + roofline_time(thread_items * instructions, layout.bytes(by_id) + 4 * rows,
+                                (Atomic ? 0.79 : 0.22) * plan.rows_per_block / plan.rows_per_load);
         return estimate;
     }
 
@@ -55,21 +56,22 @@ class Bins {
 
   private:
     /// A small problem has short blocks, so that there are enough. No bin takes more than 128
-    /// steps.
+    /// additions in series.
     static BinsPlan plan_of(const SegmentLayout& layout) {
         const int width = static_cast<int>(layout.width());
         const int bins = static_cast<int>(layout.ids.segments) * width;
         const bool fits = Atomic || bins * (Kernel::threads / min_wave_size) <= Kernel::pool;
         const int threads = fits ? Kernel::threads : Kernel::threads / 2;
-        const int batch = threads / width * bins_depth;
+        const int batch = threads / width * Kernel::items;
         const auto batches = std::clamp<std::int64_t>(
-            ceil_div<std::int64_t>(layout.ids.count(), batch * 768), 1, 128 / bins_depth);
+            ceil_div<std::int64_t>(layout.ids.count(), batch * 768), 1, 128 / Kernel::items);
         return {threads, bins, Divisor(width), threads / width, static_cast<int>(batches) * batch};
     }
 
     /// At least two, because the reduce engine sets no room aside for one.
     static std::int64_t blocks(const SegmentLayout& layout, const BinsPlan& plan) {
-        return std::max<std::int64_t>(ceil_div<std::int64_t>(layout.ids.count(), plan.rows), 2);
+        return std::max<std::int64_t>(
+            ceil_div<std::int64_t>(layout.ids.count(), plan.rows_per_block), 2);
     }
 };
 

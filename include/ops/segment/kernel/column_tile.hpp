@@ -1,0 +1,201 @@
+// Serial reduction of a list of rows, in registers. A block covers one *column tile*, in a striped
+// arrangement of units, which are vectors or single elements. Threads never communicate.
+// With 4 threads per row and 2 loads per row:
+//
+//   unit of a row     0  1  2  3  4  5  6  7 | 8 ...
+//   rows of task 0   t0 t1 t2 t3 t0 t1 t2 t3 | the next column tile
+//   rows of task 1   t4 t5 t6 t7 t4 t5 t6 t7 |
+#pragma once
+
+#include <cstdint>
+
+#include "ops/core/vector_io.hpp"
+#include "ops/reduce/monoid.hpp"
+#include "ops/segment/kernel/terms.hpp"
+
+namespace ops::detail {
+
+inline constexpr int log2_segment_threads = 7;
+inline constexpr int segment_threads = 1 << log2_segment_threads;
+
+inline constexpr int rows_in_flight = 4;  // of a thread
+
+/// A block as a row-major grid of threads. Each row of it has one task.
+struct SegmentThreadMap {
+    int log2_threads_per_row;
+
+    /// Just enough threads per row for `width` columns, at `items` per thread.
+    static SegmentThreadMap covering(std::int64_t width, int items) {
+        return {log2_to_hold(ceil_div<std::int64_t>(width, items), log2_segment_threads)};
+    }
+
+    OPS_HOST_DEVICE int threads_per_row() const { return 1 << log2_threads_per_row; }
+    OPS_HOST_DEVICE int rows_per_block() const { return segment_threads >> log2_threads_per_row; }
+    OPS_DEVICE int thread_column() const { return thread_index() & (threads_per_row() - 1); }
+    OPS_DEVICE int thread_row() const { return thread_index() >> log2_threads_per_row; }
+
+    std::int64_t column_tiles(std::int64_t width, int items) const {
+        return ceil_div<std::int64_t>(width, threads_per_row() * items);
+    }
+
+    std::int64_t row_tiles(std::int64_t tasks) const {
+        return ceil_div<std::int64_t>(tasks, rows_per_block());
+    }
+};
+
+/// The states of a unit's columns. Those of a vector move as vectors, if they fill them.
+template <class State, int Size>
+struct __attribute__((may_alias)) UnitStates {
+    static constexpr bool fills_vectors = Size > 1 && Size * sizeof(State) % vector_bytes == 0;
+    alignas(fills_vectors ? vector_bytes : alignof(State)) Array<State, Size> all;
+};
+
+/// Reduces units of `Element` in the monoid `M`. A unit is a `Scalar` or a `Vector`.
+template <class M, class Element, class Unit>
+class ColumnTileReduce {
+    using State = typename M::State;
+    static constexpr int size = Unit::size;
+    static constexpr int units = size == 1 ? 4 : 2;  // loads per row
+
+  public:
+    static constexpr int columns = units * size;
+    using Totals = Array<State, columns>;
+
+    /// Which of three register budgets suits the totals; large ones get none. The kernels are
+    /// latency-bound, so they gain from occupancy.
+    static constexpr int register_budget(int small, int many_totals, int wide_states) {
+        if (sizeof(Totals) > 64) return 0;
+        if (sizeof(State) > 4) return wide_states;
+        return sizeof(Totals) > 32 ? many_totals : small;
+    }
+
+    OPS_DEVICE ColumnTileReduce(const SegmentLayout& layout, SegmentThreadMap map,
+                                std::int64_t index)
+        : layout_(layout),
+          stride_(map.threads_per_row() * size),
+          first_(index * (units * stride_) + map.thread_column() * size),
+          left_(clamp_count(layout.width() - first_, units * stride_)) {}
+
+    /// `rows.next()` gives the numbers of the next `rows_in_flight` rows. Those past `rows.left()`
+    /// are not used.
+    template <class Rows, class Terms = PlainRows>
+    OPS_DEVICE Totals reduce(Rows rows, const Terms& terms = {}) const {
+        const auto* data = static_cast<const Element*>(layout_.data[by_id]);
+        const auto column_offsets = offsets(by_id);
+        const auto own_columns = terms.columns(unit_columns());
+        Totals totals = generate_array<columns>([](int /*i*/) { return M::identity(); });
+        OPS_NO_UNROLL
+        while (left_ > 0 && rows.left() > 0) {
+            const int valid = rows.left();
+            const auto batch = terms.issue(own_columns, rows.next());
+            const auto row_offsets = offsets_in(layout_.rows, 0, batch.rows);
+            Read read;
+            if constexpr (AppendsBatches<M>) read = {};  // a batch converts the rows it leaves out
+            OPS_UNROLL
+            for (int d = 0; d < rows_in_flight; ++d) {
+                if (d > 0 && d >= valid) break;
+                OPS_UNROLL
+                for (int u = 0; u < units; ++u) {
+                    const bool exists = batch.has(d) && (u == 0 || holds(u));
+                    read[d][u] =
+                        exists ? Unit::load(data + column_offsets[u] + row_offsets[d]) : Unit{};
+                }
+            }
+            if constexpr (AppendsBatches<M>) {
+                append_batches(totals, batch, read, valid);
+            } else {
+                append_rows(totals, batch, read, valid);
+            }
+        }
+        return totals;
+    }
+
+    /// Writes the results to a segment's row of the output, whose elements are of `T`.
+    template <class T>
+    OPS_DEVICE void store_results(const Totals& totals, std::int64_t segment) const {
+        T* row = static_cast<T*>(layout_.data[by_segment]) + segment * layout_.segment_stride;
+        const auto column_offsets = offsets(by_segment);
+        OPS_UNROLL
+        for (int u = 0; u < units; ++u) {
+            if (!holds(u)) break;
+            const auto result = [&](int i) { return M::lower(totals[u * size + i]); };
+            if constexpr (size == 1) {
+                row[column_offsets[u]] = convert<T>(result(0));
+            } else {
+                Unit::generate(result).store(row + column_offsets[u]);
+            }
+        }
+    }
+
+    /// Writes the unrounded states to a dense row.
+    OPS_DEVICE void store_states(const Totals& totals, State* row) const {
+        OPS_UNROLL
+        for (int u = 0; u < units; ++u) {
+            States states;
+            OPS_UNROLL
+            for (int i = 0; i < size; ++i) states.all[i] = totals[u * size + i];
+            if (holds(u)) *reinterpret_cast<States*>(row + first_ + u * stride_) = states;
+        }
+    }
+
+  private:
+    using States = UnitStates<State, size>;
+    using Read = Array<Array<Unit, units>, rows_in_flight>;
+
+    OPS_DEVICE bool holds(int unit) const { return unit * stride_ < left_; }
+
+    OPS_DEVICE Array<std::int64_t, units> unit_columns() const {
+        return generate_array<units>([&](int u) { return holds(u) ? first_ + u * stride_ : 0; });
+    }
+
+    OPS_DEVICE Array<std::int64_t, units> offsets(int matrix) const {
+        return offsets_in(layout_.columns, matrix, unit_columns());
+    }
+
+    /// Reducing each batch on its own first shortens the chain of roundings.
+    template <class Rows>
+    OPS_DEVICE static void append_rows(Totals& totals, const Rows& rows, const Read& read,
+                                       int valid) {
+        OPS_UNROLL
+        for (int u = 0; u < units; ++u) {
+            Array<State, size> batch;
+            OPS_UNROLL
+            for (int i = 0; i < size; ++i) batch[i] = M::lift(rows.value(read[0][u], 0, u, i));
+            OPS_UNROLL
+            for (int d = 1; d < rows_in_flight; ++d) {
+                if (d >= valid) break;
+                OPS_UNROLL
+                for (int i = 0; i < size; ++i) {
+                    batch[i] = M::append(batch[i], rows.value(read[d][u], d, u, i));
+                }
+            }
+            OPS_UNROLL
+            for (int i = 0; i < size; ++i) {
+                totals[u * size + i] = M::merge(totals[u * size + i], batch[i]);
+            }
+        }
+    }
+
+    template <class Rows>
+    OPS_DEVICE void append_batches(Totals& totals, const Rows& rows, const Read& read,
+                                   int valid) const {
+        OPS_UNROLL
+        for (int column = 0; column < columns; ++column) {
+            const int u = column / size;
+            if (column % size == 0 && u > 0 && !holds(u)) break;
+            Array<typename M::Value, rows_in_flight> values;
+            OPS_UNROLL
+            for (int d = 0; d < rows_in_flight; ++d) {
+                values[d] = rows.value(read[d][u], d, u, column % size);
+            }
+            totals[column] = M::append_batch(totals[column], values, valid);
+        }
+    }
+
+    const SegmentLayout& layout_;
+    int stride_;          // columns from one unit to the next
+    std::int64_t first_;  // column
+    int left_;            // columns from there on
+};
+
+}  // namespace ops::detail
