@@ -12,9 +12,11 @@ function(write_public_names)
     endforeach()
     set(${kind} "${text}")
   endforeach()
+  string(REGEX REPLACE "\nOPS_ONE_CALL\\(([a-z0-9_]+)" " \\1_workspace_size" headers "${headers}")
   string(REGEX MATCHALL "\nusing Device[A-Za-z0-9]+|[a-z0-9_]+_workspace_size" names "${headers}")
   list(TRANSFORM names REPLACE "\nusing " "")
   list(REMOVE_DUPLICATES names)
+  list(REMOVE_ITEM names name_workspace_size)  # in the comment on OPS_ONE_CALL
 
   set(checks "")
   foreach(name IN LISTS names)

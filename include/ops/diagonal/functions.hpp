@@ -10,7 +10,6 @@ namespace ops {
 
 namespace detail {
 
-// `Way` is `Call` or `Query`.
 template <class Way, DiagonalFunction Function, bool Forward = true>
 struct DiagonalCall {
     template <class From, class To>
@@ -28,39 +27,21 @@ struct DiagonalCall {
 
 /// `diag(x, y, options, execution)` makes a vector of n the diagonal of a square of side n +
 /// |offset|, with zeros elsewhere. Of a matrix it copies the diagonal.
-inline constexpr detail::DiagonalCall<detail::Call, DiagonalFunction::diag> diag{};
-inline constexpr detail::DiagonalCall<detail::Query, DiagonalFunction::diag> diag_workspace_size{};
-inline constexpr detail::DiagonalCall<detail::Call, DiagonalFunction::diag, false> diag_backward{};
-inline constexpr detail::DiagonalCall<detail::Query, DiagonalFunction::diag, false>
-    diag_backward_workspace_size{};
+OPS_ONE_CALL(diag, DiagonalCall, DiagonalFunction::diag);
+OPS_ONE_CALL(diag_backward, DiagonalCall, DiagonalFunction::diag, false);
 
 /// `diagonal(x, y, options, execution)` copies the diagonals of the matrices in `dim1` and `dim2`.
 /// `y` has the other dims, and then the length of a diagonal, which is 0 past the edge.
-inline constexpr detail::DiagonalCall<detail::Call, DiagonalFunction::diagonal> diagonal{};
-inline constexpr detail::DiagonalCall<detail::Query, DiagonalFunction::diagonal>
-    diagonal_workspace_size{};
-inline constexpr detail::DiagonalCall<detail::Call, DiagonalFunction::diagonal, false>
-    diagonal_backward{};
-inline constexpr detail::DiagonalCall<detail::Query, DiagonalFunction::diagonal, false>
-    diagonal_backward_workspace_size{};
+OPS_ONE_CALL(diagonal, DiagonalCall, DiagonalFunction::diagonal);
+OPS_ONE_CALL(diagonal_backward, DiagonalCall, DiagonalFunction::diagonal, false);
 
 /// `diag_embed(x, y, options, execution)` makes the last dim of x the diagonals of squares, which
 /// lie in `dim1` and `dim2` of y.
-inline constexpr detail::DiagonalCall<detail::Call, DiagonalFunction::diag_embed> diag_embed{};
-inline constexpr detail::DiagonalCall<detail::Query, DiagonalFunction::diag_embed>
-    diag_embed_workspace_size{};
-inline constexpr detail::DiagonalCall<detail::Call, DiagonalFunction::diag_embed, false>
-    diag_embed_backward{};
-inline constexpr detail::DiagonalCall<detail::Query, DiagonalFunction::diag_embed, false>
-    diag_embed_backward_workspace_size{};
+OPS_ONE_CALL(diag_embed, DiagonalCall, DiagonalFunction::diag_embed);
+OPS_ONE_CALL(diag_embed_backward, DiagonalCall, DiagonalFunction::diag_embed, false);
 
 /// `diagflat(x, y, options, execution)` is `diag` of all the elements of x, in row-major order.
-inline constexpr detail::DiagonalCall<detail::Call, DiagonalFunction::diagflat> diagflat{};
-inline constexpr detail::DiagonalCall<detail::Query, DiagonalFunction::diagflat>
-    diagflat_workspace_size{};
-inline constexpr detail::DiagonalCall<detail::Call, DiagonalFunction::diagflat, false>
-    diagflat_backward{};
-inline constexpr detail::DiagonalCall<detail::Query, DiagonalFunction::diagflat, false>
-    diagflat_backward_workspace_size{};
+OPS_ONE_CALL(diagflat, DiagonalCall, DiagonalFunction::diagflat);
+OPS_ONE_CALL(diagflat_backward, DiagonalCall, DiagonalFunction::diagflat, false);
 
 }  // namespace ops

@@ -16,7 +16,6 @@ constexpr auto loss_element() {
     return element_t<X>{};
 }
 
-// `Way` is `Call` or `Query`.
 template <class Way>
 struct LossFunction {
     template <class X, class T, class Y, class Term>
@@ -66,23 +65,16 @@ struct SoftMarginBackwardFunction {
 
 /// `loss(x, target, y, term, options, execution)` gives each row the mean of weight · term(x,
 /// target) over the last dim. `y` is a scalar, or under `LossReduction::none` has the other dims.
-inline constexpr detail::LossFunction<detail::Call> loss{};
-inline constexpr detail::LossFunction<detail::Query> loss_workspace_size{};
+OPS_ONE_CALL(loss, LossFunction);
 
 /// `loss_backward(x, target, dy, dx, term, options, execution)` is the gradient of `loss` by x.
 /// `dy` has the shape of y.
-inline constexpr detail::LossBackwardFunction<detail::Call> loss_backward{};
-inline constexpr detail::LossBackwardFunction<detail::Query> loss_backward_workspace_size{};
+OPS_ONE_CALL(loss_backward, LossBackwardFunction);
 
 /// `multilabel_soft_margin_loss(x, target, y, options, execution)` is `loss` with `SoftMargin`.
-inline constexpr detail::SoftMarginFunction<detail::Call> multilabel_soft_margin_loss{};
-inline constexpr detail::SoftMarginFunction<detail::Query>
-    multilabel_soft_margin_loss_workspace_size{};
+OPS_ONE_CALL(multilabel_soft_margin_loss, SoftMarginFunction);
 
 /// `multilabel_soft_margin_loss_backward(x, target, dy, dx, options, execution)` is its gradient.
-inline constexpr detail::SoftMarginBackwardFunction<detail::Call>
-    multilabel_soft_margin_loss_backward{};
-inline constexpr detail::SoftMarginBackwardFunction<detail::Query>
-    multilabel_soft_margin_loss_backward_workspace_size{};
+OPS_ONE_CALL(multilabel_soft_margin_loss_backward, SoftMarginBackwardFunction);
 
 }  // namespace ops

@@ -37,10 +37,10 @@ inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int s
     return estimate;
 }
 
-/// Of the program it needs `Whole` and `finish`. A pass that cuts the lines again puts its states
+/// Of the program it needs `Global` and `finish`. A pass that cuts the lines again puts its states
 /// behind these.
 template <class Program>
-RuntimeError combine_parts(const Program& program, typename Program::Whole::State* states,
+RuntimeError combine_parts(const Program& program, typename Program::Global::State* states,
                            std::int64_t lines, std::int64_t parts, Stream stream) {
     if (are_few(lines, parts)) {
         const TotalKernel<Program> kernel{states, static_cast<int>(lines), static_cast<int>(parts),
@@ -49,7 +49,7 @@ RuntimeError combine_parts(const Program& program, typename Program::Whole::Stat
     }
     const ReducePlan plan = plan_parts(layout_of_parts(states, lines, parts));
     auto* next = plan.tasks.parts > 1 ? states + lines * parts : nullptr;
-    using States = Stored<typename Program::Whole::State>;
+    using States = Stored<typename Program::Global::State>;
     const ReducePass<Combining<Program>, States> pass{{program}, {states}, plan.tasks, {next}};
     const RuntimeError error = launch(ElementsKernel<Combining<Program>, States>::of(plan, pass),
                                       static_cast<std::uint32_t>(plan.blocks()), stream);

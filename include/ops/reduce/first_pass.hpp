@@ -13,7 +13,7 @@ namespace ops::detail {
 
 template <class Program>
 inline constexpr Footprint footprint_of{sizeof(typename Program::Element),
-                                        sizeof(typename Program::Whole::State),
+                                        sizeof(typename Program::Global::State),
                                         Program::instructions};
 
 template <class Program>
@@ -21,7 +21,7 @@ struct FirstPass {
     const Program& program;
     const ReduceLayout& layout;
     const ReducePlan& plan;
-    Destination<typename Program::Whole::State> to;
+    Destination<typename Program::Global::State> to;
     Stream stream;
 
     /// Whether vectors lie along the lines, where they need no aligned start.

@@ -14,7 +14,6 @@ namespace ops {
 
 namespace detail {
 
-// `Way` is `Call` or `Query`.
 template <class Way, class Functor, bool Averages = false>
 struct ReduceFunction {
     template <class X, class Y>
@@ -117,50 +116,38 @@ inline constexpr detail::MapWithIndexFunction<detail::Query, Functor>
     map_reduce_with_index_workspace_size{};
 
 /// `argmax(x, indices, options, execution)` writes the indices of `reduce_with_index<reduce::Max>`.
-inline constexpr detail::IndexFunction<detail::Call, reduce::Max> argmax{};
-inline constexpr detail::IndexFunction<detail::Query, reduce::Max> argmax_workspace_size{};
+OPS_ONE_CALL(argmax, IndexFunction, reduce::Max);
 
 /// `argmin(x, indices, options, execution)` writes the indices of `reduce_with_index<reduce::Min>`.
-inline constexpr detail::IndexFunction<detail::Call, reduce::Min> argmin{};
-inline constexpr detail::IndexFunction<detail::Query, reduce::Min> argmin_workspace_size{};
+OPS_ONE_CALL(argmin, IndexFunction, reduce::Min);
 
 // The rest are called as `reduction` is.
 
 /// Σ x. Integers wrap.
-inline constexpr detail::ReduceFunction<detail::Call, reduce::Add> sum{};
-inline constexpr detail::ReduceFunction<detail::Query, reduce::Add> sum_workspace_size{};
+OPS_ONE_CALL(sum, ReduceFunction, reduce::Add);
 
 /// Π x. Integers wrap.
-inline constexpr detail::ReduceFunction<detail::Call, reduce::Mul> prod{};
-inline constexpr detail::ReduceFunction<detail::Query, reduce::Mul> prod_workspace_size{};
+OPS_ONE_CALL(prod, ReduceFunction, reduce::Mul);
 
 /// Σ x over the number of terms, for floating-point tensors. The mean of nothing is NaN.
-inline constexpr detail::ReduceFunction<detail::Call, reduce::Add, true> mean{};
-inline constexpr detail::ReduceFunction<detail::Query, reduce::Add, true> mean_workspace_size{};
+OPS_ONE_CALL(mean, ReduceFunction, reduce::Add, true);
 
 /// The largest x. An empty axis is an error.
-inline constexpr detail::ReduceFunction<detail::Call, reduce::Max> amax{};
-inline constexpr detail::ReduceFunction<detail::Query, reduce::Max> amax_workspace_size{};
+OPS_ONE_CALL(amax, ReduceFunction, reduce::Max);
 
 /// The smallest x. An empty axis is an error.
-inline constexpr detail::ReduceFunction<detail::Call, reduce::Min> amin{};
-inline constexpr detail::ReduceFunction<detail::Query, reduce::Min> amin_workspace_size{};
+OPS_ONE_CALL(amin, ReduceFunction, reduce::Min);
 
 /// The largest |x|. An empty axis is an error.
-inline constexpr detail::ReduceFunction<detail::Call, reduce::AMax> abs_max{};
-inline constexpr detail::ReduceFunction<detail::Query, reduce::AMax> abs_max_workspace_size{};
+OPS_ONE_CALL(abs_max, ReduceFunction, reduce::AMax);
 
 /// Σ |x|.
-inline constexpr detail::ReduceFunction<detail::Call, reduce::AbsAdd> norm1{};
-inline constexpr detail::ReduceFunction<detail::Query, reduce::AbsAdd> norm1_workspace_size{};
+OPS_ONE_CALL(norm1, ReduceFunction, reduce::AbsAdd);
 
 /// √(Σ x²), for floating-point tensors. Nothing overflows or underflows on the way.
-inline constexpr detail::ReduceFunction<detail::Call, reduce::Hypot> norm2{};
-inline constexpr detail::ReduceFunction<detail::Query, reduce::Hypot> norm2_workspace_size{};
+OPS_ONE_CALL(norm2, ReduceFunction, reduce::Hypot);
 
 /// ln Σ exp(x), for floating-point tensors, without overflow.
-inline constexpr detail::ReduceFunction<detail::Call, reduce::LogAddExp> logsumexp{};
-inline constexpr detail::ReduceFunction<detail::Query, reduce::LogAddExp>
-    logsumexp_workspace_size{};
+OPS_ONE_CALL(logsumexp, ReduceFunction, reduce::LogAddExp);
 
 }  // namespace ops

@@ -4,8 +4,8 @@
 //   Local                       the monoid in which a block gathers its steps
 //   add(state, value, step)     takes in one more; steps count from the start of the part
 //   adds_batches                whether `add_batch(state, element, count)` is faster for a few
-//   Whole                       the monoid of `close(state, index_of)`, which outlives the block
-//   finish(line, whole)         writes the outputs of a line
+//   Global                      the monoid of `close(state, index_of)`, which outlives the block
+//   finish(line, global)        writes the outputs of a line
 #pragma once
 
 #include <cmath>
@@ -32,7 +32,7 @@ class ReduceProgram {
     using Element = X;
     using Problem = MappedProblem<Maps>;
     using Local = MonoidWith<int>;
-    using Whole = MonoidWith<std::int64_t>;
+    using Global = MonoidWith<std::int64_t>;
 
     /// Whether the states of a line's parts may be added up in memory.
     static constexpr bool adds_atomically = AddsAtomically<Functor, Value>;
@@ -75,20 +75,20 @@ class ReduceProgram {
     }
 
     template <class IndexOf>
-    OPS_DEVICE static typename Whole::State close(typename Local::State state,
-                                                  const IndexOf& index_of) {
+    OPS_DEVICE static typename Global::State close(typename Local::State state,
+                                                   const IndexOf& index_of) {
         if constexpr (WithIndex) {
-            return {state.value, state.index == Local::none ? Whole::none : index_of(state.index)};
+            return {state.value, state.index == Local::none ? Global::none : index_of(state.index)};
         } else {
             return state;
         }
     }
 
     template <class Line>
-    OPS_DEVICE void finish(Line line, typename Whole::State state) const {
+    OPS_DEVICE void finish(Line line, typename Global::State state) const {
         if constexpr (WithIndex) {
             *at<std::int64_t>(outputs_.indices, 1, line) =
-                state.index == Whole::none ? 0 : state.index;
+                state.index == Global::none ? 0 : state.index;
             if (outputs_.values == nullptr) return;
         }
         if (std::is_same_v<X, Value> || wide_) {
@@ -109,7 +109,7 @@ class ReduceProgram {
     /// Where a part's `scaled` state is then added.
     OPS_DEVICE Value* output(int line) const { return at<Value>(outputs_.values, 0, line); }
 
-    OPS_DEVICE Value scaled(typename Whole::State state) const {
+    OPS_DEVICE Value scaled(typename Global::State state) const {
         Value result = maps_.after(lowered(state));
         reduce::Mul{}(result, alpha_);
         return result;
@@ -121,17 +121,17 @@ class ReduceProgram {
         return static_cast<Value>(static_cast<Exact>(given));
     }
 
-    OPS_DEVICE Value lowered(typename Whole::State state) const {
+    OPS_DEVICE Value lowered(typename Global::State state) const {
         if constexpr (std::is_same_v<Functor, MeanSum>) {
             return MeanSum::Lower(state, count_);
         } else if constexpr (std::is_floating_point_v<Value> &&
                              std::is_same_v<Functor, reduce::Add>) {
             return averages_ ? state / count_ : state;
         } else if constexpr (std::is_integral_v<X> && std::is_same_v<Functor, reduce::AMax>) {
-            const Value result = Whole::lower(state);
+            const Value result = Global::lower(state);
             return wide_ || result < highest<X> ? result : highest<X>;
         } else {
-            return Whole::lower(state);
+            return Global::lower(state);
         }
     }
 
@@ -162,7 +162,7 @@ using Summing = ReduceProgram<T, accumulator_t<T>, reduce::Add, Maps<>, false>;
 /// The program of the later passes, whose elements are the states that an earlier one left.
 template <class Program>
 struct Combining : Program {
-    using Local = typename Program::Whole;
+    using Local = typename Program::Global;
     using Element = typename Local::State;
     static constexpr bool adds_atomically = false;
     static constexpr bool adds_batches = false;

@@ -49,7 +49,7 @@ struct FromTensor {
 
 template <class Program, class Source = FromTensor<Program>>
 class ReduceStrategy {
-    using State = typename Program::Whole::State;
+    using State = typename Program::Global::State;
 
   public:
     using Problem = typename Source::Problem;

@@ -166,7 +166,6 @@ constexpr auto variance_element() {
     return element_t<X>{};
 }
 
-// `Way` is `Call` or `Query`.
 template <class Way, Spread What>
 struct VarianceFunction {
     template <class X, class Y>
@@ -205,37 +204,21 @@ struct VarianceBackwardFunction {
 
 /// `var(x, y, options, execution)` writes the variance of floating-point tensors, from one read.
 /// `y` is shaped as for `reduction`, and has the dtype of `x` or of its accumulator.
-inline constexpr detail::VarianceFunction<detail::Call, detail::Spread::variance> var{};
-inline constexpr detail::VarianceFunction<detail::Query, detail::Spread::variance>
-    var_workspace_size{};
+OPS_ONE_CALL(var, VarianceFunction, detail::Spread::variance);
 
 /// `std(x, y, options, execution)` writes its square root, which is finite if that fits.
-inline constexpr detail::VarianceFunction<detail::Call, detail::Spread::deviation> std{};
-inline constexpr detail::VarianceFunction<detail::Query, detail::Spread::deviation>
-    std_workspace_size{};
+OPS_ONE_CALL(std, VarianceFunction, detail::Spread::deviation);
 
 /// `var_mean(x, y, mean, options, execution)` and `std_mean` also write the mean.
-inline constexpr detail::VarianceWithMeanFunction<detail::Call, detail::Spread::variance>
-    var_mean{};
-inline constexpr detail::VarianceWithMeanFunction<detail::Query, detail::Spread::variance>
-    var_mean_workspace_size{};
-inline constexpr detail::VarianceWithMeanFunction<detail::Call, detail::Spread::deviation>
-    std_mean{};
-inline constexpr detail::VarianceWithMeanFunction<detail::Query, detail::Spread::deviation>
-    std_mean_workspace_size{};
+OPS_ONE_CALL(var_mean, VarianceWithMeanFunction, detail::Spread::variance);
+OPS_ONE_CALL(std_mean, VarianceWithMeanFunction, detail::Spread::deviation);
 
 /// `var_backward(x, dy, dx, options, execution)` and `std_backward` are the gradients, and with
 /// `options.dmean` those of `var_mean` and `std_mean`. They work from `x`, because a saved mean has
 /// lost digits that they need. A deviation of 0 has the gradient 0, and a `dy` of 0 suppresses its
 /// term even beside NaN.
-inline constexpr detail::VarianceBackwardFunction<detail::Call, detail::Spread::variance>
-    var_backward{};
-inline constexpr detail::VarianceBackwardFunction<detail::Query, detail::Spread::variance>
-    var_backward_workspace_size{};
-inline constexpr detail::VarianceBackwardFunction<detail::Call, detail::Spread::deviation>
-    std_backward{};
-inline constexpr detail::VarianceBackwardFunction<detail::Query, detail::Spread::deviation>
-    std_backward_workspace_size{};
+OPS_ONE_CALL(var_backward, VarianceBackwardFunction, detail::Spread::variance);
+OPS_ONE_CALL(std_backward, VarianceBackwardFunction, detail::Spread::deviation);
 
 /// `ops::var` and the others as device ops: `MakeArgumentPointer` takes what the function takes.
 template <class T>
@@ -410,7 +393,7 @@ class VarianceProgram {
     using Element = X;
     using Problem = VarianceProblem;
     using Local = Moments<Value>;
-    using Whole = Local;
+    using Global = Local;
     using State = typename Local::State;
     static constexpr bool adds_atomically = false;
     static constexpr bool adds_batches = true;

@@ -20,7 +20,6 @@ constexpr auto segment_element() {
     return element_t<From>{};
 }
 
-// `Way` is `Call` or `Query`.
 template <class Way, class Functor>
 struct SegmentFunction {
     template <class X, class Id, class Y>
@@ -135,72 +134,51 @@ inline constexpr detail::SegmentFunction<detail::Query, Functor> segment_reduce_
 /// `{.plan = plan}`. `plan` is a dense i64 vector of `segment_plan_length`. What it holds may
 /// differ between releases, so it is not for storing. An id out of range is an error only in those
 /// calls.
-inline constexpr detail::SegmentPlanFunction<detail::Call> plan_segments{};
-inline constexpr detail::SegmentPlanFunction<detail::Query> plan_segments_workspace_size{};
+OPS_ONE_CALL(plan_segments, SegmentPlanFunction);
 
 /// `unsorted_segment_sum_backward(dy, ids, dx, execution)` sets `dx[i]` to `dy[ids[i]]`, bit for
 /// bit, or to 0 if that id is dropped. `SegmentGradientOptions` may come before `execution`, which
 /// must then be given.
-inline constexpr detail::SegmentBackwardFunction<detail::Call> unsorted_segment_sum_backward{};
-inline constexpr detail::SegmentBackwardFunction<detail::Query>
-    unsorted_segment_sum_backward_workspace_size{};
+OPS_ONE_CALL(unsorted_segment_sum_backward, SegmentBackwardFunction);
 
 /// `segment_softmax(data, ids, segments, output, options, execution)` takes the softmax of each
 /// column over the rows that share an id. `output` has the shape and the floating-point dtype of
 /// `data`. It is 0 where an id is dropped and where `data` is -inf.
-inline constexpr detail::SoftmaxFunction<detail::Call> segment_softmax{};
-inline constexpr detail::SoftmaxFunction<detail::Query> segment_softmax_workspace_size{};
+OPS_ONE_CALL(segment_softmax, SoftmaxFunction);
 
 /// `segment_softmax_backward(y, dy, ids, segments, dx, options, execution)` works from the result
 /// `y`: dx = y · (dy - the segment's sum of y · dy), or 0 where an id is dropped.
-inline constexpr detail::SoftmaxBackwardFunction<detail::Call> segment_softmax_backward{};
-inline constexpr detail::SoftmaxBackwardFunction<detail::Query>
-    segment_softmax_backward_workspace_size{};
+OPS_ONE_CALL(segment_softmax_backward, SoftmaxBackwardFunction);
 
 /// `gather_segment_sum(x, sources, ids, output, options, execution)` sums into `output[s]` the row
 /// weight[e] · x[sources[e]] of every edge e whose `ids[e]` is s, without storing those rows.
 /// `sources` and `ids` are vectors of one length, and an edge is dropped if either end is. The
 /// gradient by x is this call on dy, with the two exchanged.
-inline constexpr detail::GatherFunction<detail::Call> gather_segment_sum{};
-inline constexpr detail::GatherFunction<detail::Query> gather_segment_sum_workspace_size{};
+OPS_ONE_CALL(gather_segment_sum, GatherFunction);
 
 /// `gather_segment_sum_backward(x, dy, sources, ids, dweight, execution)` is the gradient by the
 /// weight: x[sources[e]] · dy[ids[e]], summed over the dims that `dweight` lacks, or 0 for a
 /// dropped edge. `SegmentGradientOptions` may come before `execution`, which must then be given.
-inline constexpr detail::GatherBackwardFunction<detail::Call> gather_segment_sum_backward{};
-inline constexpr detail::GatherBackwardFunction<detail::Query>
-    gather_segment_sum_backward_workspace_size{};
+OPS_ONE_CALL(gather_segment_sum_backward, GatherBackwardFunction);
 
 // The rest are called as `segment_reduce` is.
 
 /// The sum of each segment. Integers wrap.
-inline constexpr auto unsorted_segment_sum = segment_reduce<reduce::Add>;
-inline constexpr auto unsorted_segment_sum_workspace_size =
-    segment_reduce_workspace_size<reduce::Add>;
+OPS_ONE_CALL(unsorted_segment_sum, SegmentFunction, reduce::Add);
 
 /// The mean of each segment, for floating-point tensors. That of an empty one is 0.
-inline constexpr auto unsorted_segment_mean = segment_reduce<detail::Averaging>;
-inline constexpr auto unsorted_segment_mean_workspace_size =
-    segment_reduce_workspace_size<detail::Averaging>;
+OPS_ONE_CALL(unsorted_segment_mean, SegmentFunction, detail::Averaging);
 
 /// The product of each segment. Integers wrap.
-inline constexpr auto unsorted_segment_prod = segment_reduce<reduce::Mul>;
-inline constexpr auto unsorted_segment_prod_workspace_size =
-    segment_reduce_workspace_size<reduce::Mul>;
+OPS_ONE_CALL(unsorted_segment_prod, SegmentFunction, reduce::Mul);
 
 /// The largest of each segment. That of an empty one is -inf, or the lowest integer.
-inline constexpr auto unsorted_segment_max = segment_reduce<reduce::Max>;
-inline constexpr auto unsorted_segment_max_workspace_size =
-    segment_reduce_workspace_size<reduce::Max>;
+OPS_ONE_CALL(unsorted_segment_max, SegmentFunction, reduce::Max);
 
 /// The smallest of each segment. That of an empty one is +inf, or the highest integer.
-inline constexpr auto unsorted_segment_min = segment_reduce<reduce::Min>;
-inline constexpr auto unsorted_segment_min_workspace_size =
-    segment_reduce_workspace_size<reduce::Min>;
+OPS_ONE_CALL(unsorted_segment_min, SegmentFunction, reduce::Min);
 
 /// ln Σ exp(x) over each segment, for floating-point tensors, without overflow.
-inline constexpr auto unsorted_segment_logsumexp = segment_reduce<reduce::LogAddExp>;
-inline constexpr auto unsorted_segment_logsumexp_workspace_size =
-    segment_reduce_workspace_size<reduce::LogAddExp>;
+OPS_ONE_CALL(unsorted_segment_logsumexp, SegmentFunction, reduce::LogAddExp);
 
 }  // namespace ops

@@ -65,7 +65,7 @@ struct OfStates {
 /// the columns and then the segments.
 template <class M, class T>
 struct SegmentFinisher {
-    using Whole = M;
+    using Global = M;
 
     T* output;
     Batch<1> places;

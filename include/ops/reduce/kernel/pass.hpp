@@ -27,7 +27,7 @@ struct ReducePass {
     Program program;
     Input x;
     Tasks tasks;
-    Destination<typename Program::Whole::State> to;
+    Destination<typename Program::Global::State> to;
 
     OPS_DEVICE Cursor start(std::int64_t task) const { return x.at(tasks.starts.offset(0, task)); }
 

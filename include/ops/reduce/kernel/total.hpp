@@ -12,8 +12,8 @@ namespace ops::detail {
 
 template <class Program>
 struct TotalKernel {
-    using Whole = typename Program::Whole;
-    using State = typename Whole::State;
+    using Global = typename Program::Global;
+    using State = typename Global::State;
     static constexpr int threads = block_threads;
     static constexpr int depth = 8;
 
@@ -23,21 +23,21 @@ struct TotalKernel {
 
     OPS_DEVICE void operator()() const {
         const int line = static_cast<int>(block_index());
-        State total = Whole::identity();
+        State total = Global::identity();
         OPS_NO_UNROLL
         for (int first = thread_index(); first < parts; first += depth * threads) {
             Array<State, depth> read;
             OPS_UNROLL
             for (int u = 0; u < depth; ++u) {
                 const int part = first + u * threads;
-                read[u] = part < parts ? states[part * lines + line] : Whole::identity();
+                read[u] = part < parts ? states[part * lines + line] : Global::identity();
             }
             OPS_UNROLL
-            for (const State& state : read.items) total = Whole::merge(total, state);
+            for (const State& state : read.items) total = Global::merge(total, state);
         }
-        total = reduce_waves<Whole, threads>(reduce_lanes<Whole>(total, max_wave_size), 0,
-                                             threads / wave_size(),
-                                             shared<WaveTotals<Whole, threads>>());
+        total = reduce_waves<Global, threads>(reduce_lanes<Global>(total, max_wave_size), 0,
+                                              threads / wave_size(),
+                                              shared<WaveTotals<Global, threads>>());
         if (thread_index() == 0) program.finish(line, total);
     }
 };
