@@ -30,10 +30,11 @@ bool is_report(const std::filesystem::path& path) {
 }  // namespace
 
 std::string device_name() {
-    std::string name;
-    if (const auto error = detail::device_name(name)) {
-        throw std::runtime_error(std::string("no usable GPU: ") + error.message);
-    }
+    std::string name, architecture;
+    int device = 0;
+    RuntimeError error = detail::current_device(device);
+    if (!error) error = detail::describe_device(name, architecture, device);
+    if (error) throw std::runtime_error(std::string("no usable GPU: ") + error.message);
     return name;
 }
 

@@ -185,29 +185,15 @@ typedef ops_status ops_reduce_function(ops_handle handle, const ops_tensor* x, c
 typedef ops_status ops_reduce_query(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
                                     const ops_reduce_options* options, size_t* bytes);
 
-ops_reduce_function ops_sum_forward;
-ops_reduce_function ops_prod_forward;
-ops_reduce_function ops_mean_forward;
-ops_reduce_function ops_amax_forward;
-ops_reduce_function ops_amin_forward;
-ops_reduce_function ops_argmax_forward;
-ops_reduce_function ops_argmin_forward;
-ops_reduce_function ops_abs_max_forward;
-ops_reduce_function ops_norm1_forward;
-ops_reduce_function ops_norm2_forward;
-ops_reduce_function ops_logsumexp_forward;
-
-ops_reduce_query ops_sum_forward_workspace_size;
-ops_reduce_query ops_prod_forward_workspace_size;
-ops_reduce_query ops_mean_forward_workspace_size;
-ops_reduce_query ops_amax_forward_workspace_size;
-ops_reduce_query ops_amin_forward_workspace_size;
-ops_reduce_query ops_argmax_forward_workspace_size;
-ops_reduce_query ops_argmin_forward_workspace_size;
-ops_reduce_query ops_abs_max_forward_workspace_size;
-ops_reduce_query ops_norm1_forward_workspace_size;
-ops_reduce_query ops_norm2_forward_workspace_size;
-ops_reduce_query ops_logsumexp_forward_workspace_size;
+ops_reduce_function ops_sum_forward, ops_prod_forward, ops_mean_forward, ops_amax_forward,
+    ops_amin_forward, ops_argmax_forward, ops_argmin_forward, ops_abs_max_forward,
+    ops_norm1_forward, ops_norm2_forward, ops_logsumexp_forward;
+ops_reduce_query ops_sum_forward_workspace_size, ops_prod_forward_workspace_size,
+    ops_mean_forward_workspace_size, ops_amax_forward_workspace_size,
+    ops_amin_forward_workspace_size, ops_argmax_forward_workspace_size,
+    ops_argmin_forward_workspace_size, ops_abs_max_forward_workspace_size,
+    ops_norm1_forward_workspace_size, ops_norm2_forward_workspace_size,
+    ops_logsumexp_forward_workspace_size;
 
 /** The extremes and their indices in one pass. */
 typedef ops_status ops_reduce_with_index_function(ops_handle handle, const ops_tensor* x,
@@ -218,11 +204,9 @@ typedef ops_status ops_reduce_with_index_query(ops_handle handle, const ops_tens
                                                const ops_tensor* values, const ops_tensor* indices,
                                                const ops_reduce_options* options, size_t* bytes);
 
-ops_reduce_with_index_function ops_max_with_index_forward;
-ops_reduce_with_index_function ops_min_with_index_forward;
-
-ops_reduce_with_index_query ops_max_with_index_forward_workspace_size;
-ops_reduce_with_index_query ops_min_with_index_forward_workspace_size;
+ops_reduce_with_index_function ops_max_with_index_forward, ops_min_with_index_forward;
+ops_reduce_with_index_query ops_max_with_index_forward_workspace_size,
+    ops_min_with_index_forward_workspace_size;
 
 /** The variance is the sum of squared deviations over max(n - correction, 0), for the n elements in
  * `dims`, which are as above. A null `correction` means 1. */
@@ -302,13 +286,9 @@ typedef ops_status ops_scan_function(ops_handle handle, const ops_tensor* x, con
 typedef ops_status ops_scan_query(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
                                   const ops_scan_options* options, size_t* bytes);
 
-ops_scan_function ops_cumsum_forward;
-ops_scan_function ops_cumprod_forward;
-ops_scan_function ops_logcumsumexp_forward;
-
-ops_scan_query ops_cumsum_forward_workspace_size;
-ops_scan_query ops_cumprod_forward_workspace_size;
-ops_scan_query ops_logcumsumexp_forward_workspace_size;
+ops_scan_function ops_cumsum_forward, ops_cumprod_forward, ops_logcumsumexp_forward;
+ops_scan_query ops_cumsum_forward_workspace_size, ops_cumprod_forward_workspace_size,
+    ops_logcumsumexp_forward_workspace_size;
 
 /** Running extremes, with the i64 index of the last NaN or else the last tie visited. They cannot
  * be `exclusive`. */
@@ -319,11 +299,8 @@ typedef ops_status ops_scan_with_index_query(ops_handle handle, const ops_tensor
                                              const ops_tensor* values, const ops_tensor* indices,
                                              const ops_scan_options* options, size_t* bytes);
 
-ops_scan_with_index_function ops_cummax_forward;
-ops_scan_with_index_function ops_cummin_forward;
-
-ops_scan_with_index_query ops_cummax_forward_workspace_size;
-ops_scan_with_index_query ops_cummin_forward_workspace_size;
+ops_scan_with_index_function ops_cummax_forward, ops_cummin_forward;
+ops_scan_with_index_query ops_cummax_forward_workspace_size, ops_cummin_forward_workspace_size;
 
 /** The gradient of a logcumsumexp of `x` with these options, which may hold no state. */
 ops_status ops_logcumsumexp_backward(ops_handle handle, const ops_tensor* x, const ops_tensor* dy,
@@ -393,19 +370,15 @@ typedef ops_status ops_segment_query(ops_handle handle, const ops_tensor* data,
                                      const ops_tensor* ids, const ops_tensor* output,
                                      const ops_segment_options* options, size_t* bytes);
 
-ops_segment_function ops_unsorted_segment_sum_forward;
-ops_segment_function ops_unsorted_segment_mean_forward;
-ops_segment_function ops_unsorted_segment_prod_forward;
-ops_segment_function ops_unsorted_segment_max_forward;
-ops_segment_function ops_unsorted_segment_min_forward;
-ops_segment_function ops_unsorted_segment_logsumexp_forward;
-
-ops_segment_query ops_unsorted_segment_sum_forward_workspace_size;
-ops_segment_query ops_unsorted_segment_mean_forward_workspace_size;
-ops_segment_query ops_unsorted_segment_prod_forward_workspace_size;
-ops_segment_query ops_unsorted_segment_max_forward_workspace_size;
-ops_segment_query ops_unsorted_segment_min_forward_workspace_size;
-ops_segment_query ops_unsorted_segment_logsumexp_forward_workspace_size;
+ops_segment_function ops_unsorted_segment_sum_forward, ops_unsorted_segment_mean_forward,
+    ops_unsorted_segment_prod_forward, ops_unsorted_segment_max_forward,
+    ops_unsorted_segment_min_forward, ops_unsorted_segment_logsumexp_forward;
+ops_segment_query ops_unsorted_segment_sum_forward_workspace_size,
+    ops_unsorted_segment_mean_forward_workspace_size,
+    ops_unsorted_segment_prod_forward_workspace_size,
+    ops_unsorted_segment_max_forward_workspace_size,
+    ops_unsorted_segment_min_forward_workspace_size,
+    ops_unsorted_segment_logsumexp_forward_workspace_size;
 
 /** Sets `dx[i]` to `dy[ids[i]]`, or to 0 if that id is padding. It uses neither `sorted` nor
  * `plan`. It counts no `dropped`, but takes one to mean `drop_out_of_range`, as the forward call
@@ -549,7 +522,6 @@ ops_diagonal_function ops_diag_forward, ops_diag_backward;
 ops_diagonal_function ops_diagonal_forward, ops_diagonal_backward;
 ops_diagonal_function ops_diag_embed_forward, ops_diag_embed_backward;
 ops_diagonal_function ops_diagflat_forward, ops_diagflat_backward;
-
 ops_diagonal_query ops_diag_forward_workspace_size, ops_diag_backward_workspace_size;
 ops_diagonal_query ops_diagonal_forward_workspace_size, ops_diagonal_backward_workspace_size;
 ops_diagonal_query ops_diag_embed_forward_workspace_size, ops_diag_embed_backward_workspace_size;

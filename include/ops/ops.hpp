@@ -1,4 +1,6 @@
-// The whole library.
+// The whole library. A one-call function checks its arguments, puts its work on the stream and
+// returns; if it refuses one, nothing is written. Its `_workspace_size` twin takes the same
+// arguments, whose data pointers may then be null.
 #pragma once
 
 #include "ops/core/device_buffer.hpp"

@@ -41,7 +41,8 @@ __global__ void block_sum(std::uint32_t* words, int lanes) {
 
 TEST(Interpreter, ShowsAWrongWaveSize) {
     std::string target;
-    throw_on_error(detail::device_architecture(target, 0));
+    std::string name;
+    throw_on_error(detail::describe_device(name, target, 0));
     const int lanes = target.starts_with("gfx9") ? 64 : 32;
     const Words right(threads, threads * (threads - 1) / 2);
     EXPECT_EQ(run(block_sum, lanes), right);

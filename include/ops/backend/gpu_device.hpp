@@ -11,9 +11,11 @@
 #if defined(OPS_BACKEND_HIP)
 #include <hip/hip_runtime.h>
 #define OPS_KERNEL_ARGUMENT
+#define OPS_WHOLE_WAVE(intrinsic, ...) intrinsic(__VA_ARGS__)
 #else
 #include <cuda_runtime.h>
 #define OPS_KERNEL_ARGUMENT __grid_constant__
+#define OPS_WHOLE_WAVE(intrinsic, ...) intrinsic##_sync(~0U, __VA_ARGS__)
 #endif
 
 namespace ops {
@@ -55,11 +57,7 @@ OPS_DEVICE T shuffle_words(T value, Shuffle shuffle) {
 template <class T>
 OPS_DEVICE T shuffle_up(T value, int distance) {
     return detail::shuffle_words(value, [=](int word) {
-#if defined(OPS_BACKEND_HIP)
-        return __shfl_up(word, static_cast<unsigned>(distance));
-#else
-        return __shfl_up_sync(~0U, word, static_cast<unsigned>(distance));
-#endif
+        return OPS_WHOLE_WAVE(__shfl_up, word, static_cast<unsigned>(distance));
     });
 }
 
@@ -68,36 +66,21 @@ OPS_DEVICE T shuffle_up(T value, int distance) {
 template <class T>
 OPS_DEVICE T shuffle_down(T value, int distance) {
     return detail::shuffle_words(value, [=](int word) {
-#if defined(OPS_BACKEND_HIP)
-        return __shfl_down(word, static_cast<unsigned>(distance));
-#else
-        return __shfl_down_sync(~0U, word, static_cast<unsigned>(distance));
-#endif
+        return OPS_WHOLE_WAVE(__shfl_down, word, static_cast<unsigned>(distance));
     });
 }
 
 /// The value of lane `source`. Every lane of the wave must make the call.
 template <class T>
 OPS_DEVICE T shuffle_from(T value, int source) {
-    return detail::shuffle_words(value, [=](int word) {
-#if defined(OPS_BACKEND_HIP)
-        return __shfl(word, source);
-#else
-        return __shfl_sync(~0U, word, source);
-#endif
-    });
+    return detail::shuffle_words(value,
+                                 [=](int word) { return OPS_WHOLE_WAVE(__shfl, word, source); });
 }
 
 namespace detail {
 
 /// The lanes whose `vote` is true, as bits. Every lane of the wave must make the call.
-OPS_DEVICE std::uint64_t ballot(bool vote) {
-#if defined(OPS_BACKEND_HIP)
-    return __ballot(vote);
-#else
-    return __ballot_sync(~0U, vote);
-#endif
-}
+OPS_DEVICE std::uint64_t ballot(bool vote) { return OPS_WHOLE_WAVE(__ballot, vote); }
 
 /// Waits for every lane of the wave, and orders their shared-memory accesses.
 OPS_DEVICE void sync_wave() {
@@ -137,7 +120,7 @@ OPS_DEVICE std::uint32_t opaque(std::uint32_t word) {
 OPS_DEVICE std::uint32_t take_ticket(std::uint32_t* counter) { return atomicAdd(counter, 1U); }
 
 /// Adds to a 32- or 64-bit number in device or shared memory, and returns its old value. Integers
-/// wrap.
+/// wrap. On CUDA, an f32 addition in device memory flushes subnormals to zero.
 template <class T>
 OPS_DEVICE T add_atomic(T* address, T value) {
     if constexpr (std::is_integral_v<T>) {
@@ -151,10 +134,8 @@ OPS_DEVICE T add_atomic(T* address, T value) {
 
 /// A device-scope atomic store. It orders nothing else, so the word must be the whole message.
 OPS_DEVICE void store_atomic(std::uint64_t* address, std::uint64_t word) {
-#if defined(OPS_BACKEND_HIP) && defined(__MEMORY_SCOPE_DEVICE)
+#if defined(OPS_BACKEND_HIP)
     __scoped_atomic_store_n(address, word, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
-#elif defined(OPS_BACKEND_HIP)
-    __atomic_store_n(address, word, __ATOMIC_RELAXED);  // system scope, before ROCm 6.2
 #else
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 #endif
@@ -162,10 +143,8 @@ OPS_DEVICE void store_atomic(std::uint64_t* address, std::uint64_t word) {
 
 /// The load that pairs with `store_atomic`.
 OPS_DEVICE std::uint64_t load_atomic(const std::uint64_t* address) {
-#if defined(OPS_BACKEND_HIP) && defined(__MEMORY_SCOPE_DEVICE)
+#if defined(OPS_BACKEND_HIP)
     return __scoped_atomic_load_n(address, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
-#elif defined(OPS_BACKEND_HIP)
-    return __atomic_load_n(address, __ATOMIC_RELAXED);
 #else
     std::uint64_t word;
     asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");

@@ -150,31 +150,19 @@ inline RuntimeError memset_zero(void* pointer, std::size_t bytes, Stream stream)
     return checked(OPS_GPU(MemsetAsync)(pointer, 0, bytes, stream));
 }
 
-inline RuntimeError device_name(std::string& name) {
-#if defined(OPS_BACKEND_HIP)
-    ::hipDeviceProp_t properties{};
-#else
-    ::cudaDeviceProp properties{};
-#endif
-    int device = 0;
-    if (auto error = checked(OPS_GPU(GetDevice)(&device))) return error;
-    if (auto error = checked(OPS_GPU(GetDeviceProperties)(&properties, device))) return error;
-    name = properties.name;
-    return {};
-}
-
-/// Such as "gfx942" or "sm_90".
-inline RuntimeError device_architecture(std::string& name, int device) {
+/// The product's name, and an architecture such as "gfx942" or "sm_90".
+inline RuntimeError describe_device(std::string& name, std::string& architecture, int device) {
 #if defined(OPS_BACKEND_HIP)
     ::hipDeviceProp_t properties{};
     if (auto error = checked(::hipGetDeviceProperties(&properties, device))) return error;
-    name = properties.gcnArchName;
-    name = name.substr(0, name.find(':'));  // modes follow, as in "gfx942:sramecc+:xnack-"
+    const std::string target = properties.gcnArchName;  // such as "gfx942:sramecc+:xnack-"
+    architecture = target.substr(0, target.find(':'));
 #else
     ::cudaDeviceProp properties{};
     if (auto error = checked(::cudaGetDeviceProperties(&properties, device))) return error;
-    name = "sm_" + std::to_string(properties.major) + std::to_string(properties.minor);
+    architecture = "sm_" + std::to_string(properties.major) + std::to_string(properties.minor);
 #endif
+    name = properties.name;
     return {};
 }
 

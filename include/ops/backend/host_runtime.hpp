@@ -101,18 +101,14 @@ inline RuntimeError memset_zero(void* pointer, std::size_t bytes, Stream /*strea
     });
 }
 
-inline RuntimeError device_name(std::string& name) {
-    name = "host backend (CPU fibers)";
-    return {};
-}
-
 inline RuntimeError current_device(int& device) {
     device = 0;
     return {};
 }
 
-inline RuntimeError device_architecture(std::string& name, int /*device*/) {
-    name = "host";
+inline RuntimeError describe_device(std::string& name, std::string& architecture, int /*device*/) {
+    name = "host backend (CPU fibers)";
+    architecture = "host";
     return {};
 }
 

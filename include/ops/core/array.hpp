@@ -15,4 +15,24 @@ struct Array {
     OPS_HOST_DEVICE const T& operator[](int i) const { return items[i]; }
 };
 
+/// The array of `element(0)` to `element(N - 1)`.
+template <int N, class Element>
+OPS_DEVICE auto generate_array(const Element& element) {
+    Array<decltype(element(0)), N> all;
+    OPS_UNROLL
+    for (int i = 0; i < N; ++i) all[i] = element(i);
+    return all;
+}
+
+/// Predicated loads, all in flight together: `load(i)` where `valid(i)`, and zero elsewhere.
+template <int N, class Valid, class Load>
+OPS_DEVICE auto load_if(const Valid& valid, const Load& load) {
+    Array<decltype(load(0)), N> all{};
+    OPS_UNROLL
+    for (int i = 0; i < N; ++i) {
+        if (valid(i)) all[i] = load(i);
+    }
+    return all;
+}
+
 }  // namespace ops::detail

@@ -27,6 +27,13 @@ bool continues(const Axis<N>& inner, const Axis<N>& outer) {
     return true;
 }
 
+/// A place in each of `N` tensors, and how many places the fastest dim has from there on.
+template <int N, class Index>
+struct Coordinate {
+    Array<Index, N> offsets;
+    Index left;
+};
+
 /// `count` places in each of `N` tensors.
 template <int N>
 struct Batch {
@@ -80,6 +87,21 @@ struct Batch {
         OPS_UNROLL
         for (int k = 0; k < K; ++k) sums[k] += along(rank - 1, operand, places[k]);
         return sums;
+    }
+
+    /// The offsets of a place in every operand.
+    OPS_DEVICE Coordinate<N, std::int64_t> locate(std::int64_t place) const {
+        Coordinate<N, std::int64_t> at{};
+        OPS_NO_UNROLL
+        for (int dim = 0; dim < rank; ++dim) {
+            const std::int64_t above = dim == rank - 1 ? 0 : divide(dim, place);
+            const std::int64_t index = place - above * batch[dim].length;
+            if (dim == 0) at.left = batch[dim].length - index;
+            OPS_UNROLL
+            for (int k = 0; k < N; ++k) at.offsets[k] += index * batch[dim].stride[k];
+            place = above;
+        }
+        return at;
     }
 
     /// `place` over the length of a dim that is not the last.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "ops/backend/device.hpp"
@@ -25,6 +26,25 @@ RuntimeError for_each(std::int64_t size, const Action& action, Stream stream = {
     using Kernel = ForEach<Action, Items>;
     const auto blocks = ceil_div(size, std::int64_t{Kernel::threads} * Items);
     return launch(Kernel{action, size}, static_cast<std::uint32_t>(blocks), stream);
+}
+
+template <class Word>
+struct ZeroWord {
+    Word* words;
+
+    OPS_DEVICE void operator()(std::int64_t i) const { words[i] = 0; }
+};
+
+/// Zeroes whole words. On HIP a kernel does, since ROCm 7.0 replays a captured memset wrongly. As a
+/// template, it keeps that kernel out of the files that do not call it.
+template <class Word = std::uint32_t>
+RuntimeError zero_async(void* data, std::size_t bytes, Stream stream) {
+    if constexpr (backend == Backend::hip) {
+        return for_each<8>(static_cast<std::int64_t>(bytes / sizeof(Word)),
+                           ZeroWord<Word>{static_cast<Word*>(data)}, stream);
+    } else {
+        return memset_zero(data, bytes, stream);
+    }
 }
 
 }  // namespace ops::detail

@@ -253,8 +253,8 @@ struct Query {
 }  // namespace detail
 }  // namespace ops
 
-/// Declares a one-call function, `name`, and its query, `name_workspace_size`. `Function` is a
-/// class template in `detail`, whose first argument, `Way`, is `Call` or `Query`.
+/// Declares a one-call function and its `_workspace_size` twin, as ops.hpp describes them.
+/// `Function` is a class template in `detail`, whose first argument, `Way`, is `Call` or `Query`.
 #define OPS_ONE_CALL(name, Function, ...)                                              \
     inline constexpr detail::Function<detail::Call __VA_OPT__(, ) __VA_ARGS__> name{}; \
     inline constexpr detail::Function<detail::Query __VA_OPT__(, ) __VA_ARGS__>        \

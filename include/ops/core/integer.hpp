@@ -20,9 +20,14 @@ OPS_HOST_DEVICE int clamp_count(T value, int limit) {
     return value < 0 ? 0 : value < limit ? static_cast<int>(value) : limit;
 }
 
+/// The bits that hold the numbers below `count`.
+inline int log2_ceil(std::int64_t count) {
+    return count <= 1 ? 0 : static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
+}
+
 /// The least power of two that is not below `count`, or else not below `most`.
 inline int power_of_two_for(std::int64_t count, int most) {
-    return static_cast<int>(std::bit_ceil(static_cast<unsigned>(clamp_count(count, most))));
+    return 1 << log2_ceil(clamp_count(count, most));
 }
 
 /// A divisor fixed on the host, by which a kernel divides with a multiply and a shift. The divisor
@@ -32,7 +37,7 @@ class Divisor {
     Divisor() = default;
     explicit Divisor(std::int64_t divisor)
         : value_(static_cast<int>(divisor)),
-          shift_(static_cast<int>(std::bit_width(static_cast<std::uint32_t>(divisor - 1)))),
+          shift_(log2_ceil(divisor)),
           // The low 32 bits of ⌊2^(32 + shift) / divisor⌋ + 1; `divide` adds the top bit's part.
           magic_(static_cast<std::uint32_t>(
               (((std::int64_t{1} << shift_) - divisor) << 32) / divisor + 1)) {}

@@ -9,13 +9,6 @@
 
 namespace ops::detail {
 
-/// The offsets of a place in `N` tensors, and how many places are `left` in the fastest dim.
-template <int N, class Index>
-struct Coordinate {
-    Array<Index, N> offsets;
-    Index left;
-};
-
 /// Takes a batch of up to `Rank` dims whose places and offsets fit in 32 bits, and has no branch.
 template <int N, int Rank>
 class SmallLocator {
@@ -101,16 +94,7 @@ class Locator {
             OPS_UNROLL
             for (int k = 0; k < N; ++k) coordinate.offsets[k] = narrow.offsets[k];
         } else {
-            OPS_NO_UNROLL
-            for (int dim = 0; dim < places_.rank; ++dim) {
-                const Axis<N>& axis = places_.batch[dim];
-                const std::int64_t above = dim == places_.rank - 1 ? 0 : places_.divide(dim, place);
-                const std::int64_t index = place - above * axis.length;
-                if (dim == 0) coordinate.left = axis.length - index;
-                OPS_UNROLL
-                for (int k = 0; k < N; ++k) coordinate.offsets[k] += index * axis.stride[k];
-                place = above;
-            }
+            coordinate = places_.locate(place);
         }
         return coordinate;
     }

@@ -45,11 +45,9 @@ struct MapKernel {
             std::int64_t{block_index()} * (Items * stride) + thread_index() * Unit::size;
         const int left = clamp_count(body - first, Items * stride);
 
-        Array<decltype(program.template read<Unit>(first)), Items> read{};
-        OPS_UNROLL
-        for (int k = 0; k < Items; ++k) {
-            if (k * stride < left) read[k] = program.template read<Unit>(first + k * stride);
-        }
+        const auto read =
+            load_if<Items>([&](int k) { return k * stride < left; },
+                           [&](int k) { return program.template read<Unit>(first + k * stride); });
         OPS_UNROLL
         for (int k = 0; k < Items; ++k) {
             if (k * stride < left) write<Unit>(read[k], first + k * stride);

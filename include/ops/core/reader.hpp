@@ -47,10 +47,7 @@ class Reader {
   private:
     OPS_DEVICE static Elements load_broadcast(const T* address) {
         const auto element = Scalar<T>::load(address);
-        Elements elements;
-        OPS_UNROLL
-        for (Scalar<T>& each : elements.items) each = element;
-        return elements;
+        return generate_array<width>([&](int /*i*/) { return element; });
     }
 
     /// For a vector that stays within the two fastest dims.

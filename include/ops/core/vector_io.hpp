@@ -120,12 +120,8 @@ struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
 
     /// Reads, one by one, the elements in `range`, which lie `spacing` apart. The rest are zero.
     OPS_DEVICE static Vector gather(const T* address, int spacing = 1, Range range = {0, size}) {
-        Array<Scalar<T>, size> elements{};
-        OPS_UNROLL
-        for (int i = 0; i < size; ++i) {
-            if (range.holds(i)) elements[i] = Scalar<T>::load(address + i * spacing);
-        }
-        return of(elements);
+        return of(load_if<size>([&](int i) { return range.holds(i); },
+                                [&](int i) { return Scalar<T>::load(address + i * spacing); }));
     }
 
     OPS_DEVICE void scatter(T* address, int spacing = 1, Range range = {0, size}) const {

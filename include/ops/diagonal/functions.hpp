@@ -1,7 +1,5 @@
-// The diagonal functions as one call each. They copy bits.
-// Every call checks its arguments, puts its work on the stream and returns; on an error nothing is
-// written. Each `_workspace_size` twin takes the same arguments, whose data pointers may then be
-// null. Each `_backward(dy, dx, options, execution)` is the gradient; `dx` has the shape of x.
+// The diagonal functions as one call each. They copy bits. Each `_backward(dy, dx, options,
+// execution)` is the gradient; `dx` has the shape of x.
 #pragma once
 
 #include "ops/diagonal/device_diagonal.hpp"

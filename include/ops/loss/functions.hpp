@@ -1,6 +1,4 @@
-// The losses as one call each. Every call checks its arguments, puts its work on the stream and
-// returns; on an error nothing is written. Each `_workspace_size` twin takes the same arguments,
-// whose data pointers may then be null.
+// The losses as one call each.
 #pragma once
 
 #include "ops/loss/device_loss.hpp"

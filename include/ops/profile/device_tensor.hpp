@@ -4,7 +4,6 @@
 #include <bitset>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "ops/core/device_buffer.hpp"

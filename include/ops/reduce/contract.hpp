@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <type_traits>
-#include <utility>
 
 #include "ops/reduce/in_memory_operation.hpp"
 #include "ops/reduce/inheritance.hpp"

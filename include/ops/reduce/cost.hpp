@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <numeric>
 
@@ -11,10 +10,6 @@
 #include "ops/reduce/plan.hpp"
 
 namespace ops::detail {
-
-inline int log2_ceil(int count) {
-    return std::countr_zero(std::bit_ceil(static_cast<unsigned>(count)));
-}
 
 /// The units that consecutive threads find side by side in one load.
 inline double coalesced_width(const ReduceLayout& layout, const ReducePlan& plan, int width) {

@@ -1,7 +1,6 @@
 // Launches the kernel that reads a reduction's input as its plan says.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <type_traits>
 
@@ -61,8 +60,9 @@ struct FirstPass {
     /// For a plan that reads rows.
     template <class Input>
     RuntimeError in_rows(const Input& x) const {
-        return start(RowsKernel<Program, Input>{{program, x, plan.tasks, to}, log2_lanes()},
-                     plan.tasks_per_block);
+        return start(
+            RowsKernel<Program, Input>{{program, x, plan.tasks, to}, log2_ceil(plan.lanes)},
+            plan.tasks_per_block);
     }
 
     /// For a plan that reads packed lines or rows.
@@ -74,13 +74,11 @@ struct FirstPass {
         return start(
             PackedKernel<Program, Input>{program, x, static_cast<int>(layout.lines.count), length,
                                          static_cast<int>(layout.across()), plan.tasks_per_block,
-                                         log2_lanes(), ceil_div(length, plan.lanes) | 1},
+                                         log2_ceil(plan.lanes), ceil_div(length, plan.lanes) | 1},
             plan.tasks_per_block);
     }
 
   private:
-    int log2_lanes() const { return std::countr_zero(static_cast<unsigned>(plan.lanes)); }
-
     template <class Kernel>
     RuntimeError start(const Kernel& kernel, int tasks_per_block) const {
         const auto blocks = ceil_div<std::int64_t>(plan.tasks.starts.count, tasks_per_block);

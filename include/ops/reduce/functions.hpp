@@ -1,10 +1,6 @@
-// The reductions as one call each. Every call checks its arguments, puts its work on the stream and
-// returns; on an error nothing is written. An output has the shape of `x` with the reduced dims
-// left out or set to 1. Each `_workspace_size` twin takes the same arguments, whose data pointers
-// may then be null.
+// The reductions as one call each. An output has the shape of `x` with the reduced dims left out or
+// set to 1.
 #pragma once
-
-#include <optional>
 
 #include "ops/reduce/device_reduce.hpp"
 #include "ops/reduce/hypot.hpp"

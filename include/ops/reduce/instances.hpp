@@ -10,20 +10,11 @@
 
 namespace ops::detail {
 
-template <int MostLanes, bool Splits>
-ReducePlan in_rows(const ReduceLayout& layout, const Footprint& footprint) {
-    return plan_rows(layout, footprint, MostLanes, Splits);
-}
-
-template <bool Splits>
-ReducePlan in_columns(const ReduceLayout& layout, const Footprint& footprint) {
-    return plan_columns(layout, footprint, Splits);
-}
-
 /// The cheapest first pass that may cut its lines.
 inline ReducePlan in_any_parts(const ReduceLayout& layout, const Footprint& footprint) {
     ReducePlan best = plan_elements(layout, footprint);
-    for (const Planner planner : {in_rows<block_threads, true>, in_columns<true>, plan_multi_row}) {
+    for (const Planner planner :
+         {plan_rows<block_threads, true>, plan_columns<true>, plan_multi_row}) {
         const ReducePlan plan = planner(layout, footprint);
         if (plan.refusal == nullptr &&
             microseconds(layout, plan, footprint) < microseconds(layout, best, footprint)) {
@@ -43,11 +34,11 @@ constexpr auto reduce_instances() {
     return std::array{
         reduce_instance<Strategy, plan_elements>("strided"),
         reduce_instance<Strategy, plan_packed>("short_rows"),
-        reduce_instance<Strategy, in_rows<min_wave_size, false>>("wave_rows"),
-        reduce_instance<Strategy, in_rows<block_threads, false>>("block_rows"),
-        reduce_instance<Strategy, in_rows<block_threads, true>>("split_rows"),
-        reduce_instance<Strategy, in_columns<false>>("columns"),
-        reduce_instance<Strategy, in_columns<true>>("split_columns"),
+        reduce_instance<Strategy, plan_rows<min_wave_size, false>>("wave_rows"),
+        reduce_instance<Strategy, plan_rows<block_threads, false>>("block_rows"),
+        reduce_instance<Strategy, plan_rows<block_threads, true>>("split_rows"),
+        reduce_instance<Strategy, plan_columns<false>>("columns"),
+        reduce_instance<Strategy, plan_columns<true>>("split_columns"),
         reduce_instance<Strategy, plan_narrow>("narrow_columns"),
     };
 }

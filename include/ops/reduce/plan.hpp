@@ -217,8 +217,8 @@ inline bool steps_keep_alignment(const ReduceLayout& layout, int width) {
            layout.lines.moves_by(width, 0);
 }
 
-inline ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footprint, int most_lanes,
-                            bool splits) {
+template <int MostLanes, bool Splits>
+ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footprint) {
     if (layout.along() != 1) return {"the reduced elements are not contiguous"};
     const int width = footprint.width();
     const int dims = steps_keep_alignment(layout, width) ? layout.ordered : 1;
@@ -226,12 +226,13 @@ inline ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footpri
         return {"the reduced elements lie in short pieces that are not whole vectors"};
     }
     const LoadsPerThread per_thread = footprint.loads_per_thread(Reading::rows, layout);
+    int most_lanes = MostLanes;
     if (footprint.has_wide_state() && layout.lines.count >= 4096) {
         most_lanes =
             power_of_two_for(layout.steps.count / (4 * per_thread.depth * width), most_lanes);
     }
-    const ReducePlan plan = plan_along(layout, per_thread, width, most_lanes, dims, splits);
-    return splits ? plan : unsplit(plan);
+    const ReducePlan plan = plan_along(layout, per_thread, width, most_lanes, dims, Splits);
+    return Splits ? plan : unsplit(plan);
 }
 
 /// How many steps of all lines make whole vectors, if they follow each other without a gap and the
@@ -246,20 +247,20 @@ inline int step_interleave_of(const ReduceLayout& layout, int width) {
     return is_matrix && is_dense && has_groups ? step_interleave : 1;
 }
 
-inline ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& footprint,
-                               bool splits) {
+template <bool Splits>
+ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& footprint) {
     const int width = footprint.width();
-    const int step_interleave = splits ? step_interleave_of(layout, width) : 1;
+    const int step_interleave = Splits ? step_interleave_of(layout, width) : 1;
     const bool is_whole = layout.across() == 1 && layout.lines.batch[0].length % width == 0 &&
                           layout.lines.moves_by(width, 0, 1) && layout.steps.moves_by(width, 0);
     if (!is_whole && step_interleave == 1) return {"neighbouring lines do not make whole vectors"};
     // If lines stay whole, blocks narrow until there are enough of them to fill a GPU.
     int wanted = layout.steps.count < 512 ? 32 : 16;
-    while (!splits && wanted > 4 && layout.lines.count < 512 * wanted * width) wanted /= 2;
+    while (!Splits && wanted > 4 && layout.lines.count < 512 * wanted * width) wanted /= 2;
     const LoadsPerThread per_thread = footprint.loads_per_thread(Reading::columns, layout);
     const ReducePlan plan = plan_across(layout, per_thread, footprint.column_threads(), width,
-                                        wanted, splits, step_interleave);
-    return splits ? plan : unsplit(plan);
+                                        wanted, Splits, step_interleave);
+    return Splits ? plan : unsplit(plan);
 }
 
 inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footprint) {

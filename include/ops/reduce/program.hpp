@@ -68,10 +68,10 @@ class ReduceProgram {
     template <int Size, class Elements>
     OPS_DEVICE typename Local::State add_batch(typename Local::State state, const Elements& element,
                                                int count = Size) const {
-        Array<Value, Size> values;
-        OPS_UNROLL
-        for (int i = 0; i < Size; ++i) values[i] = maps_.before(static_cast<Value>(element(i)));
-        return Local::append_batch(state, values, count);
+        const auto value = [&](int i) -> Value {
+            return maps_.before(static_cast<Value>(element(i)));
+        };
+        return Local::append_batch(state, generate_array<Size>(value), count);
     }
 
     template <class IndexOf>

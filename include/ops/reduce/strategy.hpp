@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ops/core/zero.hpp"
+#include "ops/core/for_each.hpp"
 #include "ops/reduce/combine.hpp"
 #include "ops/reduce/cost.hpp"
 #include "ops/reduce/first_pass.hpp"
@@ -62,7 +62,13 @@ class ReduceStrategy {
 
     template <Planner Plan>
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
-        return run_in_order(problem, plan_of<Plan>(problem), workspace, stream);
+        const ReducePlan plan = plan_of<Plan>(problem);
+        const Program program(problem);
+        auto* states = static_cast<State*>(workspace);  // null if the lines are whole
+        const RuntimeError error =
+            Source::read(problem, {program, problem.layout, plan, {states}, stream});
+        if (error || states == nullptr) return error;
+        return combine_parts(program, states, problem.layout.lines.count, plan.tasks.parts, stream);
     }
 
     template <Planner Plan>
@@ -96,16 +102,6 @@ class ReduceStrategy {
     template <Planner Plan>
     static ReducePlan plan_of(const Problem& problem) {
         return Plan(problem.layout, Source::footprint(problem));
-    }
-
-    static RuntimeError run_in_order(const Problem& problem, const ReducePlan& plan,
-                                     void* workspace, Stream stream) {
-        const Program program(problem);
-        auto* states = static_cast<State*>(workspace);  // null if the lines are whole
-        const RuntimeError error =
-            Source::read(problem, {program, problem.layout, plan, {states}, stream});
-        if (error || states == nullptr) return error;
-        return combine_parts(program, states, problem.layout.lines.count, plan.tasks.parts, stream);
     }
 };
 

@@ -28,10 +28,8 @@ struct Tasks {
     OPS_DEVICE Array<int, K> steps(const Array<std::int64_t, K>& some) const {
         Array<std::int64_t, K> before{};
         if (uncut_steps != part.count) before = starts.offsets(2, some);
-        Array<int, K> counts;
-        OPS_UNROLL
-        for (int k = 0; k < K; ++k) counts[k] = clamp_count(uncut_steps - before[k], longest());
-        return counts;
+        return generate_array<K>(
+            [&](int k) { return clamp_count(uncut_steps - before[k], longest()); });
     }
 
     OPS_DEVICE std::int64_t index(std::int64_t task, int step) const {

@@ -200,6 +200,9 @@ struct VarianceBackwardFunction {
     }
 };
 
+template <template <class, Spread> class Operation, class T, Spread What>
+using DeviceSpread = DeviceOperation<Operation<element_t<T>, What>>;
+
 }  // namespace detail
 
 /// `var(x, y, options, execution)` writes the variance of floating-point tensors, from one read.
@@ -222,23 +225,19 @@ OPS_ONE_CALL(std_backward, VarianceBackwardFunction, detail::Spread::deviation);
 
 /// `ops::var` and the others as device ops: `MakeArgumentPointer` takes what the function takes.
 template <class T>
-using DeviceVar =
-    detail::DeviceOperation<detail::Variance<detail::element_t<T>, detail::Spread::variance>>;
+using DeviceVar = detail::DeviceSpread<detail::Variance, T, detail::Spread::variance>;
 template <class T>
-using DeviceStd =
-    detail::DeviceOperation<detail::Variance<detail::element_t<T>, detail::Spread::deviation>>;
+using DeviceStd = detail::DeviceSpread<detail::Variance, T, detail::Spread::deviation>;
 template <class T>
-using DeviceVarMean = detail::DeviceOperation<
-    detail::VarianceWithMean<detail::element_t<T>, detail::Spread::variance>>;
+using DeviceVarMean = detail::DeviceSpread<detail::VarianceWithMean, T, detail::Spread::variance>;
 template <class T>
-using DeviceStdMean = detail::DeviceOperation<
-    detail::VarianceWithMean<detail::element_t<T>, detail::Spread::deviation>>;
+using DeviceStdMean = detail::DeviceSpread<detail::VarianceWithMean, T, detail::Spread::deviation>;
 template <class T>
-using DeviceVarBackward = detail::DeviceOperation<
-    detail::VarianceBackward<detail::element_t<T>, detail::Spread::variance>>;
+using DeviceVarBackward =
+    detail::DeviceSpread<detail::VarianceBackward, T, detail::Spread::variance>;
 template <class T>
-using DeviceStdBackward = detail::DeviceOperation<
-    detail::VarianceBackward<detail::element_t<T>, detail::Spread::deviation>>;
+using DeviceStdBackward =
+    detail::DeviceSpread<detail::VarianceBackward, T, detail::Spread::deviation>;
 
 namespace schema {
 
@@ -412,10 +411,7 @@ class VarianceProgram {
 
     template <int Size, class Elements>
     OPS_DEVICE static State add_batch(State state, const Elements& element, int count = Size) {
-        Array<Value, Size> values;
-        OPS_UNROLL
-        for (int i = 0; i < Size; ++i) values[i] = element(i);
-        return Local::append_batch(state, values, count);
+        return Local::append_batch(state, generate_array<Size>(element), count);
     }
 
     template <class IndexOf>
@@ -472,14 +468,11 @@ struct VarianceGradient {
         }
     };
 
-    struct Place {
-        Array<std::int64_t, 5> offsets;
-        std::int64_t left;  // elements in the first dim, from this one on
-    };
+    using Place = Coordinate<5, std::int64_t>;
 
     OPS_DEVICE void operator()(std::int64_t i) const {
         const std::int64_t element = first + i * Unit::size;
-        const Place place = locate(element);
+        const Place place = elements.locate(element);
         const Unit read = Unit::load(x + place.offsets[1]);
         const auto write = [&](const auto& slope) {
             Unit::generate([&](int k) {
@@ -492,23 +485,8 @@ struct VarianceGradient {
         } else if (place.left >= Unit::size) {
             write([&](int k) { return slope_of(place, k); });
         } else {
-            write([&](int k) { return slope_of(locate(element + k), 0); });
+            write([&](int k) { return slope_of(elements.locate(element + k), 0); });
         }
-    }
-
-    OPS_DEVICE Place locate(std::int64_t element) const {
-        Place place{};
-        OPS_NO_UNROLL
-        for (int dim = 0; dim < elements.rank; ++dim) {
-            const Axis<5>& axis = elements.batch[dim];
-            const std::int64_t above = dim + 1 < elements.rank ? elements.divide(dim, element) : 0;
-            const std::int64_t index = element - above * axis.length;
-            OPS_UNROLL
-            for (int k = 0; k < 5; ++k) place.offsets[k] += index * axis.stride[k];
-            if (dim == 0) place.left = axis.length - index;
-            element = above;
-        }
-        return place;
     }
 
     /// That of the element `k` steps along the first dim.

@@ -206,9 +206,7 @@ struct FunctorCarry {
 
     OPS_DEVICE static State open(const LineStates<T>& states) {
         if constexpr (words > 0) {
-            Array<scan_state_t<T>, words> bits;
-            OPS_UNROLL
-            for (int i = 0; i < words; ++i) bits[i] = states.entering.get(i);
+            const auto bits = generate_array<words>([&](int i) { return states.entering.get(i); });
             State state;
             __builtin_memcpy(static_cast<void*>(&state), &bits, sizeof(State));
             return state;

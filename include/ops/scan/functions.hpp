@@ -1,9 +1,5 @@
-// The scans as one call each. Every call checks its arguments, puts its work on the stream and
-// returns; on an error nothing is written. Each `_workspace_size` twin takes the same arguments,
-// whose data pointers may then be null.
+// The scans as one call each.
 #pragma once
-
-#include <type_traits>
 
 #include "ops/scan/device_scan.hpp"
 

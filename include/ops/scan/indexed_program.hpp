@@ -83,8 +83,7 @@ struct ExtremeCarry {
 
 /// Operand 1 becomes the running extreme of operand 0, and operand 2 its index.
 template <class T, class Functor>
-struct IndexedScanProgram {
-    using Element = T;
+struct IndexedScanProgram : Reads<T> {
     using Value = accumulator_t<T>;
     using Problem = ScanProblem<3>;
     using PrefixOp = LastExtreme<Functor, Value>;
@@ -97,18 +96,13 @@ struct IndexedScanProgram {
     Carried<Carry> carried{};
 
     static IndexedScanProgram of(const Problem& problem) {
-        return {problem.reverse, problem.lines.step.length - 1};
-    }
-
-    template <class Tile>
-    OPS_DEVICE static auto load(const Tile& tile) {
-        return tile.template load<T>(0);
+        return {{}, problem.reverse, problem.lines.step.length - 1};
     }
 
     template <class Tile, class Inputs, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
         using Scan = SerialScan<PrefixOp>;
-        auto values = pad_peel(tile, inputs, PrefixOp::identity().value);
+        auto values = pad_peel(tile, inputs[0], PrefixOp::identity().value);
         const HeadFlags heads = tile.heads();
         Array<typename PrefixOp::State, Tile::items> items;
         std::int64_t step = tile.first_step();

@@ -17,7 +17,6 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <type_traits>
 
 #include "ops/reduce/log_add_exp.hpp"
 #include "ops/scan/program.hpp"
@@ -62,8 +61,7 @@ struct ScaledSum {
 
 /// Operands 0 and 1 are x and dy; operand 2 becomes dx.
 template <class T>
-struct LogCumSumExpGradient {
-    using Element = T;
+struct LogCumSumExpGradient : Reads<T, 2> {
     using Problem = ScanProblem<3>;
     using Value = accumulator_t<T>;
     using PrefixOp = ScaledSum<Value>;
@@ -75,31 +73,21 @@ struct LogCumSumExpGradient {
     std::int64_t unused_step;  // the last one if that is in no output, else -1
 
     static LogCumSumExpGradient of(const Problem& problem) {
-        return {problem.exclusive, problem.exclusive ? problem.lines.step.length - 1 : -1};
+        return {{}, problem.exclusive, problem.exclusive ? problem.lines.step.length - 1 : -1};
     }
 
-    struct Upsweep {
+    struct Upsweep : Reads<T> {
         using PrefixOp = ScaledSum<Value>;
         static constexpr Pass pass = Pass::upsweep;
-
-        template <class Tile>
-        OPS_DEVICE static auto load(const Tile& tile) {
-            return tile.template load<T>(0);
-        }
 
         template <class Tile, class Inputs, class Callback>
         OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs,
                                    Callback& callback) const {
-            auto x = pad_peel(tile, inputs, lowest<Value>);
+            auto x = pad_peel(tile, inputs[0], lowest<Value>);
             set_aside(tile, x, -1);
             callback.before(tile, PrefixOp::fold(tile, x));
         }
     };
-
-    template <class Tile>
-    OPS_DEVICE static auto load(const Tile& tile) {
-        return load_operands<T, 2>(tile);
-    }
 
     template <class Tile, class Inputs, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {

@@ -46,6 +46,17 @@ constexpr int steps_for_workspace(std::size_t bytes) {
     return static_cast<int>(16 * bytes / sizeof(typename Program::Element));
 }
 
+/// The base of a program whose inputs are its first `Count` operands.
+template <class T, int Count = 1>
+struct Reads {
+    using Element = T;
+
+    template <class Tile>
+    OPS_DEVICE static auto load(const Tile& tile) {
+        return load_operands<T, Count>(tile);
+    }
+};
+
 template <class Functor, class Value>
 auto choose_scan_monoid() {
     if constexpr (std::is_floating_point_v<Value> && ActsAs<Functor, reduce::Add, Value>) {
@@ -59,8 +70,7 @@ auto choose_scan_monoid() {
 
 /// Operand 1 becomes the scan of operand 0.
 template <class T, class Functor>
-struct ScanProgram {
-    using Element = T;
+struct ScanProgram : Reads<T> {
     using Problem = ScanProblem<2>;
     using Value = accumulator_t<T>;
     using PrefixOp = decltype(choose_scan_monoid<Functor, Value>());
@@ -72,17 +82,12 @@ struct ScanProgram {
     bool exclusive;
     Carried<Carry> carried{};
 
-    static ScanProgram of(const Problem& problem) { return {problem.exclusive}; }
-
-    template <class Tile>
-    OPS_DEVICE static auto load(const Tile& tile) {
-        return tile.template load<T>(0);
-    }
+    static ScanProgram of(const Problem& problem) { return {{}, problem.exclusive}; }
 
     template <class Tile, class Inputs, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
         const Value identity = Functor::template GetIdentityValue<Value>();
-        auto x = pad_peel(tile, inputs, identity);
+        auto x = pad_peel(tile, inputs[0], identity);
         carried.pad(tile, x, identity);
         Range counted{0, all_items};
         if constexpr (!PadsWithIdentity<Functor, Value>) counted = carried.steps_in(tile);

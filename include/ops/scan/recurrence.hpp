@@ -102,8 +102,7 @@ OPS_DEVICE Values scan_maps(const Tile& tile, const Values& a, const Values& b,
 
 /// Operands 0 and 1 are a and b; operand 2 becomes h.
 template <class T>
-struct RecurrenceProgram {
-    using Element = T;
+struct RecurrenceProgram : Reads<T, 2> {
     using Value = accumulator_t<T>;
     using Problem = ScanProblem<3>;
     using PrefixOp = Affine<Value>;
@@ -114,11 +113,6 @@ struct RecurrenceProgram {
     Carried<Carry> carried{};
 
     static RecurrenceProgram of(const Problem& /*problem*/) { return {}; }
-
-    template <class Tile>
-    OPS_DEVICE static auto load(const Tile& tile) {
-        return load_operands<T, 2>(tile);
-    }
 
     template <class Tile, class Inputs, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {

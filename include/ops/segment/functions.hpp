@@ -1,6 +1,4 @@
-// The segment operations as one call each. Every call checks its arguments, puts its work on the
-// stream and returns; if it refuses one, nothing is written. Each `_workspace_size` twin takes the
-// same arguments, whose data pointers may then be null.
+// The segment operations as one call each.
 #pragma once
 
 #include <cstdint>

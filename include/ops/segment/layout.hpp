@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -15,15 +14,6 @@
 #include "ops/core/traversal.hpp"
 
 namespace ops::detail {
-
-/// The array of `element(0)` to `element(N - 1)`.
-template <int N, class Element>
-OPS_DEVICE auto generate_array(const Element& element) {
-    Array<decltype(element(0)), N> all;
-    OPS_UNROLL
-    for (int i = 0; i < N; ++i) all[i] = element(i);
-    return all;
-}
 
 /// The places along the first `rank` dims of a tensor; none if it is empty.
 inline Batch<1> leading_places(const InputTensor& tensor, int rank) {
@@ -273,14 +263,9 @@ template <class State>
 inline constexpr int states_in_shared = static_cast<int>(std::bit_floor(32768 / sizeof(State)));
 
 /// The bits that hold any value from 0 to `largest`.
-inline int bits_for(std::int64_t largest) {
-    return static_cast<int>(
-        std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(largest, 0))));
-}
+inline int bits_for(std::int64_t largest) { return log2_ceil(largest + 1); }
 
 /// log2 of the smallest power of two that is at least `count`, or `limit` if that is less.
-inline int log2_to_hold(std::int64_t count, int limit) {
-    return std::min(bits_for(count - 1), limit);
-}
+inline int log2_to_hold(std::int64_t count, int limit) { return std::min(log2_ceil(count), limit); }
 
 }  // namespace ops::detail

@@ -8,7 +8,7 @@
 //                           one more segment
 //
 // A call that has a plan reads the copy in place of its ids, so every instance follows the plan. A
-// plan that a call makes in its workspace has only the starts and the keys.
+// plan that a call makes in its workspace has no header and no copy.
 #pragma once
 
 #include <cstdint>
@@ -60,7 +60,8 @@ OPS_HOST_DEVICE Word* keys_after(Word* starts, std::int64_t segments) {
 }
 
 /// It follows the keys of a workspace plan for ids that are sorted already. If no dropped row lies
-/// between two that are kept, those rows are in order where they stand, and no keys are written.
+/// between two that are kept, those rows are in order where they stand, and plain rows need no
+/// keys.
 struct KeptRows {
     std::int64_t first, last;  // positions
     bool has_keys;

@@ -10,7 +10,6 @@
 #include "ops/backend/sort.hpp"
 #include "ops/core/for_each.hpp"
 #include "ops/core/roofline.hpp"
-#include "ops/core/zero.hpp"
 #include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/counting_sort.hpp"
 #include "ops/segment/kernel/order.hpp"

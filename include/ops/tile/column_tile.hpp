@@ -10,7 +10,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 
 #include "ops/core/integer.hpp"
@@ -36,7 +35,7 @@ struct ColumnPlan {
         tiling = {nullptr, threads, threads / per_line,
                   ceil_div<std::int64_t>(lines.count, threads / per_line),
                   ceil_div<std::int64_t>(fragments, per_line)};
-        log2_lines = std::countr_zero(static_cast<unsigned>(tiling.lines));
+        log2_lines = log2_ceil(tiling.lines);
         last_steps = static_cast<int>(lines.step.length - (tiling.along - 1) * per_line * items);
     }
 };
@@ -53,10 +52,7 @@ class ColumnTile {
         Array<Scalar<T>, Items> elements;
 
         OPS_DEVICE Array<accumulator_t<T>, Items> values() const {
-            Array<accumulator_t<T>, Items> values;
-            OPS_UNROLL
-            for (int i = 0; i < Items; ++i) values[i] = elements[i].value();
-            return values;
+            return generate_array<Items>([&](int i) { return elements[i].value(); });
         }
     };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <numeric>
@@ -66,8 +65,7 @@ double coalesced_width(const Lines<N>& lines, int operand, std::int64_t count, s
 
 /// Of a segmented block scan whose longest segment has `threads` after its first.
 inline int block_scan_instructions(int threads) {
-    const auto reach = static_cast<unsigned>(std::clamp(threads - 1, 0, min_wave_size - 1));
-    return 30 + 16 * static_cast<int>(std::bit_width(reach)) + 16 * threads / max_wave_size;
+    return 30 + 16 * log2_ceil(std::min(threads, min_wave_size)) + 16 * threads / max_wave_size;
 }
 
 template <class Tile, int N>

@@ -54,10 +54,7 @@ struct Fragment {
             OPS_UNROLL
             for (int v = 0; v < count; ++v) ordered[v] = vectors[count - 1 - v].reversed();
         }
-        Values values;
-        OPS_UNROLL
-        for (int i = 0; i < K; ++i) values[i] = ordered[i / width].get(i % width);
-        return values;
+        return generate_array<K>([&](int i) { return ordered[i / width].get(i % width); });
     }
 
     OPS_DEVICE static Fragment of(const Values& values, bool descending) {

@@ -25,26 +25,19 @@ struct Prefetcher {
 /// Loads the first `Count` operands, with all their loads in flight together.
 template <class T, int Count, class Tile>
 OPS_DEVICE auto load_operands(const Tile& tile) {
-    Array<decltype(tile.template load<T>(0)), Count> loaded;
     if constexpr (TwoPhaseTile<Tile>) {
-        OPS_UNROLL
-        for (int k = 0; k < Count; ++k) loaded[k] = tile.template issue<T>(k);
-        OPS_UNROLL
-        for (int k = 0; k < Count; ++k) loaded[k] = tile.template wait<T>(k, loaded[k]);
+        const auto issued = generate_array<Count>([&](int k) { return tile.template issue<T>(k); });
+        return generate_array<Count>([&](int k) { return tile.template wait<T>(k, issued[k]); });
     } else {
-        OPS_UNROLL
-        for (int k = 0; k < Count; ++k) loaded[k] = tile.template load<T>(k);
+        return generate_array<Count>([&](int k) { return tile.template load<T>(k); });
     }
-    return loaded;
 }
 
 /// `values` with `identity` in the items that are not `valid`.
 template <class Value, int Items>
 OPS_DEVICE Array<Value, Items> pad_items(Array<Value, Items> values, Range valid, Value identity) {
     if (valid.covers(Items)) return values;
-    OPS_UNROLL
-    for (int i = 0; i < Items; ++i) values[i] = valid.holds(i) ? values[i] : identity;
-    return values;
+    return generate_array<Items>([&](int i) { return valid.holds(i) ? values[i] : identity; });
 }
 
 /// The same for the peel alone. That is enough for a scan, where no output depends on later items.
@@ -78,8 +71,9 @@ OPS_DEVICE auto load_per_line(const Tile& tile, const Read& read) {
     Array<decltype(read(tile.line())), Tile::items> values{};
     for_each_line(tile, [&](int item, auto line) { values[item] = read(line); });
     OPS_UNROLL
-    for (int i = 1; i < Tile::items; ++i)
-        values[i] = tile.heads().at(i) ? values[i] : values[i - 1];
+    for (int i = 1; i < Tile::items; ++i) {
+        if (!tile.heads().at(i)) values[i] = values[i - 1];
+    }
     return values;
 }
 

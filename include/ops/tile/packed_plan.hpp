@@ -2,7 +2,6 @@
 // *matrix*, which is the lines of the fastest batch dim.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <numeric>
@@ -55,7 +54,7 @@ struct PackedPlan {
             (!is_whole(tiling.lines * steps) || 16 * tiling.lines < 15 * with_peel)) {
             tiling.lines = with_peel;
         }
-        log2_lines = static_cast<int>(std::bit_width(static_cast<unsigned>(capacity / steps))) - 1;
+        log2_lines = log2_ceil(capacity / steps + 1) - 1;
         for (int k = 0; k < N; ++k) {
             if (is_column_major(k)) tiling.lines = 1 << log2_lines;
         }

@@ -36,9 +36,7 @@ struct ReducePass {
     template <class Unit, int Width, int Depth>
     OPS_DEVICE Array<State, Width> thread_reduce(Cursor origin, int first, int stride,
                                                  int end) const {
-        Array<State, Width> totals;
-        OPS_UNROLL
-        for (State& total : totals.items) total = Local::identity();
+        auto totals = generate_array<Width>([](int /*i*/) { return Local::identity(); });
         OPS_NO_UNROLL
         for (; first < end; first += Depth * stride) {
             const auto steps = striped_steps<Depth>(first, stride);
@@ -64,9 +62,7 @@ struct ReducePass {
         using Unit = Scalar<typename Input::Element>;
         const auto starts = tasks.starts.offsets(0, some);
         const auto ends = tasks.steps(some);
-        Array<State, Width> totals;
-        OPS_UNROLL
-        for (State& total : totals.items) total = Local::identity();
+        auto totals = generate_array<Width>([](int /*i*/) { return Local::identity(); });
         OPS_NO_UNROLL
         for (; first < tasks.longest(); first += Depth * stride) {
             const auto steps = striped_steps<Depth>(first, stride);

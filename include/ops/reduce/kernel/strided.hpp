@@ -90,12 +90,10 @@ struct StridedKernel {
             return pass.template thread_reduce<Unit, Width, depth>(
                 pass.start(first + own), lane, lanes, pass.tasks.steps(first + own));
         } else {
-            Array<std::int64_t, Width> tasks;  // one that does not exist repeats the first
-            OPS_UNROLL
-            for (int i = 0; i < Width; ++i) {
-                const int task = own + i * warps;
-                tasks[i] = first + (task < count ? task : own);
-            }
+            const auto tasks = generate_array<Width>([&](int i) {
+                const int task = own + i * warps;  // one that does not exist repeats the first
+                return first + (task < count ? task : own);
+            });
             return pass.template thread_reduce_lines<depth>(tasks, lane, lanes);
         }
     }

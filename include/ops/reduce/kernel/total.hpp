@@ -26,12 +26,10 @@ struct TotalKernel {
         State total = Global::identity();
         OPS_NO_UNROLL
         for (int first = thread_index(); first < parts; first += depth * threads) {
-            Array<State, depth> read;
-            OPS_UNROLL
-            for (int u = 0; u < depth; ++u) {
+            const auto read = generate_array<depth>([&](int u) {
                 const int part = first + u * threads;
-                read[u] = part < parts ? states[part * lines + line] : Global::identity();
-            }
+                return part < parts ? states[part * lines + line] : Global::identity();
+            });
             OPS_UNROLL
             for (const State& state : read.items) total = Global::merge(total, state);
         }

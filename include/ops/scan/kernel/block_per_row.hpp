@@ -31,11 +31,8 @@ class RunningPrefix {
         const int line = tile.coord().line;
         auto prefix = scan_tile<M, D>(tile, total);
         const bool first = tiles_ == 0 || !tile.coord().valid;
-        Levels earlier;
-        OPS_UNROLL
-        for (int k = 0; k < Levels::size; ++k) {
-            earlier[k] = first ? M::identity() : broadcast[tiles_ % 2][line][k];
-        }
+        const auto earlier = generate_array<Levels::size>(
+            [&](int k) { return first ? M::identity() : broadcast[tiles_ % 2][line][k]; });
         ++tiles_;
         if (is_last_of_line<D>(tile.coord())) {
             recent_ = M::merge(recent_, inclusive_prefix<M>(prefix, total));

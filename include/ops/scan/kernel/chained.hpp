@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "ops/core/zero.hpp"
+#include "ops/core/for_each.hpp"
 #include "ops/scan/cost.hpp"
 #include "ops/scan/kernel/look_back.hpp"
 #include "ops/scan/tile_scan.hpp"

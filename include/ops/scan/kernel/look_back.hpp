@@ -13,7 +13,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 
 #include "ops/scan/monotone.hpp"
@@ -77,10 +76,10 @@ struct LookBackThreads {
 
     LookBackThreads() = default;
     LookBackThreads(const Tiling& tiling, int threads) {
-        const int log2_lines = bits(tiling.lines - 1);
-        log2_radix = std::min(bits(threads) - 1 - log2_lines, bits(min_wave_size - 1));
-        log2_group_size = std::max(log2_lines + log2_radix, bits(max_wave_size - 1));
-        levels = ceil_div(bits(tiling.along - 1), log2_radix);
+        const int log2_lines = log2_ceil(tiling.lines);
+        log2_radix = std::min(log2_ceil(threads + 1) - 1 - log2_lines, log2_ceil(min_wave_size));
+        log2_group_size = std::max(log2_lines + log2_radix, log2_ceil(max_wave_size));
+        levels = ceil_div(log2_ceil(tiling.along), log2_radix);
         groups = std::min(levels, threads >> log2_group_size);
     }
 
@@ -88,11 +87,6 @@ struct LookBackThreads {
     OPS_DEVICE int in_group() const { return thread_index() - (group() << log2_group_size); }
     OPS_DEVICE int line_in_tile() const { return in_group() >> log2_radix; }
     OPS_DEVICE bool is_first_lane() const { return line_in_tile() << log2_radix == in_group(); }
-
-  private:
-    static int bits(std::int64_t n) {
-        return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n)));
-    }
 };
 
 /// The trees of all lines. Every lane of a wave must make each call, and a logical warp without a

@@ -1,6 +1,6 @@
 // Serial reduction of a list of rows, in registers. A block covers one *column tile*, in a striped
 // arrangement of units, which are vectors or single elements. Threads never communicate.
-// With 4 threads per row and 2 loads per row:
+// With 4 threads in a task, each loading 2 vectors of a row:
 //
 //   unit of a row     0  1  2  3  4  5  6  7 | 8 ...
 //   rows of task 0   t0 t1 t2 t3 t0 t1 t2 t3 | the next column tile
@@ -20,7 +20,7 @@ inline constexpr int segment_threads = 1 << log2_segment_threads;
 
 inline constexpr int rows_in_flight = 4;  // of a thread
 
-/// A block as a row-major grid of threads. Each row of it has one task.
+/// Divides a block into groups of consecutive threads, each of which has one task.
 struct SegmentThreadMap {
     int log2_threads_per_row;
 
@@ -30,16 +30,16 @@ struct SegmentThreadMap {
     }
 
     OPS_HOST_DEVICE int threads_per_row() const { return 1 << log2_threads_per_row; }
-    OPS_HOST_DEVICE int rows_per_block() const { return segment_threads >> log2_threads_per_row; }
+    OPS_HOST_DEVICE int tasks_per_block() const { return segment_threads >> log2_threads_per_row; }
     OPS_DEVICE int thread_column() const { return thread_index() & (threads_per_row() - 1); }
-    OPS_DEVICE int thread_row() const { return thread_index() >> log2_threads_per_row; }
+    OPS_DEVICE int task_in_block() const { return thread_index() >> log2_threads_per_row; }
 
     std::int64_t column_tiles(std::int64_t width, int items) const {
         return ceil_div<std::int64_t>(width, threads_per_row() * items);
     }
 
     std::int64_t row_tiles(std::int64_t tasks) const {
-        return ceil_div<std::int64_t>(tasks, rows_per_block());
+        return ceil_div<std::int64_t>(tasks, tasks_per_block());
     }
 };
 
@@ -61,7 +61,7 @@ class ColumnTileReduce {
     static constexpr int columns = units * size;
     using Totals = Array<State, columns>;
 
-    /// Which of three register budgets suits the totals; large ones get none. The kernels are
+    /// Which of three register budgets suits the totals, or 0 for no cap. The kernels are
     /// latency-bound, so they gain from occupancy.
     static constexpr int register_budget(int small, int many_totals, int wide_states) {
         if (sizeof(Totals) > 64) return 0;
@@ -77,7 +77,7 @@ class ColumnTileReduce {
           left_(clamp_count(layout.width() - first_, units * stride_)) {}
 
     /// `rows.next()` gives the numbers of the next `rows_in_flight` rows. Those past `rows.left()`
-    /// are not used.
+    /// must be in range, but are not reduced.
     template <class Rows, class Terms = PlainRows>
     OPS_DEVICE Totals reduce(Rows rows, const Terms& terms = {}) const {
         const auto* data = static_cast<const Element*>(layout_.data[by_id]);
@@ -90,7 +90,7 @@ class ColumnTileReduce {
             const auto batch = terms.issue(own_columns, rows.next());
             const auto row_offsets = offsets_in(layout_.rows, 0, batch.rows);
             Read read;
-            if constexpr (AppendsBatches<M>) read = {};  // a batch converts the rows it leaves out
+            if constexpr (AppendsBatches<M>) read = {};  // it reads even the unused rows
             OPS_UNROLL
             for (int d = 0; d < rows_in_flight; ++d) {
                 if (d > 0 && d >= valid) break;
@@ -158,9 +158,8 @@ class ColumnTileReduce {
                                        int valid) {
         OPS_UNROLL
         for (int u = 0; u < units; ++u) {
-            Array<State, size> batch;
-            OPS_UNROLL
-            for (int i = 0; i < size; ++i) batch[i] = M::lift(rows.value(read[0][u], 0, u, i));
+            auto batch = generate_array<size>(
+                [&](int i) { return M::lift(rows.value(read[0][u], 0, u, i)); });
             OPS_UNROLL
             for (int d = 1; d < rows_in_flight; ++d) {
                 if (d >= valid) break;

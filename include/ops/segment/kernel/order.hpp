@@ -15,7 +15,7 @@ struct Span {
     OPS_DEVICE std::int64_t size() const { return last - first; }
 
     /// The multiples of 2^`shift` among them, divided by it.
-    OPS_DEVICE Span coarsened(int shift) const {
+    OPS_DEVICE Span ceil_shifted(int shift) const {
         const std::int64_t up = (std::int64_t{1} << shift) - 1;
         return {(first + up) >> shift, (last + up) >> shift};
     }

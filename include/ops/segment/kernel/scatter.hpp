@@ -31,7 +31,8 @@ struct ScatterKernel {
             std::int64_t{column_tiles.remainder(block)} * map.threads_per_row() +
             map.thread_column();
         const std::int64_t first =
-            (std::int64_t{column_tiles.divide(block)} * map.rows_per_block() + map.thread_row()) *
+            (std::int64_t{column_tiles.divide(block)} * map.tasks_per_block() +
+             map.task_in_block()) *
             items;
         const int rows = clamp_count(layout.ids.count() - first, items);
         if (column >= layout.width() || rows == 0) return;

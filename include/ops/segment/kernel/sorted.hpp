@@ -1,9 +1,11 @@
-// Load-balanced segmented reduction over rows sorted by id, in passes and without atomics.
+// Load-balanced segmented reduction, in passes and without atomics. Rows are visited in the order
+// of their ids, through sorted keys, and a *position* is an index into that order.
 //
-// A *task* is one row of the thread map (column_tile.hpp), and reduces fewer than two chunks of
-// rows. A segment of at most one chunk is a single task. A longer one is split at the multiples of
-// the chunk size; its first chunk also takes the rows before it. Each chunk stores a row of partial
-// states. Those of one segment are consecutive, so the next pass reduces them in the same way.
+// A *task* is the serial work of one group of threads (column_tile.hpp). A segment of at most one
+// chunk is a single task. A longer one is split: chunk k belongs to the segment that holds position
+// k · size, and a segment's unaligned head joins its first chunk. Each chunk stores a row of
+// partial states. Those of one segment are consecutive, so the next pass reduces them in the same
+// way.
 //
 //   position    0  1  2  3  4  5  6  7  8  9 10 11 12 13 14 15     chunks of 4
 //   segment     A  A  A  B  B  B  B  B  B  B  B  B  B  C  C  C
@@ -22,9 +24,9 @@ namespace ops::detail {
 
 /// One pass. Its items are the sorted rows at first, and later the partials of the pass before.
 struct Level {
-    int shift;               // item i stands for position i · 2^shift
-    int log2_chunk;          // in items
-    int log2_earlier_chunk;  // of the pass before, or 0
+    int shift;                // item i stands for position i · 2^shift
+    int log2_chunk;           // in items
+    int log2_previous_chunk;  // of the pass before, or 0
     std::int64_t items;
 
     OPS_HOST_DEVICE std::int64_t chunk() const { return std::int64_t{1} << log2_chunk; }
@@ -32,19 +34,19 @@ struct Level {
         return items > chunk() ? (items + chunk() - 1) >> log2_chunk : 0;
     }
 
-    Level next() const { return {shift + log2_chunk, 5, log2_chunk, chunks()}; }
+    Level next() const { return {shift + log2_chunk, /*log2_chunk=*/5, log2_chunk, chunks()}; }
 };
 
-/// Iterates over the rows of a span. Without keys, each position is its own row. If the host knows
-/// which it is, a null pointer says so and takes no register; else the position's sign bit does.
-template <bool HostKnows>
+/// Iterates over the rows of a span. Without keys, each position is its own row. A negative
+/// position then says so, which saves a register.
+template <bool AlwaysHasKeys>
 class OrderedRows {
   public:
     OPS_DEVICE OrderedRows(const RowOrder& order, bool has_keys, std::int64_t rows, Span span)
-        : keys_(has_keys || !HostKnows ? order.keys : nullptr),
+        : keys_(has_keys || !AlwaysHasKeys ? order.keys : nullptr),
           mask_((std::int64_t{1} << order.row_bits) - 1),
           highest_(rows - 1),
-          position_(has_keys || HostKnows ? span.first : span.first | INT64_MIN),
+          position_(has_keys || AlwaysHasKeys ? span.first : span.first | INT64_MIN),
           left_(clamp_count(span.size(), INT32_MAX)) {}
 
     OPS_DEVICE int left() const { return left_; }
@@ -53,7 +55,7 @@ class OrderedRows {
         Array<std::int64_t, rows_in_flight> rows;
         OPS_UNROLL
         for (int d = 0; d < rows_in_flight; ++d) {
-            const bool has_key = d < left_ && (HostKnows ? keys_ != nullptr : position_ >= 0);
+            const bool has_key = d < left_ && (AlwaysHasKeys ? keys_ != nullptr : position_ >= 0);
             rows[d] = has_key ? keys_[position_ + d] : position_ + d;
         }
         OPS_UNROLL
@@ -83,7 +85,7 @@ struct SortedKernel {
     static constexpr bool is_plain = std::is_same_v<Terms, PlainRows>;
     static constexpr int registers = is_plain ? Reduce::register_budget(72, 80, 96) : 0;
 
-    SegmentLayout layout;  // whose rows are the items
+    SegmentLayout layout;  // in a later pass, its input is the partials
     RowOrder order;
     Level level;
     SegmentThreadMap map;
@@ -102,7 +104,7 @@ struct SortedKernel {
 
         // 1. Find the task's segment, and its span of the items.
         const std::int64_t task =
-            std::int64_t{column_tiles.divide(block)} * map.rows_per_block() + map.thread_row();
+            std::int64_t{column_tiles.divide(block)} * map.tasks_per_block() + map.task_in_block();
         const bool is_chunk = task < level.chunks();
         const Work work =
             is_chunk ? find_chunk(task << level.log2_chunk) : find_segment(task - level.chunks());
@@ -142,7 +144,7 @@ struct SortedKernel {
     OPS_DEVICE Work find_chunk(std::int64_t item) const {
         const std::int64_t segment = order.segment_at(layout.ids, item << level.shift);
         if (!layout.ids.keeps(segment)) return {};
-        const Span all = order.span_of(layout.ids, segment).coarsened(level.shift);
+        const Span all = order.span_of(layout.ids, segment).ceil_shifted(level.shift);
         if (all.size() <= level.chunk()) return {};
         const std::int64_t end = item + level.chunk();
         const std::int64_t first = item - all.first < level.chunk() ? all.first : item;
@@ -158,10 +160,10 @@ struct SortedKernel {
             is_first ? index : order.segment_at(layout.ids, index << level.shift);
         if (!layout.ids.keeps(segment)) return {};
         const Span rows = order.span_of(layout.ids, segment);
-        const Span all = rows.coarsened(level.shift);
+        const Span all = rows.ceil_shifted(level.shift);
         if (all.size() > level.chunk()) return {};
-        const int earlier = level.log2_earlier_chunk;
-        const bool was_split = rows.coarsened(level.shift - earlier).size() > 1 << earlier;
+        const int previous = level.log2_previous_chunk;
+        const bool was_split = rows.ceil_shifted(level.shift - previous).size() > 1 << previous;
         return is_first || (was_split && all.first == index) ? Work{segment, all} : Work{};
     }
 };

@@ -7,8 +7,8 @@
 
 #include <cstdint>
 
+#include "ops/core/for_each.hpp"
 #include "ops/core/report.hpp"
-#include "ops/core/zero.hpp"
 #include "ops/reduce/block_reduce.hpp"
 #include "ops/reduce/functors.hpp"
 #include "ops/segment/plan.hpp"

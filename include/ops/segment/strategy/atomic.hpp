@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ops/core/zero.hpp"
+#include "ops/core/for_each.hpp"
 #include "ops/reduce/combine.hpp"
 #include "ops/segment/kernel/scatter.hpp"
 #include "ops/segment/program.hpp"

@@ -122,7 +122,7 @@ struct FromEdges {
 template <class T>
 struct EdgeDots : ReduceStrategy<Summing<T>, FromEdges<T>> {
     using Base = ReduceStrategy<Summing<T>, FromEdges<T>>;
-    static constexpr Planner in_vectors = in_rows<block_threads, true>;
+    static constexpr Planner in_vectors = plan_rows<block_threads, true>;
 
     static Estimate estimate_strided(const EdgeDotProblem& problem) {
         return problem.writes ? Base::template estimate<plan_elements>(problem) : Estimate{};

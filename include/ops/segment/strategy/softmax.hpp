@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 #include "ops/core/map.hpp"
 #include "ops/reduce/log_add_exp.hpp"

@@ -13,7 +13,7 @@
 namespace ops::detail {
 
 /// Short chunks give a small problem enough tasks, and long ones leave fewer partials. Those take
-/// at most 4% of the data, or 16 bytes for each id, or 8 MiB.
+/// about 4% of the data, or 16 bytes for each id, or 8 MiB, whichever is most.
 inline Level first_level(const SegmentLayout& layout, int state_bytes) {
     const double bytes = layout.bytes(by_id);
     const double growth = static_cast<double>(state_bytes) / layout.element_size;
