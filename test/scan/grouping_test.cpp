@@ -159,7 +159,7 @@ TEST(RunningSum, OfProbabilitiesNeverFalls) {
     expect_monotone(random_probabilities(30'003), 3, false, false, OPS_F64);
 }
 
-// A walk regroups its carry every few tiles, and a tree of carries gains levels.
+// A running prefix is regrouped every few tiles, and a look-back tree gains levels.
 TEST(RunningSum, NeverFallsOverManyTiles) {
     constexpr std::size_t count = on_gpu ? 1 << 23 : 600'000;
     expect_monotone(random_probabilities(count), 32, true, false);

@@ -120,7 +120,7 @@ struct Batch {
         return true;
     }
 
-    /// Whether an operand's runs of `width` places are vectors, if its first element is aligned.
+    /// Whether an operand's places make vectors of `width`, if its first element is aligned.
     bool is_made_of_vectors(int width, int operand) const {
         return batch[0].stride[operand] == 1 && batch[0].length % width == 0 &&
                moves_by(width, operand, 1);

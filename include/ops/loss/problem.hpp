@@ -36,7 +36,7 @@ template <class Term>
 struct LossInputs {
     Traversal x{}, target{};
     std::optional<Traversal> weight{};
-    Held<Term> term{};
+    Assignable<Term> term{};
 };
 
 /// Shrinks each term before it is added, so that the sum overflows only if the loss does. A power

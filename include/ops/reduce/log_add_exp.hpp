@@ -38,7 +38,7 @@ OPS_HOST_DEVICE float add_log1p(float base, float t) {
 
 OPS_HOST_DEVICE double add_log1p(double base, double t) {
     const double result = base + ::log1p(t);
-    scheduling_barrier();  // on RDNA, the logarithms of a run would interleave and spill
+    scheduling_barrier();  // on RDNA, a thread's logarithms would interleave and spill
     return result;
 }
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "ops/core/held.hpp"
+#include "ops/core/assignable.hpp"
 #include "ops/core/instance.hpp"
 #include "ops/reduce/layout.hpp"
 
@@ -44,7 +44,7 @@ struct ReduceProblem {
 
 template <class Maps>
 struct MappedProblem : ReduceProblem {
-    Held<Maps> maps;
+    Assignable<Maps> maps;
 };
 
 inline Status check_dims(const Operand& x, const Dims& dims, DimSet& reduced) {

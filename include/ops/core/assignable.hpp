@@ -7,13 +7,13 @@ namespace ops::detail {
 /// Keeps a user's object in a problem. Problems are made empty and then assigned to, and a map or
 /// a term, such as a lambda that captures, need allow neither.
 template <class T>
-class Held {
+class Assignable {
   public:
-    Held() = default;
-    Held(const T& object) : object_(object) {}
-    Held(const Held&) = default;
+    Assignable() = default;
+    Assignable(const T& object) : object_(object) {}
+    Assignable(const Assignable&) = default;
 
-    Held& operator=(const Held& other) {
+    Assignable& operator=(const Assignable& other) {
         if (this == &other) return *this;
         object_.reset();
         if (other.object_) object_.emplace(*other.object_);
