@@ -201,7 +201,7 @@ struct VarianceBackwardFunction {
 };
 
 template <template <class, Spread> class Operation, class T, Spread What>
-using DeviceSpread = DeviceOperation<Operation<element_t<T>, What>>;
+using SpreadOperator = DeviceOperation<Operation<element_t<T>, What>>;
 
 }  // namespace detail
 
@@ -225,19 +225,20 @@ OPS_ONE_CALL(std_backward, VarianceBackwardFunction, detail::Spread::deviation);
 
 /// `ops::var` and the others as device ops: `MakeArgumentPointer` takes what the function takes.
 template <class T>
-using DeviceVar = detail::DeviceSpread<detail::Variance, T, detail::Spread::variance>;
+using DeviceVar = detail::SpreadOperator<detail::Variance, T, detail::Spread::variance>;
 template <class T>
-using DeviceStd = detail::DeviceSpread<detail::Variance, T, detail::Spread::deviation>;
+using DeviceStd = detail::SpreadOperator<detail::Variance, T, detail::Spread::deviation>;
 template <class T>
-using DeviceVarMean = detail::DeviceSpread<detail::VarianceWithMean, T, detail::Spread::variance>;
+using DeviceVarMean = detail::SpreadOperator<detail::VarianceWithMean, T, detail::Spread::variance>;
 template <class T>
-using DeviceStdMean = detail::DeviceSpread<detail::VarianceWithMean, T, detail::Spread::deviation>;
+using DeviceStdMean =
+    detail::SpreadOperator<detail::VarianceWithMean, T, detail::Spread::deviation>;
 template <class T>
 using DeviceVarBackward =
-    detail::DeviceSpread<detail::VarianceBackward, T, detail::Spread::variance>;
+    detail::SpreadOperator<detail::VarianceBackward, T, detail::Spread::variance>;
 template <class T>
 using DeviceStdBackward =
-    detail::DeviceSpread<detail::VarianceBackward, T, detail::Spread::deviation>;
+    detail::SpreadOperator<detail::VarianceBackward, T, detail::Spread::deviation>;
 
 namespace schema {
 
