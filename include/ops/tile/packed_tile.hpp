@@ -106,8 +106,7 @@ class PackedTile {
     OPS_DEVICE HeadFlags heads() const { return {heads_, length()}; }
 
     OPS_DEVICE ThreadSegment segment(bool later) const {
-        int steps =
-            MayPeel ? clamp_count(step_, in_buffer()) : step_;  // of the line, in other threads
+        int steps = MayPeel ? clamp_count(step_, in_buffer()) : step_;  // in other threads
         if (later) {
             steps = length() - 1 - plan_.length.remainder(first_element() + Items - 1);
             steps = clamp_count(steps, capacity - Items - in_buffer());

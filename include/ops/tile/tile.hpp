@@ -54,41 +54,40 @@ struct ThreadCoord {
     bool valid;   // the line exists
 };
 
+/// It is a function because clang checks a concept as host code, which cannot call a tile.
+template <class T>
+OPS_HOST_DEVICE constexpr bool has_tile_members() {
+    return requires(const T tile, int operand, Array<float, T::items> values) {
+        // Items outside `valid_items()` load as zero or as another line's, and are not stored.
+        { tile.template load<float>(operand).values() } -> std::same_as<decltype(values)>;
+        tile.template store<float>(operand, values);
+        { tile.valid_items() } -> std::same_as<Range>;
+        // The step after the last item, or zero if the line ends there.
+        { tile.template load_halo<float>(operand) } -> std::same_as<Scalar<float>>;
+        // The unused items before the first step of a line, which are fewer than 8: see peel.hpp.
+        { tile.peel() } -> std::same_as<int>;
+        // The line and the step of item 0. The step is negative in a peel.
+        { tile.line() } -> std::integral;
+        { tile.first_step() } -> std::same_as<std::int64_t>;
+        { tile.heads() } -> std::same_as<HeadFlags>;
+        // The threads of a line are consecutive, or else `interleave()` apart.
+        requires requires { tile.segment(/*later=*/false); } || requires { tile.interleave(); };
+    };
+}
+
 /// `T(plan, index)` is the tile of the index-th group of lines, if they fit in one. Every thread of
 /// the block must make each load and store, since they may hold barriers.
 template <class T>
-concept BlockTile = requires(const T tile, int operand, Array<float, T::items> values) {
-    { T::Plan::tiling } -> std::convertible_to<Tiling>;
-    // Items outside `valid_items()` load as zero or as another line's, and are not stored.
-    { tile.template load<float>(operand).values() } -> std::same_as<decltype(values)>;
-    tile.template store<float>(operand, values);
-    { tile.valid_items() } -> std::same_as<Range>;
-    // The step after the last item, or zero if the line ends there.
-    { tile.template load_halo<float>(operand) } -> std::same_as<Scalar<float>>;
-    // The unused items before the first step of a line, which are fewer than 8: see peel.hpp.
-    { tile.peel() } -> std::same_as<int>;
-    // The line and the step of item 0. The step is negative in a peel.
-    { tile.line() } -> std::integral;
-    { tile.first_step() } -> std::same_as<std::int64_t>;
-    { tile.heads() } -> std::same_as<HeadFlags>;
-    // The threads of a line are consecutive, or else `interleave()` apart.
-    requires requires { tile.segment(/*later=*/false); } || requires { tile.interleave(); };
-};
+concept BlockTile = std::same_as<decltype(T::Plan::tiling), Tiling> && has_tile_members<T>();
 
-/// A tile in which a thread has one line. The line may go on: `at(i)` is the i-th tile along it.
+/// A tile in which a thread has one line, and a `coord()`. The line may go on: `at(i)` is the tile
+/// whose `index_along()` it is i.
 template <class T>
-concept LineTile = BlockTile<T> && requires(const T tile, int index) {
-    { tile.at(index) } -> std::same_as<T>;
-    { tile.index_along() } -> std::same_as<int>;
-    { tile.coord() } -> std::convertible_to<ThreadCoord>;
-};
+concept LineTile = BlockTile<T> && requires { &T::at; };
 
 /// A tile whose loads wait at a barrier, so a kernel cannot leave one in flight while it computes.
 /// It can overlap the operands, by `issue` and then `wait`, and `prefetch` a later tile into L2.
 template <class T>
-concept TwoPhaseTile = BlockTile<T> && requires(const T tile, int operand) {
-    tile.template wait<float>(operand, tile.template issue<float>(operand));
-    tile.template prefetch<float>(operand);
-};
+concept TwoPhaseTile = BlockTile<T> && requires { &T::template issue<float>; };
 
 }  // namespace ops::detail

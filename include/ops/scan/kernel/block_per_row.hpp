@@ -164,8 +164,8 @@ struct BlockPerRowKernel {
         auto* saved = static_cast<State*>(workspace);
         if constexpr (is_gradient) {
             const BlockPerRowKernel<typename Program::Upsweep, Tile, 0> first{{}, plan, saved};
-            if (auto error = launch(first, plan.tiling.along > 1 ? blocks : 0, stream))
-                return error;
+            const bool has_upsweep = plan.tiling.along > 1;
+            if (auto error = launch(first, has_upsweep ? blocks : 0, stream)) return error;
         }
         return launch(BlockPerRowKernel{program, plan, saved}, blocks, stream);
     }

@@ -86,20 +86,19 @@ struct ChainedScanKernel {
         /// has a part for each level.
         template <Direction D, class M>
         OPS_DEVICE void look_back(const LookBackTree<M>& from, int index) const {
-            const LookBackThreads& readers = kernel.readers;
-            if (readers.group() >= readers.groups) return;
-            const int end =
-                readers.group() == readers.groups - 1 ? readers.levels : readers.group() + 1;
-            const auto writes = [&] { return look_back_line() >= 0 && readers.is_first_lane(); };
+            const LookBackThreads& all = kernel.readers;
+            if (all.group() >= all.groups) return;
+            const int end = all.group() == all.groups - 1 ? all.levels : all.group() + 1;
+            const auto writes = [&] { return look_back_line() >= 0 && all.is_first_lane(); };
             if constexpr (Monotone<M>) {
                 OPS_NO_UNROLL
-                for (int level = readers.group(); level < end; ++level) {
+                for (int level = all.group(); level < end; ++level) {
                     const auto state = from.look_back(look_back_line(), index, level, level + 1);
                     if (writes()) partial_prefix<M, D>(level, line_in_tile()) = state;
                 }
             } else {
-                const auto state = from.look_back(look_back_line(), index, readers.group(), end);
-                if (writes()) partial_prefix<M, D>(readers.group(), line_in_tile()) = state;
+                const auto state = from.look_back(look_back_line(), index, all.group(), end);
+                if (writes()) partial_prefix<M, D>(all.group(), line_in_tile()) = state;
             }
         }
 
