@@ -40,13 +40,12 @@ class PackedTile {
             index_ + 1 == plan.tiles_per_matrix.value() ? plan.last_lines : plan.tiling.lines;
         first_line_ = matrix * static_cast<int>(plan.lines.batch[0].length) +
                       index_ * plan.tiling.lines + plan.mirrored * (lines - 1);
-        const int length = plan.length.value();
-        size_ = lines * length;
+        size_ = lines * length();
         if (MayPeel && plan.peel.mask != 0) {
-            peel_ = plan.peel.before(std::int64_t{first_line_} * length);
+            peel_ = plan.peel.before(std::int64_t{first_line_} * length());
         }
-        step_ = plan.length.remainder(first_element() + (MayPeel ? length : 0));
-        const int next_head = length - step_;
+        step_ = plan.length.remainder(first_element() + (MayPeel ? length() : 0));
+        const int next_head = length() - step_;
         heads_ = next_head < Items ? plan.heads << next_head & UINT32_MAX >> (32 - Items) : 0;
     }
 
@@ -106,12 +105,13 @@ class PackedTile {
     OPS_DEVICE HeadFlags heads() const { return {heads_, length()}; }
 
     OPS_DEVICE ThreadSegment segment(bool later) const {
+        const int all = length();
         int steps = MayPeel ? clamp_count(step_, in_buffer()) : step_;  // in other threads
         if (later) {
-            steps = length() - 1 - plan_.length.remainder(first_element() + Items - 1);
+            steps = all - 1 - plan_.length.remainder(first_element() + Items - 1);
             steps = clamp_count(steps, capacity - Items - in_buffer());
         }
-        return {threads_for(steps), heads_ != 0, threads_for(length() - 1)};
+        return {threads_for(steps), heads_ != 0, threads_for(all - 1)};
     }
 
   private:
