@@ -16,6 +16,11 @@ using namespace detail;  // NOLINT(google-build-using-namespace)
 using Map = std::int64_t;
 using Composing = reduce::Monoid<Compose, Map>;
 
+// A compiler that judged these otherwise would still give right results, but slowly.
+static_assert(TwoPhaseTile<RowTile<Map, 3, 192, 4>> && LineTile<RowTile<Map, 3, 192, 4>>);
+static_assert(!TwoPhaseTile<ColumnTile<Map, 3, 128, 4>> && LineTile<ColumnTile<Map, 3, 128, 4>>);
+static_assert(!LineTile<PackedTile<Map, 3, 128, 8>>);
+
 /// The caller's head flags are set at the elements that have this bit.
 constexpr Map head_bits = 0x70;
 

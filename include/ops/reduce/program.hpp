@@ -171,10 +171,7 @@ struct Combining : Program {
         return Local::merge(state, part);
     }
 
-    template <class IndexOf>
-    OPS_DEVICE static Element close(Element state, const IndexOf& /*index_of*/) {
-        return state;
-    }
+    OPS_DEVICE static Element close(Element state, const auto& /*index_of*/) { return state; }
 };
 
 }  // namespace ops::detail

@@ -415,10 +415,7 @@ class VarianceProgram {
         return Local::append_batch(state, generate_array<Size>(element), count);
     }
 
-    template <class IndexOf>
-    OPS_DEVICE static State close(State state, const IndexOf& /*index_of*/) {
-        return state;
-    }
+    OPS_DEVICE static State close(State state, const auto& /*index_of*/) { return state; }
 
     template <class Line>
     OPS_DEVICE void finish(Line line, State state) const {

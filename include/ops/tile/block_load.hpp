@@ -41,36 +41,32 @@ struct BlockAccess {
 /// block must make the call, with the same `data` and `count`. It brings its own shared memory.
 template <class T, int Threads, int Items>
 class BlockLoad {
-    using Element = detail::element_t<T>;
-    using Access = detail::BlockAccess<Element, Threads, Items>;
+    using Access = detail::BlockAccess<detail::element_t<T>, Threads, Items>;
 
   public:
-    using Value = accumulator_t<Element>;
-    /// `Items` values, with `operator[]`.
-    using Values = detail::Array<Value, Items>;
+    using Values = typename Access::Loaded::Values;  // `Items` of them, with `operator[]`
 
-    OPS_DEVICE static Values load(const T* data, std::int64_t count, Value padding = 0) {
-        auto* first = reinterpret_cast<Element*>(const_cast<T*>(data));
-        const detail::Range valid = Access::valid(count);
+    OPS_DEVICE static Values load(const T* data, std::int64_t count,
+                                  accumulator_t<detail::element_t<T>> padding = 0) {
+        auto* first = reinterpret_cast<detail::element_t<T>*>(const_cast<T*>(data));
         const auto items =
             Access::is_vectorized(first)
-                ? Access::Loaded::load(first + thread_index() * Items, false, valid)
+                ? Access::Loaded::load(first + thread_index() * Items, false, Access::valid(count))
                 : Access::Exchange::load(Access::striped(first, count), false, Access::own());
-        return detail::pad_items(items.values(), valid, padding);
+        return detail::pad_items(items.values(), Access::valid(count), padding);
     }
 };
 
 /// Rounds to `T` and stores what `BlockLoad` loads. Only the first `count` elements are written.
 template <class T, int Threads, int Items>
 class BlockStore {
-    using Element = detail::element_t<T>;
-    using Access = detail::BlockAccess<Element, Threads, Items>;
+    using Access = detail::BlockAccess<detail::element_t<T>, Threads, Items>;
 
   public:
-    using Values = typename BlockLoad<T, Threads, Items>::Values;
+    using Values = typename Access::Loaded::Values;
 
     OPS_DEVICE static void store(T* data, std::int64_t count, const Values& values) {
-        auto* first = reinterpret_cast<Element*>(data);
+        auto* first = reinterpret_cast<detail::element_t<T>*>(data);
         const auto items = Access::Loaded::of(values, false);
         if (Access::is_vectorized(first)) {
             items.store(first + thread_index() * Items, Access::valid(count));

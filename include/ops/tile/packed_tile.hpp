@@ -95,7 +95,9 @@ class PackedTile {
         }
     }
 
-    OPS_DEVICE Range valid_items() const { return {-first_element(), size_ - first_element()}; }
+    OPS_DEVICE Range valid_items() const {
+        return {MayPeel ? -first_element() : 0, size_ - first_element()};
+    }
     OPS_DEVICE static int peel() { return 0; }  // a head flag cuts it off
     OPS_DEVICE int line() const {
         return first_line_ + line_step() * (plan_.length.divide(first_element() + length()) - 1);

@@ -39,6 +39,7 @@ class RowTile {
     using Plan = RowPlan<N>;
     static constexpr int threads = Threads;
     static constexpr int items = Items;
+    static constexpr bool is_two_phase = true;
 
     static Plan plan(const Lines<N>& lines, TileLimits limits) {
         return {lines, limits, Threads, Items, may_peel};

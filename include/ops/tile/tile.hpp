@@ -88,6 +88,6 @@ concept LineTile = BlockTile<T> && requires { &T::at; };
 /// A tile whose loads wait at a barrier, so a kernel cannot leave one in flight while it computes.
 /// It can overlap the operands, by `issue` and then `wait`, and `prefetch` a later tile into L2.
 template <class T>
-concept TwoPhaseTile = BlockTile<T> && requires { &T::template issue<float>; };
+concept TwoPhaseTile = BlockTile<T> && requires { requires T::is_two_phase; };
 
 }  // namespace ops::detail

@@ -63,8 +63,9 @@ struct PackedKernel {
         State state = Local::identity();
         OPS_NO_UNROLL
         for (int done = 0; done < steps; done += chunk) {
-            const auto read = generate_array<chunk>(
-                [&](int i) { return Scalar<Staged>::load(elements + done + i); });
+            Array<Scalar<Staged>, chunk> read;
+            OPS_UNROLL
+            for (int i = 0; i < chunk; ++i) read[i] = Scalar<Staged>::load(elements + done + i);
             if constexpr (Program::adds_batches) {
                 const auto element = [&](int i) { return read[i].value(); };
                 state = program.template add_batch<chunk>(state, element, steps - done);
