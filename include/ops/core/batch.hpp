@@ -94,7 +94,7 @@ struct Batch {
         Coordinate<N, std::int64_t> at{};
         OPS_NO_UNROLL
         for (int dim = 0; dim < rank; ++dim) {
-            const std::int64_t above = dim == rank - 1 ? 0 : divide(dim, place);
+            const std::int64_t above = dim < rank - 1 ? divide(dim, place) : 0;
             const std::int64_t index = place - above * batch[dim].length;
             if (dim == 0) at.left = batch[dim].length - index;
             OPS_UNROLL

@@ -25,12 +25,17 @@ struct Prefetcher {
 /// Loads the first `Count` operands, with all their loads in flight together.
 template <class T, int Count, class Tile>
 OPS_DEVICE auto load_operands(const Tile& tile) {
+    Array<decltype(tile.template load<T>(0)), Count> loaded;
     if constexpr (TwoPhaseTile<Tile>) {
-        const auto issued = generate_array<Count>([&](int k) { return tile.template issue<T>(k); });
-        return generate_array<Count>([&](int k) { return tile.template wait<T>(k, issued[k]); });
+        OPS_UNROLL
+        for (int k = 0; k < Count; ++k) loaded[k] = tile.template issue<T>(k);
+        OPS_UNROLL
+        for (int k = 0; k < Count; ++k) loaded[k] = tile.template wait<T>(k, loaded[k]);
     } else {
-        return generate_array<Count>([&](int k) { return tile.template load<T>(k); });
+        OPS_UNROLL
+        for (int k = 0; k < Count; ++k) loaded[k] = tile.template load<T>(k);
     }
+    return loaded;
 }
 
 /// `values` with `identity` in the items that are not `valid`.
