@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 import ops_torch
-from ops_torch import _recurrence, _scan
+from ops_torch import _recurrence, _scan_operators
 
 from .case import Case, initial_state
 
@@ -16,7 +16,9 @@ _operators = torch.ops.ops_torch
 
 def _logcumsumexp(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
     """These cases also lay out the output, which only the operator's own `fill` allows."""
-    operator = _scan._logcumsumexp_backward if case.is_gradient else _scan._logcumsumexp
+    operator = (
+        _scan_operators.logcumsumexp_backward if case.is_gradient else _scan_operators.logcumsumexp
+    )
     output = case.place(case.output_strides, torch.empty)
 
     def call() -> Tensor:

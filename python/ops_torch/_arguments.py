@@ -97,6 +97,10 @@ def widened(x: Tensor) -> Tensor:
     return x.float() if x.dtype in HALVES else x
 
 
+def or_zeros(tangent: Tensor | None, like: Tensor) -> Tensor:
+    return torch.zeros_like(like) if tangent is None else tangent
+
+
 def autocast_dtype(dtype: torch.dtype) -> torch.dtype:
     """For the operations that torch's autocast runs in f32 on a GPU."""
     return torch.float32 if dtype in HALVES and torch.is_autocast_enabled(DEVICE_TYPE) else dtype

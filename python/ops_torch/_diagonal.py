@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ._abi import DTYPES
 from ._arguments import check_tensor, integer, wrap_dim
+from ._batching import Batched, Named, batches_first
 from ._operator import Operator
 from ._schema import Arguments
 from ._trace import traceable
@@ -28,18 +29,32 @@ class _Mover(Operator[Tensor]):
         Operator.fill(self, outputs, given)
 
 
-def _pair(name: str, options: str = "offset dim1 dim2") -> Operator[Tensor]:
+def _pair(name: str, options: str = "offset dim1 dim2") -> tuple[_Mover, _Mover]:
     """An operation and its gradient, each of which is the gradient of the other."""
     forward = _Mover(name, f"x {options}")
     backward = _Mover(f"{name}_backward", f"dy shape {options}")
-    forward.differentiate(lambda _y, x, *options: (x.shape, *options), backward)
-    backward.differentiate(lambda _dx, _dy, _shape, *options: options, forward)
-    return forward
+    forward.differentiate(lambda _y, x, *options: (x.shape, *options), backward, forward.linear)
+    backward.differentiate(lambda _dx, _dy, _shape, *options: options, forward, backward.linear)
+    return forward, backward
 
 
-_diagonal = _pair("diagonal")
-_diag_embed = _pair("diag_embed")
-_diagflat = _pair("diagflat", "offset")
+_diagonal, _ = _pair("diagonal")
+_diag_embed, _ = _pair("diag_embed")
+_diagflat, _diagflat_backward = _pair("diagflat", "offset")
+
+
+def _batched_diagflat(_operator: object, size: int, given: Named, dims: Named) -> Batched:
+    x = batches_first(size, given, dims)["x"]
+    return _diag_embed(x.reshape(size, x.shape[1:].numel()), given["offset"], 1, 2), 0
+
+
+def _batched_diagflat_backward(_operator: object, size: int, given: Named, dims: Named) -> Batched:
+    dy = batches_first(size, given, dims)["dy"]
+    return _diagonal(dy, given["offset"], 1, 2).reshape(size, *given["shape"]), 0
+
+
+_diagflat.batched = _batched_diagflat
+_diagflat_backward.batched = _batched_diagflat_backward
 
 
 def _options(rank: int, offset: int, dim1: int, dim2: int) -> tuple[int, int, int]:

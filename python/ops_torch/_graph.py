@@ -1,11 +1,16 @@
 """The two steps of graph attention: a softmax over each node's edges, and a weighted sum."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor
 
-from ._arguments import alike, check_ids, check_optional, check_tensor, flag, segment_count
-from ._operator import Operator, last_derivative
-from ._plan import Planned, plan_segments
+from ._arguments import alike, check_ids, check_optional, check_tensor, flag, segment_count, widened
+from ._autograd import Tangents
+from ._operator import Gradient, Operator
+from ._plan import Planned, shared_plan
+from ._segment import Grouping
 from ._trace import traceable
 
 __all__ = ["gather_segment_sum", "segment_softmax"]
@@ -14,15 +19,21 @@ _GROUPING = "ids segments plan sorted"
 # A gradient drops an id that is too large and verifies no plan: its forward call has reported both.
 _CHECKS = "drop_out_of_range verify_plan"
 
+
+def _softmax_formula(y: Tensor, dy: Tensor, *grouping: Any) -> Tensor:
+    group = Grouping(*grouping)
+    y, dy = widened(y), group.replace_dropped(widened(dy), 0)
+    return y * (dy - group.spread(group.reduce("sum", y * dy)))
+
+
 _softmax = Planned("segment_softmax", f"data {_GROUPING} {_CHECKS}")
-_softmax_backward: Operator[Tensor] = Operator(
-    "segment_softmax_backward", f"y dy {_GROUPING}", drop_out_of_range=True
+_softmax_backward: Gradient[Tensor] = Gradient(
+    "segment_softmax_backward", f"y dy {_GROUPING}", _softmax_formula, drop_out_of_range=True
 )
-_softmax.differentiate(
+_softmax.differentiate(  # its Jacobian is symmetric
     lambda y, _data, *grouping: (y, *grouping[:4]),
-    lambda grad, y, *grouping: last_derivative(
-        "segment_softmax", lambda: _softmax_backward(y, grad, *grouping), y, grad
-    ),
+    lambda grad, y, *grouping: _softmax_backward(y, grad, *grouping),
+    lambda tangents, y, _data, *grouping: _softmax_backward(y, tangents[0], *grouping[:4]),
 )
 
 _sum = Planned("gather_segment_sum", f"x weight sources {_GROUPING} source_plan {_CHECKS}")
@@ -63,12 +74,25 @@ def _sum_gradient(
     )
 
 
+def _bilinear(product: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The tangent of what is linear in each of its first two arguments."""
+
+    def tangent(tangents: Tangents, _output: Tensor, a: Tensor, b: Tensor, *rest: Any) -> Tensor:
+        of_a, of_b = tangents[:2]
+        if of_a is None or of_b is None:
+            return product(a, of_b, *rest) if of_a is None else product(of_a, b, *rest)
+        return product(of_a, b, *rest) + product(a, of_b, *rest)
+
+    return tangent
+
+
 _sum.differentiate(
     lambda _output, x, weight, sources, ids, _segments, plan, _sorted, source_plan, *_: (
         *(x.shape[0], None if weight is None else x),
         *(weight, sources, ids, plan, source_plan),
     ),
     _sum_gradient,
+    _bilinear(lambda *arguments: _resend(*arguments[:6])),
     choosing=2,
 )
 _dot.differentiate(
@@ -77,6 +101,7 @@ _dot.differentiate(
         _resend(dy, grad, ids, sources, x.shape[0]),
         _resend(x, grad, sources, ids, dy.shape[0]),
     ),
+    _bilinear(_dot),
 )
 
 
@@ -101,7 +126,7 @@ def segment_softmax(
     checks = flag(drop_out_of_range, "drop_out_of_range"), plan is not None
     is_recorded = data.requires_grad and torch.is_grad_enabled()
     if not flag(sorted, "sorted") and plan is None and is_recorded:
-        plan = plan_segments(ids, segments)  # which the gradient then shares
+        plan = shared_plan(ids, segments)  # which the gradient then shares
     return _softmax(data, ids, segments, plan, sorted, *checks)
 
 

@@ -1,10 +1,17 @@
 """The multilabel soft margin loss."""
 
+from functools import partial
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from ._arguments import autocast_dtype, cast, check_tensor, widened
-from ._operator import Operator, last_derivative
+from ._autograd import Tangents, differentiated_as
+from ._batching import Batched, Named, batches_first
+from ._operator import Gradient, Operator
+from ._reduce import mean
+from ._reduce import sum as total
 from ._scaled import quotient
 from ._schema import Arguments
 from ._trace import traceable
@@ -14,45 +21,113 @@ __all__ = ["MultiLabelSoftMarginLoss", "multilabel_soft_margin_loss"]
 _NAME = "multilabel_soft_margin_loss"
 
 
-class _Backward(Operator[Tensor]):
+class _Backward(Gradient[Tensor]):
     def allocate(self, given: Arguments) -> list[Tensor]:
         """In the layout of x, so that the two are walked together."""
         return [torch.empty_like(given[0])]
 
 
+def _terms(x: Tensor, target: Tensor) -> Tensor:
+    """A term is the loss of a row with one class."""
+    rows = (widened(each).reshape(-1, 1) for each in (x, target))
+    return _forward(*rows, None, "none").view(x.shape)
+
+
+def _slopes(argument: int, x: Tensor, target: Tensor, weight: Tensor | None) -> Tensor:
+    """The derivative of each weighted term by x, the target or the weight."""
+    x, target = widened(x), widened(target)
+    is_number = x.isfinite() & target.isfinite()
+    if weight is not None:  # of which 0 masks what is no number
+        x, target = (each.masked_fill((weight == 0) & ~is_number, 0) for each in (x, target))
+        if argument == 2:
+            return _terms(x, target).masked_fill((weight == 0) & ~is_number, 0)
+    slopes = -x if argument == 1 else (1 - target) * x.sigmoid() - target * (-x).sigmoid()
+    return slopes if weight is None else slopes * weight
+
+
+def _count(x: Tensor, reduction: str) -> int:
+    return x.numel() if reduction == "mean" else x.shape[-1]
+
+
+def _formula(
+    argument: int, x: Tensor, target: Tensor, weight: Tensor | None, reduction: str, dy: Tensor
+) -> Tensor:
+    by_term = (
+        widened(dy).unsqueeze(-1) / _count(x, reduction) * _slopes(argument, x, target, weight)
+    )
+    return by_term.sum_to_size(weight.shape) if argument == 2 and weight is not None else by_term
+
+
 _forward: Operator[Tensor] = Operator(_NAME, "x target weight reduction")
-_backward = _Backward(f"{_NAME}_backward", "x target weight reduction dy")
+_backward = _Backward(f"{_NAME}_backward", "x target weight reduction dy", partial(_formula, 0))
 
 
 def _gradients(
     grad: Tensor, x: Tensor, target: Tensor, weight: Tensor | None, reduction: str, *needed: bool
 ) -> tuple[Tensor | None, ...]:
     def by_term(*factors: Tensor) -> Tensor:
-        count = x.numel() if reduction == "mean" else x.shape[-1]
-        return quotient(grad.unsqueeze(-1), *factors, divisor=count)
-
-    def by_x() -> Tensor:
-        return _backward(x, target, weight, reduction, grad)
+        return quotient(grad.unsqueeze(-1), *factors, divisor=_count(x, reduction))
 
     def by_target() -> Tensor:
         return by_term(-x) if weight is None else by_term(-weight, x.masked_fill(weight == 0, 0))
 
     def by_weight() -> Tensor:
         assert weight is not None
-        # A term is the loss of a row with one class.
-        terms = _forward(widened(x).reshape(-1, 1), widened(target).reshape(-1, 1), None, "none")
-        terms = terms.view(x.shape)
+        terms = _terms(x, target)
         # A weight of 0 has a slope too, unless what it masks is no number.
         terms = torch.where(weight == 0, terms.nan_to_num(0, 0, 0), terms)
         return by_term(terms).sum_to_size(weight.shape)
 
-    return tuple(
-        last_derivative(_NAME, compute, x, target, weight, grad) if wanted else None
-        for compute, wanted in zip((by_x, by_target, by_weight), needed, strict=True)
+    given = x, target, weight, reduction, grad
+    return (
+        _backward(*given) if needed[0] else None,
+        differentiated_as(by_target, partial(_formula, 1, *given)) if needed[1] else None,
+        differentiated_as(by_weight, partial(_formula, 2, *given)) if needed[2] else None,
     )
 
 
-_forward.differentiate(lambda _y, *arguments: arguments, _gradients, choosing=3)
+def _tangent(
+    tangents: Tangents, _y: Tensor, x: Tensor, target: Tensor, weight: Tensor | None, reduction: str
+) -> Tensor:
+    first, *others = (
+        _slopes(i, x, target, weight) * each for i, each in enumerate(tangents) if each is not None
+    )
+    rows = mean(sum(others, first), -1)
+    return rows if reduction == "none" else mean(rows) if reduction == "mean" else total(rows)
+
+
+def _more_rows(size: int, given: Named, dims: Named) -> tuple[dict[str, Any], list[Any]]:
+    """The arguments with the batch in front, and of those x, the target and the weight."""
+    moved = batches_first(size, given, dims)
+    x, weight = moved["x"], moved["weight"]
+    if weight is not None:
+        weight = weight.reshape(size, *[1] * (x.ndim - weight.ndim), *weight.shape[1:])
+    return moved, [x, moved["target"], weight]
+
+
+def _batched(_operator: object, size: int, given: Named, dims: Named) -> Batched:
+    _, tensors = _more_rows(size, given, dims)
+    if given["reduction"] == "none" or tensors[0].ndim == 2:
+        return _forward(*tensors, "none"), 0
+    rows = _forward(*(each if each is None else widened(each) for each in tensors), "none")
+    fold = mean if given["reduction"] == "mean" else total
+    return fold(rows.flatten(1), 1).to(tensors[0].dtype), 0
+
+
+def _batched_backward(_operator: object, size: int, given: Named, dims: Named) -> Batched:
+    moved, tensors = _more_rows(size, given, dims)
+    dy, rows = moved["dy"], tensors[0].shape[1:-1]
+    if given["reduction"] == "none":
+        return _backward(*tensors, "none", dy), 0
+    dy = widened(dy) / (rows.numel() if given["reduction"] == "mean" else 1)
+    dy = dy.reshape(size, *[1] * len(rows)).expand(size, *rows)
+    wide = (each if each is None else widened(each) for each in tensors)
+    return _backward(*wide, "none", dy).to(tensors[0].dtype), 0
+
+
+_forward.differentiate(lambda _y, *arguments: arguments, _gradients, _tangent, choosing=3)
+_forward.batched = _batched
+_backward.batched = _batched_backward
 
 
 @traceable

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, UntypedStorage
 
 from ._arguments import segment_count
+from ._batching import in_a_loop
 from ._library import ON_GPU
 from ._operator import Operator
 from ._schema import Arguments, plan_length
@@ -38,6 +39,14 @@ class _Planner(Operator[Tensor]):
 
 
 _plan = _Planner("plan_segments", "ids segments")
+_plan.batched = in_a_loop
+
+
+def shared_plan(ids: Tensor, segments: int) -> Tensor | None:
+    """One sort for several calls. Under `vmap` the ids may be a batch, which takes no plan."""
+    if not torch.compiler.is_compiling() and torch._C._are_functorch_transforms_active():
+        return None
+    return _plan(ids, segments)
 
 
 def _verify(

@@ -5,9 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._arguments import alike, check_tensor, flag, wrap_dim
-from ._operator import Operator, last_derivatives
-from ._state import as_state
+from ._arguments import alike, check_tensor, flag, or_zeros, widened, wrap_dim
+from ._autograd import Tangents
+from ._operator import Gradient, Operator
+from ._schema import lines
+from ._state import LineWithState, as_state
 from ._trace import traceable
 
 __all__ = ["linear_recurrence"]
@@ -15,9 +17,36 @@ __all__ = ["linear_recurrence"]
 _recurrence: Operator[tuple[Tensor, Tensor]] = Operator(
     "linear_recurrence", "a b initial dim reverse return_state", also={"final": "return_state"}
 )
-_gradients: Operator[tuple[Tensor, Tensor, Tensor]] = Operator(
+
+
+def _earlier(h: Tensor, initial: Tensor | None, line: LineWithState) -> Tensor:
+    """The h before each step."""
+    first = h.new_zeros(lines(h.shape, line.dim)) if initial is None else initial
+    return line.split(line.join(first, h), at_end=True)[1]
+
+
+def _gradient_formula(
+    a: Tensor,
+    h: Tensor,
+    dh: Tensor,
+    initial: Tensor | None,
+    d_final: Tensor | None,
+    dim: int,
+    reverse: bool,
+) -> tuple[Tensor, ...]:
+    """What a step hands back, a · g, is a recurrence the other way. It starts from `d_final`."""
+    gates, back = a.double(), LineWithState(a, dim, not reverse)
+    start = None if d_final is None else d_final.double()
+    handed, d_initial = _recurrence(gates, gates * dh, start, dim, not reverse, True)
+    g = dh + _earlier(handed, start, back)
+    da = g * _earlier(h, initial, LineWithState(a, dim, reverse))
+    return (da, g) if initial is None else (da, g, d_initial)
+
+
+_gradients: Gradient[tuple[Tensor, Tensor, Tensor]] = Gradient(
     "linear_recurrence_backward",
     "a h dh initial d_final dim reverse",
+    _gradient_formula,
     also={"d_initial": "initial"},
 )
 
@@ -31,15 +60,31 @@ def _gradient(
     reverse: bool,
     return_state: bool,
 ) -> tuple[Tensor, ...]:
-    tensors = a, h, grads[0], initial, grads[1] if return_state else None
-    found = last_derivatives(
-        "linear_recurrence", lambda: _gradients(*tensors, dim, reverse), *tensors
-    )
+    found = _gradients(a, h, grads[0], initial, grads[1] if return_state else None, dim, reverse)
     return found[:2] if initial is None else found
 
 
+def _tangent(
+    tangents: Tangents,
+    outputs: tuple[Tensor, Tensor],
+    a: Tensor,
+    b: Tensor,
+    initial: Tensor | None,
+    dim: int,
+    reverse: bool,
+    return_state: bool,
+) -> tuple[Tensor, Tensor]:
+    of_a, of_b, of_initial = tangents[:3]
+    terms = widened(or_zeros(of_b, b))
+    if of_a is not None:
+        earlier = _earlier(outputs[0], initial, LineWithState(a, dim, reverse))
+        terms = terms + of_a * earlier.to(terms.dtype)
+    start = None if of_initial is None else of_initial.double()
+    return _recurrence(widened(a), terms, start, dim, reverse, return_state)
+
+
 _recurrence.differentiate(
-    lambda outputs, a, _b, *rest: (outputs[0], a, *rest), _gradient, every_output=True
+    lambda outputs, a, _b, *rest: (outputs[0], a, *rest), _gradient, _tangent, every_output=True
 )
 
 

@@ -24,7 +24,8 @@ from ._arguments import (
     widened,
     wrap_dim,
 )
-from ._operator import Operator, differentiated_as
+from ._autograd import Tangents, differentiated_as
+from ._operator import Gradient, Operator
 from ._scaled import product_of_others
 from ._scan import cumprod
 from ._schema import reduced
@@ -77,7 +78,11 @@ def _reduction(name: str, gradient: Callable[..., Tensor] | None = None) -> Oper
         kept = reduced(x.shape, dims, keepdim=True)
         return gradient(grad.reshape(kept), x, y.reshape(kept), dims)
 
-    operator.differentiate(lambda y, x, dims, *_: (x, y, tuple(dims)), with_dims_kept)
+    def tangent(tangents: Tangents, y: Tensor, x: Tensor, dims: Dims, *_: Any) -> Tensor:
+        slopes = with_dims_kept(torch.ones_like(widened(y)), x, y, dims)
+        return sum(slopes * tangents[0], dims).reshape(y.shape)
+
+    operator.differentiate(lambda y, x, dims, *_: (x, y, dims), with_dims_kept, tangent)
     return operator
 
 
@@ -95,7 +100,9 @@ def _linear_reduction(name: str, averages: bool) -> Operator[Tensor]:
         return grad.to(dtype).reshape(reduced(shape, dims, keepdim=True)).expand(shape)
 
     operator = _reduction(name)
-    operator.differentiate(lambda _y, x, dims, *_: (x.shape, x.dtype, dims), gradient)
+    operator.differentiate(
+        lambda _y, x, dims, *_: (x.shape, x.dtype, dims), gradient, operator.linear
+    )
     return operator
 
 
@@ -112,9 +119,10 @@ def _prod_gradient(grad: Tensor, x: Tensor, _y: Tensor, dims: Dims) -> Tensor:
         after: Tensor = cumprod(lines, -1, exclusive=True, reverse=True)
         return grad * (before * after).reshape(moved.shape).movedim(last, dims)
 
-    return differentiated_as(
+    gradient: Tensor = differentiated_as(
         lambda: product_of_others(grad, x, fold, lambda results: results), without_division
     )
+    return gradient
 
 
 def _share_of_ties(x: Tensor, y: Tensor, dims: Dims) -> Tensor:
@@ -137,27 +145,41 @@ def _direction(x: Tensor, y: Tensor, dims: Dims) -> Tensor:
 
 def _spread(name: str) -> tuple[Operator[Tensor], Operator[tuple[Tensor, Tensor]]]:
     """`var` or `std`, alone and with the mean."""
-    backward: Operator[Tensor] = Operator(f"{name}_backward", "x dy dmean dims correction")
 
-    def gradient(dy: Tensor, dmean: Tensor | None, x: Tensor, dims: Dims, correction: float) -> Any:
-        def formula() -> Tensor:
-            kept, count = reduced(x.shape, dims, True), math.prod([x.shape[dim] for dim in dims])
-            gaps = widened(x) - mean(widened(x), dims, True)
-            slope = 2 * gaps / max(count - correction, 0)
-            if name == "std":
-                root = alone(widened(x), dims, correction, True)
-                slope = slope / (2 * root.masked_fill(root == 0, math.inf))
-            return slope * dy.reshape(kept) + (0 if dmean is None else dmean.reshape(kept) / count)
+    def slopes(x: Tensor, dims: Dims, correction: float) -> Tensor:
+        gaps = widened(x) - mean(widened(x), dims, True)
+        slope = gaps / max(math.prod([x.shape[dim] for dim in dims]) - correction, 0)
+        if name == "var":
+            return 2 * slope
+        root = alone(widened(x), dims, correction, True)
+        return slope / root.masked_fill(root == 0, math.inf)
 
-        return differentiated_as(lambda: backward(x, dy, dmean, dims, correction), formula)
+    def formula(x: Tensor, dy: Tensor, dmean: Tensor | None, dims: Dims, correction: float) -> Any:
+        kept, count = reduced(x.shape, dims, True), math.prod([x.shape[dim] for dim in dims])
+        shift = 0 if dmean is None else widened(dmean).reshape(kept) / count
+        return slopes(x, dims, correction) * dy.reshape(kept) + shift
 
     def keep(_outputs: object, x: Tensor, dims: Dims, correction: float, _keepdim: bool) -> Any:
-        return x, tuple(dims), correction
+        return x, dims, correction
 
+    def tangent(
+        tangents: Tangents, _y: object, x: Tensor, dims: Dims, correction: float, keepdim: bool
+    ) -> Tensor:
+        return sum(slopes(x, dims, correction) * tangents[0], dims, keepdim)
+
+    backward: Gradient[Tensor] = Gradient(f"{name}_backward", "x dy dmean dims correction", formula)
     alone: Operator[Tensor] = Operator(name, "x dims correction keepdim")
     both: Operator[tuple[Tensor, Tensor]] = Operator(f"{name}_mean", "x dims correction keepdim")
-    alone.differentiate(keep, lambda dy, *kept: gradient(dy, None, *kept))
-    both.differentiate(keep, lambda grads, *kept: gradient(*grads, *kept), every_output=True)
+    alone.differentiate(keep, lambda dy, x, *options: backward(x, dy, None, *options), tangent)
+    both.differentiate(
+        keep,
+        lambda grads, x, *options: backward(x, *grads, *options),
+        lambda v, y, x, dims, correction, keepdim: (
+            tangent(v, y, x, dims, correction, keepdim),
+            mean(v[0], dims, keepdim),
+        ),
+        every_output=True,
+    )
     return alone, both
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,16 +19,19 @@ from ._arguments import (
     softmax_divisor,
     widened,
 )
-from ._operator import Operator, last_derivative
-from ._plan import Planned, plan_segments
+from ._autograd import Tangents, differentiated_as
+from ._operator import Operator
+from ._plan import Planned, shared_plan
+from ._recurrence import linear_recurrence
 from ._scaled import product_of_others
+from ._state import next_step
 from ._trace import traceable
 
 __all__ = ["segment_reduce", "unsorted_segment_sum"]
 
 
 @dataclass
-class _Grouping:
+class Grouping:
     """The ids of one call and what is known of them, for the calls that make its gradient.
 
     Those drop an id that is too large and verify no plan, because that call has reported either.
@@ -58,13 +62,13 @@ def _with_rank(x: Tensor, rank: int) -> Tensor:
     return x.reshape(tuple(x.shape) + (1,) * (rank - x.ndim))
 
 
-def _mean_gradient(grad: Tensor, group: _Grouping) -> Tensor:
+def _mean_gradient(grad: Tensor, group: Grouping) -> Tensor:
     one = group.ids.new_ones((), dtype=torch.int64)
     sizes = group.reduce("sum", one.expand(group.ids.shape)).clamp(min=1)
     return group.spread((widened(grad) / _with_rank(sizes, grad.ndim)).to(grad.dtype))
 
 
-def _extreme_gradient(grad: Tensor, group: _Grouping, data: Tensor, result: Tensor) -> Tensor:
+def _extreme_gradient(grad: Tensor, group: Grouping, data: Tensor, result: Tensor) -> Tensor:
     extremes = group.spread(result.detach())
     chosen = (data == extremes) | extremes.isnan()
     counts = group.reduce("sum", chosen).clamp(min=1).to(widened(grad).dtype)
@@ -72,32 +76,58 @@ def _extreme_gradient(grad: Tensor, group: _Grouping, data: Tensor, result: Tens
     return group.spread(shares.to(grad.dtype)).masked_fill(~chosen, 0)
 
 
-def _logsumexp_gradient(grad: Tensor, group: _Grouping, data: Tensor, _result: Tensor) -> Tensor:
+def _logsumexp_gradient(grad: Tensor, group: Grouping, data: Tensor, _result: Tensor) -> Tensor:
     x = group.replace_dropped(widened(data), -math.inf)
     terms = exp_below(x, group.spread(group.reduce("max", x.detach())))
     return terms * group.spread(grad / softmax_divisor(group.reduce("sum", terms)))
 
 
-def _prod_gradient(grad: Tensor, group: _Grouping, data: Tensor, _result: Tensor) -> Tensor:
-    if group.plan is None and not group.is_sorted:  # one sort for its several reductions
-        group.plan = plan_segments(group.ids, group.segments)
-    return last_derivative(
-        "the segment prod",
-        lambda: product_of_others(grad, data, group.reduce, group.spread),
-        data,
-        grad,
+def _other_factors(x: Tensor, ids: Tensor) -> Tensor:
+    """For each row the product of the others with its id, by two scans. They must be finite."""
+    keys, order = ids.flatten().sort(stable=True)
+    rows = x.reshape(ids.numel(), *x.shape[ids.ndim :])[order]
+    product = torch.ones_like(rows)
+    for reverse in (False, True):
+        is_head = _with_rank(keys != next_step(keys, 0, not reverse, -1), rows.ndim)
+        gates = next_step(rows, 0, not reverse).masked_fill(is_head, 0)
+        product = product * linear_recurrence(gates, is_head.to(x.dtype), 0, reverse=reverse)
+    return product[order.argsort()].reshape(x.shape)
+
+
+def _prod_gradient(grad: Tensor, group: Grouping, data: Tensor, _result: Tensor) -> Tensor:
+    def formula() -> Tensor:
+        """It divides by all but the zeros."""
+        x = group.replace_dropped(data.double(), 1)
+        factors, zeros = x.masked_fill(x == 0, 1), x.masked_fill(x != 0, 1)
+        others = group.spread(grad * group.reduce("prod", factors)) / factors
+        return others * _other_factors(zeros, group.ids)
+
+    if group.plan is None and not group.is_sorted:
+        group.plan = shared_plan(group.ids, group.segments)
+    gradient: Tensor = differentiated_as(
+        lambda: product_of_others(grad, data, group.reduce, group.spread), formula
     )
+    return gradient
 
 
 def _reduction(name: str, gradient: Callable[..., Tensor], linear: bool) -> Operator[Tensor]:
     """The gradient of a `linear` one needs neither the data nor the result."""
+
+    def tangent(tangents: Tangents, result: Tensor, data: Tensor, *grouping: Any) -> Tensor:
+        group = Grouping(*grouping[:5])
+        if linear:
+            return group.reduce(name, tangents[0])
+        slopes = gradient(torch.ones_like(widened(result)), group, data, result)
+        return group.reduce("sum", slopes * tangents[0])
+
     operator = Planned(
         f"unsorted_segment_{name}",
         "data ids segments plan sorted nondeterministic drop_out_of_range verify_plan",
     )
     operator.differentiate(
         lambda result, data, *grouping: grouping if linear else (*grouping, data, result),
-        lambda grad, *kept: gradient(grad, _Grouping(*kept[:5]), *kept[7:]),
+        lambda grad, *kept: gradient(grad, Grouping(*kept[:5]), *kept[7:]),
+        tangent,
     )
     return operator
 
@@ -116,7 +146,8 @@ _gather: Operator[Tensor] = Operator(
 )
 _gather.differentiate(
     lambda _dx, dy, ids: (ids, dy.shape[0]),
-    lambda grad, ids, segments: _Grouping(ids, segments).reduce("sum", grad),
+    lambda grad, ids, segments: Grouping(ids, segments).reduce("sum", grad),
+    _gather.linear,
 )
 
 

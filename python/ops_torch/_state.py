@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ._arguments import cast, check_tensor
 from ._schema import lines as lines_of
@@ -66,6 +67,31 @@ def as_extreme_state(initial: Tensor | None, x: Tensor, dim: int, reverse: bool)
     return torch.stack([initial.expand(lines), *(initial.new_full(lines, i) for i in indices)], -1)
 
 
+def next_step(x: Tensor, dim: int, reverse: bool, last: float = 0) -> Tensor:
+    """At each step the value of the next one, and at the end `last`."""
+    widths = [0, 0] * (x.ndim - 1 - dim) + ([1, 0] if reverse else [0, 1])
+    return pad(x, widths, value=last).narrow(dim, 0 if reverse else 1, x.shape[dim])
+
+
+class LineWithState:
+    """A line with its state as one more step in front, at the state's precision."""
+
+    def __init__(self, x: Tensor, dim: int, reverse: bool) -> None:
+        self.shape, self.dim, self.reverse = x.shape, dim, reverse
+        self.steps = x.shape[dim] if x.ndim else 1
+
+    def join(self, state: Tensor, x: Tensor, at_end: bool = False) -> Tensor:
+        """With `at_end` the state comes after the last step."""
+        parts = state.double().unsqueeze(self.dim), x.double().reshape(self.shape or (1,))
+        return torch.cat(parts[::-1] if self.reverse != at_end else parts, self.dim)
+
+    def split(self, line: Tensor, at_end: bool = False) -> tuple[Tensor, Tensor]:
+        """Undoes `join`."""
+        is_high = self.reverse != at_end
+        x = line.narrow(self.dim, 0 if is_high else 1, self.steps).reshape(self.shape)
+        return line.select(self.dim, -1 if is_high else 0), x
+
+
 def gradient_with_state(
     gradient: Callable[..., Tensor],
     dy: Tensor,
@@ -76,21 +102,29 @@ def gradient_with_state(
     exclusive: bool,
     reverse: bool,
 ) -> tuple[Tensor, Tensor]:
-    """Those of x and of `initial`, from the `gradient` of the plain scan. The state is one more
-    step before the line, and the line takes its precision."""
-
-    def join(first: Tensor, then: Tensor) -> Tensor:
-        return torch.cat((then, first) if reverse else (first, then), dim)
-
-    steps, dy = (each.double().reshape(x.shape or (1,)) for each in (x, dy))
-    first = initial.double().unsqueeze(dim)
-    zero = torch.zeros_like(first)
-    outputs = join(dy, zero) if exclusive else join(zero, dy)
-    outputs = outputs + join(torch.zeros_like(dy), d_final.unsqueeze(dim))
-    line = join(first, steps)
+    """Those of x and of `initial`, from the `gradient` of the plain scan."""
+    line, zeros = LineWithState(x, dim, reverse), torch.zeros_like(dy)
+    outputs = line.join(torch.zeros_like(initial), dy, at_end=exclusive)
+    outputs = outputs + line.join(d_final, zeros, at_end=True)
+    steps = line.join(initial, x)
     if exclusive:  # only the final state holds the last step, whose NaN must not come from nowhere
-        unused = join(torch.zeros_like(dy, dtype=torch.bool), d_final.unsqueeze(dim) == 0)
-        line = line.masked_fill(unused, 0)
-    both = gradient(outputs, line, dim, False, reverse)
-    dx = both.narrow(dim, 0 if reverse else 1, steps.shape[dim])
-    return dx.reshape(x.shape), both.select(dim, -1 if reverse else 0)
+        unused = line.join(d_final == 0, zeros, at_end=True).bool()
+        steps = steps.masked_fill(unused & ~steps.isfinite(), 0)
+    d_initial, dx = line.split(gradient(outputs, steps, dim, False, reverse))
+    return dx, d_initial
+
+
+def tangent_with_state(
+    tangent: Callable[..., Tensor],
+    v: Tensor,
+    v_initial: Tensor,
+    x: Tensor,
+    initial: Tensor,
+    dim: int,
+    exclusive: bool,
+    reverse: bool,
+) -> tuple[Tensor, Tensor]:
+    """Those of the result and of the final state, from the `tangent` of the plain scan."""
+    line = LineWithState(x, dim, reverse)
+    both = tangent(line.join(v_initial, v), line.join(initial, x), dim, False, reverse)
+    return line.split(both, at_end=exclusive)[1], line.split(both, at_end=True)[0]

@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
+from ._autograd import registry
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -29,9 +31,8 @@ def _replay(call: str, tensors: list[Tensor]) -> list[Tensor]:
     return results
 
 
-_registry = torch.library.Library("ops_torch", "FRAGMENT")
-_registry.define("traced(str call, Tensor[] tensors) -> Tensor[]")
-_registry.impl("traced", _replay, "CompositeImplicitAutograd")
+registry.define("traced(str call, Tensor[] tensors) -> Tensor[]")
+registry.impl("traced", _replay, "CompositeImplicitAutograd")
 
 
 def _record(*call: Any) -> Any:

@@ -4,29 +4,17 @@ from functools import partial
 import pytest
 import torch
 from common import OURS, each_function, finite, gradient, random, tensor
-from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 
 import ops_torch as ops
 
 inf, nan = math.inf, math.nan
-ONCE_ONLY = ("cumprod", "logcumsumexp", "segment_prod", "loss", "recurrence", "segment_softmax")
 
 
 @each_function
 def test_first_derivative(name):
     assert gradcheck(finite(name), random(5, 3, 2, requires_grad=True))
-
-
-@each_function
-def test_second_derivative_is_right_or_refused(name):
-    x = random(5, 3, 2, requires_grad=True)
-    if not name.startswith(ONCE_ONLY):
-        assert gradgradcheck(finite(name), x, fast_mode=True)
-        return
-    (slope,) = torch.autograd.grad(finite(name)(x).sum(), x, create_graph=True)
-    with pytest.raises(NotImplementedError, match="no second derivative"):
-        (slope.sum() + x.sum()).backward()
 
 
 @pytest.mark.parametrize("name", [name for name in OURS if name != "segment_softmax"])
@@ -178,23 +166,6 @@ def test_a_sum_may_be_changed_in_place():
     x = random(4, requires_grad=True)
     ops.sum(x).mul_(2).backward()
     assert x.grad.tolist() == [2] * 4
-
-
-def test_forward_mode_is_refused():
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
-        ops.cumsum(forward_ad.make_dual(random(3), random(3)), 0)
-
-
-def test_a_hidden_tangent_is_refused_too():
-    def outer(a):
-        return torch.func.jvp(lambda b: b * ops.sum(a), (x,), (x,))[1]
-
-    x = random(3)
-    with pytest.raises(NotImplementedError, match="forward-mode"):
-        torch.func.jvp(outer, (x,), (x,))
-    slopes = torch.func.jacfwd(lambda x: ops.cumsum(x, 0))
-    with pytest.raises(Exception, match="forward-mode"):
-        torch.compile(slopes, fullgraph=True, backend="aot_eager")(x)
 
 
 @each_function

@@ -1,0 +1,185 @@
+"""Gives an operator its derivatives, in reverse and in forward mode.
+
+`torch.library.register_autograd` has no forward mode and does not work under `torch.func`. So an
+operator gets an autograd kernel as torch's own have, which each transform calls at its own level.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C._functorch import TransformType
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
+
+registry = torch.library.Library("ops_torch", "DEF")
+
+Tangents = tuple[Any, ...]
+
+
+def in_dual_level() -> bool:
+    """It misses a level that a compiled graph has entered."""
+    return forward_ad._current_level >= 0
+
+
+def in_forward_mode() -> bool:
+    transforms = torch._C._functorch.get_interpreter_stack() or ()
+    return in_dual_level() or any(each.key() == TransformType.Jvp for each in transforms)
+
+
+def are_derivatives_recorded() -> bool:
+    """In a gradient: whether something may differentiate that too."""
+    return torch.is_grad_enabled() or in_forward_mode()
+
+
+@contextmanager
+def _modes(reverse: bool, forward: bool) -> Iterator[None]:
+    with torch.set_grad_enabled(reverse), forward_ad._set_fwd_grad_enabled(forward):
+        yield
+
+
+def _as_tuple(results: Any) -> tuple[Any, ...]:
+    return results if isinstance(results, tuple) else (results,)
+
+
+def _save(save: Callable[..., None], values: tuple[Any, ...]) -> list[Any]:
+    """Saves the tensors among `values`, and returns the rest."""
+    save(*(each if isinstance(each, Tensor) else None for each in values))
+    return [None if isinstance(each, Tensor) else each for each in values]
+
+
+def _restore(ctx: Any, others: list[Any]) -> list[Any]:
+    pairs = zip(ctx.saved_tensors, others, strict=True)
+    return [other if saved is None else saved for saved, other in pairs]
+
+
+def _unpack(argument: Any) -> tuple[Any, Tensor | None]:
+    """An argument without its tangent, and that in its dtype."""
+    if not isinstance(argument, Tensor):
+        return argument, None
+    primal, tangent = forward_ad.unpack_dual(argument, level=0)  # the only one
+    return primal, None if tangent is None else tangent.to(primal.dtype)
+
+
+@dataclass(frozen=True)
+class Derivatives:
+    """Both rules must be made of functions that have derivatives in turn.
+
+    `keep(outputs, *arguments)` returns the values that the gradient needs. `gradient(grad, *kept)`
+    returns that of the first argument, or a tuple for the leading ones. `grad` is that of the first
+    output, or with `every_output` a tuple. After the kept values it is told, for each of the first
+    `choosing` arguments, whether that needs a gradient.
+
+    `tangent(tangents, outputs, *arguments)` is given a tangent or None for each argument. It
+    returns that of the first output, or a tuple for the leading ones, in any floating-point dtype.
+    """
+
+    keep: Callable[..., tuple[Any, ...]]
+    gradient: Callable[..., Any]
+    tangent: Callable[..., Any]
+    every_output: bool = False
+    choosing: int = 0
+
+    def _record(self, ctx: Any, outputs: Any, arguments: tuple[Any, ...]) -> None:
+        ctx.kept = _save(ctx.save_for_backward, self.keep(outputs, *arguments))
+
+    def _backward(self, ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        needed = ctx.needs_input_grad
+        grad = grads if self.every_output else grads[0]
+        found = _as_tuple(self.gradient(grad, *_restore(ctx, ctx.kept), *needed[: self.choosing]))
+        return (*found, *[None] * (len(needed) - len(found)))
+
+    def _jvp(self, ctx: Any, *given: Tensor | None) -> Any:
+        # torch turns forward mode off here, which would lose the tangents of an outer `jvp`.
+        with forward_ad._set_fwd_grad_enabled(True):
+            values = _restore(ctx, ctx.everything)
+            count = len(given) - 1
+            duals = [_unpack(each) for each in values[:count]]
+            arguments, tangents = zip(*duals, strict=True)
+            outputs = tuple(values[count:])
+            results = outputs if len(outputs) > 1 else outputs[0]
+            found = _as_tuple(self.tangent(tangents, results, *arguments))
+            return tuple(
+                each.to(output.dtype) if output.is_floating_point() else None
+                for each, output in zip(found, outputs, strict=True)
+            )
+
+    def eager(self, name: str, run: Callable[..., Any]) -> Callable[..., Any]:
+        """`run` with a gradient, for plain tensors outside forward mode and any transform."""
+
+        def forward(ctx: Any, *arguments: Any) -> Any:
+            outputs = run(*arguments)
+            self._record(ctx, outputs, arguments)
+            return outputs
+
+        members = {"forward": forward, "backward": staticmethod(self._backward)}
+        function: Any = type(name, (torch.autograd.Function,), members)
+        return function.apply  # type: ignore[no-any-return]
+
+    def register(self, name: str) -> None:
+        """Gives them to `torch.ops.ops_torch.<name>`."""
+        overload = getattr(torch.ops.ops_torch, name).default
+
+        def forward(ctx: Any, *given: Any) -> Any:
+            outputs, arguments = given[-1](), given[:-1]
+            self._record(ctx, outputs, arguments)
+            ctx.everything = _save(ctx.save_for_forward, (*arguments, *_as_tuple(outputs)))
+            return outputs
+
+        rules = {"forward": forward, "backward": self._backward, "jvp": self._jvp}
+        members = {key: staticmethod(rule) for key, rule in rules.items()}
+        function: Any = type(name, (_SingleLevelFunction,), members)
+
+        def kernel(keys: Any, *given: Any) -> Any:
+            arguments = [tuple(each) if type(each) is list else each for each in given]
+            modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+
+            def redispatch() -> Any:
+                """An outer transform needs the modes that a `Function` turns off."""
+                with _modes(*modes), torch._C._AutoDispatchBelowAutograd():
+                    return overload.redispatch(keys & torch._C._after_autograd_keyset, *given)
+
+            if not any(modes):  # only a `Function` can tell cheaply whether there are tangents
+                return redispatch()
+            with enable_single_level_autograd_function():
+                return function.apply(*arguments, redispatch)
+
+        registry.impl(name, kernel, "Autograd", with_keyset=True)
+
+
+def _batched_substitute(info: Any, dims: tuple[Any, ...], *both: Tensor) -> tuple[Tensor, int]:
+    pairs = zip(both, dims, strict=True)
+    return _substitute(*(batch_at(0, x, dim, info.batch_size) for x, dim in pairs)), 0
+
+
+def batch_at(position: int, x: Tensor, dim: int | None, size: int) -> Tensor:
+    """An argument of a `vmap` rule, with its batch moved to a position, or broadcast there."""
+    return (x.expand(size, *x.shape) if dim is None else x).movedim(dim or 0, position)
+
+
+# It has the value of its first argument and the derivatives of its second.
+registry.define("substitute(Tensor value, Tensor formula) -> Tensor")
+registry.impl("substitute", lambda value, _formula: value.clone(), "CompositeExplicitAutograd")
+_substitute: Callable[[Tensor, Tensor], Tensor] = torch.ops.ops_torch.substitute.default
+torch.library.register_vmap(_substitute, _batched_substitute, lib=registry)  # type: ignore[arg-type]
+Derivatives(
+    lambda *_: (),
+    lambda grad: (None, grad),
+    lambda tangents, *_: tangents[1],
+).register("substitute")
+
+
+def differentiated_as(compute: Callable[[], Any], formula: Callable[[], Any]) -> Any:
+    """Computes gradients whose own derivatives, if they are recorded, are those of `formula`."""
+    with _modes(False, False):
+        values = compute()
+    if not are_derivatives_recorded():
+        return values
+    if isinstance(values, Tensor):
+        return _substitute(values, formula())
+    found = tuple(map(_substitute, values, formula()))
+    return (*found, *values[len(found) :])  # outputs that were not wanted

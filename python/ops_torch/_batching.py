@@ -1,0 +1,121 @@
+"""The rules for `vmap`. Each turns a batch of calls into one call, by the operation's schema.
+
+A rule takes the operator, the size of the batch, and by name the arguments and their batch dims. It
+returns the outputs and the batch dim of each.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map
+
+from ._autograd import batch_at
+
+if TYPE_CHECKING:
+    from ._operator import Operator
+
+Named = Mapping[str, Any]
+Batched = tuple[Any, Any]
+
+
+def batches_first(size: int, given: Named, dims: Named) -> dict[str, Any]:
+    return {
+        name: batch_at(0, each, dims[name], size) if isinstance(each, Tensor) else each
+        for name, each in given.items()
+    }
+
+
+def _call(operator: "Operator[Any]", given: Named) -> tuple[Tensor, ...]:
+    outputs = operator(*given.values())
+    return outputs if isinstance(outputs, tuple) else (outputs,)
+
+
+def _returned(outputs: list[Tensor], dims: list[int | None]) -> Batched:
+    return (outputs[0], dims[0]) if len(outputs) == 1 else (tuple(outputs), tuple(dims))
+
+
+def in_a_loop(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> Batched:
+    """torch's own loop cannot find the shapes of an empty batch."""
+    batches = batches_first(size, given, dims)
+
+    def entry(i: int) -> list[Any]:
+        return [
+            each if not isinstance(dims[name], int) else batches[name][i]
+            for name, each in given.items()
+        ]
+
+    if size > 0:
+        results = [operator(*entry(i)) for i in range(size)]
+        return tree_map(lambda *each: torch.stack(each), *results), 0
+    sample = [x.new_empty(x.shape[1:]) if isinstance(x, Tensor) else x for x in batches.values()]
+    return tree_map(lambda each: each.new_empty((0, *each.shape)), operator.fake(*sample)), 0
+
+
+def as_more_lines(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> Batched:
+    """The batch becomes the first dim of every tensor. A scalar becomes a line of one step."""
+    moved = batches_first(size, given, dims)
+    is_scalar = moved[operator.names[0]].ndim == 1 and "shape" not in given
+    if "shape" in given:
+        moved["shape"] = (size, *given["shape"])
+    if is_scalar and "keepdim" in given:
+        moved["keepdim"] = False
+    for name, parameter in operator.parameters.items():
+        if name not in given:
+            continue
+        if parameter.kind in ("dim", "optional_dim"):
+            moved[name] += 1
+        elif parameter.kind == "dims":
+            moved[name] = tuple(dim + 1 for dim in given[name] or (0,))
+        elif is_scalar and parameter.shape == "full":
+            moved[name] = moved[name].unsqueeze(1)
+    outputs = [
+        each.squeeze(1) if is_scalar and parameter.shape == "full" else each
+        for each, parameter in zip(_call(operator, moved), operator.outputs, strict=True)
+    ]
+    unwanted = operator.unwanted(tuple(given.values()))
+    return _returned(outputs, [None if i in unwanted else 0 for i in range(len(outputs))])
+
+
+def by_ids(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> Batched:
+    """With one set of ids the batch becomes more columns, and else more segments."""
+    if any(isinstance(dims.get(name), int) for name in ("ids", "sources", "plan", "source_plan")):
+        return _as_more_segments(operator, size, given, dims)
+
+    def position(shape: str) -> int:
+        return given["ids"].ndim if shape == "full" else 1
+
+    moved = {**given, **({"rank": given["rank"] + 1} if "rank" in given else {})}
+    for name, parameter in operator.parameters.items():
+        if isinstance(given.get(name), Tensor) and parameter.content in ("values", "factors"):
+            moved[name] = batch_at(position(parameter.shape), given[name], dims[name], size)
+    return operator(*moved.values()), position(operator.outputs[0].shape)
+
+
+def _as_more_segments(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> Batched:
+    """Each entry's ids count on from the segments of the entry before, and likewise its sources."""
+    plans = {name: None for name in ("plan", "source_plan") if name in given}
+    moved = batches_first(size, {**given, **plans}, dims)
+    shapes = {name: each.shape for name, each in operator.parameters.items() if name in given}
+    counts = {shape: moved[name].shape[1] for name, shape in shapes.items() if shape in _BY_ROW}
+    if "segments" in given:
+        counts["segments"], moved["segments"] = given["segments"], size * given["segments"]
+
+    for name, rows in (("ids", "segments"), ("sources", "sources")):
+        if name in given:
+            ids, count = moved[name].long(), counts[rows]
+            starts = torch.arange(size, device=ids.device).view(size, *[1] * (ids.ndim - 1)) * count
+            beyond = ids.clamp(min=size * count)  # so that it is still an error
+            moved[name] = torch.where(ids < 0, -1, torch.where(ids < count, ids + starts, beyond))
+
+    lead = moved["ids"].shape[:2]  # of the tensors that have a row for each id
+    for name, shape in shapes.items():
+        if isinstance(moved[name], Tensor):
+            moved[name] = moved[name].flatten(0, 1 if shape in _BY_ROW else len(lead) - 1)
+    by_segment = operator.outputs[0].shape == "segments"
+    lengths = (size, counts["segments"]) if by_segment else lead
+    return operator(*moved.values()).unflatten(0, lengths), 0
+
+
+_BY_ROW = ("segments", "sources")

@@ -1,0 +1,156 @@
+"""Second derivatives and forward mode."""
+
+import math
+from functools import partial
+
+import pytest
+import torch
+from common import MODELS, OURS, each_function, finite, gradient, ids_for, random, tensor
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.func import hessian, jacfwd, jacrev, jvp
+from torch.testing import assert_close
+
+import ops_torch as ops
+
+inf = math.inf
+
+
+def check_all(function, *tensors):
+    """Forward mode, and both modes over the gradient."""
+    tensors = [each.requires_grad_() for each in tensors]
+    options = {"fast_mode": True, "check_undefined_grad": False}
+    assert gradcheck(function, tensors, check_forward_ad=True, check_backward_ad=False, **options)
+    assert gradgradcheck(function, tensors, check_fwd_over_rev=True, **options)
+
+
+def tangent(function, x, v):
+    with forward_ad.dual_level():
+        return forward_ad.unpack_dual(function(forward_ad.make_dual(x, v))).tangent
+
+
+@each_function
+def test_against_differences(name):
+    check_all(finite(name), random(5, 3, 2))
+
+
+@each_function
+def test_every_nesting_gives_one_hessian(name):
+    x = random(3, 3, 1).expand(3, 3, 2) + random(3, 3, 2)
+
+    def total(function):
+        return lambda x: function(x).nan_to_num(math.nan, 0, 0).sin().sum()
+
+    expected = torch.autograd.functional.hessian(total(MODELS[name]), x)
+    if "logcumsumexp" in name or expected.isnan().any():  # torch's own is NaN beside -inf
+        expected = jacrev(jacrev(total(OURS[name])))(x)
+    for outer, inner in ((jacfwd, jacrev), (jacrev, jacfwd), (jacfwd, jacfwd)):
+        assert_close(outer(inner(total(OURS[name])))(x), expected)
+
+
+@each_function
+def test_a_bf16_tangent_is_near_the_float64_one(name):
+    x, v = (random(7, 5, 3, dtype=torch.bfloat16) for _ in range(2))
+    found, exact = tangent(OURS[name], x, v), tangent(OURS[name], x.double(), v.double())
+    assert_close(found, exact.bfloat16(), rtol=2e-2, atol=2e-2)
+
+
+@pytest.mark.parametrize("name", [name for name in OURS if "prod" in name])
+def test_products_at_zeros(name):
+    check_all(OURS[name], random(8, 4, 2) * (random(8, 4, 2) > 0))
+
+
+@pytest.mark.parametrize(
+    "product", [ops.prod, lambda x: ops.segment_reduce(x, tensor([0] * 3), 1, "prod")[0]]
+)
+def test_a_product_of_three_zeros_has_a_third_derivative(product):
+    third = jacrev(hessian(product))(tensor([0.0, 0, 0]))
+    assert third[0, 1, 2] == 1
+    assert third.sum() == 6
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("shapes", [((2, 4), (2, 4), (2,)), ((), (3, 2), ())])
+def test_recurrence_by_gates_terms_and_state(shapes, reverse):
+    def scan(a, b, initial):
+        return ops.linear_recurrence(a, b, -1, initial=initial, reverse=reverse, return_state=True)
+
+    check_all(scan, *(random(*shape) for shape in shapes))
+
+
+@pytest.mark.parametrize("exclusive", [False, True])
+@pytest.mark.parametrize("name", ["cumsum", "cumprod", "logcumsumexp"])
+@pytest.mark.parametrize("shape", [(), (2, 3)])
+def test_scans_by_their_state(shape, name, exclusive):
+    def scan(x, initial):
+        return getattr(ops, name)(x, -1, exclusive=exclusive, initial=initial, return_state=True)
+
+    check_all(scan, random(*shape), random(*shape[:-1]))
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+def test_loss_by_input_target_and_weight(reduction):
+    loss = partial(ops.multilabel_soft_margin_loss, reduction=reduction)
+    check_all(loss, random(2, 3, 2), random(3, 2), tensor([0, 0.5], dtype=torch.float64))
+
+
+def test_gather_by_rows_and_weights():
+    ids = ids_for(random(6))
+    gather = partial(ops.gather_segment_sum, sources=ids.flip(0), ids=ids, num_segments=4)
+    check_all(lambda x, weight: gather(x, weight=weight), random(3, 2, 2), random(6, 2))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    ("x", "expected"),
+    [
+        ([-700, 700, 0], [2, 3, 3]),
+        ([1e8, 1e8, 1e8], [2, 2.5, 10 / 3]),
+        ([-inf, 0, -inf], [0, 3, 3]),
+    ],
+)
+def test_the_tangent_of_logcumsumexp_is_stable(x, expected, dtype):
+    x, v, expected = (tensor(each, dtype=dtype) for each in (x, [2, 3, 5], expected))
+    assert_close(jvp(lambda x: ops.logcumsumexp(x, 0), (x,), (v,))[1], expected)
+
+
+def test_the_hessian_of_a_cox_model_survives_large_scores():
+    def loss(scores):
+        return (ops.logcumsumexp(scores, 0) - scores).sum()
+
+    scores = random(6, dtype=torch.float32).round()
+    expected = hessian(lambda x: (x.logcumsumexp(0) - x).sum())(scores.double()).float()
+    assert_close(hessian(loss)(scores + 1e6), expected)
+    assert_close(torch.autograd.functional.hessian(loss, scores + 1e6), expected)
+
+
+def test_padding_stays_out_of_a_gradient_penalty():
+    def penalty(x):
+        y = ops.segment_softmax(x, tensor([0, 0, -1, 0]), 1)
+        (slope,) = torch.autograd.grad(y[0], x, create_graph=True)
+        return slope.square().sum()
+
+    def model(x):
+        return torch.autograd.grad(x.softmax(0)[0], x, create_graph=True)[0].square().sum()
+
+    first, second = gradient(model, tensor([1.0, 2]))
+    assert_close(gradient(penalty, tensor([1, 2, math.nan, -inf])), tensor([first, second, 0, 0]))
+
+
+def test_a_tangent_of_an_outer_level_is_kept():
+    def outer(a):
+        return jvp(lambda b: b * ops.sum(a), (x,), (x,))[1]
+
+    x = random(3)
+    assert_close(jvp(outer, (x,), (x,))[1], x * x.sum())
+
+
+def in_dual_level(function):
+    return lambda x: tangent(function, x, x.cos())
+
+
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+@pytest.mark.parametrize("transform", [jacfwd, jacrev, hessian, in_dual_level])
+def test_transforms_compile(transform, backend):
+    torch.compiler.reset()
+    slopes, x = transform(lambda x: ops.logcumsumexp(x, 0) + x), random(3)
+    assert_close(torch.compile(slopes, fullgraph=True, backend=backend)(x), slopes(x))
