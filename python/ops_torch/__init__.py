@@ -1,11 +1,13 @@
 """Reductions, scans, segments, a loss and diagonals for PyTorch, at the speed of a copy."""
 
 from . import _library
+from ._accelerate import accelerate as accelerate
 from ._diagonal import *
 from ._graph import *
 from ._library import load_tuning as load_tuning
 from ._library import synchronize as synchronize
 from ._loss import *
+from ._norm import *
 from ._plan import *
 from ._recurrence import *
 from ._reduce import *

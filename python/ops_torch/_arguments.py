@@ -1,6 +1,7 @@
 """Checks and conversions that the operations share. Errors have the types that torch gives them."""
 
 import operator
+from numbers import Real
 
 import torch
 from torch import Tensor
@@ -12,9 +13,10 @@ HALVES = (torch.float16, torch.bfloat16)
 
 # The integers that have no kernels, and a type that holds each.
 _HOLDERS = {torch.bool: torch.int8, torch.uint8: torch.int32, torch.int16: torch.int32}
+_PYTHON_TYPES = {float: torch.float64, int: torch.int64, bool: torch.bool}
 
 
-def check_tensor(value: object, name: str = "x") -> None:
+def check_tensor(value: object, name: str = "input") -> None:
     if not isinstance(value, Tensor):
         raise TypeError(f"{name} must be a Tensor, not {type(value).__name__}")
 
@@ -33,7 +35,15 @@ def flag(value: bool, name: str) -> bool:
     return value
 
 
+def real(value: float, name: str) -> float:
+    if not isinstance(value, (int, float, Real)):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    return float(value)
+
+
 def given_dtype(dtype: torch.dtype) -> torch.dtype:
+    if isinstance(dtype, type) and dtype in _PYTHON_TYPES:
+        return _PYTHON_TYPES[dtype]
     if not isinstance(dtype, torch.dtype):
         raise TypeError(f"dtype must be a torch.dtype, not {type(dtype).__name__}")
     return dtype
@@ -99,6 +109,12 @@ def widened(x: Tensor) -> Tensor:
 
 def or_zeros(tangent: Tensor | None, like: Tensor) -> Tensor:
     return torch.zeros_like(like) if tangent is None else tangent
+
+
+def along(slopes: Tensor, tangent: Tensor) -> Tensor:
+    """Their product, in which a 0 masks what is not finite."""
+    is_masked = ((slopes == 0) & ~tangent.isfinite()) | ((tangent == 0) & ~slopes.isfinite())
+    return torch.where(is_masked, 0, slopes) * torch.where(is_masked, 0, tangent)
 
 
 def autocast_dtype(dtype: torch.dtype) -> torch.dtype:

@@ -183,3 +183,26 @@ def differentiated_as(compute: Callable[[], Any], formula: Callable[[], Any]) ->
         return _substitute(values, formula())
     found = tuple(map(_substitute, values, formula()))
     return (*found, *values[len(found) :])  # outputs that were not wanted
+
+
+def pull_back(
+    function: Callable[[dict[int, Tensor]], tuple[Tensor, ...]],
+    tensors: dict[int, Tensor],
+    grads: tuple[Tensor, ...],
+) -> dict[int, Tensor]:
+    """The gradients of a function, inside a backward pass. `grads` may be more than its outputs."""
+    if torch._C._are_functorch_transforms_active():
+        outputs, vjp = torch.func.vjp(function, tensors)[:2]
+        return vjp(grads[: len(outputs)])[0]  # type: ignore[no-any-return]
+    # `torch.func` refuses to run under saved-tensor hooks.
+    is_recorded = torch.is_grad_enabled()
+    with torch.enable_grad():
+        wanted = {i: each.view_as(each) for i, each in tensors.items() if each.requires_grad}
+        pairs = [
+            pair for pair in zip(function(wanted), grads, strict=False) if pair[0].requires_grad
+        ]
+        outputs, grads = zip(*pairs, strict=True)
+    found = torch.autograd.grad(
+        outputs, [*wanted.values()], grads, None, is_recorded, allow_unused=True
+    )
+    return dict(zip(wanted, found, strict=True))

@@ -10,8 +10,9 @@ from ._abi import DTYPES
 from ._arguments import check_tensor, integer, wrap_dim
 from ._batching import Batched, Named, batches_first
 from ._operator import Operator
+from ._out import into
+from ._public import public
 from ._schema import Arguments
-from ._trace import traceable
 
 __all__ = ["diag", "diag_embed", "diagflat", "diagonal"]
 
@@ -68,32 +69,32 @@ def _options(rank: int, offset: int, dim1: int, dim2: int) -> tuple[int, int, in
     return offset, first, second
 
 
-@traceable
+@public
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     """A copy of the diagonals of the matrices in `dim1` and `dim2`, along the last dim."""
     check_tensor(input, "input")
     return _diagonal(input, *_options(input.ndim, offset, dim1, dim2))
 
 
-@traceable
+@public
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     """Square matrices in `dim1` and `dim2` of the result, with the last dim as their diagonals."""
     check_tensor(input, "input")
     return _diag_embed(input, *_options(input.ndim + 1, offset, dim1, dim2))
 
 
-@traceable
+@public
 def diagflat(input: Tensor, offset: int = 0) -> Tensor:
     """A square matrix with all the elements on one diagonal."""
     check_tensor(input, "input")
     return _diagflat(input, _options(2, offset, 0, 1)[0])
 
 
-@traceable
-def diag(input: Tensor, diagonal: int = 0) -> Tensor:
+@public
+def diag(input: Tensor, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """A square matrix from a vector, or a diagonal of a matrix."""
     check_tensor(input, "input")
     if input.ndim not in (1, 2):
         raise RuntimeError(f"diag takes a vector or a matrix, not shape {tuple(input.shape)}")
     operator = _diag_embed if input.ndim == 1 else _diagonal
-    return operator(input, *_options(2, diagonal, 0, 1))
+    return into(out, operator(input, *_options(2, diagonal, 0, 1)))

@@ -10,8 +10,8 @@ from ._arguments import alike, check_ids, check_optional, check_tensor, flag, se
 from ._autograd import Tangents
 from ._operator import Gradient, Operator
 from ._plan import Planned, shared_plan
+from ._public import public
 from ._segment import Grouping
-from ._trace import traceable
 
 __all__ = ["gather_segment_sum", "segment_softmax"]
 
@@ -105,7 +105,7 @@ _dot.differentiate(
 )
 
 
-@traceable
+@public
 def segment_softmax(
     data: Tensor,
     ids: Tensor,
@@ -130,7 +130,7 @@ def segment_softmax(
     return _softmax(data, ids, segments, plan, sorted, *checks)
 
 
-@traceable
+@public
 def gather_segment_sum(
     x: Tensor,
     sources: Tensor,
@@ -150,7 +150,7 @@ def gather_segment_sum(
     `drop_out_of_range`. `plan` and `sorted` speak of `ids`. `source_plan` is
     `plan_segments(sources, len(x))`, and saves the sort in the gradient of x.
     """
-    check_tensor(x)
+    check_tensor(x, "x")
     check_ids(sources, "sources")
     segments = segment_count(ids, num_segments)
     check_optional(plan, "plan")

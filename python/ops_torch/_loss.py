@@ -5,16 +5,17 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
-from ._arguments import autocast_dtype, cast, check_tensor, widened
+from ._arguments import along, autocast_dtype, cast, check_tensor, widened
 from ._autograd import Tangents, differentiated_as
 from ._batching import Batched, Named, batches_first
 from ._operator import Gradient, Operator
+from ._public import public
 from ._reduce import mean
 from ._reduce import sum as total
 from ._scaled import quotient
 from ._schema import Arguments
-from ._trace import traceable
 
 __all__ = ["MultiLabelSoftMarginLoss", "multilabel_soft_margin_loss"]
 
@@ -41,7 +42,10 @@ def _slopes(argument: int, x: Tensor, target: Tensor, weight: Tensor | None) -> 
         x, target = (each.masked_fill((weight == 0) & ~is_number, 0) for each in (x, target))
         if argument == 2:
             return _terms(x, target).masked_fill((weight == 0) & ~is_number, 0)
-    slopes = -x if argument == 1 else (1 - target) * x.sigmoid() - target * (-x).sigmoid()
+    # The derivative of torch's sigmoid cancels at a large x, and that of logsigmoid does not.
+    slopes = (
+        -x if argument == 1 else (1 - target) * logsigmoid(x).exp() - target * logsigmoid(-x).exp()
+    )
     return slopes if weight is None else slopes * weight
 
 
@@ -90,7 +94,9 @@ def _tangent(
     tangents: Tangents, _y: Tensor, x: Tensor, target: Tensor, weight: Tensor | None, reduction: str
 ) -> Tensor:
     first, *others = (
-        _slopes(i, x, target, weight) * each for i, each in enumerate(tangents) if each is not None
+        along(_slopes(i, x, target, weight), each)
+        for i, each in enumerate(tangents)
+        if each is not None
     )
     rows = mean(sum(others, first), -1)
     return rows if reduction == "none" else mean(rows) if reduction == "mean" else total(rows)
@@ -130,13 +136,13 @@ _forward.batched = _batched
 _backward.batched = _batched_backward
 
 
-@traceable
+@public
 def multilabel_soft_margin_loss(
     input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
 ) -> Tensor:
     """The binary cross-entropy of logits, averaged over the last dim, and then by `reduction`.
 
-    `target` may be soft, integer or bool. It and `weight` broadcast to the shape of `input`.
+    `target` may be soft, integer or bool. The three tensors broadcast together.
     """
     check_tensor(input, "input")
     check_tensor(target, "target")
@@ -153,11 +159,22 @@ def multilabel_soft_margin_loss(
         check_tensor(weight, "weight")
         dtype = _promoted(dtype, weight)
     dtype = autocast_dtype(dtype)
-    target = cast(target, dtype)
-    if target.shape != input.shape:
-        target = target.expand(input.shape)
     weight = None if weight is None else cast(weight, dtype)
-    return _forward(cast(input, dtype), target, weight, reduction)
+    input, target = cast(input, dtype), cast(target, dtype)
+    if target.shape != input.shape or (weight is not None and weight.shape != input.shape[-1:]):
+        input, target = torch.broadcast_tensors(input, target)
+        if weight is not None:
+            input, target = _broadcast_by(weight, input, target)
+    return _forward(input, target, weight, reduction)
+
+
+def _broadcast_by(weight: Tensor, input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    for mine, theirs in zip(reversed(weight.shape), reversed(input.shape), strict=False):
+        if mine != theirs and mine != 1 and theirs != 1:
+            shapes = f"{list(weight.shape)}, which does not broadcast with {list(input.shape)}"
+            raise RuntimeError(f"weight has shape {shapes}")
+    input, target, _ = torch.broadcast_tensors(input, target, weight)
+    return input, target
 
 
 def _promoted(dtype: torch.dtype, other: Tensor) -> torch.dtype:

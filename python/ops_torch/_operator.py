@@ -7,7 +7,14 @@ import torch
 from torch import Tensor
 
 from ._abi import MAX_RANK
-from ._autograd import Derivatives, differentiated_as, in_dual_level, in_forward_mode, registry
+from ._autograd import (
+    Derivatives,
+    differentiated_as,
+    in_dual_level,
+    in_forward_mode,
+    pull_back,
+    registry,
+)
 from ._batching import as_more_lines, by_ids, in_a_loop
 from ._library import ON_GPU, Function, check_one_device
 from ._schema import Arguments, Parameter, allocator, parameters_of, picker
@@ -180,19 +187,17 @@ class Gradient(Operator[Result]):
         self.differentiate(lambda _outputs, *given: given, self._pull_back, self._refuse, True)
 
     def _pull_back(self, grads: tuple[Tensor, ...], *given: Any) -> tuple[Tensor | None, ...]:
-        floats = {
-            i: each
-            for i, each in enumerate(given)
-            if isinstance(each, Tensor) and each.is_floating_point()
-        }
-
         def formula(tensors: dict[int, Tensor]) -> tuple[Tensor, ...]:
             results = self.formula(*(tensors.get(i, each) for i, each in enumerate(given)))
             results = results if isinstance(results, tuple) else (results,)
             return tuple(each.to(grad.dtype) for each, grad in zip(results, grads, strict=False))
 
-        results, pull_back = torch.func.vjp(formula, floats)[:2]
-        (found,) = pull_back(grads[: len(results)])
+        floats = {
+            i: each
+            for i, each in enumerate(given)
+            if isinstance(each, Tensor) and each.is_floating_point()
+        }
+        found = pull_back(formula, floats, grads)
         return tuple(found.get(i) for i in range(len(given)))
 
     def _refuse(self, *_: Any) -> None:

@@ -11,8 +11,8 @@ from ._arguments import segment_count
 from ._batching import in_a_loop
 from ._library import ON_GPU
 from ._operator import Operator
+from ._public import public
 from ._schema import Arguments, plan_length
-from ._trace import traceable
 
 __all__ = ["plan_segments"]
 
@@ -95,7 +95,7 @@ class Planned(Operator[Tensor]):
             _verify(source_plan, others["sources"], rows, "source_plan", "sources")
 
 
-@traceable
+@public
 def plan_segments(ids: Tensor, num_segments: int) -> Tensor:
     """Sorts the ids once, for any number of calls with `plan=`. A plan is not for storing.
 

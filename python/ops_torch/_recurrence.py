@@ -8,9 +8,9 @@ from torch import Tensor
 from ._arguments import alike, check_tensor, flag, or_zeros, widened, wrap_dim
 from ._autograd import Tangents
 from ._operator import Gradient, Operator
+from ._public import public
 from ._schema import lines
 from ._state import LineWithState, as_state
-from ._trace import traceable
 
 __all__ = ["linear_recurrence"]
 
@@ -88,7 +88,7 @@ _recurrence.differentiate(
 )
 
 
-@traceable
+@public
 def linear_recurrence(
     a: Tensor,
     b: Tensor,

@@ -8,8 +8,9 @@ from torch import Tensor
 from . import _scan_operators as operators
 from ._arguments import cast, check_tensor, flag, held_wide, total_dtype, wrap_dim
 from ._operator import Operator
+from ._out import dtype_for, into
+from ._public import public
 from ._state import as_extreme_state, as_state
-from ._trace import traceable
 
 __all__ = ["cummax", "cummin", "cumprod", "cumsum", "logcumsumexp"]
 
@@ -33,12 +34,14 @@ def _running_total(
     options: tuple[int, bool, bool],
     initial: Tensor | None,
     return_state: bool,
+    out: Any,
 ) -> Tensor | tuple[Tensor, Tensor]:
     x = held_wide(cast(x, dtype))
     if not flag(return_state, "return_state") and initial is None:
-        return cast(operator(x, *options), dtype)
+        return into(out, cast(operator(x, *options), dtype))
     y, final = operators.CARRIED[operator.name](x, as_state(initial, x, options[0]), *options)
-    return (cast(y, dtype), final) if return_state else cast(y, dtype)
+    y = into(out, cast(y, dtype))
+    return (y, final) if return_state else y
 
 
 def _running_extremes(
@@ -48,21 +51,22 @@ def _running_extremes(
     reverse: bool,
     initial: Tensor | None,
     return_state: bool,
+    out: Any,
 ) -> RunningExtremes | tuple[RunningExtremes, Tensor]:
     dim, _, reverse = _options(x, dim, False, reverse)
     held = held_wide(x)
     if not flag(return_state, "return_state") and initial is None:
         values, indices = operator(held, dim, reverse)
-        return RunningExtremes(cast(values, x.dtype), indices)
+        return into(out, RunningExtremes(cast(values, x.dtype), indices))
     state = as_extreme_state(initial, x, dim, reverse)
     values, indices, final = operators.CARRIED[operator.name](held, state, dim, reverse)
-    extremes = RunningExtremes(cast(values, x.dtype), indices)
+    extremes = into(out, RunningExtremes(cast(values, x.dtype), indices))
     return (extremes, final) if return_state else extremes
 
 
-@traceable
+@public
 def cumsum(
-    x: Tensor,
+    input: Tensor,
     dim: int,
     *,
     exclusive: bool = False,
@@ -70,20 +74,20 @@ def cumsum(
     dtype: torch.dtype | None = None,
     initial: Tensor | None = None,
     return_state: bool = False,
+    out: Any = None,
 ) -> Any:
     """Running sums. An `exclusive` one leaves out its own input. Integers widen to int64.
 
     It goes on from `initial`, and with `return_state` returns its result and its final state.
     """
-    options = _options(x, dim, exclusive, reverse)
-    return _running_total(
-        operators.cumsum, x, total_dtype(x, dtype), options, initial, return_state
-    )
+    options = _options(input, dim, exclusive, reverse)
+    dtype = total_dtype(input, dtype_for(out, dtype))
+    return _running_total(operators.cumsum, input, dtype, options, initial, return_state, out)
 
 
-@traceable
+@public
 def cumprod(
-    x: Tensor,
+    input: Tensor,
     dim: int,
     *,
     exclusive: bool = False,
@@ -91,62 +95,67 @@ def cumprod(
     dtype: torch.dtype | None = None,
     initial: Tensor | None = None,
     return_state: bool = False,
+    out: Any = None,
 ) -> Any:
     """Running products. An `exclusive` one leaves out its own input. Integers widen to int64.
 
     It goes on from `initial`, and with `return_state` returns its result and its final state.
     """
-    options = _options(x, dim, exclusive, reverse)
-    return _running_total(
-        operators.cumprod, x, total_dtype(x, dtype), options, initial, return_state
-    )
+    options = _options(input, dim, exclusive, reverse)
+    dtype = total_dtype(input, dtype_for(out, dtype))
+    return _running_total(operators.cumprod, input, dtype, options, initial, return_state, out)
 
 
-@traceable
+@public
 def logcumsumexp(
-    x: Tensor,
+    input: Tensor,
     dim: int,
     *,
     exclusive: bool = False,
     reverse: bool = False,
     initial: Tensor | None = None,
     return_state: bool = False,
+    out: Any = None,
 ) -> Any:
     """y_j = ln Σ exp(x_i) over i ≤ j. An element of -inf has the gradient 0.
 
     It goes on from `initial`, and with `return_state` returns its result and its final state.
     """
-    options = _options(x, dim, exclusive, reverse)
-    return _running_total(operators.logcumsumexp, x, x.dtype, options, initial, return_state)
+    options = _options(input, dim, exclusive, reverse)
+    return _running_total(
+        operators.logcumsumexp, input, input.dtype, options, initial, return_state, out
+    )
 
 
-@traceable
+@public
 def cummax(
-    x: Tensor,
+    input: Tensor,
     dim: int,
     *,
     reverse: bool = False,
     initial: Tensor | None = None,
     return_state: bool = False,
+    out: Any = None,
 ) -> Any:
     """Running maxima, and the index of the last NaN or else the last tie visited.
 
     It goes on from `initial`, and with `return_state` returns its result and its final state.
     """
-    return _running_extremes(operators.cummax, x, dim, reverse, initial, return_state)
+    return _running_extremes(operators.cummax, input, dim, reverse, initial, return_state, out)
 
 
-@traceable
+@public
 def cummin(
-    x: Tensor,
+    input: Tensor,
     dim: int,
     *,
     reverse: bool = False,
     initial: Tensor | None = None,
     return_state: bool = False,
+    out: Any = None,
 ) -> Any:
     """Running minima, and the index of the last NaN or else the last tie visited.
 
     It goes on from `initial`, and with `return_state` returns its result and its final state.
     """
-    return _running_extremes(operators.cummin, x, dim, reverse, initial, return_state)
+    return _running_extremes(operators.cummin, input, dim, reverse, initial, return_state, out)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ._arguments import exp_below, or_zeros, softmax_divisor, widened
+from ._arguments import along, exp_below, or_zeros, softmax_divisor, widened
 from ._autograd import Tangents, differentiated_as
 from ._operator import Gradient, Operator
 from ._recurrence import linear_recurrence
@@ -31,13 +31,20 @@ cummax: Operator[tuple[Tensor, Tensor]] = Operator("cummax", "x dim reverse")
 cummin: Operator[tuple[Tensor, Tensor]] = Operator("cummin", "x dim reverse")
 
 
+def _without_last(x: Tensor, dim: int, reverse: bool) -> Tensor:
+    """The last step is in no exclusive output, so what it holds must not matter."""
+    return next_step(next_step(x, dim, not reverse), dim, reverse, last=1)
+
+
 def _as_gradient(inclusive: Callable[[Tensor, Tensor, int, bool], Tensor]) -> Rule:
     """An exclusive output is the inclusive one of the step before. A scalar is its own scan."""
 
     def gradient(grad: Tensor, x: Tensor, dim: int, exclusive: bool, reverse: bool) -> Tensor:
         if x.ndim == 0:
             return torch.zeros_like(grad) if exclusive else grad
-        return inclusive(next_step(grad, dim, reverse) if exclusive else grad, x, dim, reverse)
+        if exclusive:
+            grad, x = next_step(grad, dim, reverse), _without_last(x, dim, reverse)
+        return inclusive(grad, x, dim, reverse)
 
     return gradient
 
@@ -46,8 +53,10 @@ def _as_tangent(inclusive: Callable[[Tensor, Tensor, int, bool], Tensor]) -> Rul
     def tangent(v: Tensor, x: Tensor, dim: int, exclusive: bool, reverse: bool) -> Tensor:
         if x.ndim == 0:
             return torch.zeros_like(v) if exclusive else v.clone()
-        result = inclusive(v, x, dim, reverse)
-        return next_step(result, dim, not reverse) if exclusive else result
+        if not exclusive:
+            return inclusive(v, x, dim, reverse)
+        result = inclusive(v, _without_last(x, dim, reverse), dim, reverse)
+        return next_step(result, dim, not reverse)
 
     return tangent
 
@@ -122,7 +131,7 @@ def _logcumsumexp_formula(grad: Tensor, x: Tensor, dim: int, reverse: bool) -> T
 @_as_tangent
 def _logcumsumexp_tangent(v: Tensor, x: Tensor, dim: int, reverse: bool) -> Tensor:
     terms, gates, sums = _running_softmax(x, dim, reverse)
-    weighted: Tensor = linear_recurrence(gates, terms * v, dim, reverse=reverse)
+    weighted: Tensor = linear_recurrence(gates, along(terms, v), dim, reverse=reverse)
     return weighted / sums
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ._arguments import (
+    along,
     cast,
     check_optional,
     check_tensor,
@@ -22,10 +23,10 @@ from ._arguments import (
 from ._autograd import Tangents, differentiated_as
 from ._operator import Operator
 from ._plan import Planned, shared_plan
+from ._public import public
 from ._recurrence import linear_recurrence
 from ._scaled import product_of_others
 from ._state import next_step
-from ._trace import traceable
 
 __all__ = ["segment_reduce", "unsorted_segment_sum"]
 
@@ -96,11 +97,13 @@ def _other_factors(x: Tensor, ids: Tensor) -> Tensor:
 
 def _prod_gradient(grad: Tensor, group: Grouping, data: Tensor, _result: Tensor) -> Tensor:
     def formula() -> Tensor:
-        """It divides by all but the zeros."""
+        """A segment whose products may overflow gets NaN, and must not spoil its neighbours."""
         x = group.replace_dropped(data.double(), 1)
-        factors, zeros = x.masked_fill(x == 0, 1), x.masked_fill(x != 0, 1)
-        others = group.spread(grad * group.reduce("prod", factors)) / factors
-        return others * _other_factors(zeros, group.ids)
+        growth = group.reduce("sum", x.detach().abs().clamp(min=1).log2())
+        is_wild = ~(group.spread(growth) < 1000)
+        tame = _other_factors(x.masked_fill(is_wild, 1), group.ids)
+        wild = x * torch.zeros_like(x).masked_fill(is_wild, math.nan)
+        return group.spread(grad.double()) * tame + wild
 
     if group.plan is None and not group.is_sorted:
         group.plan = shared_plan(group.ids, group.segments)
@@ -118,7 +121,7 @@ def _reduction(name: str, gradient: Callable[..., Tensor], linear: bool) -> Oper
         if linear:
             return group.reduce(name, tangents[0])
         slopes = gradient(torch.ones_like(widened(result)), group, data, result)
-        return group.reduce("sum", slopes * tangents[0])
+        return group.reduce("sum", along(slopes, tangents[0]))
 
     operator = Planned(
         f"unsorted_segment_{name}",
@@ -151,7 +154,7 @@ _gather.differentiate(
 )
 
 
-@traceable
+@public
 def segment_reduce(
     data: Tensor,
     ids: Tensor,

@@ -71,7 +71,6 @@ def test_raises_what_torch_does(call, words, requires_grad):
         (lambda x, i: ops.unsorted_segment_sum(x, i, 2, plan=i), RuntimeError, "plan has shape"),
         (lambda x, i: ops.segment_reduce(x, i, 2, "median"), RuntimeError, "'median'"),
         (lambda x, i: ops.segment_reduce(i, i, 2, "mean"), NotImplementedError, "i64"),
-        (lambda x, i: ops.vector_norm(x, 3), NotImplementedError, "1, 2 and inf"),
         (lambda x, i: ops.sum(x.cfloat()), NotImplementedError, "complex64"),
         (lambda x, i: ops.sum(x.view((1,) * 8 + (6,))), RuntimeError, "rank 9"),
     ],

@@ -12,7 +12,7 @@ from torch.testing import assert_close
 
 import ops_torch as ops
 
-inf = math.inf
+inf, nan = math.inf, math.nan
 
 
 def check_all(function, *tensors):
@@ -134,6 +134,71 @@ def test_padding_stays_out_of_a_gradient_penalty():
 
     first, second = gradient(model, tensor([1.0, 2]))
     assert_close(gradient(penalty, tensor([1, 2, math.nan, -inf])), tensor([first, second, 0, 0]))
+
+
+def curvature(function, x):
+    """The Hessian times a vector of ones, by two backward passes."""
+    return gradient(lambda x: torch.autograd.grad(function(x).sum(), x, create_graph=True)[0], x)
+
+
+@pytest.mark.parametrize("function", [ops.var, ops.std])
+def test_a_variance_survives_a_large_mean(function):
+    x = tensor([1.0, 2, 4])
+    assert_close(jacfwd(function)(x + 1e7), jacrev(function)(x))
+    assert_close(hessian(function)(x + 1e7), hessian(function)(x))
+
+
+def segment_product(ids):
+    return lambda x: ops.segment_reduce(x, tensor(ids), max(ids) + 1, "prod")
+
+
+def test_a_small_factor_is_not_divided_out():
+    found = hessian(segment_product([0, 0, 0]))(tensor([1e-20, 0.5, 0.25]))[0]
+    expected = tensor([[0, 0.25, 0.5], [0.25, 0, 1e-20], [0.5, 1e-20, 0]])
+    assert_close(found, expected, rtol=1e-6, atol=0)
+
+
+@pytest.mark.parametrize("bad", [inf, nan])
+def test_a_second_derivative_stays_in_its_segment(bad):
+    found = curvature(segment_product([0, 0, 1, 1, 2, 2]), tensor([0, 3, bad, 2, 4, 5]))
+    assert_close(found, tensor([1, 1, nan, nan, 1, 1]), equal_nan=True)
+
+
+@pytest.mark.parametrize("last", [inf, nan])
+@pytest.mark.parametrize("scan", [ops.cumprod, ops.logcumsumexp])
+def test_an_exclusive_scan_ignores_its_last_step(scan, last):
+    def function(x):
+        return scan(x, 0, exclusive=True)[1:].square()
+
+    expected = curvature(function, tensor([0.5, 2, 3, 1]))
+    assert_close(curvature(function, tensor([0.5, 2, 3, last])), expected)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        ops.amax,
+        ops.logsumexp,
+        lambda x: ops.logcumsumexp(x, 0)[-1],
+        lambda x: ops.segment_reduce(x, tensor([0, 0]), 1, "max")[0],
+    ],
+)
+def test_a_masked_element_adds_nothing_to_a_tangent(function):
+    assert tangent(function, tensor([-inf, 1]), tensor([inf, 3])) == 3
+
+
+def test_the_loss_keeps_the_tails_of_its_curvature():
+    x = tensor([20.0, -20])
+    found = curvature(lambda x: ops.multilabel_soft_margin_loss(x, torch.zeros_like(x)), x)
+    assert_close(found, torch.full_like(x, math.exp(-20) / 2), rtol=1e-5, atol=0)
+
+
+@each_function
+def test_a_second_derivative_under_saved_tensor_hooks(name):
+    x = random(5, 3, 2)
+    with torch.autograd.graph.save_on_cpu():
+        found = curvature(lambda x: finite(name)(x).sin(), x)
+    assert_close(found, curvature(lambda x: finite(name)(x).sin(), x))
 
 
 def test_a_tangent_of_an_outer_level_is_kept():

@@ -31,7 +31,8 @@ def weighted(x):
 
 
 def at_extremes(x):
-    return x.flatten()[ops.argmax(x)] + x.flatten()[ops.argmin(x)]
+    along_rows = ops.max(x, 0).values + ops.min(x, 0).values
+    return along_rows + x.flatten()[ops.argmax(x)] + x.flatten()[ops.argmin(x)]
 
 
 def test_opcheck_passes_for_every_operator():

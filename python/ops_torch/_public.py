@@ -1,5 +1,6 @@
-"""`torch.jit.trace`, which would freeze every size, dim and dtype that Python code looks at."""
+"""What every public function has: torch's other names for its arguments, and `torch.jit.trace`."""
 
+import inspect
 import json
 import threading
 from collections.abc import Callable
@@ -15,6 +16,9 @@ from ._autograd import registry
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+# From NumPy.
+_ALIASES = {"x": "input", "a": "input", "x1": "input", "axis": "dim", "keepdims": "keepdim"}
 
 _functions: dict[str, Callable[..., Any]] = {}
 _latest = threading.local()  # how the results of a thread's latest replay nest
@@ -53,15 +57,26 @@ def _record(*call: Any) -> Any:
     return tree_unflatten(results, _latest.nesting)
 
 
-def traceable(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Makes a public function one node of a trace, which runs it anew on each call's tensors."""
+def _unaliased(keywords: dict[str, Any], aliases: dict[str, str]) -> dict[str, Any]:
+    named = {aliases.get(name, name): value for name, value in keywords.items()}
+    if len(named) < len(keywords):
+        raise TypeError(f"an argument is given under two names, among {', '.join(keywords)}")
+    return named
+
+
+def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """A trace would freeze every size, dim and dtype that Python code looks at. So a function is
+    one node of it, which runs anew on each call's tensors."""
     name = function.__name__
     _functions[name] = function
+    own = inspect.signature(function).parameters
+    aliases = {alias: full for alias, full in _ALIASES.items() if full in own}
 
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        named = _unaliased(keywords, aliases) if keywords else keywords
         if torch._C._get_tracing_state():
-            return _record(name, arguments, keywords)  # type: ignore[no-any-return]
-        return function(*arguments, **keywords)
+            return _record(name, arguments, named)  # type: ignore[no-any-return]
+        return function(*arguments, **named)
 
     # `torch.compile` counts recompilations by code object, so the functions must not share one.
     call.__code__ = call.__code__.replace(co_name=name)

@@ -1,0 +1,196 @@
+"""`accelerate()`: torch's own functions and tensor methods, on ops."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._higher_order_ops.wrap import tag_activation_checkpoint
+from torch.overrides import TorchFunctionMode
+from torch.utils import checkpoint
+
+from . import _diagonal, _loss, _norm, _reduce, _scan
+from ._abi import DTYPES, MAX_RANK
+from ._arguments import HALVES
+from ._library import DEVICE_TYPE, ON_GPU
+
+
+def _norm_of(
+    input: Tensor,
+    p: float | str | None = "fro",
+    dim: Any = None,
+    keepdim: bool = False,
+    out: Tensor | None = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`torch.norm`, which is a vector norm but for "nuc"."""
+    if p == "nuc":
+        raise NotImplementedError
+    order: Any = 2 if p is None or p == "fro" else p
+    return _norm.vector_norm(input, order, dim, keepdim, dtype=dtype, out=out)
+
+
+def _linalg_norm(
+    input: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False, **others: Any
+) -> Tensor:
+    """With an `ord` and two dims it is a matrix norm."""
+    dims = input.ndim if dim is None else len(dim) if isinstance(dim, Sequence) else 1
+    if ord is not None and dims != 1:
+        raise NotImplementedError
+    return _norm.vector_norm(input, 2 if ord is None else ord, dim, keepdim, **others)
+
+
+def _soft_margin(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """torch counts the classes in `input` alone, even if another tensor broadcasts it."""
+    shape = torch.broadcast_shapes(*(x.shape for x in (input, target, weight) if x is not None))
+    keeps_classes = len(shape) == input.ndim and shape[-1:] == input.shape[-1:]
+    if size_average is not None or reduce is not None or not keeps_classes:
+        raise NotImplementedError
+    return _loss.multilabel_soft_margin_loss(input, target, weight, reduction)
+
+
+def _with_indices(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Returns torch's named tuple in place of ours."""
+    named = getattr(torch.return_types, function.__name__)
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        results = function(*arguments, **keywords)
+        return results if isinstance(results, Tensor) else named(tuple(results))
+
+    return call
+
+
+def _routes() -> dict[Any, Callable[..., Any]]:
+    """`diagonal` stays torch's, whose result is a view."""
+    same = {name: getattr(each, name) for each in (_reduce, _scan) for name in each.__all__}
+    same |= {name: getattr(_diagonal, name) for name in ("diag", "diag_embed", "diagflat")}
+    same |= {name: _with_indices(same[name]) for name in ("max", "min", "cummax", "cummin")}
+    return {
+        **{getattr(torch, name): ours for name, ours in same.items()},
+        **{getattr(Tensor, name): ours for name, ours in same.items() if hasattr(Tensor, name)},
+        torch.special.logsumexp: _reduce.logsumexp,
+        torch.diagonal_copy: _diagonal.diagonal,
+        torch.norm: _norm_of,
+        Tensor.norm: _norm_of,
+        torch.linalg.norm: _linalg_norm,
+        torch.linalg.vector_norm: _norm.vector_norm,
+        torch.nn.functional.multilabel_soft_margin_loss: _soft_margin,
+    }
+
+
+# By name, since the compiler gives a tensor's method a new hash and id at each use.
+_ROUTES: dict[str, list[tuple[Any, Callable[..., Any]]]] = {}
+for _theirs, _ours in _routes().items():
+    _ROUTES.setdefault(_theirs.__name__, []).append((_theirs, _ours))
+
+
+def _route(function: Callable[..., Any]) -> Callable[..., Any] | None:
+    for theirs, ours in _ROUTES.get(getattr(function, "__name__", ""), ()):
+        if function is theirs:
+            return ours
+    return None
+
+
+def _takes(x: object) -> bool:
+    if not isinstance(x, Tensor):
+        return True
+    # On the CPU, torch's autocast widens other functions than on a GPU.
+    widens_otherwise = not ON_GPU and x.dtype in HALVES and torch.is_autocast_enabled("cpu")
+    return (
+        x.device.type == DEVICE_TYPE
+        and (x.dtype in DTYPES or x.dtype is torch.bool)
+        and x.layout is torch.strided
+        and not x.is_nested
+        and x.ndim < MAX_RANK  # `diag_embed` adds a dim
+        and not widens_otherwise
+    )
+
+
+def _takes_all(types: Sequence[type], values: Sequence[object]) -> bool:
+    """A subclass of tensors keeps its own way of running a function."""
+    return all(each is Tensor for each in types) and all(_takes(each) for each in values)
+
+
+class _Accelerated(TorchFunctionMode):
+    def __torch_function__(
+        self,
+        function: Callable[..., Any],
+        types: Sequence[type],
+        arguments: Sequence[Any] = (),
+        keywords: dict[str, Any] | None = None,
+    ) -> Any:
+        keywords = keywords or {}
+        ours = _route(function)
+        if ours is not None and _takes_all(types, (*arguments, *keywords.values())):
+            try:
+                return ours(*arguments, **keywords)
+            except (TypeError, NotImplementedError):  # an overload or a dtype that ops lacks
+                pass
+        elif function is tag_activation_checkpoint:
+            return _compiled_checkpoint(*arguments, **keywords)
+        return function(*arguments, **keywords)
+
+
+def _accelerated(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        with _Accelerated():
+            return function(*arguments, **keywords)
+
+    return call
+
+
+def _compiled_checkpoint(body: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """The compiler would trace the body with no mode, and takes entering one for a side effect."""
+
+    def call(*given: Any, **named: Any) -> Any:
+        unchecked = torch._dynamo.utils._disable_side_effect_safety_checks_for_current_subtracer
+        return unchecked(_accelerated(body), *given, **named)
+
+    return checkpoint.checkpoint(call, *arguments, **keywords)
+
+
+def _as_now(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, accelerated if this thread is."""
+    modes = torch.overrides._get_current_function_mode_stack()
+    return _accelerated(function) if any(type(mode) is _Accelerated for mode in modes) else function
+
+
+@cache
+def _follow_checkpoints() -> None:
+    """A checkpoint recomputes during the backward pass, where no function mode is active. It must
+    run the same functions as before, so each of its two kinds is made to remember the mode."""
+    reentrant: Any = checkpoint.CheckpointFunction
+    frame: Any = checkpoint._CheckpointFrame
+    forward, initialise = reentrant.forward, frame.__init__
+
+    @wraps(forward)
+    def forward_and_remember(ctx: Any, *arguments: Any) -> Any:
+        outputs = forward(ctx, *arguments)
+        ctx.run_function = _as_now(ctx.run_function)
+        return outputs
+
+    @wraps(initialise)
+    def initialise_and_remember(self: Any, *arguments: Any, **keywords: Any) -> None:
+        initialise(self, *arguments, **keywords)
+        self.recompute_fn = _as_now(self.recompute_fn)
+
+    reentrant.forward, frame.__init__ = staticmethod(forward_and_remember), initialise_and_remember
+
+
+def accelerate() -> TorchFunctionMode:
+    """A context in which this thread's calls of torch run on ops, gradients included.
+
+    A call that ops cannot take, or would answer with another dtype, shape or aliasing, stays
+    torch's.
+    """
+    if not torch.compiler.is_compiling():  # the compiler traces a checkpoint only once
+        _follow_checkpoints()
+    return _Accelerated()

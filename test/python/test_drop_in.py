@@ -1,0 +1,207 @@
+"""torch's ways of calling, and `accelerate()`."""
+
+import math
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from common import DEVICE, gradient, random, tensor
+from test_torch_features import Recorder
+from torch.nn.functional import multilabel_soft_margin_loss
+from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
+
+import ops_torch as ops
+
+inf, nan = math.inf, math.nan
+
+
+def test_the_names_that_torch_takes_from_numpy():
+    x = random(2, 3)
+    for name in ("input", "x", "a"):
+        assert_close(ops.sum(**{name: x}, axis=np.int32(1), keepdims=True), x.sum(1, True))
+    assert_close(ops.var(x, correction=np.float32(0.5)), x.var(correction=0.5))
+    assert_close(ops.vector_norm(x, np.int64(1)), x.abs().sum())
+    assert ops.cumsum(x.float(), axis=0, dtype=float).dtype == torch.float64
+    with pytest.raises(TypeError, match="two names"):
+        ops.sum(x, dim=0, axis=1)
+
+
+@pytest.mark.parametrize(
+    ("x", "order", "expected"),
+    [
+        ([3e30, 4e30, 5e30], 3, 6e30),
+        ([3e-30, 4e-30, 5e-30], 3, 6e-30),
+        ([1e-30, 1e-30], -1, 5e-31),
+        ([0, 0], 0.5, 0),
+        ([0, 2], -2, 0),
+        ([1, inf], 3, inf),
+        ([2, inf], -3, 2),
+        ([1, nan], 3, nan),
+        ([0, nan, -inf, 2], 0, 3),
+        ([-3, 2], -inf, 2),
+        ([], 3, 0),
+    ],
+)
+def test_a_norm_of_any_order(x, order, expected):
+    found = ops.vector_norm(tensor(x, dtype=torch.float32), order)
+    assert_close(found, tensor(float(expected)), rtol=1e-6, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("order", [0.5, 3, -1, 0])
+def test_a_norm_has_the_gradient_0_at_0(order):
+    assert gradient(lambda x: ops.vector_norm(x, order), tensor([0.0, 0])).tolist() == [0, 0]
+    assert gradient(lambda x: ops.vector_norm(x, order), tensor([0.0, 2]))[0] == 0
+
+
+def test_max_with_a_dim_sends_the_gradient_to_the_first_tie():
+    x = tensor([[1.0, 3, 3], [nan, 0, nan]])
+    assert ops.max(x, 1).indices.tolist() == [1, 0]
+    assert gradient(lambda x: ops.max(x, 1).values, x).tolist() == [[0, 1, 0], [1, 0, 0]]
+    assert gradient(ops.max, x[0]).tolist() == [0, 0.5, 0.5]
+
+
+def test_a_target_or_a_weight_may_broadcast_the_input():
+    x, target, weight = random(1, 4), random(3, 4), random(3, 1)
+    for others in ((target,), (target[0], weight)):
+        ours = gradient(lambda x, others=others: ops.multilabel_soft_margin_loss(x, *others), x)
+        assert_close(ours, gradient(lambda x, y=others: multilabel_soft_margin_loss(x, *y), x))
+
+
+def test_out_is_written_whole_or_not_at_all():
+    x = random(2, 3)
+    values, indices = x.new_zeros(2), x.new_zeros(2)
+    with pytest.raises(RuntimeError, match="out has dtype"):
+        ops.max(x, 1, out=(values, indices))
+    with pytest.raises(RuntimeError, match="no gradient"):
+        ops.amax(x.clone().requires_grad_(), 1, out=values)
+    assert values.tolist() == [0, 0]
+    with pytest.warns(UserWarning, match="resized"):
+        assert ops.sum(x, 0, out=values) is values
+    assert_close(values, x.sum(0))
+    assert_close(ops.cumsum(x.clone(), 1), ops.cumsum(x, 1, out=x))
+
+
+def operators_of(function, *arguments):
+    with Recorder() as recorder:
+        function(*arguments)
+    return [op.name().partition("::")[2] for op, _ in recorder.calls if op.namespace == "ops_torch"]
+
+
+def model(x):
+    """Its results differ from torch's own, at the masked first step."""
+    scores = (x + tensor([-inf, 0, 0], dtype=x.dtype)).logcumsumexp(1)[:, 1:]
+    scores = scores / scores.norm(dim=1, keepdim=True)
+    return scores.max(0).values.sum() + torch.linalg.norm(x.var(0))
+
+
+def model_on_ops(x):
+    scores = ops.logcumsumexp(x + tensor([-inf, 0, 0], dtype=x.dtype), 1)[:, 1:]
+    scores = scores / ops.vector_norm(scores, dim=1, keepdim=True)
+    return ops.sum(ops.max(scores, 0).values) + ops.vector_norm(ops.var(x, 0))
+
+
+def accelerated(x):
+    with ops.accelerate():
+        return model(x)
+
+
+def test_a_model_runs_on_ops_unedited():
+    x = random(4, 3)
+    assert operators_of(accelerated, x) == operators_of(model_on_ops, x)
+    assert_close(gradient(accelerated, x), gradient(model_on_ops, x))
+    assert operators_of(model, x) == []
+
+
+def test_the_call_log_shows_the_forward_and_the_backward_pass(tmp_path):
+    program = f"""
+import torch, ops_torch
+with ops_torch.accelerate():
+    torch.randn(5, 7, device="{DEVICE}", requires_grad=True).logcumsumexp(1).amax().backward()
+"""
+    log = tmp_path / "calls.txt"
+    subprocess.run([sys.executable, "-c", program], env={**os.environ, "OPS_LOG": log}, check=True)
+    calls = [line for line in log.read_text().splitlines() if "--shape 5x7" in line]
+    assert any("amax" in line for line in calls)
+    assert ["--backward" in line for line in calls if "logcumsumexp" in line] == [False, True]
+
+
+class Subclass(torch.Tensor):
+    pass
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.diagonal(),
+        lambda x: x.to(torch.complex64).sum(),
+        lambda x: x.to("meta").sum(),
+        lambda x: x.to_sparse().sum(),
+        lambda x: x.as_subclass(Subclass).sum(),
+        lambda x: x.view(*[1] * 8, -1).sum(),
+        lambda x: torch.max(x, x[0, 0]),
+        lambda x: torch.max(x.long(), x[0, 0].long()),
+        lambda x: x.min(other=x),
+        lambda x: torch.linalg.norm(x, 2),
+        lambda x: x.norm("nuc"),
+        lambda x: multilabel_soft_margin_loss(x[:, :1], x),
+    ],
+)
+def test_what_stays_with_torch(function):
+    x = random(3, 3)
+    with ops.accelerate():
+        assert operators_of(function, x) == []
+
+
+def test_other_threads_are_left_alone():
+    with ops.accelerate(), ThreadPoolExecutor(1) as pool:
+        assert pool.submit(operators_of, model, random(4, 3)).result() == []
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+@pytest.mark.parametrize("inside", [False, True])
+def test_a_checkpoint_recomputes_on_ops(reentrant, inside):
+    x = random(4, 3, requires_grad=True)
+    with ops.accelerate():
+        y = checkpoint(
+            lambda x: checkpoint(model, x, use_reentrant=False), x, use_reentrant=reentrant
+        )
+        if inside:
+            y.backward()
+    if not inside:
+        y.backward()
+    assert_close(x.grad, gradient(model_on_ops, x))
+    assert operators_of(lambda: checkpoint(model, x, use_reentrant=reentrant).backward()) == []
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_autocast_gives_the_dtypes_that_torch_does(dtype):
+    def results(x):
+        reductions = x.sum(), x.prod(), x.logsumexp(0), x.norm(), x.var(), x.mean(), x.amax()
+        scans = x.cumsum(0), x.cumprod(0), x.logcumsumexp(0), x.cummax(0).values
+        return [each.dtype for each in (*reductions, *scans, multilabel_soft_margin_loss(x, x))]
+
+    x = random(4, 3, dtype=dtype)
+    with torch.autocast(DEVICE, torch.bfloat16):
+        expected = results(x)
+        with ops.accelerate():
+            assert results(x) == expected
+
+
+@pytest.mark.parametrize("inside", [False, True])
+def test_it_compiles_as_one_graph(inside):
+    def checkpointed(x):
+        return checkpoint(model, x, use_reentrant=False)
+
+    torch.compiler.reset()
+    x = random(4, 3)
+    if inside:
+        found = gradient(torch.compile(accelerated, fullgraph=True, backend="aot_eager"), x)
+    else:
+        with ops.accelerate():
+            found = gradient(torch.compile(checkpointed, fullgraph=True, backend="aot_eager"), x)
+    assert_close(found, gradient(model_on_ops, x))
