@@ -137,10 +137,12 @@ class Scheduler {
     static constexpr std::size_t stack_bytes = (std::size_t{64} << 10) + 768;
 
     using Fiber = boost::context::fiber;
+    using StackAllocator = boost::context::fixedsize_stack;
     using Parcel = std::array<std::byte, 64>;
 
     struct Thread {
-        Fiber fiber{std::allocator_arg, boost::context::fixedsize_stack(stack_bytes), serve};
+        boost::context::stack_context stack = StackAllocator(stack_bytes).allocate();
+        Fiber fiber{std::allocator_arg, {stack.sp, stack.size, stack}, StackAllocator(), serve};
         Wait wait = Wait::finished;
         std::uint_least32_t site = 0;
         unsigned shuffles = 0;
@@ -151,9 +153,11 @@ class Scheduler {
         Thread() = default;
         Thread(Thread&&) = default;
 
-        /// One that a failed launch has left waiting is unwound by `~Fiber`.
+        /// A GPU thread has nothing to destroy, so its fiber is forgotten. `~Fiber` would unwind it
+        /// by an exception, which ASan cannot follow on such a stack.
         ~Thread() {
-            if (fiber && wait == Wait::finished) std::move(fiber).resume();
+            if (fiber) StackAllocator().deallocate(stack);
+            std::construct_at(&fiber);
         }
     };
 
@@ -176,9 +180,10 @@ class Scheduler {
 
     static bool runnable(const Thread& thread) { return thread.wait <= Wait::other_block; }
 
-    /// A fiber runs one GPU thread after another, and ends when it is resumed outside a launch.
+    /// A fiber runs one GPU thread after another, and never ends.
     static Fiber serve(Fiber&& resumer) {
-        while (Scheduler* scheduler = active()) {
+        while (true) {
+            Scheduler* scheduler = active();
             *scheduler->resumer_ = std::move(resumer);
             scheduler->kernel_();
             scheduler->idle_turns_ = 0;
@@ -186,7 +191,6 @@ class Scheduler {
             scheduler->resumer_ = &scheduler->thread_->fiber;
             resumer = std::move(scheduler->next_fiber()).resume();
         }
-        return std::move(resumer);
     }
 
     std::span<Thread> threads_of(Block& block) const { return {block.threads.data(), threads_}; }
