@@ -59,7 +59,8 @@ endfunction()
 
 # Makes `here`/ops, a repository that holds the working tree.
 function(make_repository)
-  foreach(part IN ITEMS CMakeLists.txt LICENSE pyproject.toml cmake docs include python src)
+  foreach(part IN ITEMS CMakeLists.txt LICENSE pyproject.toml cmake docs include profiler python
+      reference src)
     file(COPY ${source}/${part} DESTINATION ${here}/ops)
   endforeach()
   set(git git -C ${here}/ops -c user.name=test -c user.email= -c commit.gpgsign=false)
