@@ -42,7 +42,7 @@ def _modes(reverse: bool, forward: bool) -> Iterator[None]:
         yield
 
 
-def _as_tuple(results: Any) -> tuple[Any, ...]:
+def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else (results,)
 
 
@@ -90,7 +90,7 @@ class Derivatives:
     def _backward(self, ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         needed = ctx.needs_input_grad
         grad = grads if self.every_output else grads[0]
-        found = _as_tuple(self.gradient(grad, *_restore(ctx, ctx.kept), *needed[: self.choosing]))
+        found = as_tuple(self.gradient(grad, *_restore(ctx, ctx.kept), *needed[: self.choosing]))
         return (*found, *[None] * (len(needed) - len(found)))
 
     def _jvp(self, ctx: Any, *given: Tensor | None) -> Any:
@@ -102,7 +102,7 @@ class Derivatives:
             arguments, tangents = zip(*duals, strict=True)
             outputs = tuple(values[count:])
             results = outputs if len(outputs) > 1 else outputs[0]
-            found = _as_tuple(self.tangent(tangents, results, *arguments))
+            found = as_tuple(self.tangent(tangents, results, *arguments))
             return tuple(
                 each.to(output.dtype) if output.is_floating_point() else None
                 for each, output in zip(found, outputs, strict=True)
@@ -127,7 +127,7 @@ class Derivatives:
         def forward(ctx: Any, *given: Any) -> Any:
             outputs, arguments = given[-1](), given[:-1]
             self._record(ctx, outputs, arguments)
-            ctx.everything = _save(ctx.save_for_forward, (*arguments, *_as_tuple(outputs)))
+            ctx.everything = _save(ctx.save_for_forward, (*arguments, *as_tuple(outputs)))
             return outputs
 
         rules = {"forward": forward, "backward": self._backward, "jvp": self._jvp}

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map
 
-from ._autograd import batch_at
+from ._autograd import as_tuple, batch_at
 
 if TYPE_CHECKING:
     from ._operator import Operator
@@ -25,11 +25,6 @@ def batches_first(size: int, given: Named, dims: Named) -> dict[str, Any]:
         name: batch_at(0, each, dims[name], size) if isinstance(each, Tensor) else each
         for name, each in given.items()
     }
-
-
-def _call(operator: "Operator[Any]", given: Named) -> tuple[Tensor, ...]:
-    outputs = operator(*given.values())
-    return outputs if isinstance(outputs, tuple) else (outputs,)
 
 
 def _returned(outputs: list[Tensor], dims: list[int | None]) -> Batched:
@@ -70,9 +65,10 @@ def as_more_lines(operator: "Operator[Any]", size: int, given: Named, dims: Name
             moved[name] = tuple(dim + 1 for dim in given[name] or (0,))
         elif is_scalar and parameter.shape == "full":
             moved[name] = moved[name].unsqueeze(1)
+    results = as_tuple(operator(*moved.values()))
     outputs = [
         each.squeeze(1) if is_scalar and parameter.shape == "full" else each
-        for each, parameter in zip(_call(operator, moved), operator.outputs, strict=True)
+        for each, parameter in zip(results, operator.outputs, strict=True)
     ]
     unwanted = operator.unwanted(tuple(given.values()))
     return _returned(outputs, [None if i in unwanted else 0 for i in range(len(outputs))])

@@ -37,11 +37,11 @@ def _terms(x: Tensor, target: Tensor) -> Tensor:
 def _slopes(argument: int, x: Tensor, target: Tensor, weight: Tensor | None) -> Tensor:
     """The derivative of each weighted term by x, the target or the weight."""
     x, target = widened(x), widened(target)
-    is_number = x.isfinite() & target.isfinite()
     if weight is not None:  # of which 0 masks what is no number
-        x, target = (each.masked_fill((weight == 0) & ~is_number, 0) for each in (x, target))
+        masked = (weight == 0) & ~(x.isfinite() & target.isfinite())
+        x, target = (each.masked_fill(masked, 0) for each in (x, target))
         if argument == 2:
-            return _terms(x, target).masked_fill((weight == 0) & ~is_number, 0)
+            return _terms(x, target).masked_fill(masked, 0)
     # The derivative of torch's sigmoid cancels at a large x, and that of logsigmoid does not.
     slopes = (
         -x if argument == 1 else (1 - target) * logsigmoid(x).exp() - target * logsigmoid(-x).exp()

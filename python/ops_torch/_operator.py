@@ -9,6 +9,7 @@ from torch import Tensor
 from ._abi import MAX_RANK
 from ._autograd import (
     Derivatives,
+    as_tuple,
     differentiated_as,
     in_dual_level,
     in_forward_mode,
@@ -189,7 +190,7 @@ class Gradient(Operator[Result]):
     def _pull_back(self, grads: tuple[Tensor, ...], *given: Any) -> tuple[Tensor | None, ...]:
         def formula(tensors: dict[int, Tensor]) -> tuple[Tensor, ...]:
             results = self.formula(*(tensors.get(i, each) for i, each in enumerate(given)))
-            results = results if isinstance(results, tuple) else (results,)
+            results = as_tuple(results)
             return tuple(each.to(grad.dtype) for each, grad in zip(results, grads, strict=False))
 
         floats = {
