@@ -5,7 +5,7 @@ if(SKBUILD)
   include(cmake/DetectGpu.cmake)
 endif()
 set(OPS_BACKEND host CACHE STRING "Where kernels run: hip, cuda or host")
-set(OPS_FAMILIES reduce scan segment loss diagonal CACHE STRING "The families whose instances are precompiled")
+set(OPS_FAMILIES reduce scan rowwise segment loss diagonal CACHE STRING "The families whose instances are precompiled")
 set(OPS_DTYPES f32 f16 bf16 f64 i8 i32 i64 CACHE STRING "The dtypes whose instances are precompiled")
 option(OPS_BUILD_PROGRAMS "Build the profiler, benchmark and examples" ${PROJECT_IS_TOP_LEVEL})
 option(OPS_BUILD_TESTS "Build the tests too" ON)
@@ -64,8 +64,8 @@ if(OPS_BUILD_TESTS)
 endif()
 
 foreach(target IN ITEMS ops_tuning ops_c ops_profiler ops_benchmark ops_tests ops_c_property_test
-    ops_tuning_calls ops_tuning_tests band_matrix classifier_metrics cox_regression focal_loss
-    neighbour_aggregation)
+    ops_tuning_calls ops_tuning_tests band_matrix classifier_metrics cox_regression
+    fake_quantise focal_loss neighbour_aggregation)
   if(OPS_COLD_CODE_FLAGS AND TARGET ${target})
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${OPS_COLD_CODE_FLAGS}>"
       # With -Og, GCC takes the contents of an empty std::optional to be read.

@@ -47,6 +47,8 @@ Choice choose(const std::vector<Measurement>& results,
 Choices tune(Case which, bool verify) {
     which.allow_nondeterministic = true;
     const Workload workload = make_workload(which);
+    // Picks are for calls that are not batch-invariant, whatever OPS_BATCH_INVARIANT says here.
+    for (const Buffers& set : workload.sets) set.argument->batch_invariant = false;
     const auto results = measure(
         workload, {.verified_elements = verify ? verified_sample : 0, .compares_with_copy = false});
 

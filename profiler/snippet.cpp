@@ -38,7 +38,11 @@ std::string value_in(Language language, const Parameter& option, const schema::V
                                [](char letter) { return std::toupper(letter); });
         return text_of(option.choices.c_prefix) + name;
     }
-    if (*whole == 0 && (option.kind == Kind::flag || option.kind == Kind::integer)) return "";
+    const bool is_preset = static_cast<double>(*whole) == option.preset;
+    if (is_preset && (option.kind == Kind::flag || option.kind == Kind::integer)) return "";
+    if (in_c && table::is_pointer_in_c(option)) {
+        return fmt::format("&({}){{{}}}", option.kind == Kind::dim ? "int" : "int64_t", *whole);
+    }
     return option.kind == Kind::flag && !in_c ? "true" : fmt::to_string(*whole);
 }
 

@@ -88,10 +88,8 @@ class Drawing {
                 write_elements(slot.tensor, state(slot, own));
             } else if (slot.content == Content::ids && !is_rough_) {
                 write_elements(slot.tensor, ids_);  // every set of buffers has the same work
-            } else if (slot.content == Content::indices) {
-                const std::int64_t steps = std::max<std::int64_t>(case_.line_length(), 1);
-                write_elements(slot.tensor,
-                               draw_ids(IdPattern::uniform, element_count(slot), steps, own));
+            } else if (slot.content == Content::indices || slot.content == Content::classes) {
+                write_elements(slot.tensor, steps(slot, own));
             } else if (are_names(slot)) {
                 write_elements(slot.tensor, names(slot, is_rough_ ? own : 2));
             } else {
@@ -120,6 +118,17 @@ class Drawing {
         const bool are_grouped = !ids_.empty() && case_.segments() > 0;
         return std::max<std::int64_t>(
             are_grouped ? std::ranges::max(counts()) : case_.line_length(), 1);
+    }
+
+    /// One of each line. In rough data a fifth are ignored, if the operation can do that.
+    std::vector<std::int64_t> steps(const Slot& slot, unsigned seed) const {
+        auto all = draw_ids(IdPattern::uniform, element_count(slot),
+                            std::max<std::int64_t>(case_.line_length(), 1), seed);
+        if (!is_rough_ || case_.operation->find("ignore_index") == nullptr) return all;
+        for (std::size_t i = 1 + seed % 4; i < all.size(); i += 5) {
+            all[i] = static_cast<std::int64_t>(case_.number("ignore_index"));
+        }
+        return all;
     }
 
     std::vector<std::int64_t> names(const Slot& slot, unsigned seed) const {
@@ -263,8 +272,8 @@ void make_saved(const Case& which, Slots slots) {
     forward.operation =
         &*std::ranges::find(table::operations(), spelling, &table::Operation::spelling);
 
-    const Dims lines = which.shape_of(*forward.operation->find("y"));
-    const DeviceTensor y(which.dtype, lines, contiguous_strides(lines));
+    const Dims lengths = which.shape_of(*forward.operation->find("y"));
+    const DeviceTensor y(which.dtype, lengths, contiguous_strides(lengths));
     std::vector<Slot> all(slots.begin(), slots.end());
     all.push_back({"y", y.view()});
     run_case(forward, all, {});

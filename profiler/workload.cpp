@@ -14,7 +14,9 @@ auto prior_in(Slots slots) { return std::ranges::find(slots, "prior", &Slot::nam
 
 std::vector<const BaseOperator*> choose(const Workload& workload, const MeasureOptions& options) {
     const BaseArgument* argument = workload.sets.front().argument.get();
-    throw_on_error(workload.subject.instances.front()->CheckArgument(argument));
+    // Instance 0 takes every valid problem, but for one that must be batch-invariant.
+    const Status validity = workload.subject.instances.front()->CheckArgument(argument);
+    if (validity.code() != OPS_UNSUPPORTED || !argument->batch_invariant) throw_on_error(validity);
     std::vector<const BaseOperator*> chosen;
     std::string names;
     for (const auto& instance : workload.subject.instances) {

@@ -1,11 +1,12 @@
 # The instances, compiled once. A file holds one family for one group of dtypes, which share the
 # cost of reading the headers.
-set(families reduce scan segment loss diagonal)
+set(families reduce scan rowwise segment loss diagonal)
 set(floats f32 f64)
 set(halves f16 bf16)
 set(integers i8 i32 i64)
 set(numbers ${floats} ${halves} ${integers})
 set(groups floats halves integers)
+set(rowwise_groups floats halves)
 set(loss_groups floats halves)
 set(diagonal_groups numbers)
 

@@ -1,6 +1,7 @@
-// Losses that average a term over the classes: the multilabel soft margin loss, and your own.
+// Losses of logits: the multilabel soft margin loss, the binary cross-entropy, and your own.
 #pragma once
 
+#include "ops/loss/binary_cross_entropy.hpp"
 #include "ops/loss/functions.hpp"
 
 #if OPS_COMPILES_KERNELS

@@ -98,6 +98,11 @@ ops_status ops_set_workspace(ops_handle handle, void* data, size_t bytes);
 /** Admits instances whose bits may differ between runs, unless `allow` is 0. */
 ops_status ops_allow_nondeterministic(ops_handle handle, int allow);
 
+/** Unless `on` is 0, reductions and scans of contiguous lines give a line the same bits in any
+ * batch, at any place and address, and under any tuning file. A new handle, like a null one, has it
+ * on if the environment variable OPS_BATCH_INVARIANT is 1. */
+ops_status ops_set_batch_invariant(ops_handle handle, int on);
+
 /** The instance that the handle's latest operation or query picked, or "" if it picked none. */
 const char* ops_last_instance(ops_handle handle);
 
@@ -408,6 +413,172 @@ ops_status ops_linear_recurrence_backward_workspace_size(
     const ops_tensor* da, const ops_tensor* db, const ops_recurrence_gradient_options* options,
     size_t* bytes);
 
+/* ---- Row-wise operations ---- */
+
+/** The rows run along `dim`, which counts from the end if negative. Null means the last. */
+typedef struct ops_rowwise_options {
+    const char* instance;
+    const int* dim;
+    ops_reserved reserved;
+} ops_rowwise_options;
+
+/** `y` has the shape and the floating-point dtype of `x`. */
+typedef ops_status ops_softmax_function(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
+                                        const ops_rowwise_options* options);
+typedef ops_status ops_softmax_query(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
+                                     const ops_rowwise_options* options, size_t* bytes);
+ops_softmax_function ops_softmax_forward, ops_log_softmax_forward;
+ops_softmax_query ops_softmax_forward_workspace_size, ops_log_softmax_forward_workspace_size;
+
+/** `kept` is the result of the softmax, or the input of log_softmax. */
+typedef ops_status ops_softmax_gradient(ops_handle handle, const ops_tensor* kept,
+                                        const ops_tensor* dy, const ops_tensor* dx,
+                                        const ops_rowwise_options* options);
+typedef ops_status ops_softmax_gradient_query(ops_handle handle, const ops_tensor* kept,
+                                              const ops_tensor* dy, const ops_tensor* dx,
+                                              const ops_rowwise_options* options, size_t* bytes);
+ops_softmax_gradient ops_softmax_backward, ops_log_softmax_backward;
+ops_softmax_gradient_query ops_softmax_backward_workspace_size,
+    ops_log_softmax_backward_workspace_size;
+
+/** What becomes of the losses. */
+typedef enum ops_loss_reduction {
+    OPS_LOSS_MEAN = 0,
+    OPS_LOSS_SUM = 1,
+    OPS_LOSS_NONE = 2
+} ops_loss_reduction;
+
+/** The classes run along `dim`, and `weight` has one element for each. A row whose target is
+ * `ignore_index`, of which null means -100, counts for nothing. `label_smoothing` is from 0 to 1.
+ *
+ * A forward call leaves what its gradient needs in `saved`, which has the shape of x without `dim`
+ * and then a dim of 3, and in the scalar `divisor`. Both are f32, or f64 for f64. */
+typedef struct ops_cross_entropy_options {
+    const char* instance;
+    const int* dim;
+    const ops_tensor* weight;
+    ops_loss_reduction reduction;
+    const int64_t* ignore_index;
+    double label_smoothing;
+    const ops_tensor* saved;
+    const ops_tensor* divisor;
+    ops_reserved reserved;
+} ops_cross_entropy_options;
+
+/** `target` has an i32 or i64 class for each row, or if it is soft a probability for each logit.
+ * `y` is a scalar, or under `OPS_LOSS_NONE` has the shape of x without `dim`. Each of `y`, the
+ * weight and a soft target has the dtype of `x` or of its accumulator. */
+typedef ops_status ops_cross_entropy_function(ops_handle handle, const ops_tensor* x,
+                                              const ops_tensor* target, const ops_tensor* y,
+                                              const ops_cross_entropy_options* options);
+typedef ops_status ops_cross_entropy_query(ops_handle handle, const ops_tensor* x,
+                                           const ops_tensor* target, const ops_tensor* y,
+                                           const ops_cross_entropy_options* options, size_t* bytes);
+ops_cross_entropy_function ops_cross_entropy_forward, ops_soft_cross_entropy_forward;
+ops_cross_entropy_query ops_cross_entropy_forward_workspace_size,
+    ops_soft_cross_entropy_forward_workspace_size;
+
+/** The gradient by x. It takes the options of the forward call, but those two as arguments. */
+typedef ops_status ops_cross_entropy_gradient(ops_handle handle, const ops_tensor* x,
+                                              const ops_tensor* target, const ops_tensor* saved,
+                                              const ops_tensor* divisor, const ops_tensor* dy,
+                                              const ops_tensor* dx,
+                                              const ops_cross_entropy_options* options);
+typedef ops_status ops_cross_entropy_gradient_query(
+    ops_handle handle, const ops_tensor* x, const ops_tensor* target, const ops_tensor* saved,
+    const ops_tensor* divisor, const ops_tensor* dy, const ops_tensor* dx,
+    const ops_cross_entropy_options* options, size_t* bytes);
+ops_cross_entropy_gradient ops_cross_entropy_backward, ops_soft_cross_entropy_backward;
+ops_cross_entropy_gradient_query ops_cross_entropy_backward_workspace_size,
+    ops_soft_cross_entropy_backward_workspace_size;
+
+/** The logits are divided by `temperature`, of which null means 1. A forward call may write each
+ * row's `entropy`, and `saved` as above. The gradient takes neither, but may take `dentropy`. */
+typedef struct ops_token_log_probs_options {
+    const char* instance;
+    const int* dim;
+    const double* temperature;
+    const ops_tensor* entropy;
+    const ops_tensor* saved;
+    const ops_tensor* dentropy;
+    ops_reserved reserved;
+} ops_token_log_probs_options;
+
+/** `y` receives each row's log_softmax at its i32 or i64 `target`. */
+ops_status ops_token_log_probs_forward(ops_handle handle, const ops_tensor* x,
+                                       const ops_tensor* target, const ops_tensor* y,
+                                       const ops_token_log_probs_options* options);
+ops_status ops_token_log_probs_forward_workspace_size(ops_handle handle, const ops_tensor* x,
+                                                      const ops_tensor* target, const ops_tensor* y,
+                                                      const ops_token_log_probs_options* options,
+                                                      size_t* bytes);
+
+/** Its gradient, and that of the entropy. */
+ops_status ops_token_log_probs_backward(ops_handle handle, const ops_tensor* x,
+                                        const ops_tensor* target, const ops_tensor* saved,
+                                        const ops_tensor* dy, const ops_tensor* dx,
+                                        const ops_token_log_probs_options* options);
+ops_status ops_token_log_probs_backward_workspace_size(ops_handle handle, const ops_tensor* x,
+                                                       const ops_tensor* target,
+                                                       const ops_tensor* saved,
+                                                       const ops_tensor* dy, const ops_tensor* dx,
+                                                       const ops_token_log_probs_options* options,
+                                                       size_t* bytes);
+
+/** A null `eps` means 1e-5. `weight` and, for a layer norm, `bias` are vectors along `dim`, of the
+ * dtype of x. `saved` is as above, but that of an RMS norm has a last dim of 1. */
+typedef struct ops_norm_options {
+    const char* instance;
+    const int* dim;
+    const double* eps;
+    const ops_tensor* weight;
+    const ops_tensor* bias;
+    const ops_tensor* saved;
+    ops_reserved reserved;
+} ops_norm_options;
+
+/** `y` has the shape and the floating-point dtype of `x`. */
+typedef ops_status ops_norm_function(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
+                                     const ops_norm_options* options);
+typedef ops_status ops_norm_query(ops_handle handle, const ops_tensor* x, const ops_tensor* y,
+                                  const ops_norm_options* options, size_t* bytes);
+ops_norm_function ops_layer_norm_forward, ops_rms_norm_forward;
+ops_norm_query ops_layer_norm_forward_workspace_size, ops_rms_norm_forward_workspace_size;
+
+/** Writes `sum` = x + residual, and its RMS norm. */
+ops_status ops_add_rms_norm_forward(ops_handle handle, const ops_tensor* x,
+                                    const ops_tensor* residual, const ops_tensor* y,
+                                    const ops_tensor* sum, const ops_norm_options* options);
+ops_status ops_add_rms_norm_forward_workspace_size(ops_handle handle, const ops_tensor* x,
+                                                   const ops_tensor* residual, const ops_tensor* y,
+                                                   const ops_tensor* sum,
+                                                   const ops_norm_options* options, size_t* bytes);
+
+/** `dim` and `weight` are those of the forward call. `dweight` and `dbias` receive those gradients.
+ * `dsum`, for an RMS norm, is added to dx. */
+typedef struct ops_norm_gradient_options {
+    const char* instance;
+    const int* dim;
+    const ops_tensor* weight;
+    const ops_tensor* dsum;
+    const ops_tensor* dweight;
+    const ops_tensor* dbias;
+    ops_reserved reserved;
+} ops_norm_gradient_options;
+
+/** For `add_rms_norm`, x is its sum, and dx is the gradient of both its inputs. */
+typedef ops_status ops_norm_gradient(ops_handle handle, const ops_tensor* x,
+                                     const ops_tensor* saved, const ops_tensor* dy,
+                                     const ops_tensor* dx,
+                                     const ops_norm_gradient_options* options);
+typedef ops_status ops_norm_gradient_query(ops_handle handle, const ops_tensor* x,
+                                           const ops_tensor* saved, const ops_tensor* dy,
+                                           const ops_tensor* dx,
+                                           const ops_norm_gradient_options* options, size_t* bytes);
+ops_norm_gradient ops_layer_norm_backward, ops_rms_norm_backward;
+ops_norm_gradient_query ops_layer_norm_backward_workspace_size,
+    ops_rms_norm_backward_workspace_size;
+
 /* ---- Segments ---- */
 
 /** A negative id is padding, and its row is left out. One at or above the number of segments is an
@@ -549,13 +720,6 @@ ops_status ops_plan_segments_workspace_size(ops_handle handle, const ops_tensor*
 
 /* ---- The multilabel soft margin loss ---- */
 
-/** What becomes of the losses of the rows. */
-typedef enum ops_loss_reduction {
-    OPS_LOSS_MEAN = 0,
-    OPS_LOSS_SUM = 1,
-    OPS_LOSS_NONE = 2
-} ops_loss_reduction;
-
 /** `weight` multiplies each term, and broadcasts to the shape of x. It has the dtype of y. */
 typedef struct ops_loss_options {
     const char* instance;
@@ -581,6 +745,35 @@ ops_status ops_multilabel_soft_margin_loss_backward(ops_handle handle, const ops
 ops_status ops_multilabel_soft_margin_loss_backward_workspace_size(
     ops_handle handle, const ops_tensor* x, const ops_tensor* target, const ops_tensor* dy,
     const ops_tensor* dx, const ops_loss_options* options, size_t* bytes);
+
+/* ---- The binary cross-entropy ---- */
+
+/** `weight` multiplies each element's loss, and `pos_weight` its positive term. Both broadcast to
+ * the shape of x, and have the dtype of y. */
+typedef struct ops_binary_cross_entropy_options {
+    const char* instance;
+    const ops_tensor* weight;
+    const ops_tensor* pos_weight;
+    ops_loss_reduction reduction;
+    ops_reserved reserved;
+} ops_binary_cross_entropy_options;
+
+/** `y` is a scalar, or under `OPS_LOSS_NONE` has the shape of `x`. It has the dtype of `x` or of
+ * its accumulator, and `target` may have any. */
+ops_status ops_binary_cross_entropy_with_logits_forward(
+    ops_handle handle, const ops_tensor* x, const ops_tensor* target, const ops_tensor* y,
+    const ops_binary_cross_entropy_options* options);
+ops_status ops_binary_cross_entropy_with_logits_forward_workspace_size(
+    ops_handle handle, const ops_tensor* x, const ops_tensor* target, const ops_tensor* y,
+    const ops_binary_cross_entropy_options* options, size_t* bytes);
+
+/** Its gradient by x. `dy` has the shape of y. */
+ops_status ops_binary_cross_entropy_with_logits_backward(
+    ops_handle handle, const ops_tensor* x, const ops_tensor* target, const ops_tensor* dy,
+    const ops_tensor* dx, const ops_binary_cross_entropy_options* options);
+ops_status ops_binary_cross_entropy_with_logits_backward_workspace_size(
+    ops_handle handle, const ops_tensor* x, const ops_tensor* target, const ops_tensor* dy,
+    const ops_tensor* dx, const ops_binary_cross_entropy_options* options, size_t* bytes);
 
 /* ---- Diagonals ---- */
 

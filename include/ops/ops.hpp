@@ -7,5 +7,6 @@
 #include "ops/diagonal.hpp"
 #include "ops/loss.hpp"
 #include "ops/reduce.hpp"
+#include "ops/rowwise.hpp"
 #include "ops/scan.hpp"
 #include "ops/segment.hpp"

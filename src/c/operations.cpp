@@ -36,7 +36,9 @@ void read_member(const schema::Parameter& member, const void* options, std::size
         const auto dims = member_at<std::array<int, OPS_MAX_RANK>>(options, offset + sizeof count);
         argument.value = Dims(std::span(dims).first(static_cast<std::size_t>(count)));
     } else if (table::is_pointer_in_c(member)) {
-        if (const auto* real = member_at<const double*>(options, offset)) argument.value = *real;
+        if (const auto* number = member_at<const void*>(options, offset)) {
+            read_member(member.with(&schema::Parameter::has_default, false), number, 0, argument);
+        }
     } else if (member.kind == Kind::real) {
         argument.value = member_at<double>(options, offset);
     } else if (member.kind == Kind::integer) {

@@ -110,6 +110,10 @@ ops_status ops_allow_nondeterministic(ops_handle handle, int allow) {
         [&] { required(handle, "handle").execution.allow_nondeterministic = allow != 0; });
 }
 
+ops_status ops_set_batch_invariant(ops_handle handle, int on) {
+    return guarded([&] { required(handle, "handle").execution.batch_invariant = on != 0; });
+}
+
 const char* ops_last_instance(ops_handle handle) {
     return handle != nullptr ? handle->last_instance : "";
 }

@@ -103,9 +103,13 @@ class Reader {
     }
 
     /// A weight counts by how it is read, whatever its shape. Any can be said as one for each
-    /// element, with strides.
+    /// element, with strides, and one that has a flag of its own always is.
     void settle_broadcast(const Parameter& parameter, OutputTensor& weight) {
         const Dims strides = broadcast_strides(weight, case_.shape);
+        if (!parameter.flag.empty()) {
+            weight = layout_of(weight.dtype, case_.shape, strides);
+            return;
+        }
         for (const Weighting kind : {Weighting::classes, Weighting::rows, Weighting::elements}) {
             case_.weighting = kind;
             weight = layout_of(weight.dtype, case_.shape_of(parameter));
@@ -169,7 +173,9 @@ void check_dims(const Case& which) {
 schema::Value in_key(const Parameter& option, const schema::Value& value) {
     using schema::Key;
     if (option.key == Key::never) return {};
-    if (option.key == Key::always && value.index() == 0) return std::int64_t{0};
+    if (option.key == Key::always && value.index() == 0) {
+        return static_cast<std::int64_t>(option.has_default ? option.preset : 0);
+    }
     if (option.key == Key::nonzero && value.index() != 0) {
         return std::get<double>(value) != 0 ? 1.0 : 0.0;
     }

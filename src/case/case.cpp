@@ -48,6 +48,7 @@ ops_dtype dtype_of(const Case& which, const Parameter& tensor) {
         case Content::ids:
         case Content::sources:
             return which.id_dtype;
+        case Content::classes:
         case Content::indices:
         case Content::count:
         case Content::plan:
@@ -68,6 +69,8 @@ DimSet steps_of(const Case& which, const Parameter& tensor, int rank) {
             return which.steps();
         case Shape::total:
             return {};
+        case Shape::terms:
+            return rank > 0 ? which.steps() : DimSet{};
         case Shape::reduced:
         case Shape::lines:
             return tensor.words > 0 ? 1U << (rank - 1) : 0;
@@ -135,7 +138,9 @@ bool Case::has(const Parameter& tensor) const {
     if (!tensor.is_member) return true;
     if (tensor.content == Content::state) return carries && !without.contains(tensor.name);
     if (tensor.shape == Shape::prefix) return weight_rank > 0;
-    if (tensor.shape == Shape::broadcast) return weighting != Weighting::none;
+    if (tensor.shape == Shape::broadcast && tensor.flag.empty()) {
+        return weighting != Weighting::none;
+    }
     return with.contains(tensor.name);
 }
 
@@ -149,12 +154,16 @@ Dims Case::shape_of(const Parameter& tensor) const {
             lengths = some_of(shape, ~steps());
             if (tensor.words > 0) lengths.push_back(tensor.words);
             return lengths;
-        case Shape::total: {
+        case Shape::along:
+            return {line_length()};
+        case Shape::total:
+        case Shape::terms: {
             const auto names = operation->find("reduction")->choices.names;
-            const bool keeps_lines = names[static_cast<std::size_t>(number("reduction"))] == "none";
-            return keeps_lines ? some_of(shape, ~steps()) : Dims{};
+            if (names[static_cast<std::size_t>(number("reduction"))] != "none") return {};
+            return tensor.shape == Shape::terms ? shape : some_of(shape, ~steps());
         }
         case Shape::broadcast:
+            if (!tensor.flag.empty()) return shape;
             if (weighting == Weighting::classes) return some_of(shape, steps());
             if (weighting == Weighting::rows && shape.size() > 0) lengths[shape.size() - 1] = 1;
             return lengths;

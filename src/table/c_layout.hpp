@@ -10,7 +10,7 @@ namespace ops::table {
 
 /// Zero is the default of every option in C, so another default needs a pointer.
 constexpr bool is_pointer_in_c(const schema::Parameter& parameter) {
-    return parameter.is_tensor() || (parameter.kind == schema::Kind::real && parameter.preset != 0);
+    return parameter.is_tensor() || parameter.has_default;
 }
 
 struct CLayout {
@@ -24,7 +24,7 @@ struct CLayout {
             const schema::Parameter& member = schema.parameters[i];
             if (!member.is_member) continue;
             const bool is_wide =
-                member.kind == tensor || member.kind == integer || member.kind == real;
+                is_pointer_in_c(member) || member.kind == integer || member.kind == real;
             offsets[i] = align(is_wide ? 8 : sizeof(int));
             reserved += is_wide ? 8 : sizeof(int) * (member.kind == dims ? 1 + OPS_MAX_RANK : 1);
         }

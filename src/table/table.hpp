@@ -38,6 +38,7 @@ struct Pick {
     std::size_t index = 0;  // among the variant's instances
     std::string_view instance{};
     std::size_t workspace_bytes = 0;
+    bool is_invariant = false;
 };
 
 /// A call that the operation's own checks have seen.

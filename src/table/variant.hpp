@@ -56,7 +56,8 @@ class TypedProblem final : public Problem {
         return {{},
                 static_cast<std::size_t>(instance - instances_.data()),
                 instance->name,
-                estimate.workspace_bytes};
+                estimate.workspace_bytes,
+                instance->invariant};
     }
 
     Status run(const Pick& picked, const Execution& execution) const override {

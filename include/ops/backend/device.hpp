@@ -31,13 +31,13 @@ OPS_DEVICE int wave_index() {
 /// Runs `kernel()` on every thread of `blocks` blocks. The kernel is a trivially copyable object
 /// with an `OPS_DEVICE void operator()() const`; inside it `block_index()` counts from 0 to
 /// `blocks` - 1, which may be up to 2^31 - 1. A block has `Kernel::threads` threads, or fewer if
-/// `threads` says so; both are multiples of 64.
+/// `threads` says so; the first is a multiple of 64, and the second of `widest_wave_size`.
 template <class Kernel>
 RuntimeError launch(const Kernel& kernel, std::uint32_t blocks, Stream stream = {},
                     int threads = Kernel::threads) {
     static_assert(Kernel::threads % max_wave_size == 0, "a block holds whole waves of any size");
-    if (threads <= 0 || threads > Kernel::threads || threads % max_wave_size != 0) {
-        return {"threads must be a multiple of 64, up to Kernel::threads"};
+    if (threads <= 0 || threads > Kernel::threads || threads % widest_wave_size != 0) {
+        return {"threads must be whole waves, up to Kernel::threads"};
     }
     if (blocks == 0) return {};
     // HIP wants grid × block below 2^32 in each dimension, so a long grid is folded into rows.

@@ -76,6 +76,27 @@ OPS_HOST_DEVICE float unpack(std::uint32_t pair, int which) {
     }
 }
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+inline constexpr bool compares_pairs = true;
+
+/// The larger of each half, or NaN, in one instruction. Only a platform that `compares_pairs` has
+/// it.
+template <class T>
+OPS_DEVICE std::uint32_t max_of_pairs(std::uint32_t a, std::uint32_t b) {
+    if constexpr (is_bfloat16<T>) {
+        asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    } else {
+        asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    }
+    return a;
+}
+#else
+inline constexpr bool compares_pairs = false;
+
+template <class T>
+std::uint32_t max_of_pairs(std::uint32_t a, std::uint32_t b) = delete;
+#endif
+
 /// Rounds two values to `T`, to nearest even, and returns them as a pair.
 template <class T>
 OPS_HOST_DEVICE std::uint32_t pack(float low, float high) {

@@ -45,6 +45,18 @@ OPS_HOST_DEVICE float reciprocal(float x) {
 
 OPS_HOST_DEVICE double reciprocal(double x) { return 1.0 / x; }
 
+/// 1 / √x, of a normal number.
+OPS_HOST_DEVICE float reciprocal_root(float x) {
+#if defined(__CUDA_ARCH__)
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+#else
+    return reciprocal(std::sqrt(x));
+#endif
+}
+
+OPS_HOST_DEVICE double reciprocal_root(double x) { return 1.0 / std::sqrt(x); }
+
 /// a · b + c as one step that the compiler does not take apart.
 OPS_HOST_DEVICE float fused(float a, float b, float c) {
 #if defined(__CUDA_ARCH__)

@@ -64,6 +64,9 @@ inline constexpr int min_wave_size = 32;
 /// The most lanes in a wave on any backend. Block sizes are multiples of it.
 inline constexpr int max_wave_size = 64;
 
+/// The most on this backend. A block that is sized at run time need only be a multiple of it.
+inline constexpr int widest_wave_size = backend == Backend::cuda ? min_wave_size : max_wave_size;
+
 /// The widest load or store on any backend, in bytes.
 inline constexpr int vector_bytes = 16;
 

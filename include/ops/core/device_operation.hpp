@@ -35,6 +35,10 @@ class BaseArgument {
 
     /// Admits instances whose bits may differ between runs. Without it they refuse the argument.
     bool allow_nondeterministic = false;
+
+    /// As in `Execution`. If the instance `invariant` takes the argument, the others then refuse
+    /// it.
+    bool batch_invariant = detail::is_invariant_by_default();
 };
 
 /// Runs one instance.
@@ -100,8 +104,7 @@ class Operator : public BaseOperator {
     }
 
     bool IsDefaultPick(const BaseArgument* argument) const override {
-        const Execution execution{.allow_nondeterministic = is_lenient(argument)};
-        return pick(all_, open(argument), execution).instance == &instance_;
+        return pick(all_, open(argument), execution_of(argument)).instance == &instance_;
     }
 
     std::size_t GetWorkSpaceSize(const BaseArgument* argument) const override {
@@ -158,12 +161,14 @@ class Operator : public BaseOperator {
         return own != nullptr && own->operation == operation_ ? own->described : foreign_;
     }
 
-    static bool is_lenient(const BaseArgument* argument) {
-        return argument != nullptr && argument->allow_nondeterministic;
+    static Execution execution_of(const BaseArgument* argument) {
+        if (argument == nullptr) return {};
+        return {.allow_nondeterministic = argument->allow_nondeterministic,
+                .batch_invariant = argument->batch_invariant};
     }
 
     Pick<Problem> offer(const BaseArgument* argument) const {
-        return consider(instance_, open(argument), is_lenient(argument));
+        return consider(instance_, all_, open(argument), execution_of(argument));
     }
 
     const Instance<Problem>& instance_;

@@ -15,6 +15,7 @@ enum class Fault {
     source,  // the source, and the number of rows
     order,   // an id, and a higher one before it
     plan,    // the numbers of ids and of segments that the plan holds
+    target,  // the class index, and the number of classes
 };
 
 /// The fault in words, which follow "found".
@@ -33,6 +34,9 @@ inline std::string in_words(Fault fault, std::int64_t first, std::int64_t second
         case Fault::plan:
             return "a plan for other numbers of ids and segments than its own; the plan says " + a +
                    " and " + b;
+        case Fault::target:
+            return "the target " + a + ", but the number of classes is " + b +
+                   "; classes count from 0";
     }
     return "an unknown fault";
 }

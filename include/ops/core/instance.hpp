@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "ops/backend/runtime.hpp"
+#include "ops/core/batch_invariance.hpp"
 #include "ops/core/checks.hpp"
 #include "ops/core/deferred_error.hpp"
 #include "ops/core/integer.hpp"
@@ -38,11 +39,15 @@ struct Workspace {
 /// Where and how a call runs. Without a `workspace`, a call that needs one allocates it in stream
 /// order. `allow_nondeterministic` admits instances whose bits may differ between runs. `instance`
 /// names one to use, as `ops_profiler list` prints it, in place of the default pick.
+///
+/// With `batch_invariant`, a reduction or a scan of contiguous lines gives a line the same bits in
+/// any batch, at any place and address. It starts true if OPS_BATCH_INVARIANT is 1.
 struct Execution {
     Stream stream{};
     Workspace workspace{};
     bool allow_nondeterministic = false;
     std::string_view instance{};
+    bool batch_invariant = detail::is_invariant_by_default();
 };
 
 /// The answer to a workspace query: `bytes` is valid if `status` is a success.
@@ -100,7 +105,19 @@ struct Instance {
     Estimate (*estimate)(const Problem&);
     RuntimeError (*run)(const Problem&, void* workspace, Stream);
     bool deterministic = true;
+    bool invariant = false;  // a line's bits depend on nothing but its values, length and dtype
+    bool (*is_only_way)(const Problem&) = nullptr;  // whether an invariant one is picked unasked
 };
+
+/// An operation has one at most, as its last, and none if its results never depend on the batch. It
+/// is the pick of a call that is `batch_invariant`, unless it refuses. Of another call it is the
+/// pick only where it `is_only_way`, which it should be where it costs nothing.
+template <class Problem>
+constexpr Instance<Problem> invariant_instance(Estimate (*estimate)(const Problem&),
+                                               RuntimeError (*run)(const Problem&, void*, Stream),
+                                               bool (*is_only_way)(const Problem&) = nullptr) {
+    return {"invariant", estimate, run, true, true, is_only_way};
+}
 
 template <class Operation>
 using Instances = std::span<const Instance<typename Operation::Problem>>;
@@ -142,11 +159,29 @@ Estimate estimate_of(const Instance<Problem>& instance, const Described<Problem>
     return described.empty ? Estimate{} : instance.estimate(described.problem);
 }
 
+/// The invariant instance, if it is the pick whatever the others cost.
 template <class Problem>
-Pick<Problem> consider(const Instance<Problem>& instance, const Described<Problem>& described,
-                       bool allow_nondeterministic) {
+Pick<Problem> required_pick(std::span<const Instance<Problem>> all,
+                            const Described<Problem>& described, const Execution& execution) {
+    const Instance<Problem>& last = all.back();
+    if (!last.invariant || !described.layouts.ok() || described.empty) return {};
+    const bool is_only_way = last.is_only_way != nullptr && last.is_only_way(described.problem);
+    if (!execution.batch_invariant && !is_only_way) return {};
+    const Estimate estimate = last.estimate(described.problem);
+    return {{}, estimate.refusal == nullptr ? &last : nullptr, estimate};
+}
+
+/// One of `all`, if it takes the problem and `execution` allows it.
+template <class Problem>
+Pick<Problem> consider(const Instance<Problem>& instance, std::span<const Instance<Problem>> all,
+                       const Described<Problem>& described, const Execution& execution) {
+    if (Status status = check_invariance_variable(); !status.ok()) return {std::move(status)};
     if (!described.layouts.ok()) return {described.layouts};
-    const Estimate estimate = estimate_of(instance, described, allow_nondeterministic);
+    const bool is_barred = execution.batch_invariant && !instance.invariant &&
+                           required_pick(all, described, execution).instance != nullptr;
+    const Estimate estimate =
+        is_barred ? Estimate{"its bits may depend on the batch, and batch_invariant is set"}
+                  : estimate_of(instance, described, execution.allow_nondeterministic);
     if (estimate.refusal == nullptr) return {{}, &instance, estimate};
     return {{OPS_UNSUPPORTED, "instance " + std::string(instance.name) +
                                   " does not take this problem: " + estimate.refusal}};
@@ -159,15 +194,21 @@ Pick<Problem> pick(std::span<const Instance<Problem>> all, const Described<Probl
     const bool allowed = execution.allow_nondeterministic;
     if (const std::string_view name = execution.instance; !name.empty()) {
         for (const Instance<Problem>& instance : all) {
-            if (instance.name == name) return consider(instance, described, allowed);
+            if (instance.name == name) return consider(instance, all, described, execution);
         }
         std::string known;
         for (const Instance<Problem>& instance : all) known.append(" ").append(instance.name);
         return {invalid("no instance is called '", name, "'; there are:", known)};
     }
-    Pick<Problem> best = consider(all.front(), described, allowed);
+    Pick<Problem> best = required_pick(all, described, execution);
+    if (best.instance != nullptr) {
+        Status status = check_invariance_variable();
+        return status.ok() ? best : Pick<Problem>{std::move(status)};
+    }
+    best = consider(all.front(), all, described, execution);
     if (!best.status.ok() || described.empty) return best;
     for (const Instance<Problem>& instance : all.subspan(1)) {
+        if (instance.invariant) continue;
         const Estimate estimate = estimate_of(instance, described, allowed);
         if (estimate.refusal == nullptr && estimate.cost < best.estimate.cost) {
             best = {{}, &instance, estimate};

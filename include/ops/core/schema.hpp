@@ -16,7 +16,8 @@
 
 namespace ops::schema {
 
-/// The type of a parameter, with its type in C++ and then in C.
+/// The type of a parameter, with its type in C++ and then in C. There a number with a `by_default`
+/// is passed by a pointer, since zero is the default of every member.
 enum class Kind {
     tensor,        // a tensor; const ops_tensor*
     flag,          // bool; int
@@ -24,7 +25,7 @@ enum class Kind {
     dims,          // Dims; an int that counts them, and int[OPS_MAX_RANK]
     optional_dim,  // std::optional<int>; int, of which all being 0 means none is given
     integer,       // std::int64_t
-    real,          // double; a pointer to one if the default is not 0
+    real,          // double
     choice,        // an enumeration
 };
 
@@ -36,6 +37,7 @@ enum class Content {
     results,  // of the call's dtype or its accumulator's
     ids,      // i32 or i64, as the next is
     sources,
+    classes,  // the same: a step of each line
     indices,  // i64, as the next two are
     count,
     plan,
@@ -49,7 +51,9 @@ enum class Shape {
     full,
     reduced,    // without `dims`, and then `words` unless that is 0
     lines,      // the same without `dim`
-    total,      // a scalar, or without the last dim if `reduction` is none
+    along,      // a vector as long as `dim`
+    total,      // a scalar, or if `reduction` is none without `dim`, which by default is the last
+    terms,      // a scalar, or if `reduction` is none the full shape
     broadcast,  // any that broadcasts to the full one
     ids,        // the leading dims
     segments,   // the number of segments, and then the dims that the ids lack
@@ -102,7 +106,8 @@ struct Parameter {
 
     std::string_view flag{}, help{};  // of the profiler
     Key key = Key::value;
-    double preset = 0;  // what it is without its flag
+    double preset = 0;         // what it is without its flag
+    bool has_default = false;  // that is also what the library takes it to be, in place of 0
     Choices choices{};
 
     /// Whether it is a member of the C++ options, which `store` sets, or an argument of its own.
@@ -124,7 +129,10 @@ struct Parameter {
     }
 
     constexpr Parameter in_key(Key how) const { return with(&Parameter::key, how); }
-    constexpr Parameter by_default(double value) const { return with(&Parameter::preset, value); }
+    constexpr Parameter without_flag(double value) const { return with(&Parameter::preset, value); }
+    constexpr Parameter by_default(double value) const {
+        return without_flag(value).with(&Parameter::has_default, true);
+    }
     constexpr Parameter among(Choices all) const { return with(&Parameter::choices, all); }
     constexpr Parameter in_words(int count) const { return with(&Parameter::words, count); }
 
@@ -134,7 +142,7 @@ struct Parameter {
     }
 };
 
-inline constexpr std::size_t max_parameters = 12;
+inline constexpr std::size_t max_parameters = 13;
 
 /// The arguments in their order, and then the members of the options in theirs. That is also the
 /// order of the C struct, between its `instance` and its `reserved`.
@@ -254,6 +262,13 @@ constexpr Parameter option(std::string_view name, Shape shape, Content content =
             .shape = shape,
             .is_member = true,
             .store = MemberOf<Member>::store};
+}
+
+/// One that calls have only if the profiler is given its flag, which is its name.
+template <auto Member>
+constexpr Parameter optional(std::string_view name, Shape shape, std::string_view help,
+                             Content content = Content::values) {
+    return option<Member>(name, shape, content).with_flag(name, help);
 }
 
 /// The member `dims` of a reduction's options.

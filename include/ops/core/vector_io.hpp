@@ -124,7 +124,8 @@ struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
                                 [&](int i) { return Scalar<T>::load(address + i * spacing); }));
     }
 
-    OPS_DEVICE void scatter(T* address, int spacing = 1, Range range = {0, size}) const {
+    template <class Spacing = int>
+    OPS_DEVICE void scatter(T* address, Spacing spacing = 1, Range range = {0, size}) const {
         OPS_UNROLL
         for (int i = 0; i < size; ++i) {
             Scalar<T> element{words[i * word_count / size]};

@@ -6,16 +6,10 @@
 
 namespace ops::schema {
 
-inline constexpr std::string_view loss_reductions[] = {"mean", "sum", "none"};
-
 inline constexpr Parameter target = input("target", Shape::full, Content::labels);
 inline constexpr Parameter loss_weight =
     option<&LossOptions::weight>("weight", Shape::broadcast, Content::results);
-inline constexpr Parameter loss_reduction =
-    option<&LossOptions::reduction>("reduction")
-        .among({"LossReduction", "OPS_LOSS_", loss_reductions})
-        .with_flag("reduction", "What becomes of the losses of the rows (default: mean)")
-        .in_key(Key::always);
+inline constexpr Parameter loss_reduction = reduction_of_losses<&LossOptions::reduction>();
 
 inline constexpr Schema multilabel_soft_margin_loss{
     "The binary cross-entropy of logits, averaged over the last dim",

@@ -39,6 +39,36 @@ OPS_HOST_DEVICE float log1p_of_fraction(float t) {
 
 OPS_HOST_DEVICE double log1p_of_fraction(double t) { return ::log1p(t); }
 
+/// What softplus(x) and softplus(−x) share. One of them has |x| on top.
+template <class T>
+OPS_HOST_DEVICE T softplus_tail(T x) {
+    return log1p_of_fraction(fast_exp(-std::fabs(x)));
+}
+
+/// The factors of softplus(−x) and of softplus(x) in a binary cross-entropy.
+template <class T>
+struct LabelFactors {
+    T positive, negative;
+};
+
+/// The binary cross-entropy of a logit, for factors that need not add up to 1.
+struct WeightedSoftplus {
+    template <class T>
+    OPS_HOST_DEVICE T operator()(T x, LabelFactors<T> label) const {
+        const T tails = (label.positive + label.negative) * softplus_tail(x);
+        const T slope = x > 0 ? label.negative : label.positive;
+        return slope == 0 ? tails : slope * std::fabs(x) + tails;
+    }
+
+    template <class T>
+    OPS_HOST_DEVICE T gradient(T x, LabelFactors<T> label) const {
+        const T small = fast_exp(-std::fabs(x));
+        return (x > 0 ? label.negative - label.positive * small
+                      : label.negative * small - label.positive) *
+               reciprocal(1 + small);
+    }
+};
+
 }  // namespace detail
 
 /// The binary cross-entropy of a logit: t · softplus(−x) + (1 − t) · softplus(x). No exponent is
@@ -46,8 +76,7 @@ OPS_HOST_DEVICE double log1p_of_fraction(double t) { return ::log1p(t); }
 struct SoftMargin {
     template <class T>
     OPS_HOST_DEVICE T operator()(T x, T target) const {
-        // Both softpluses are this tail, and one has |x| on top.
-        const T tail = detail::log1p_of_fraction(detail::fast_exp(-std::fabs(x)));
+        const T tail = detail::softplus_tail(x);
         const T slope = (x > 0 ? T{1} : T{0}) - target;
         return slope == 0 ? tail : slope * x + tail;
     }
@@ -55,10 +84,7 @@ struct SoftMargin {
     /// (1 − t) · sigmoid(x) − t · sigmoid(−x). Unlike sigmoid(x) − t, it keeps its digits near 0.
     template <class T>
     OPS_HOST_DEVICE T gradient(T x, T target) const {
-        const T small = detail::fast_exp(-std::fabs(x));
-        const T rest = 1 - target;
-        return (x > 0 ? rest - target * small : rest * small - target) *
-               detail::reciprocal(1 + small);
+        return detail::WeightedSoftplus{}.gradient(x, detail::LabelFactors<T>{target, 1 - target});
     }
 };
 

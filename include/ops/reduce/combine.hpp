@@ -11,25 +11,27 @@
 
 namespace ops::detail {
 
-/// Whether `TotalKernel` suits the states. A thread then adds no more than 32 in series.
-inline bool are_few(std::int64_t lines, std::int64_t parts) {
+/// Whether `TotalKernel` suits the states. A thread then adds no more than 32 in series. For an
+/// `invariant` order the lines have no say.
+inline bool are_few(std::int64_t lines, std::int64_t parts, bool invariant = false) {
     return parts <= 32 * block_threads &&
-           (lines <= 8 || (lines <= 512 && lines * parts <= 1 << 16));
+           (invariant || lines <= 8 || (lines <= 512 && lines * parts <= 1 << 16));
 }
 
 /// The room for the states and the time of the passes. Lines in one part need neither.
-inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int state_bytes) {
+inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int state_bytes,
+                                   bool invariant = false) {
     Estimate estimate;
     const Footprint footprint{state_bytes, state_bytes, 8};
     while (parts > 1) {
         const std::int64_t bytes = lines * parts * state_bytes;
         estimate.workspace_bytes += static_cast<std::size_t>(bytes);
-        if (are_few(lines, parts)) {
+        if (are_few(lines, parts, invariant)) {
             estimate.cost += 1.7 + 6.5e-7 * static_cast<double>(lines * parts);
             break;
         }
         const ReduceLayout states = layout_of_parts(nullptr, lines, parts);
-        const ReducePlan next = plan_parts(states);
+        const ReducePlan next = plan_parts(states, invariant);
         estimate.cost += 0.955 + roofline_time(0, static_cast<double>(bytes), 0) +
                          microseconds(states, next, footprint);
         parts = next.tasks.parts;
@@ -41,20 +43,21 @@ inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int s
 /// behind these. Without parts it reads none, but still forms addresses from `states`.
 template <class Program>
 RuntimeError combine_parts(const Program& program, typename Program::Global::State* states,
-                           std::int64_t lines, std::int64_t parts, Stream stream) {
-    if (are_few(lines, parts)) {
+                           std::int64_t lines, std::int64_t parts, Stream stream,
+                           bool invariant = false) {
+    if (are_few(lines, parts, invariant)) {
         const TotalKernel<Program> kernel{states, static_cast<int>(lines), static_cast<int>(parts),
                                           program};
         return launch(kernel, static_cast<std::uint32_t>(lines), stream);
     }
-    const ReducePlan plan = plan_parts(layout_of_parts(states, lines, parts));
+    const ReducePlan plan = plan_parts(layout_of_parts(states, lines, parts), invariant);
     auto* next = plan.tasks.parts > 1 ? states + lines * parts : nullptr;
     using States = Stored<typename Program::Global::State>;
     const ReducePass<Combining<Program>, States> pass{{program}, {states}, plan.tasks, {next}};
     const RuntimeError error = launch(ElementsKernel<Combining<Program>, States>::of(plan, pass),
                                       static_cast<std::uint32_t>(plan.blocks()), stream);
     if (error || next == nullptr) return error;
-    return combine_parts(program, next, lines, plan.tasks.parts, stream);
+    return combine_parts(program, next, lines, plan.tasks.parts, stream, invariant);
 }
 
 }  // namespace ops::detail

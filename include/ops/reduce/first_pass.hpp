@@ -35,6 +35,12 @@ struct FirstPass {
     RuntimeError over(const Input& x) const {
         using Unit = Vector<typename Input::Element>;
         const bool aligned = Input::position(x.at(0)) % Unit::size == 0;
+        if constexpr (std::is_same_v<Input, Stored<typename Input::Element>> && !IsExact<Program>) {
+            if (plan.invariant && plan.reading == Reading::rows &&
+                !(aligned && layout.lines.moves_by(Unit::size, 0))) {
+                return in_rows(Unaligned<typename Input::Element>{x});
+            }
+        }
         if (is_along() || (plan.reading == Reading::rows && aligned)) return along(x);
         if (plan.reading == Reading::columns && aligned) return in_columns(x);
         if constexpr (std::is_same_v<Input, Stored<typename Input::Element>>) {
@@ -73,12 +79,20 @@ struct FirstPass {
     RuntimeError along(const Input& x) const {
         if (plan.reading == Reading::rows) return in_rows(x);
         const int length = plan.tasks.longest();
+        const int pitch = plan.gathers ? length : static_cast<int>(layout.across());
         // An odd number of items avoids bank conflicts.
-        return start(
-            PackedKernel<Program, Input>{program, x, static_cast<int>(layout.lines.count), length,
-                                         static_cast<int>(layout.across()), plan.tasks_per_block,
-                                         log2_ceil(plan.lanes), ceil_div(length, plan.lanes) | 1},
-            plan.tasks_per_block);
+        PackedKernel<Program, Input> kernel{program,
+                                            x,
+                                            static_cast<int>(layout.lines.count),
+                                            length,
+                                            pitch,
+                                            plan.tasks_per_block,
+                                            log2_ceil(plan.lanes),
+                                            ceil_div(length, plan.lanes) | 1};
+        if constexpr (decltype(kernel)::may_gather) {
+            if (plan.gathers) kernel.scattered = {true, Divisor(length), layout.lines};
+        }
+        return start(kernel, plan.tasks_per_block);
     }
 
   private:

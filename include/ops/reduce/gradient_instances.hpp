@@ -13,7 +13,7 @@
 namespace ops::detail {
 
 /// `BroadcastKernel` with a derivative. If the call lacks its `saved`, the default instance of the
-/// program `Forward` first leaves that in the workspace.
+/// program `Forward` first leaves that in the workspace. Only that pass can depend on the batch.
 template <class T, class Rule, class Forward = void>
 class GradientInstances {
     using Problem = ReduceGradientProblem;
@@ -72,31 +72,34 @@ class GradientInstances {
                       sizeof(accumulator_t<T>));
     }
 
-    static auto pick_saving(const auto& described) {
-        return pick<typename Forward::Problem>(ReduceInstances<Forward>::all, described, {});
+    static auto pick_saving(const auto& described, bool invariant) {
+        Execution execution;
+        execution.batch_invariant = invariant;
+        return pick<typename Forward::Problem>(ReduceInstances<Forward>::all, described, execution);
     }
 
-    template <Reading How>
+    template <Reading How, bool Invariant = false>
     static Estimate estimate(const Problem& problem) {
         Estimate estimate{why_not(How, problem.layout), 0, cost(How, problem.layout)};
         if constexpr (!std::is_void_v<Forward>) {
             if (problem.forward && estimate.refusal == nullptr) {
-                estimate.workspace_bytes = saved_bytes(*problem.forward) +
-                                           pick_saving(saving(*problem.forward, problem, nullptr))
-                                               .estimate.workspace_bytes;
+                estimate.workspace_bytes =
+                    saved_bytes(*problem.forward) +
+                    pick_saving(saving(*problem.forward, problem, nullptr), Invariant)
+                        .estimate.workspace_bytes;
             }
         }
         return estimate;
     }
 
-    template <Reading How>
+    template <Reading How, bool Invariant = false>
     static RuntimeError run(const Problem& problem, [[maybe_unused]] void* workspace,
                             Stream stream) {
         Layout layout = problem.layout;
         if constexpr (!std::is_void_v<Forward>) {
             if (problem.forward) {
                 const auto forward = saving(*problem.forward, problem, workspace);
-                const auto picked = pick_saving(forward);
+                const auto picked = pick_saving(forward, Invariant);
                 auto* parts = static_cast<std::byte*>(workspace) + saved_bytes(*problem.forward);
                 if (picked.estimate.workspace_bytes == 0) parts = nullptr;
                 if (auto error = picked.instance->run(forward.problem, parts, stream)) return error;
@@ -114,10 +117,41 @@ class GradientInstances {
         return {name, &estimate<How>, &run<How>};
     }
 
+    static bool prefers_rows(const Layout& layout) {
+        return why_not(Reading::rows, layout) == nullptr &&
+               cost(Reading::rows, layout) < cost(Reading::elements, layout);
+    }
+
+    static Estimate estimate_invariant(const Problem& problem) {
+        const Layout& layout = problem.layout;
+        const bool is_contiguous =
+            problem.forward
+                ? has_contiguous_lines(problem.forward->layout)
+                : layout.step_dim() == 0 && layout.elements.batch[0].stride[Layout::of_x] == 1;
+        if (!is_contiguous) return {"the lines are not contiguous"};
+        return estimate<Reading::elements, true>(problem);
+    }
+
+    static RuntimeError run_invariant(const Problem& problem, void* workspace, Stream stream) {
+        return prefers_rows(problem.layout)
+                   ? run<Reading::rows, true>(problem, workspace, stream)
+                   : run<Reading::elements, true>(problem, workspace, stream);
+    }
+
+    static constexpr auto list() {
+        const std::array usual{instance<Reading::elements>("strided"),
+                               instance<Reading::rows>("rows"),
+                               instance<Reading::columns>("columns")};
+        if constexpr (std::is_void_v<Forward>) {
+            return usual;
+        } else {
+            return with_instances(usual,
+                                  invariant_instance<Problem>(&estimate_invariant, &run_invariant));
+        }
+    }
+
   public:
-    static constexpr std::array all{instance<Reading::elements>("strided"),
-                                    instance<Reading::rows>("rows"),
-                                    instance<Reading::columns>("columns")};
+    static constexpr auto all = list();
 };
 
 template <class T, class Functor>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string_view>
 #include <type_traits>
 
@@ -23,6 +24,35 @@ inline ReducePlan in_any_parts(const ReduceLayout& layout, const Footprint& foot
         }
     }
     return best;
+}
+
+/// A plan whose order depends on the length of a line alone. It is the one for a large dense batch,
+/// but for the parts of a long line, which are small enough for one line to fill a GPU.
+inline ReducePlan plan_invariant(const ReduceLayout& layout, const Footprint& footprint) {
+    if (!has_contiguous_lines(layout)) return {"the lines are not contiguous"};
+    const std::int64_t length = layout.steps.count;
+    const int width = footprint.width();
+    LoadsPerThread per_thread = default_loads(Reading::rows);
+    int most_lanes = block_threads;
+    if (footprint.has_wide_state()) {
+        per_thread.batches = 4;
+        most_lanes = power_of_two_for(length / (4 * per_thread.depth * width), most_lanes);
+    }
+
+    const ReduceLayout batch = dense_lines(layout, ceil_div<std::int64_t>(1 << 28, length));
+    const auto cost = [&](const ReducePlan& plan) { return microseconds(batch, plan, footprint); };
+    const ReducePlan blocks = plan_as_if_alone(batch, per_thread, width, most_lanes, true);
+    const ReducePlan waves = plan_as_if_alone(batch, per_thread, width, min_wave_size, false);
+    const bool in_waves = waves.tasks.parts == 1 && cost(waves) < cost(blocks);
+
+    // Ragged rows would be read in narrow loads.
+    const ReducePlan packed = plan_packed(batch, footprint);
+    if (packed.refusal == nullptr &&
+        (length % width != 0 || cost(packed) < cost(in_waves ? waves : blocks))) {
+        return pack_as_if_dense(layout, footprint, packed);
+    }
+    return plan_as_if_alone(layout, per_thread, width, in_waves ? min_wave_size : most_lanes,
+                            !in_waves);
 }
 
 template <class Strategy, Planner Plan>
@@ -51,21 +81,43 @@ constexpr auto stored_instances() {
                           reduce_instance<Strategy, plan_multi_row>("odd_columns"));
 }
 
+/// For lines of whole vectors, of over 32 KB and up to 64 KB, the invariant plan is the usual one
+/// of every batch: a block for each line.
+template <class Program>
+bool is_always_invariant(const typename Program::Problem& problem) {
+    const std::int64_t bytes = problem.layout.steps.count * footprint_of<Program>.element_bytes;
+    return bytes > 32 * 1024 && bytes <= 64 * 1024 && bytes % vector_bytes == 0;
+}
+
+/// An exact program is invariant in every instance, and needs no other.
+template <class Program, class Strategy = ReduceStrategy<Program>, class List>
+constexpr auto with_invariant(const List& list) {
+    if constexpr (IsExact<Program>) {
+        return list;
+    } else {
+        return with_instances(
+            list, invariant_instance<typename Strategy::Problem>(
+                      &Strategy::template estimate<plan_invariant>,
+                      &Strategy::template run<plan_invariant>, &is_always_invariant<Program>));
+    }
+}
+
 /// The atomic instance runs `Adding`, if that has states which can be added up in memory.
 template <class Program, class Adding = Program>
 struct ReduceInstances {
-    static constexpr auto all = stored_instances<ReduceStrategy<Program>>();
+    static constexpr auto all =
+        with_invariant<Program>(stored_instances<ReduceStrategy<Program>>());
 };
 
 template <class Program, class Adding>
     requires Adding::adds_atomically
 struct ReduceInstances<Program, Adding> {
     using Strategy = ReduceStrategy<Adding>;
-    static constexpr auto all =
-        with_instances(stored_instances<ReduceStrategy<Program>>(),
-                       Instance<typename Program::Problem>{
-                           "atomic", &Strategy::template estimate_adding<in_any_parts>,
-                           &Strategy::template run_adding<in_any_parts>, false});
+    static constexpr auto all = with_invariant<Program>(with_instances(
+        stored_instances<ReduceStrategy<Program>>(),
+        Instance<typename Program::Problem>{"atomic",
+                                            &Strategy::template estimate_adding<in_any_parts>,
+                                            &Strategy::template run_adding<in_any_parts>, false}));
 };
 
 // A mean whose sum cannot overflow is a sum whose problem says to divide, and shares its kernels.
@@ -88,7 +140,7 @@ struct InstanceList<Reduce<X, Value, Functor, false>> {
         std::conditional_t<std::is_same_v<typename Plain::Local, typename Saving::Local>,
                            ReduceStrategy<Saving>, SavingStrategy<Plain, Saving>>;
 
-    static constexpr auto all = stored_instances<Strategy>();
+    static constexpr auto all = with_invariant<Plain, Strategy>(stored_instances<Strategy>());
 };
 
 template <class X, class Value, class Functor, class M>

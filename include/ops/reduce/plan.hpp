@@ -72,7 +72,9 @@ struct ReducePlan {
     int lanes = 1;  // in a logical warp, which takes one task
     int warps = 1;  // logical, in a block. In columns or multi-row, each takes several tasks
     int tasks_per_block = 1;
-    int interleave = 1;  // see `ThreadMap`
+    int interleave = 1;      // see `ThreadMap`
+    bool invariant = false;  // a line's order must depend on neither its address nor the others
+    bool gathers = false;    // packed lines are copied one by one, without the gaps between them
 
     std::int64_t blocks() const {
         return ceil_div<std::int64_t>(tasks.starts.count, tasks_per_block);
@@ -281,6 +283,41 @@ inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footp
     return {nullptr, reading, cut_lines(layout, length, 1), lanes, warps, room / warps * warps};
 }
 
+/// So many dense lines of the length of a layout's.
+inline ReduceLayout dense_lines(const ReduceLayout& layout, std::int64_t count) {
+    const Axis<1> across{count, {{layout.steps.count}}};
+    const Axis<2> along{layout.steps.count, {{1, 0}}};
+    ReduceLayout dense{nullptr, Batch<1>::of({&across, 1}), Batch<2>::of({&along, 1}), 1};
+    dense.steps.batch[0] = along;  // folding drops the stride of a single step
+    return dense;
+}
+
+inline bool has_contiguous_lines(const ReduceLayout& layout) {
+    return layout.steps.count == 1 ||
+           (layout.steps.count > 1 && layout.steps.rank == 1 && layout.along() == 1);
+}
+
+/// Gives every contiguous line the lanes and the parts that it would have alone.
+inline ReducePlan plan_as_if_alone(const ReduceLayout& layout, const LoadsPerThread& per_thread,
+                                   int width, int most_lanes, bool splits) {
+    ReducePlan plan = plan_along(dense_lines(layout, 1), per_thread, width, most_lanes, 1, splits);
+    plan.tasks = cut_lines(layout, plan.tasks.longest(), 1);
+    plan.invariant = true;
+    return plan;
+}
+
+/// Gives every contiguous line the lanes that it would have in a dense batch. `dense` is that plan.
+inline ReducePlan pack_as_if_dense(const ReduceLayout& layout, const Footprint& footprint,
+                                   ReducePlan dense) {
+    if (layout.lines.count > INT32_MAX / 2) return {"there are 2^30 lines or more"};
+    const ReducePlan own = plan_packed(layout, footprint);
+    dense.gathers = own.refusal != nullptr || own.tasks_per_block < dense.warps;
+    if (!dense.gathers) dense.tasks_per_block = own.tasks_per_block / dense.warps * dense.warps;
+    dense.tasks = cut_lines(layout, layout.steps.count, 1);
+    dense.invariant = true;
+    return dense;
+}
+
 /// The states that a pass leaves, as the input of the next.
 inline ReduceLayout layout_of_parts(const void* states, std::int64_t lines, std::int64_t parts) {
     const Axis<1> across{lines, {{1}}};
@@ -289,7 +326,12 @@ inline ReduceLayout layout_of_parts(const void* states, std::int64_t lines, std:
 }
 
 /// A later pass has little to read, so its blocks are narrow and its lines stay whole if they can.
-inline ReducePlan plan_parts(const ReduceLayout& layout) {
+/// If it is `invariant`, a block takes so many parts of one line, however many lines there are.
+inline ReducePlan plan_parts(const ReduceLayout& layout, bool invariant = false) {
+    if (invariant) {
+        constexpr int parts = block_threads * loads_in_flight(Reading::elements);
+        return {nullptr, Reading::elements, cut_lines(layout, parts, 1), block_threads};
+    }
     const int wanted = layout.lines.count < 8192 ? 8 : 32;
     return plan_across(layout, default_loads(Reading::elements), block_threads, 1, wanted, false);
 }

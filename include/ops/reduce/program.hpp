@@ -39,6 +39,8 @@ class ReduceProgram {
 
     static constexpr bool adds_batches = AppendsBatches<Local>;
 
+    static constexpr bool is_exact = WithIndex || std::is_integral_v<Value>;
+
     /// About how many it takes to add an element.
     static constexpr int instructions = sizeof(typename Local::State) > sizeof(Value) &&
                                                 !adds_batches && !std::is_same_v<Functor, MeanSum>
@@ -163,6 +165,10 @@ class ReduceProgram {
     Value alpha_, beta_, count_;
     bool averages_, wide_;
 };
+
+/// Whether a program's results have the same bits in whatever order it takes the steps.
+template <class Program>
+concept IsExact = requires { requires Program::is_exact; };
 
 template <class T>
 using Summing = ReduceProgram<T, accumulator_t<T>, reduce::Add, Maps<>, false>;

@@ -17,8 +17,8 @@ using Planner = ReducePlan (*)(const ReduceLayout&, const Footprint&);
 inline Estimate estimate_in_order(const ReduceLayout& layout, const ReducePlan& plan,
                                   const Footprint& footprint) {
     if (plan.refusal != nullptr) return {plan.refusal};
-    Estimate estimate =
-        estimate_combining(layout.lines.count, plan.tasks.parts, footprint.state_bytes);
+    Estimate estimate = estimate_combining(layout.lines.count, plan.tasks.parts,
+                                           footprint.state_bytes, plan.invariant);
     estimate.cost += microseconds(layout, plan, footprint);
     return estimate;
 }
@@ -68,7 +68,8 @@ class ReduceStrategy {
         const RuntimeError error =
             Source::read(problem, {program, problem.layout, plan, {states}, stream});
         if (error || states == nullptr) return error;
-        return combine_parts(program, states, problem.layout.lines.count, plan.tasks.parts, stream);
+        return combine_parts(program, states, problem.layout.lines.count, plan.tasks.parts, stream,
+                             plan.invariant);
     }
 
     template <Planner Plan>

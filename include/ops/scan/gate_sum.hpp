@@ -127,10 +127,19 @@ struct FromGateTerms {
     }
 };
 
-/// The one of its plans that suits a problem.
+/// Reads elements, since vectors of terms need aligned tensors.
+inline ReducePlan plan_invariant_terms(const ReduceLayout& layout, const Footprint& /*footprint*/) {
+    return plan_as_if_alone(layout, default_loads(Reading::elements), 1, block_threads, true);
+}
+
+/// The one of its plans that suits a problem. Only sums along each line can be `invariant`.
 template <class T>
-Pick<GateSumProblem> pick_gate_sum(const GateSumProblem& problem) {
+Pick<GateSumProblem> pick_gate_sum(const GateSumProblem& problem, bool invariant) {
     using Strategy = ReduceStrategy<Summing<T>, FromGateTerms<T>>;
+    static constexpr auto by_line = reduce_instance<Strategy, plan_invariant_terms>("invariant");
+    if (invariant && has_contiguous_lines(problem.layout)) {
+        return {{}, &by_line, by_line.estimate(problem)};
+    }
     static constexpr std::array all{
         reduce_instance<Strategy, plan_elements>("strided"),
         reduce_instance<Strategy, plan_rows<block_threads, true>>("split_rows"),

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include "ops/scan/cumprod_gradient.hpp"
@@ -12,6 +13,7 @@
 #include "ops/scan/extreme_gradient.hpp"
 #include "ops/scan/gate_sum.hpp"
 #include "ops/scan/indexed_program.hpp"
+#include "ops/scan/invariant.hpp"
 #include "ops/scan/kernel/block_per_row.hpp"
 #include "ops/scan/kernel/chained.hpp"
 #include "ops/scan/kernel/single_tile.hpp"
@@ -21,13 +23,8 @@
 
 namespace ops::detail {
 
-struct ScanTunings {
-    ScanTuning strided{}, short_rows{}, medium_rows{}, block_rows{}, long_rows{}, split_rows{};
-    ScanTuning short_columns{}, long_columns{}, packed_rows{};
-};
-
 template <class P, ScanTunings Tuned>
-struct ScanInstances {
+struct UsualScanInstances {
     static constexpr auto all = with_instances(std::tuple_cat(
         scan_instance<P, ChainedScanKernel, ColumnTile, Tuned.strided>("strided"),
         scan_instance<P, SingleTileKernel, PackedTile, Tuned.short_rows>("short_rows"),
@@ -38,6 +35,16 @@ struct ScanInstances {
         scan_instance<P, SingleTileKernel, ColumnTile, Tuned.short_columns>("short_columns"),
         scan_instance<P, BlockPerRowKernel, ColumnTile, Tuned.long_columns>("long_columns"),
         scan_instance<P, SingleTileKernel, PackedTile, Tuned.packed_rows>("packed_rows")));
+};
+
+/// An `Exact` program is invariant in every instance, and needs no other.
+template <class P, ScanTunings Tuned, bool Exact = std::is_integral_v<typename P::Element>>
+struct ScanInstances : UsualScanInstances<P, Tuned> {};
+
+template <class P, ScanTunings Tuned>
+struct ScanInstances<P, Tuned, false> {
+    static constexpr auto all =
+        with_instances(UsualScanInstances<P, Tuned>::all, InvariantScan<P, Tuned>::instance);
 };
 
 // 2-byte elements are bound by instructions, and more items spread the cost of the block scan.
@@ -167,7 +174,7 @@ struct InstanceList<Scan<T, Functor>>
 
 template <class T, class Functor>
 struct InstanceList<ScanWithIndex<T, Functor>>
-    : ScanInstances<IndexedScanProgram<T, Functor>, indexed_tunings(sizeof(T))> {};
+    : ScanInstances<IndexedScanProgram<T, Functor>, indexed_tunings(sizeof(T)), true> {};
 
 template <class T>
 struct InstanceList<ScanBackward<T, reduce::LogAddExp>>
@@ -205,7 +212,8 @@ class RecurrenceInstances {
         if constexpr (is_gradient) {
             if (const auto& sum = problem.gate_sum) {
                 estimate.workspace_bytes = std::max(
-                    estimate.workspace_bytes, pick_gate_sum<T>(*sum).estimate.workspace_bytes);
+                    estimate.workspace_bytes,
+                    pick_gate_sum<T>(*sum, With<T>::all[Index].invariant).estimate.workspace_bytes);
             }
         }
         return estimate;
@@ -216,7 +224,7 @@ class RecurrenceInstances {
         const RuntimeError error = scan(Index, problem.of_b).run(problem, workspace, stream);
         if constexpr (is_gradient) {
             if (const auto& sum = problem.gate_sum; sum && !error) {
-                const auto picked = pick_gate_sum<T>(*sum);
+                const auto picked = pick_gate_sum<T>(*sum, With<T>::all[Index].invariant);
                 return picked.instance->run(
                     *sum, picked.estimate.workspace_bytes > 0 ? workspace : nullptr, stream);
             }
@@ -226,8 +234,8 @@ class RecurrenceInstances {
 
     template <std::size_t... Index>
     static constexpr auto list(std::index_sequence<Index...> /*indices*/) {
-        return std::array{
-            Instance<Problem>{With<T>::all[Index].name, &estimate<Index>, &run<Index>}...};
+        return std::array{Instance<Problem>{With<T>::all[Index].name, &estimate<Index>, &run<Index>,
+                                            true, With<T>::all[Index].invariant}...};
     }
 
   public:

@@ -9,7 +9,7 @@ namespace ops::schema {
 template <class Options = ScanOptions>
 inline constexpr Parameter scan_dim = option<&Options::dim>("dim")
                                           .with_flag("dim", "The axis to scan (default: the last)")
-                                          .by_default(-1)
+                                          .without_flag(-1)
                                           .in_key(Key::always);
 
 template <class Options = ScanOptions>

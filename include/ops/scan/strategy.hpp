@@ -22,7 +22,12 @@ struct ScanTuning {
     bool carries = true;  // whether it has a kernel for a program's `WithState` too
 };
 
-template <class Kernel, class Program, class Tile, int LinesPerBlock>
+struct ScanTunings {
+    ScanTuning strided{}, short_rows{}, medium_rows{}, block_rows{}, long_rows{}, split_rows{};
+    ScanTuning short_columns{}, long_columns{}, packed_rows{};
+};
+
+template <class Kernel, class Program, class Tile, int LinesPerBlock, bool Invariant>
 class Strategy {
     using Problem = typename Program::Problem;
     static constexpr bool carries = requires { typename Program::Carry; };
@@ -31,7 +36,7 @@ class Strategy {
     static Estimate estimate(const Problem& problem) {
         if (!LineTile<Tile> && problem.states.any()) return {"it carries no state"};
         if (!problem.has_steps()) return {};
-        const auto planned = Kernel::make_plan(problem, LinesPerBlock);
+        const auto planned = Kernel::make_plan(problem, LinesPerBlock, Invariant);
         const Tiling& tiling = planned.tiling;
         if (tiling.refusal != nullptr) return {tiling.refusal};
         if (tiling.across * tiling.along > INT32_MAX) return {"it needs 2^31 tiles or more"};
@@ -45,7 +50,8 @@ class Strategy {
         Program program = Program::of(problem);
         const auto scan = [&] {
             void* own = static_cast<std::byte*>(workspace) + carried_bytes(problem);
-            return Kernel::run(program, Kernel::make_plan(problem, LinesPerBlock), own, stream);
+            return Kernel::run(program, Kernel::make_plan(problem, LinesPerBlock, Invariant), own,
+                               stream);
         };
         if constexpr (carries) {
             if (problem.states.any()) {
@@ -91,7 +97,8 @@ struct EitherStrategy {
 };
 
 template <class Program, template <class, class, int> class Kernel,
-          template <class, int, int, int, bool> class Tile, ScanTuning Tuning>
+          template <class, int, int, int, bool> class Tile, ScanTuning Tuning,
+          bool Invariant = false>
 constexpr auto scan_instance(std::string_view name) {
     using Entry = Instance<typename Program::Problem>;
     if constexpr (Tuning.threads == 0) {
@@ -99,12 +106,12 @@ constexpr auto scan_instance(std::string_view name) {
     } else {
         using Tuned = Tile<typename Program::Element, Program::Problem::operands, Tuning.threads,
                            Tuning.items, Tuning.may_peel>;
-        using Chosen =
-            Strategy<Kernel<Program, Tuned, Tuning.registers>, Program, Tuned, Tuning.lines>;
+        using Chosen = Strategy<Kernel<Program, Tuned, Tuning.registers>, Program, Tuned,
+                                Tuning.lines, Invariant>;
         if constexpr (LineTile<Tuned> && requires { typename Program::WithState; }) {
             using Other = typename Program::WithState;
-            using Stateful =
-                Strategy<Kernel<Other, Tuned, Tuning.registers>, Other, Tuned, Tuning.lines>;
+            using Stateful = Strategy<Kernel<Other, Tuned, Tuning.registers>, Other, Tuned,
+                                      Tuning.lines, Invariant>;
             using Either = EitherStrategy<typename Program::Problem, Chosen,
                                           std::conditional_t<Tuning.carries, Stateful, void>>;
             return std::tuple{Entry{name, &Either::estimate, &Either::run}};

@@ -28,7 +28,7 @@ struct SerialScan {
             if (Values::size - (first + chunk) >= heads.longest) continue;
             OPS_UNROLL
             for (int i = first; i < first + chunk; ++i) {
-                if (!counted.holds(i)) continue;
+                if (i >= Values::size || !counted.holds(i)) continue;
                 state = i == 0 ? M::lift(x[0]) : M::append(restart(state, heads, i), x[i]);
             }
         }

@@ -113,14 +113,6 @@ class ColumnTile {
     /// How far apart the threads of a line are.
     OPS_DEVICE int interleave() const { return plan_.tiling.lines; }
 
-  private:
-    template <class T>
-    OPS_DEVICE T* first(int operand) const {
-        const std::int64_t step = std::int64_t{along_} * (coord_.threads * Items);
-        return plan_.lines.template at<T>(
-            operand, offsets_[operand] + step * plan_.lines.step.stride[operand]);
-    }
-
     /// Calls `action(i, address)` for each valid item.
     template <class T, class Action>
     OPS_DEVICE void visit(int operand, const Action& action) const {
@@ -136,6 +128,14 @@ class ColumnTile {
                 if (i < count_) action(i, address);
             }
         }
+    }
+
+  private:
+    template <class T>
+    OPS_DEVICE T* first(int operand) const {
+        const std::int64_t step = std::int64_t{along_} * (coord_.threads * Items);
+        return plan_.lines.template at<T>(
+            operand, offsets_[operand] + step * plan_.lines.step.stride[operand]);
     }
 
     const Plan& plan_;

@@ -9,6 +9,7 @@
 #include "ops/tile/column_tile.hpp"
 #include "ops/tile/packed_tile.hpp"
 #include "ops/tile/row_tile.hpp"
+#include "ops/tile/staged_tile.hpp"
 
 namespace ops::detail {
 
@@ -108,6 +109,14 @@ TileCost<N> tile_cost(const RowPlan<N>& plan) {
             cost.wait_us += in_vectors ? 0.77 : 0.854;
         }
     }
+    return cost;
+}
+
+/// No pick weighs this tile against another, so its weights are not fitted.
+template <class Tile, int N>
+TileCost<N> tile_cost(const StagedPlan<N>& /*plan*/) {
+    TileCost<N> cost{0, 0, 1.5, 0.33};
+    for (auto& access : cost.access.items) access = {16.0, min_wave_size};
     return cost;
 }
 

@@ -24,6 +24,13 @@ struct RowAccess {
     bool warp_striped = false;  // for loads of elements
 };
 
+/// The fewest threads, of at least `needed`, with which every line of a block lies alike in its
+/// waves: a power of two, or whole waves of any size.
+inline int aligned_threads(int needed) {
+    return needed <= max_wave_size ? 1 << log2_ceil(needed)
+                                   : ceil_div(needed, max_wave_size) * max_wave_size;
+}
+
 template <int N>
 struct RowPlan {
     Lines<N> lines;
@@ -45,7 +52,7 @@ struct RowPlan {
         };
         const bool is_free = fragments_with(lines.width(0) - 1) == fragments_with(0) &&
                              !is_wide_fragment(items * lines.element_size[0]);
-        if (may_peel && can_share_peel(lines) && !lines.keeps_alignment(0) &&
+        if (may_peel && !limits.invariant && can_share_peel(lines) && !lines.keeps_alignment(0) &&
             (is_free || fragments_with(0) > threads)) {
             room_for_peel = lines.width(0) - 1;
         }
@@ -54,14 +61,15 @@ struct RowPlan {
         const std::int64_t fragments = fragments_with(room_for_peel);
         int interleave = 1;
         for (int k = 0; k < N; ++k) {
-            if (lines.is_column_major(k)) {
+            if (lines.is_column_major(k) && !limits.invariant) {
                 interleave = clamp_count(lines.batch[0].length, limits.lines);
             }
         }
         const int fewest =
             clamp_count(fragments, std::clamp(ceil_div(limits.min_steps, items), 1, threads));
         interleave = std::min(interleave, threads / fewest);
-        threads_per_line = Divisor(clamp_count(fragments, threads / interleave));
+        const int filled = clamp_count(fragments, threads / interleave);
+        threads_per_line = Divisor(limits.invariant ? aligned_threads(filled) : filled);
 
         const int period = interleave * threads_per_line.value();
         tiling.threads = limits.any_block_size ? fullest_block(period, threads) : threads;

@@ -56,6 +56,50 @@ struct Stored {
     OPS_DEVICE static T staged(Cursor cursor) { return *cursor; }
 };
 
+/// A tensor whose vectors may start at any element, so that no line has a peel. It reads each in
+/// narrower loads, which stay within the vector.
+template <class T>
+struct Unaligned : Stored<T> {
+    /// Eight 16-bit elements: three aligned words, the last element, and the one that is left,
+    /// which is the first at an odd address. They are joined when used, so that no load is waited
+    /// for before the next is issued.
+    struct Pieces {
+        Array<std::uint32_t, 3> words;
+        Scalar<T> last, other;
+        int odd;
+
+        OPS_DEVICE accumulator_t<T> get(int i) const {
+            if (i == 7) return last.value();
+            const auto in_words = [&](int k) { return unpack<T>(words[k / 2], k % 2); };
+            const auto if_odd = i == 0 ? other.value() : in_words(i > 0 ? i - 1 : 0);
+            const auto if_even = i == 6 ? other.value() : in_words(i < 6 ? i : 0);
+            return odd != 0 ? if_odd : if_even;
+        }
+    };
+
+    OPS_HOST_DEVICE static std::uintptr_t position(const T* /*cursor*/) { return 0; }
+
+    template <class Unit>
+    OPS_DEVICE static auto read(const T* cursor) {
+        if constexpr (Unit::size == 1) {
+            return Unit::load(cursor);
+        } else if constexpr (is_float16<T>) {
+            const auto odd = static_cast<int>(Stored<T>::position(cursor) % 2);
+            const auto* pairs = reinterpret_cast<const Pair*>(cursor + odd);
+            return Pieces{generate_array<3>([&](int k) { return pairs[k].word; }),
+                          Scalar<T>::load(cursor + 7), Scalar<T>::load(cursor + (odd != 0 ? 0 : 6)),
+                          odd};
+        } else {
+            return Unit::gather(cursor);
+        }
+    }
+
+  private:
+    struct __attribute__((may_alias)) Pair {
+        std::uint32_t word;
+    };
+};
+
 template <int Loads>
 OPS_DEVICE Array<int, Loads> striped_steps(int first, int stride) {
     return generate_array<Loads>([&](int u) { return first + u * stride; });

@@ -19,6 +19,7 @@ struct TileLimits {
     int lines;      // per block, where neighbouring lines are closer in memory than steps
     int min_steps;  // in a tile, even if that leaves room for fewer lines
     bool any_block_size = false;  // the kernel can run with fewer threads than the most
+    bool invariant = false;  // every line's steps must be grouped alike, wherever the line lies
 };
 
 /// How tiles cover the lines.

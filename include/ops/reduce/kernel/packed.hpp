@@ -7,11 +7,22 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/reduce/kernel/pass.hpp"
 #include "ops/reduce/wave_reduce.hpp"
 
 namespace ops::detail {
+
+/// Lines that are too far apart, or too unevenly, to be copied with their gaps. Only an invariant
+/// plan packs those, so that one order, and one piece of code, serves every layout.
+struct ScatteredLines {
+    bool given = false;
+    Divisor length{};
+    Batch<1> starts{};
+};
+
+struct NoScatteredLines {};
 
 template <class Program, class Input>
 struct PackedKernel {
@@ -20,6 +31,8 @@ struct PackedKernel {
     using State = typename Local::State;
     static constexpr int threads = block_threads;
     static constexpr int depth = loads_in_flight(Reading::packed);
+    static constexpr bool may_gather =
+        std::is_same_v<Input, Stored<typename Input::Element>> && !IsExact<Program>;
 
     Program program;
     Input x;
@@ -27,13 +40,12 @@ struct PackedKernel {
     int lines_per_block;
     int log2_lanes;
     int items;  // consecutive steps that a lane takes
+    std::conditional_t<may_gather, ScatteredLines, NoScatteredLines> scattered{};
 
     OPS_DEVICE void operator()() const {
         const int first = static_cast<int>(block_index()) * lines_per_block;
         const int count = clamp_count(lines - first, lines_per_block);
-        const Staged* staged =
-            load_to_shared<threads, depth>(x, x.at(std::int64_t{first} * pitch),
-                                           (count - 1) * pitch + length, shared<Buffer>().elements);
+        const Staged* staged = stage(first, count, shared<Buffer>().elements);
 
         const int lanes = 1 << log2_lanes;
         const int lane = thread_index() & (lanes - 1);
@@ -58,6 +70,30 @@ struct PackedKernel {
     struct alignas(vector_bytes) Buffer {
         Staged elements[depth * threads * Vector<typename Input::Element>::size + chunk];
     };
+
+    /// Copies `count` lines to shared memory, `pitch` apart, and holds a barrier.
+    OPS_DEVICE const Staged* stage(int first, int count, Staged* buffer) const {
+        if constexpr (may_gather) {
+            if (scattered.given) [[unlikely]] {
+                gather(first, count * length, buffer);
+                sync_block();
+                return buffer;
+            }
+        }
+        return load_to_shared<threads, depth>(x, x.at(std::int64_t{first} * pitch),
+                                              (count - 1) * pitch + length, buffer);
+    }
+
+    /// One element at a time: more would take registers from the usual path.
+    OPS_DEVICE void gather(int first, int size, Staged* buffer) const {
+        OPS_NO_UNROLL
+        for (int place = thread_index(); place < size; place += threads) {
+            const int line = scattered.length.divide(place);
+            const std::int64_t start =
+                scattered.starts.offsets(0, Array<int, 1>{{first + line}})[0];
+            Scalar<Staged>::load(x.at(start + (place - line * length))).store(buffer + place);
+        }
+    }
 
     OPS_DEVICE State rake(const Staged* elements, int first_step, int steps) const {
         State state = Local::identity();

@@ -140,9 +140,10 @@ struct BlockPerRowKernel {
 
     /// A tile narrows, down to 16 lines, if there would otherwise be too few blocks to fill a GPU.
     template <class Problem>
-    static Plan make_plan(const Problem& problem, int lines) {
+    static Plan make_plan(const Problem& problem, int lines, bool invariant) {
         while (lines > 16 && problem.lines.count < 384 * lines) lines /= 2;
-        return Tile::plan(problem.lines, {lines, steps_for_workspace<Program>(bytes_per_tile)});
+        return Tile::plan(problem.lines,
+                          {lines, steps_for_workspace<Program>(bytes_per_tile), false, invariant});
     }
 
     static Estimate estimate(const Plan& plan) {

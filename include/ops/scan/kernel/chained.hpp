@@ -158,9 +158,10 @@ struct ChainedScanKernel {
     }
 
     template <class Problem>
-    static Plan make_plan(const Problem& problem, int lines) {
-        return Tile::plan(problem.lines, {clamp_count(lines, most_lines),
-                                          steps_for_workspace<Program>(node_bytes)});
+    static Plan make_plan(const Problem& problem, int lines, bool invariant) {
+        return Tile::plan(problem.lines,
+                          {clamp_count(lines, most_lines), steps_for_workspace<Program>(node_bytes),
+                           false, invariant});
     }
 
     static Estimate estimate(const Plan& plan) {
@@ -204,8 +205,8 @@ struct ChainedScanKernel {
     }
 
   private:
-    using ChainNode = TreeNode<typename Chain::State>;
-    using PrefixNode = TreeNode<typename PrefixOp::State>;
+    using ChainNode = TileStatus<typename Chain::State>;
+    using PrefixNode = TileStatus<typename PrefixOp::State>;
     static constexpr std::size_t ticket_bytes = 256;
     static constexpr std::size_t node_bytes =
         sizeof(ChainNode) + (is_gradient ? sizeof(PrefixNode) : 0);

@@ -17,53 +17,9 @@
 
 #include "ops/scan/monotone.hpp"
 #include "ops/tile/tile.hpp"
+#include "ops/tile/tile_status.hpp"
 
 namespace ops::detail {
-
-/// A state that one block writes and others spin on. Each 64-bit word holds 32 bits of it and a
-/// valid flag, so neither side needs a fence. It starts as zeros. If the state's 32-bit parts come
-/// in threes, the words also hold the last third of the parts, half a part each.
-template <class State>
-struct TreeNode {
-    static constexpr int count = (sizeof(State) + 3) / 4;
-    static constexpr int size = count % 3 == 0 ? count / 3 * 2 : count;
-    static constexpr std::uint64_t flag = std::uint64_t{1} << 48;
-
-    std::uint64_t words[size];
-
-    OPS_DEVICE void publish(State state) {
-        std::uint32_t parts[count] = {};
-        __builtin_memcpy(parts, &state, sizeof(State));
-        OPS_UNROLL
-        for (int i = 0; i < size; ++i) {
-            std::uint64_t half = 0;
-            if constexpr (size < count) half = parts[size + i / 2] >> i % 2 * 16 & 0xffffU;
-            store_atomic(&words[i], flag | half << 32 | parts[i]);
-        }
-    }
-
-    OPS_DEVICE State wait() const {
-        std::uint32_t parts[count];
-        for (;; back_off()) {
-            std::uint64_t flags = flag;
-            OPS_UNROLL
-            for (int i = 0; i < size; ++i) {
-                const std::uint64_t word = load_atomic(&words[i]);
-                flags &= word;
-                parts[i] = static_cast<std::uint32_t>(word);
-                if constexpr (size < count) {
-                    const auto half = static_cast<std::uint32_t>(word >> 32) & 0xffffU;
-                    std::uint32_t& third = parts[size + i / 2];
-                    third = i % 2 == 0 ? half : third | half << 16;
-                }
-            }
-            if (flags != 0) break;
-        }
-        State state;
-        __builtin_memcpy(static_cast<void*>(&state), parts, sizeof(State));
-        return state;
-    }
-};
 
 /// Which threads of a block look back. Each line of the tile has a logical warp, with a lane for
 /// each sibling in the tree. A *group* is those logical warps, rounded up to whole waves. Group i
@@ -95,7 +51,7 @@ template <class M>
 struct LookBackTree {
     using State = typename M::State;
 
-    TreeNode<State>* nodes;  // [tile][line]; the last tile has no reader and no node
+    TileStatus<State>* nodes;  // [tile][line]; the last tile has no reader and no node
     std::int64_t lines;
     int log2_radix;
 
@@ -125,7 +81,7 @@ struct LookBackTree {
         return tile >> level * log2_radix & last_digit();
     }
 
-    OPS_DEVICE TreeNode<State>& node(int tile, std::int64_t line) const {
+    OPS_DEVICE TileStatus<State>& node(int tile, std::int64_t line) const {
         return nodes[tile * lines + line];
     }
 

@@ -47,8 +47,9 @@ struct SingleTileKernel {
     }
 
     /// A tile takes fewer lines rather than part of a line.
-    static Plan make_plan(const typename Program::Problem& problem, int lines_per_block) {
-        return Tile::plan(problem.lines, {lines_per_block, threads * Tile::items, true});
+    static Plan make_plan(const typename Program::Problem& problem, int lines_per_block,
+                          bool invariant) {
+        return Tile::plan(problem.lines, {lines_per_block, threads * Tile::items, true, invariant});
     }
 
     static Estimate estimate(const Plan& plan) {
