@@ -5,7 +5,7 @@ if(NOT "f32" IN_LIST OPS_DTYPES)
   message(FATAL_ERROR "the tests need f32 in OPS_DTYPES; add it or set OPS_BUILD_TESTS=OFF")
 endif()
 
-foreach(family IN ITEMS reduce scan segment loss diagonal)
+foreach(family IN ITEMS reduce scan rowwise segment loss diagonal)
   if(NOT family IN_LIST OPS_FAMILIES)
     message(FATAL_ERROR "the tests need ${family} in OPS_FAMILIES; add it or set OPS_BUILD_TESTS=OFF")
   endif()
@@ -31,6 +31,7 @@ set(kernel_tests
   generic/kernels.cpp
   reduce/block_reduce_test.cpp
   reduce/user_functor_test.cpp
+  rowwise/user_operation_test.cpp
   scan/block_scan_test.cpp
   scan/user_functor_test.cpp
   segment/user_functor_test.cpp
@@ -49,6 +50,7 @@ add_executable(ops_tests
   generic/edge_cases_test.cpp
   generic/far_offsets_test.cpp
   generic/instances_test.cpp
+  generic/invariance_test.cpp
   generic/job.cpp
   generic/smoke_test.cpp
   generic/streams_test.cpp
@@ -63,6 +65,8 @@ add_executable(ops_tests
   reference/logcumsumexp_test.cpp
   reference/loss_test.cpp
   reference/segment_test.cpp
+  rowwise/arguments_test.cpp
+  rowwise/long_rows_test.cpp
   scan/arguments_test.cpp
   scan/cumulative_test.cpp
   scan/grouping_test.cpp
@@ -122,7 +126,8 @@ if(OPS_EMULATED)
   add_test(NAME emulator COMMAND ops_emulator_tests)
 endif()
 
-foreach(example IN ITEMS band_matrix classifier_metrics cox_regression focal_loss neighbour_aggregation)
+foreach(example IN ITEMS band_matrix classifier_metrics cox_regression fake_quantise focal_loss
+    neighbour_aggregation)
   add_test(NAME example.${example} COMMAND ${example})
 endforeach()
 add_test(NAME profiler.command_line COMMAND ${CMAKE_COMMAND}

@@ -57,6 +57,20 @@ static void test_atomics_need_consent(ops_handle handle) {
     EXPECT(ops_sum_forward(handle, x, y, &atomic) == OPS_UNSUPPORTED);
 }
 
+static void test_batch_invariance(ops_handle handle) {
+    const ops_tensor* x = TENSOR(OPS_F32, SHAPE(5000), 1);
+    const ops_tensor* y = OUTPUT(OPS_F32, SCALAR);
+    const ops_reduce_options strided = {.instance = "strided"};
+    EXPECT_OK(ops_set_batch_invariant(handle, 1));
+    EXPECT_WRITES(ops_sum_forward(handle, x, y, NULL), y, 5000);
+    EXPECT(strcmp(ops_last_instance(handle), "invariant") == 0);
+    EXPECT(ops_sum_forward(handle, x, y, &strided) == OPS_UNSUPPORTED);
+    EXPECT_OK(ops_set_batch_invariant(handle, 0));
+    EXPECT_OK(ops_sum_forward(handle, x, y, NULL));
+    EXPECT(strcmp(ops_last_instance(handle), "invariant") != 0);
+    EXPECT(ops_set_batch_invariant(NULL, 1) == OPS_INVALID_ARGUMENT);
+}
+
 static void* fail(void* had_no_error) {
     *(int*)had_no_error = ops_last_error()[0] == '\0';
     ops_create_stream(NULL);
@@ -83,6 +97,7 @@ int main(void) {
     test_each_listed_instance_runs_or_says_why_not(handle);
     test_workspace(handle);
     test_atomics_need_consent(handle);
+    test_batch_invariance(handle);
     test_each_thread_has_its_own_error();
 
     EXPECT_OK(ops_synchronize(stream));

@@ -34,7 +34,7 @@ TEST_F(Protocol, InstanceNamesAreStable) {
     for (const auto& instance : Forward::GetInstances()) names.push_back(instance->GetTypeString());
     EXPECT_EQ(names, (std::vector<std::string>{"strided", "short_rows", "medium_rows", "block_rows",
                                                "long_rows", "split_rows", "short_columns",
-                                               "long_columns"}));
+                                               "long_columns", "invariant"}));
 }
 
 TEST_F(Protocol, AnInstanceRunsOrSaysWhyNot) {

@@ -59,6 +59,14 @@ void expect_right(const std::vector<const char*>& functions, const Dims& shape,
     }
 }
 
+TEST_F(HugeTensor, RowwiseOperations) {
+    const std::vector some{"softmax", "log_softmax_backward", "token_log_probs",
+                           "rms_norm_backward"};
+    expect_right({"softmax"}, {past / 7, 7}, "");
+    expect_right(some, {past / 50'001, 50'001}, "");
+    expect_right({"layer_norm"}, {1000, past / 1000}, "--dim 0");
+}
+
 TEST_F(HugeTensor, ScansOfManyLines) {
     const std::vector both{"logcumsumexp", "logcumsumexp_backward"};
     expect_right(both, {past / 7, 7}, "", {"short_rows"});
@@ -76,6 +84,7 @@ TEST_F(HugeTensor, ReductionsOfManyLines) {
     expect_right(both, {past / 1001, 1001}, "--dim 1", {"wave_rows", "block_rows"});
     expect_right(both, {past / 500'001, 500'001}, "--dim 1", {"split_rows"});
     expect_right(both, {512, past / 512}, "--dim 0", {"columns", "split_columns"});
+    expect_right({"sum"}, {4, past / 4 + 1}, "--dim 1", {"invariant"});
     expect_right({"sum"}, {past, 1}, "--dim 1", {"strided"});
     for (const table::Operation& each : table::operations()) {
         if (each.find("dims") != nullptr) {

@@ -41,6 +41,22 @@ TEST_F(LossArguments, Weights) {
     expect(forward(x, target, total, {Floats{out, {4}}}), "overlaps weight");
 }
 
+TEST_F(LossArguments, OfTheBinaryCrossEntropy) {
+    const auto& loss = binary_cross_entropy_with_logits;
+    expect(loss(x, target, Floats{out, {6}}, {.reduction = LossReduction::none}),
+           "has shape [6, 4] under");
+    expect(loss(x, target, total, {.pos_weight = Floats{in, {6}}}), "pos_weight has shape [6]");
+    expect(binary_cross_entropy_with_logits_backward(x, target, dy, dx, {.pos_weight = dx}),
+           "overlaps pos_weight");
+    EXPECT_TRUE(binary_cross_entropy_with_logits_workspace_size(dy, dy, total).status.ok());
+    EXPECT_EQ(binary_cross_entropy_with_logits_backward_workspace_size(x, target, dy, dx).bytes, 0);
+
+    const DeviceBinaryCrossEntropyWithLogits<float> op(
+        DeviceBinaryCrossEntropyWithLogits<float>::all().front());
+    EXPECT_TRUE(op.IsSupportedArgument(op.MakeArgumentPointer(x, target, total).get()));
+    EXPECT_EQ(DeviceBinaryCrossEntropyWithLogitsBackward<float>::all().size(), 3);
+}
+
 TEST_F(LossArguments, Addresses) {
     expect(forward(x, Floats{nullptr, {6, 4}}, total), "target has null data");
     expect(backward(dx, target, dy, dx), "overlaps x");

@@ -12,7 +12,8 @@ std::vector<Variant> variants_that_save() {
     std::vector<Variant> all = variants_in({OPS_F32, OPS_BF16});
     std::erase_if(all, [](const Variant& each) {
         const schema::Parameter* saved = each.operation->find("saved");
-        return saved == nullptr || !saved->is_written || saved->words == 0;
+        const bool is_reduction = each.operation->find("dims") != nullptr;
+        return !is_reduction || saved == nullptr || !saved->is_written || saved->words == 0;
     });
     return all;
 }

@@ -142,7 +142,7 @@ TEST(Reduce, OnlySumsHaveAnAtomicInstance) {
     for (const Variant& variant : variants_in()) {
         const std::string_view name = variant.operation->name;
         if (variant.operation->find("dims") == nullptr) continue;
-        EXPECT_EQ(variant.typed->instances.back() == std::string_view("atomic"),
+        EXPECT_EQ(std::ranges::count(variant.typed->instances, std::string_view("atomic")) == 1,
                   name == "sum" || name == "mean" || name == "norm1")
             << variant;
     }

@@ -110,7 +110,8 @@ TEST_P(Forward, RunsInPlace) {
         for (const int dim : {0, 1}) {
             const auto taken =
                 GetParam().check(lengths, flags_for(true, dim == 0, dim), {}, {}, true);
-            EXPECT_TRUE(taken || lengths[dim] > 100);
+            EXPECT_TRUE(taken || lengths[dim] > 100 ||
+                        (dim == 0 && GetParam().instance == "invariant"));
         }
     }
 }

@@ -17,7 +17,8 @@ using profiler::Shape;
 constexpr std::string_view rules[] = {
     "has no extreme",  "takes a vector or a matrix", "holds no matrix",   "are both dim",
     "is out of range", "diagonals have rank",        "has rank 9",        "has rank 0",
-    "is a scalar",     "but the shape has rank",     "dweight has shape", "has nothing to save"};
+    "is a scalar",     "but the shape has rank",     "dweight has shape", "has nothing to save",
+    "has no classes"};
 
 schema::Value random_option(const Parameter& option, const Case& call, Generator& random) {
     const int rank = std::max(call.shape.size(), 1);

@@ -185,6 +185,38 @@ TEST_F(Tuned, EachInstanceRunsOrIsRefusedWithOneWarning) {
     EXPECT_GT(refused, 0U);
 }
 
+TEST_F(Tuned, ABatchInvariantCallPassesOverItsPick) {
+    load("cumsum --shape 2x3000 --dim 1 --dtype f32", {"strided"});
+    const ops_tensor* x = zeros(OPS_F32, {2, 3000});
+    ops_scan_options options{};
+    options.dim = 1;
+    testing::internal::CaptureStderr();
+    for (const int on : {1, 0}) {
+        ops_set_batch_invariant(handle, on);
+        EXPECT_EQ(ops_cumsum_forward(handle, x, x, &options), OPS_SUCCESS) << ops_last_error();
+        EXPECT_STREQ(ops_last_instance(handle), on == 1 ? "invariant" : "strided");
+    }
+    EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+}
+
+TEST_F(Tuned, TheEnvironmentAsksForInvarianceButNotOfAReplay) {
+    EXPECT_TRUE(mentions(shell("export OPS_BATCH_INVARIANT=1; client").output, "invariant"));
+    const Outcome bad = shell("export OPS_BATCH_INVARIANT=yes; client");
+    EXPECT_FALSE(bad.succeeded);
+    EXPECT_TRUE(mentions(bad.errors, "OPS_BATCH_INVARIANT is 'yes', expected 0 or 1"));
+
+    const std::string on = "export OPS_BATCH_INVARIANT=1; profiler ";
+    const Outcome timed = shell(on + "cumsum --shape 2x30");
+    EXPECT_TRUE(mentions(timed.output, "invariant"));
+    EXPECT_FALSE(mentions(timed.output, "short_rows"));
+    write_file("calls.txt", "ops_profiler cumsum --shape 2x30\n");
+    const Outcome replayed = shell(on + "replay calls.txt");
+    EXPECT_TRUE(replayed.succeeded) << replayed.errors;
+    for (const std::string& line : lines_of(replayed.output)) {
+        EXPECT_FALSE(mentions(line, "invariant") && mentions(line, "(the default)")) << line;
+    }
+}
+
 TEST_F(Tuned, AnUnknownInstanceFallsBackWithOneWarning) {
     const std::string untuned = pick(sum);
     load(sum.command, {"retired"});

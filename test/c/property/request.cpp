@@ -94,6 +94,8 @@ class Arguments {
                 place =
                     std::copy_n(reinterpret_cast<const std::byte*>(&value), sizeof value, place);
             };
+            // A gradient's positional tensor may have the name of an option that it refuses.
+            if (member.is_tensor() && member.use == schema::Use::refused) continue;
             if (member.is_tensor()) put(reinterpret_cast<std::uintptr_t>(find(member.name)));
             const auto given = request_.options.find(member.name);
             if (given == request_.options.end()) continue;
@@ -105,7 +107,13 @@ class Arguments {
                                                : put(*real);
             } else {
                 const auto whole = std::get<std::int64_t>(given->second);
-                member.kind == Kind::integer ? put(whole) : put(static_cast<int>(whole));
+                if (!table::is_pointer_in_c(member)) {
+                    member.kind == Kind::integer ? put(whole) : put(static_cast<int>(whole));
+                } else if (member.kind == Kind::integer) {
+                    put(reinterpret_cast<std::uintptr_t>(&std::get<std::int64_t>(given->second)));
+                } else {
+                    put(reinterpret_cast<std::uintptr_t>(&dims_.emplace_back(whole)));
+                }
             }
         }
     }
@@ -115,6 +123,7 @@ class Arguments {
     std::size_t next_ = 0;
     std::deque<std::string> names_;
     std::deque<ops_tensor> tensors_;
+    std::deque<int> dims_;
     std::vector<ops_named_tensor> named_;
     std::vector<ops_option> options_;
     std::array<std::uint64_t, 32> memory_{};
