@@ -4,6 +4,8 @@
 
 enum { MAX_TENSORS = 16 };
 
+int batch_invariant = -1;
+
 typedef struct operand {
     const char* name;
     Py_ssize_t position; /* among the arguments, and then the outputs */
@@ -21,7 +23,8 @@ typedef struct launch {
     PyObject* picked;
     size_t workspace_bytes;
     int nondeterministic;
-    ops_call call; /* without tensors */
+    int batch_invariant; /* as it was when the instance was picked */
+    ops_call call;       /* without tensors */
     operand* operands;
     ops_option* options;
     int64_t (*lists)[OPS_MAX_RANK];
@@ -47,7 +50,10 @@ static void start_request(const launch* self, request* made) {
 }
 
 static ops_status create_handle(const launch* self, ops_handle* handle) {
-    const ops_status status = ops_create(handle);
+    ops_status status = ops_create(handle);
+    if (status == OPS_SUCCESS && self->batch_invariant >= 0) {
+        status = ops_set_batch_invariant(*handle, self->batch_invariant);
+    }
     if (status != OPS_SUCCESS) return status;
     return ops_allow_nondeterministic(*handle, self->nondeterministic);
 }
@@ -137,6 +143,7 @@ static PyObject* launch_new(PyTypeObject* type, PyObject* given, PyObject* Py_UN
     launch* self = (launch*)PyType_GenericAlloc(type, 0);
     if (self == NULL) return NULL;
     self->given = Py_NewRef(given);
+    self->batch_invariant = batch_invariant;
     PyObject *operands = NULL, *options = NULL;
     if (!PyArg_ParseTuple(given, "sO!O!zpO!O", &self->call.operation, &PyTuple_Type, &operands,
                           &PyTuple_Type, &options, &self->call.instance, &self->nondeterministic,

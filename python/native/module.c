@@ -100,6 +100,14 @@ static PyObject* load_tuning(PyObject* Py_UNUSED(module), PyObject* path) {
     return Py_NewRef(Py_None);
 }
 
+static PyObject* set_batch_invariant(PyObject* Py_UNUSED(module), PyObject* on) {
+    const int wanted = PyObject_IsTrue(on);
+    if (wanted < 0) return NULL;
+    if (wanted == batch_invariant) return Py_NewRef(Py_None);
+    batch_invariant = wanted;
+    return forget_prepared() ? NULL : Py_NewRef(Py_None);
+}
+
 static PyObject* synchronize(PyObject* Py_UNUSED(module), PyObject* address) {
     ops_stream stream = PyLong_AsVoidPtr(address);
     if (PyErr_Occurred()) return NULL;
@@ -122,6 +130,7 @@ static PyMethodDef functions[] = {
     {"instances", instances, METH_VARARGS, NULL},
     {"schema", schema, METH_VARARGS, NULL},
     {"load_tuning", load_tuning, METH_O, NULL},
+    {"set_batch_invariant", set_batch_invariant, METH_O, NULL},
     {"synchronize", synchronize, METH_O, NULL},
     {0},
 };

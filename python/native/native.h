@@ -35,6 +35,9 @@ int check_status(ops_status status);
 
 /* launch.c */
 
+/** For launches that are prepared from now on: 0, 1, or -1 to leave it to OPS_BATCH_INVARIANT. */
+extern int batch_invariant;
+
 extern PyType_Spec launch_spec;
 
 /* route.c */

@@ -6,10 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_or_false
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils import checkpoint
 
-from . import _diagonal, _loss, _norm, _reduce, _scan
+from . import _cross_entropy, _diagonal, _layer_norm, _loss, _norm, _reduce, _scan, _softmax
 from ._abi import DTYPES, MAX_RANK
 from ._arguments import HALVES, check_optional, check_tensor
 from ._internals import (
@@ -71,6 +73,35 @@ def _soft_margin(
     return _loss.multilabel_soft_margin_loss(input, target, weight, reduction)
 
 
+def _norm_with_eps(norm: Callable[..., Tensor], position: int) -> Callable[..., Tensor]:
+    """torch also takes a negative eps."""
+
+    def call(*arguments: Any, **keywords: Any) -> Tensor:
+        eps = arguments[position] if len(arguments) > position else keywords.get("eps")
+        if eps is not None and not 0 <= eps <= 1e30:
+            raise NotImplementedError
+        return norm(*arguments, **keywords)
+
+    return call
+
+
+def _functional(softmax: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Without a dim torch guesses one, and warns."""
+
+    def call(input: Tensor, dim: Any = None, _stacklevel: int = 3, dtype: Any = None) -> Tensor:
+        return softmax(input, dim, dtype)
+
+    return call
+
+
+def _cross_entropy_of(input: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
+    """torch has results of its own for no classes, and takes a negative smoothing as 0."""
+    smoothing = arguments[6] if len(arguments) > 6 else keywords.get("label_smoothing", 0)
+    if guard_or_false(input.numel() == 0) or smoothing < 0:
+        raise NotImplementedError
+    return _cross_entropy.cross_entropy(input, *arguments, **keywords)
+
+
 def _with_indices(function: Callable[..., Any]) -> Callable[..., Any]:
     """Returns torch's named tuple in place of ours."""
     named = getattr(torch.return_types, function.__name__)
@@ -84,7 +115,9 @@ def _with_indices(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _routes() -> dict[Any, Callable[..., Any]]:
     """`diagonal` stays torch's, whose result is a view."""
-    same = {name: getattr(each, name) for each in (_reduce, _scan) for name in each.__all__}
+    same = {
+        name: getattr(each, name) for each in (_reduce, _scan, _softmax) for name in each.__all__
+    }
     same |= {name: getattr(_diagonal, name) for name in ("diag", "diag_embed", "diagflat")}
     same |= {name: _with_indices(same[name]) for name in ("max", "min", "cummax", "cummin")}
     return {
@@ -96,7 +129,19 @@ def _routes() -> dict[Any, Callable[..., Any]]:
         Tensor.norm: _norm_of,
         torch.linalg.norm: _linalg_norm,
         torch.linalg.vector_norm: _norm.vector_norm,
-        torch.nn.functional.multilabel_soft_margin_loss: _soft_margin,
+        torch.special.softmax: _softmax.softmax,
+        torch.special.log_softmax: _softmax.log_softmax,
+        functional.softmax: _functional(_softmax.softmax),
+        functional.log_softmax: _functional(_softmax.log_softmax),
+        functional.cross_entropy: _cross_entropy_of,
+        **dict.fromkeys(
+            (torch.layer_norm, functional.layer_norm), _norm_with_eps(_layer_norm.layer_norm, 4)
+        ),
+        **dict.fromkeys(
+            (torch.rms_norm, functional.rms_norm), _norm_with_eps(_layer_norm.rms_norm, 3)
+        ),
+        functional.multilabel_soft_margin_loss: _soft_margin,
+        functional.binary_cross_entropy_with_logits: _loss.binary_cross_entropy_with_logits,
     }
 
 

@@ -65,6 +65,33 @@ def check_ids(ids: Tensor, name: str) -> None:
         raise RuntimeError(f"{name} has dtype {ids.dtype}, expected int32 or int64")
 
 
+def class_indices(target: Tensor, logits: Tensor, dim: int) -> Tensor:
+    """Checks that there is one for each row."""
+    check_tensor(target, "target")
+    rows = logits.shape[:dim] + logits.shape[dim + 1 :]
+    if target.shape != rows:
+        shapes = f"{list(target.shape)}, but logits of {list(logits.shape)} have rows {list(rows)}"
+        raise ValueError(f"target has shape {shapes}")
+    target = target.int() if target.dtype is torch.uint8 else target
+    check_ids(target, "target")
+    return target
+
+
+def loss_reduction(
+    reduction: str, size_average: bool | None = None, reduce: bool | None = None
+) -> str:
+    """torch's two older flags override `reduction`."""
+    if size_average is not None or reduce is not None:
+        if reduce is not None and not reduce:
+            return "none"
+        return "mean" if size_average is None or size_average else "sum"
+    if reduction == "elementwise_mean":  # an older name too
+        return "mean"
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"reduction is {reduction!r}; the choices are mean, sum and none")
+    return reduction
+
+
 def check_optional(value: Tensor | None, name: str) -> None:
     if value is not None:
         check_tensor(value, name)
@@ -101,6 +128,11 @@ def held(x: Tensor) -> Tensor:
 def held_wide(x: Tensor) -> Tensor:
     """The same for scans and segments, which take no i8."""
     return x.int() if x.dtype in _HOLDERS or x.dtype is torch.int8 else x
+
+
+def wide_dtype(dtype: torch.dtype) -> torch.dtype:
+    """That of a float's accumulator."""
+    return torch.float32 if dtype in HALVES else dtype
 
 
 def widened(x: Tensor) -> Tensor:

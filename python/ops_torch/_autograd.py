@@ -73,8 +73,9 @@ class Derivatives:
 
     `keep(outputs, *arguments)` returns the values that the gradient needs. `gradient(grad, *kept)`
     returns that of the first argument, or a tuple for the leading ones. `grad` is that of the first
-    output, or with `every_output` a tuple. After the kept values it is told, for each of the first
-    `choosing` arguments, whether that needs a gradient.
+    output, or with `every_output` a tuple, in which an unused output has zeros if it `fills`, and
+    else None. After the kept values it is told, for each of the first `choosing` arguments, whether
+    that needs a gradient.
 
     `tangent(tangents, outputs, *arguments)` is given a tangent or None for each argument. It
     returns that of the first output, or a tuple for the leading ones, in any floating-point dtype.
@@ -85,6 +86,7 @@ class Derivatives:
     tangent: Callable[..., Any]
     every_output: bool = False
     choosing: int = 0
+    fills: bool = True
 
     def _record(self, ctx: Any, outputs: Any, arguments: tuple[Any, ...]) -> None:
         tensors, ctx.kept = split(self.keep(outputs, *arguments))
@@ -92,7 +94,7 @@ class Derivatives:
             ctx.save_for_backward(*tensors)
         if type(outputs) is not tuple:
             return
-        if not self.every_output:
+        if not (self.every_output and self.fills):
             ctx.set_materialize_grads(False)
         elif any(each.dtype is torch.int64 for each in outputs):  # which torch would fill too
             ctx.set_materialize_grads(False)
@@ -107,7 +109,7 @@ class Derivatives:
             if self.every_output and hasattr(ctx, "layouts"):
                 grads = tuple(map(_filled, grads, ctx.layouts))
             grad = grads if self.every_output else grads[0]
-            if grad is None:
+            if grad is None or (not self.fills and all(each is None for each in grads)):
                 return (None,) * len(needed)
             chosen = (*needed, *[False] * self.choosing)[: self.choosing]
             found = as_tuple(self.gradient(grad, *_restore(ctx, ctx.kept), *chosen))

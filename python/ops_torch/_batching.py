@@ -4,7 +4,7 @@ A rule takes the operator, the size of the batch, and by name the arguments and 
 returns the outputs and the batch dim of each.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -49,8 +49,10 @@ def in_a_loop(operator: "Operator[Any]", size: int, given: Named, dims: Named) -
 
 
 def as_more_lines(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> Batched:
-    """The batch becomes the first dim of every tensor. A scalar becomes a line of one step."""
+    """The batch becomes the first dim of every tensor but those that all lines share. A scalar
+    becomes a line of one step."""
     moved = batches_first(size, given, dims)
+    moved |= {name: given[name] for name in _shared(operator, given)}
     is_scalar = moved[operator.names[0]].ndim == 1 and "shape" not in given
     if "shape" in given:
         moved["shape"] = (size, *given["shape"])
@@ -71,7 +73,33 @@ def as_more_lines(operator: "Operator[Any]", size: int, given: Named, dims: Name
         for each, parameter in zip(results, operator.outputs, strict=True)
     ]
     unwanted = operator.unwanted(tuple(given.values()))
-    return _returned(outputs, [None if i in unwanted else 0 for i in range(len(outputs))])
+    is_shared = [i in unwanted or each.shape in _SHARED for i, each in enumerate(operator.outputs)]
+    return _returned(outputs, [None if each else 0 for each in is_shared])
+
+
+def _shared(operator: "Operator[Any]", given: Named) -> list[str]:
+    return [
+        name
+        for name, each in operator.parameters.items()
+        if each.shape in _SHARED and name in given
+    ]
+
+
+def by_rows(composed: Callable[..., Any]) -> Callable[..., Batched]:
+    """More lines, unless each entry has weights or sums of its own. It then runs `composed`, which
+    gives the operator's outputs from its arguments, all with a first dim for the batch."""
+
+    def rule(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> Batched:
+        unwanted = operator.unwanted(tuple(given.values()))
+        shapes = [each.shape for i, each in enumerate(operator.outputs) if i not in unwanted]
+        has_sums = "along" in shapes or given.get("reduction", "none") != "none"
+        if not has_sums and all(dims[name] is None for name in _shared(operator, given)):
+            return as_more_lines(operator, size, given, dims)
+        moved = batches_first(size, given, dims) | {"dim": given["dim"] + 1}
+        outputs = list(as_tuple(composed(*moved.values())))
+        return _returned(outputs, [None if i in unwanted else 0 for i in range(len(outputs))])
+
+    return rule
 
 
 def by_ids(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> Batched:
@@ -114,4 +142,5 @@ def _as_more_segments(operator: "Operator[Any]", size: int, given: Named, dims: 
     return operator(*moved.values()).unflatten(0, lengths), 0
 
 
+_SHARED = ("along", "scalar")
 _BY_ROW = ("segments", "sources")

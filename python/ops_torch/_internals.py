@@ -43,6 +43,10 @@ def in_forward_mode() -> bool:
 
 # Tensors and devices.
 
+# False in torch 2.10, and true in 2.14.
+AUTOCAST_WIDENS_RMS_NORM = torch._C._dispatch_has_kernel_for_dispatch_key(
+    "aten::rms_norm", "AutocastCUDA"
+)
 TRACING_TENSOR_TYPES = FakeTensor, FunctionalTensor
 is_zero_tensor = Tensor._is_zerotensor
 current_gpu = getattr(torch._C, "_cuda_getDevice", None)  # None if torch is built for the CPU

@@ -98,10 +98,21 @@ def load_tuning(path: str | os.PathLike[str] | None) -> None:
     _native.load_tuning(name)
 
 
+def set_batch_invariant(on: bool) -> None:
+    """Whether reductions and scans of contiguous lines give a line the same bits in any batch.
+
+    It holds for later calls of every thread, gradients and compiled code included, and overrides
+    `OPS_BATCH_INVARIANT`. A graph that is already captured keeps the kernels that it has.
+    """
+    if not isinstance(on, bool):
+        raise TypeError(f"on must be a bool, not {type(on).__name__}")
+    _native.set_batch_invariant(on)
+
+
 def synchronize() -> None:
     """Waits for every stream of the current device, and raises the error that a kernel found.
 
-    That is an id that is too large, or a false `sorted`. Otherwise a later call raises it.
+    That is an id or a class out of range, or a false `sorted`. Otherwise a later call raises it.
     """
     if ON_GPU:
         torch.cuda.synchronize()

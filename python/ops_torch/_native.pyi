@@ -78,4 +78,7 @@ def schema(operation: str, /) -> str: ...
 def load_tuning(path: bytes | None, /) -> None:
     """Also forgets what was prepared."""
 
+def set_batch_invariant(on: bool, /) -> None:
+    """A change also forgets what was prepared."""
+
 def synchronize(stream: int, /) -> None: ...

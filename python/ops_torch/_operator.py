@@ -26,7 +26,11 @@ _OWN_TYPES = {
     "shape": "SymInt[]",  # the full one
     "segments": "SymInt",
     "rank": "int",  # of a prefix
+    "eps": "float",  # for the formula of a gradient
     "return_state": "bool",
+    "return_entropy": "bool",
+    "wants_dweight": "bool",
+    "wants_dbias": "bool",
     "nondeterministic": "bool",
     "verify_plan": "bool",
     "source_plan": "Tensor?",

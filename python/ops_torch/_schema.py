@@ -58,6 +58,10 @@ def lines(full: Lengths, dim: int) -> tuple[int, ...]:
     return (*full[:dim], *full[dim + 1 :])
 
 
+def _total(full: Lengths, reduction: str, dim: int | None = None) -> Lengths:
+    return lines(full, len(full) - 1 if dim is None else dim) if reduction == "none" else ()
+
+
 def plan_length(ids: int, segments: int) -> int:
     """`ops_segment_plan_length`, written out because a fake tensor's sizes may be symbols."""
     return 2 * ids + segments + 4
@@ -83,7 +87,10 @@ _SHAPES: dict[str, Callable[..., Lengths]] = {
     "full": lambda full: full,
     "reduced": reduced,
     "lines": lines,
-    "total": lambda full, reduction: full[:-1] if reduction == "none" else (),
+    "along": lambda full, dim: (full[dim],),
+    "total": _total,
+    "terms": lambda full, reduction: full if reduction == "none" else (),
+    "scalar": lambda _full: (),
     "segments": lambda full, ids, segments: (segments, *full[ids.ndim :]),
     "prefix": lambda full, rank: full[:rank],
     "plan": lambda _full, ids, segments: (plan_length(ids.numel(), segments),),
@@ -127,7 +134,7 @@ def allocator(
         return lambda given: torch.empty_like(given[0], memory_format=torch.contiguous_format)
     rule = _SHAPES[output.shape]
     _, *needed = inspect.signature(rule).parameters
-    pick = picker([names.index(name) for name in needed])
+    pick = picker([names.index(name) for name in needed if name in names])
     full_of, dtype_of = _full_shape(first, names), _dtype(output, names)
     words = output.words
 

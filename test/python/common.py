@@ -93,7 +93,8 @@ def in_two_pieces(scan, x, reverse=False, **options):
 def _reductions():
     """Those in the table that have a gradient, and the name and the dims of one of torch's."""
     for name in _native.operations():
-        reduces = any(each.content == "results" for each in _schema.parameters_of(name).values())
+        known = _schema.parameters_of(name)
+        reduces = "dims" in known and any(each.content == "results" for each in known.values())
         if (
             reduces and hasattr(ops, name) and hasattr(torch, name) and name != "prod"
         ):  # of which torch takes one dim
@@ -105,8 +106,61 @@ def joined(function, x, **options):
     return torch.stack(results) if isinstance(results, tuple) else results
 
 
+def classes_for(x, dim=1):
+    """Some are -100."""
+    rows = x.select(dim, 0)
+    steps = torch.arange(rows.numel(), device=x.device).view(rows.shape)
+    return (steps % x.shape[dim]).masked_fill(steps % 5 == 3, -100)
+
+
+def model_tokens(logits, target, temperature=1.0):
+    logs = (logits / temperature).log_softmax(-1)
+    return logs.gather(-1, target.unsqueeze(-1)).squeeze(-1), -(logs.exp() * logs).sum(-1)
+
+
+def _row_functions():
+    """Weights come from x, so that their derivatives are tested with it."""
+    of_functional = {
+        "softmax": lambda f, x: f.softmax(x, 1),
+        "log_softmax": lambda f, x: f.log_softmax(x, -1),
+        "layer_norm": lambda f, x: f.layer_norm(x, x.shape[1:], x[0], x[1]),
+        "layer_norm_plain": lambda f, x: f.layer_norm(x, x.shape[2:]),
+        "rms_norm": lambda f, x: f.rms_norm(x, x.shape[2:], x[0, 0], 1e-3),
+        "cross_entropy": lambda f, x: f.cross_entropy(
+            x, classes_for(x), labels_for(x[0, :, 0]) + 1, label_smoothing=0.25
+        ),
+        "cross_entropy_none": lambda f, x: f.cross_entropy(x, classes_for(x), reduction="none"),
+        "cross_entropy_soft": lambda f, x: f.cross_entropy(
+            x, x.flip(0).abs(), x[0, :, 0].abs(), label_smoothing=0.25
+        ),
+    }
+    for name, function in of_functional.items():
+        yield name, partial(function, ops), partial(function, torch.nn.functional)
+    yield (
+        "add_rms_norm",
+        lambda x: torch.stack(ops.add_rms_norm(x, x.flip(0) / 2, x[0, 0], 1e-3)),
+        lambda x: torch.stack(
+            [torch.rms_norm(x + x.flip(0) / 2, x.shape[2:], x[0, 0], 1e-3), x + x.flip(0) / 2]
+        ),
+    )
+
+    def tokens(function, x):
+        return torch.stack(function(x, classes_for(x, 2).clamp(min=0), temperature=0.5)).to(x.dtype)
+
+    ours = partial(ops.token_log_probs, return_entropy=True)
+    yield "token_log_probs", partial(tokens, ours), partial(tokens, model_tokens)
+
+
+def binary_loss(module, reduction, x):
+    pos_weight = torch.arange(2, 2 + x.shape[-1], device=x.device).to(x.dtype)
+    return module.binary_cross_entropy_with_logits(
+        x, labels_for(x), reduction=reduction, pos_weight=pos_weight
+    )
+
+
 def _functions():
     """(name, ours, the model), each of one tensor of rank 3."""
+    yield from _row_functions()
     for name in _reductions():
         for suffix, options in (("", {"dim": 1}), ("_kept", {"dim": (-1, 0), "keepdim": True})):
             ours, theirs = getattr(ops, name), getattr(torch, name)
@@ -174,6 +228,12 @@ def _functions():
             f"loss_{name}",
             lambda x, name=name: ops.multilabel_soft_margin_loss(x, labels_for(x), None, name),
             lambda x, name=name, model=model: model(x, labels_for(x), reduction=name),
+        )
+    for name in ("mean", "none"):
+        yield (
+            f"loss_binary_{name}",
+            partial(binary_loss, ops, name),
+            partial(binary_loss, torch.nn.functional, name),
         )
 
     yield "diag_vector", lambda x: ops.diag(x[0, 0], -1), lambda x: x[0, 0].diag(-1)

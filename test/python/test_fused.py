@@ -14,6 +14,7 @@ import ops_torch as ops
 SHAPE = (6, 5, 7)
 # These make their own inputs with torch, or join their outputs with it.
 COMPOSED = ("streamed", "_mean", "recurrence", "loss", "diag")
+MAKE_WEIGHTS = ("layer_norm", "rms_norm", "add_rms_norm", "cross_entropy_soft")
 
 
 class LargeResults(TorchDispatchMode):
@@ -44,10 +45,23 @@ def step(function, *inputs):
 
 @pytest.mark.parametrize(
     "name",
-    [name for name in OURS if name == "segment_mean" or not any(x in name for x in COMPOSED)],
+    [
+        name
+        for name in OURS
+        if name == "segment_mean" or not (name in MAKE_WEIGHTS or any(x in name for x in COMPOSED))
+    ],
 )
 def test_a_gradient_is_a_kernel(name):
     step(OURS[name], random(*SHAPE, dtype=torch.bfloat16, requires_grad=True))
+
+
+def test_weights_and_soft_targets_are_read_by_the_kernels():
+    x, other = (random(*SHAPE, dtype=torch.bfloat16, requires_grad=True) for _ in range(2))
+    w, b = (random(7, dtype=torch.bfloat16, requires_grad=True) for _ in range(2))
+    assert len(step(lambda x, w, b: ops.layer_norm(x, (7,), w, b), x, w, b)[-1]) == 2  # y and dx
+    assert len(step(lambda x, w: ops.rms_norm(x, (7,), w), x, w)[-1]) == 2
+    assert len(step(lambda *given: ops.add_rms_norm(*given)[0], x, other, w)[-1]) == 3
+    assert len(step(ops.cross_entropy, x, other.detach().sigmoid())[-1]) == 1
 
 
 @pytest.mark.parametrize("name", ["cumsum", "cumprod", "cummax", "logcumsumexp"])

@@ -17,17 +17,33 @@ def test_first_derivative(name):
     assert gradcheck(finite(name), random(5, 3, 2, requires_grad=True))
 
 
-@pytest.mark.parametrize("name", [name for name in OURS if name != "segment_softmax"])
+# Each has a rounded tensor on the way: its result, its target's gradient or its sum.
+ROUNDED = ("softmax", "segment_softmax", "cross_entropy_soft", "add_rms_norm")
+
+
+@pytest.mark.parametrize("name", [name for name in OURS if name not in ROUNDED])
 def test_a_bf16_gradient_is_the_float64_one_rounded(name):
     x = random(7, 5, 3, dtype=torch.bfloat16)
     assert_close(gradient(OURS[name], x), gradient(OURS[name], x.double()).bfloat16())
 
 
-def test_a_bf16_softmax_has_the_gradient_of_its_rounded_result():
+@pytest.mark.parametrize(
+    "softmax",
+    [lambda x: ops.softmax(x, 0), lambda x: ops.segment_softmax(x, tensor([0] * 50), 1)],
+)
+def test_a_bf16_softmax_has_the_gradient_of_its_rounded_result(softmax):
     x, dy = (random(50, 3, dtype=torch.bfloat16) for _ in range(2))
-    softmax = partial(ops.segment_softmax, ids=tensor([0] * 50), num_segments=1)
     y = softmax(x).double()
     assert_close(gradient(softmax, x, dy), (y * (dy - (y * dy).sum(0))).bfloat16())
+
+
+def test_bf16_gradients_beside_a_soft_target_and_a_residual():
+    x, other = (random(50, 3, dtype=torch.bfloat16) for _ in range(2))
+    target = other.sigmoid()
+    exact = gradient(partial(ops.cross_entropy, target=target.double()), x.double())
+    assert_close(gradient(partial(ops.cross_entropy, target=target), x), exact.bfloat16())
+    exact = gradient(lambda x: torch.rms_norm(x, (3,), None, 0.5), (x + other).double())
+    assert_close(gradient(lambda x: ops.add_rms_norm(x, other, None, 0.5)[0], x), exact.bfloat16())
 
 
 @pytest.mark.parametrize("name", [name for name in OURS if "prod" in name])

@@ -20,7 +20,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 NAMES = """sum prod mean amax amin argmax argmin logsumexp var std var_mean std_mean max min cumsum
 cumprod cummax cummin logcumsumexp diag diag_embed diagflat diagonal_copy norm linalg.vector_norm
-nn.functional.multilabel_soft_margin_loss""".split()  # noqa: SIM905
+nn.functional.multilabel_soft_margin_loss softmax log_softmax nn.functional.cross_entropy
+nn.functional.layer_norm nn.functional.rms_norm
+nn.functional.binary_cross_entropy_with_logits""".split()  # noqa: SIM905
 INFOS = [
     info
     for info in op_db
@@ -36,7 +38,15 @@ def each_info(condition=lambda info: True):
 def calls(info, dtype, **options):
     """Each sample, as a function of its input and that input."""
     for sample in info.sample_inputs(DEVICE, dtype, **options):
-        yield (lambda x, s=sample, **more: info.op(x, *s.args, **s.kwargs, **more)), sample.input
+        if (sample.kwargs.get("eps") or 0) < 0:
+            continue  # which stays with torch
+
+        def function(x, sample=sample, convert=None, **more):
+            given = sample.args, sample.kwargs
+            arguments, keywords = tree_map(convert, given) if convert else given
+            return info.op(x, *arguments, **keywords, **more)
+
+        yield function, sample.input
 
 
 def accelerated(function):
@@ -76,9 +86,14 @@ def test_values_dtypes_and_shapes(info, dtype, monkeypatch):
 @each_info()
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
 def test_16_bit_values_are_rounded_once(info, dtype):
+    def double(each):
+        if each is dtype:
+            return torch.float64
+        return each.double() if isinstance(each, torch.Tensor) and each.dtype is dtype else each
+
     for function, x in calls(info, dtype):
         assert ran_ops(function, x)
-        wide = tree_leaves(function(x.double()))
+        wide = tree_leaves(function(x.double(), convert=double))
         for found, expected in zip(tree_leaves(accelerated(function)(x)), wide, strict=True):
             assert_close(found, expected.to(found.dtype), equal_nan=True)
 

@@ -11,6 +11,7 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import ops_torch as ops
+from ops_torch import _internals
 
 
 class Recorder(TorchDispatchMode):
@@ -159,6 +160,8 @@ def test_meta_tensors_give_shapes(name):
 @each_function
 def test_autocast_widens_what_torch_does_on_a_gpu(name):
     widens = name.startswith(("sum", "prod", "logsumexp", "norm", "cumsum", "cumprod", "loss"))
+    widens |= name.startswith(("softmax", "log_softmax", "layer_norm", "cross_entropy"))
+    widens |= name == "rms_norm" and _internals.AUTOCAST_WIDENS_RMS_NORM
     x = random(5, 3, 2, dtype=torch.bfloat16, requires_grad=True)
     with torch.autocast(DEVICE, torch.bfloat16):
         y = OURS[name](x)
