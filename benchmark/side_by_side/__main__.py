@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import json
+import math
 import subprocess
 import sys
 from importlib import metadata
@@ -13,7 +14,7 @@ import torch
 
 import ops_torch
 
-from . import cub_peer, graph_peers, picks, steps, torch_peers
+from . import cub_peer, graph_peers, picks, rows, steps, torch_peers
 from .host_cost import python_costs
 from .random_cases import draw_cases, title
 from .results import NAMES, STEPS, BenchmarkError, Results, Run, Target
@@ -24,6 +25,7 @@ PACKAGE = Path(ops_torch.__file__).absolute().parent
 BUILD = PACKAGE.parent.parent
 MOST_RANDOM_PROBLEMS = 1_000_000
 PEERS = [name for name in NAMES if name != "ops" and (name != "cub" or ops_torch.backend == "cuda")]
+DISTRIBUTIONS = {"geometric": "torch_geometric", "liger": "liger_kernel"}
 
 
 def _ask(program: str, *flags: str) -> Any:
@@ -46,13 +48,15 @@ def _peer(name: str, versions: dict[str, str]) -> Peer:
     if name == "sparse":
         bind = graph_peers.bind_sparse
         return Peer(lambda *given: device_time(bind(*given))[0], takes=graph_peers.takes_sparse)
-    if name == "geometric":
+    if name in DISTRIBUTIONS:
+        package = DISTRIBUTIONS[name]
         try:
-            versions["torch_geometric"] = metadata.version("torch_geometric")
+            versions[package] = metadata.version(package)
         except metadata.PackageNotFoundError:
-            raise BenchmarkError(
-                "install torch_geometric, or name the others with --peer"
-            ) from None
+            raise BenchmarkError(f"install {package}, or name the others with --peer") from None
+    if name == "liger":  # which only `rows` runs
+        return Peer(lambda *_: math.nan, takes=lambda _: False)
+    if name == "geometric":
         bind = graph_peers.bind_geometric
         return Peer(lambda *given: device_time(bind(*given))[0], takes=graph_peers.takes_geometric)
     try:
@@ -120,7 +124,9 @@ def main() -> None:
     }
     results.start(targets, run, sorted(titles) if options.again else [])
     with torch.cuda.stream(torch.cuda.Stream()):
-        sweep(jobs, peers, results)
+        sweep([job for job in jobs if not rows.takes(job.case.function)], peers, results)
+        by_rows = [(job.name, job.case) for job in jobs if rows.takes(job.case.function)]
+        rows.sweep(by_rows, [*peers], results)
         steps.sweep(training, [*peers], results)
         picks.sweep(problems, results)
     print(f"The results are in {options.output}. script/report makes the tables and charts.")

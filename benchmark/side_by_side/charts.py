@@ -18,6 +18,9 @@ HEADLINES = {
     "logcumsumexp --shape 512x256x28x28 --dim -1": "logcumsumexp, 512×256×28×28",
     "logcumsumexp --shape 512x256x28x28 --dim -1 --backward": "its gradient",
     "logcumsumexp --shape 64x4096x768 --dim 1": "logcumsumexp, 64×4096×768, dim 1",
+    "softmax --shape 2048x131072 --dim -1": "softmax, 2048×131072",
+    "layer_norm --shape 65536x4096 --dim -1 --weight --bias": "layer_norm, 65536×4096",
+    "token_log_probs --shape 2048x131072 --dim -1 --entropy": "token_log_probs, 2048×131072",
     "unsorted_segment_sum --shape 2315598x128 --segments 169343": "segment sum, 2315598×128",
     "unsorted_segment_sum --shape 131072x4096 --segments 50257 --ids zipf": (
         "segment sum, 131072×4096, Zipf"
@@ -42,7 +45,7 @@ def _svg(figure: Figure) -> str:
 
 
 def share_of_copy(results: Results) -> Figure:
-    figure = Figure(figsize=(9.5, 5.2), layout="constrained")
+    figure = Figure(figsize=(9.5, 6.4), layout="constrained")
     figure.suptitle(f"ops and the fastest peer, on an {results.runs[-1].device}")
     for axes, dtype in zip(figure.subplots(1, 2, sharey=True), SAMPLED_DTYPES, strict=True):
         axes.axvline(100, color="0.85", zorder=0)

@@ -17,6 +17,7 @@ NAMES = {
     "compile": "torch.compile",
     "jax": "JAX",
     "cub": "CUB",
+    "liger": "Liger",
     "geometric": "torch_geometric",
     "sparse": "torch.sparse.mm",
 }

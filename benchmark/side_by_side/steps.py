@@ -191,14 +191,22 @@ def bytes_moved(step: Step, drawn: Sequence[Tensor]) -> int:
     return indices + sum(each.nbytes for each in tensors)
 
 
-def is_right(step: Step, drawn: Sequence[Tensor], found: Sequence[Tensor]) -> bool:
-    """Against PyTorch in float64, relative to the largest element of each gradient."""
-    wide = [each.double() if each.is_floating_point() else each for each in drawn]
-    exact: Sequence[Tensor] = bind(step, step.theirs, wide)()  # type: ignore[assignment]
-    roundings = max(step.case.steps * 2**-24 if step.case.function.endswith("prod") else 0, 1e-5)
-    bound = 2**-6 if min(each.element_size() for each in (*found, drawn[-1])) == 2 else roundings
+def in_float64(drawn: Sequence[Tensor]) -> list[Tensor]:
+    return [each.double() if each.is_floating_point() else each for each in drawn]
+
+
+def are_close(found: Sequence[Tensor], exact: Sequence[Tensor], bound: float) -> bool:
+    """Relative to the largest element of each tensor."""
     pairs = zip(found, exact, strict=True)
     return all((got - want).abs().max() <= bound * want.abs().max() for got, want in pairs)
+
+
+def is_right(step: Step, drawn: Sequence[Tensor], found: Sequence[Tensor]) -> bool:
+    """Against PyTorch in float64."""
+    exact: Sequence[Tensor] = bind(step, step.theirs, in_float64(drawn))()  # type: ignore[assignment]
+    roundings = max(step.case.steps * 2**-24 if step.case.function.endswith("prod") else 0, 1e-5)
+    bound = 2**-6 if min(each.element_size() for each in (*found, drawn[-1])) == 2 else roundings
+    return are_close(found, exact, bound)
 
 
 def _peer_time(peer: str, step: Step, sets: Sequence[Sequence[Tensor]]) -> float:

@@ -11,7 +11,7 @@ import torch
 from common import DEVICE
 
 import ops_torch
-from side_by_side import check, graph_peers, ours, steps, torch_peers
+from side_by_side import check, graph_peers, ours, rows, steps, torch_peers
 from side_by_side.case import Case, bytes_moved, draw_inputs
 from side_by_side.results import BenchmarkError, Results, Run, Target
 from side_by_side.sweep import Peer, plan, sweep
@@ -31,7 +31,8 @@ def shrunk(fields, dtype="f32"):
 
 
 def kinds(dtype):
-    return list(dict.fromkeys(shrunk(fields, dtype) for fields in LISTING["cases"].values()))
+    listed = (each for each in LISTING["cases"].values() if not rows.takes(each["function"]))
+    return list(dict.fromkeys(shrunk(fields, dtype) for fields in listed))
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +60,20 @@ def test_the_check_passes_our_steps_and_fails_a_changed_one(dtype):
         found = steps.bind(step, step.ours, drawn)()
         assert steps.is_right(step, drawn, found), step.title
         assert not steps.is_right(step, drawn, (*found[:-1], found[-1] * 1.05)), step.title
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+def test_the_check_passes_our_rows_and_fails_a_changed_one(dtype):
+    cases = {title: each for title, each in LISTING["cases"].items() if "65536x4096" in title}
+    cases = {title: each for title, each in cases.items() if rows.takes(each["function"])}
+    assert {each["function"] for each in cases.values()} >= rows.CONTESTS.keys()
+    for title, fields in cases.items():
+        case = shrunk(fields, dtype)
+        contest = rows.contest_of(title, case)
+        drawn = rows.draw(contest, case)
+        found = rows.bind(contest, rows.ours_in(contest), drawn)()
+        assert rows.is_right(contest, drawn, found), title
+        assert not rows.is_right(contest, drawn, (*found[:-1], found[-1] * 1.05)), title
 
 
 @pytest.mark.parametrize(("function", "passes"), [("amax", 3), ("cumsum", 4), ("cummax", 7)])
