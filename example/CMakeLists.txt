@@ -8,8 +8,9 @@ endfunction()
 ops_example(cox_regression scan)
 ops_example(neighbour_aggregation segment)
 ops_example(classifier_metrics reduce)
+ops_example(fake_quantise rowwise)
 ops_example(focal_loss loss)
 ops_example(band_matrix diagonal)
 
-# A map or a term makes kernels of its own.
-ops_own_kernel_sources(classifier_metrics.cpp focal_loss.cpp)
+# A map, a term or an operation makes kernels of its own.
+ops_own_kernel_sources(classifier_metrics.cpp fake_quantise.cpp focal_loss.cpp)

@@ -123,7 +123,9 @@ def with_tensors(code: str) -> str:
     lines = {"in": "", "out": ""}
     for role, listed in TENSORS.findall(code):
         for name, text in (each.split(" = ") for each in listed.split("; ")):
-            shape, elements = literal(json.loads(text.replace("inf", "Infinity")))
+            shape, elements = literal(
+                json.loads(text.replace("inf", "Infinity").replace("nan", "NaN"))
+            )
             values = ", ".join(map(str, elements)).replace("inf", "INFINITY").replace("nan", "NAN")
             lengths = ", ".join(map(str, shape))
             element = "std::int64_t" if name in INTEGERS else "float"

@@ -24,7 +24,9 @@ SHAPES = {
     "full": "S",
     "reduced": "S with `dims` left out or set to 1",
     "lines": "S without `dim`",
-    "total": "A scalar, or S without its last dim if `reduction` is `none`",
+    "along": "A vector as long as `dim`",
+    "total": "A scalar, or S without the dim of the classes if `reduction` is `none`",
+    "terms": "A scalar, or S if `reduction` is `none`",
     "broadcast": "Any that broadcasts to S",
     "ids": "The leading dims of S",
     "segments": "The number of segments, then the dims of S that the ids lack",
@@ -39,7 +41,7 @@ SHAPES = {
 }
 CONTENTS = {
     **dict.fromkeys(("values", "factors"), "T"),
-    **dict.fromkeys(("ids", "sources"), "i32 or i64"),
+    **dict.fromkeys(("ids", "sources", "classes"), "i32 or i64"),
     **dict.fromkeys(("indices", "count", "plan"), "i64"),
     "labels": "Any",
     "saved": "T's accumulator",
