@@ -6,5 +6,6 @@
 
 #if OPS_COMPILES_KERNELS
 #include "ops/core/device_buffer.hpp"
+#include "ops/loss/binary_cross_entropy_instances.hpp"
 #include "ops/loss/instances.hpp"
 #endif

@@ -71,16 +71,15 @@ class _Loss:
         spread = self._counts().to(labels.dtype) * (self.smoothing / max(self.x.shape[self.dim], 1))
         return self._weighted((1 - self.smoothing) * labels + spread)
 
-    def _is_masked(self) -> Tensor:
+    def _is_masked(self, shares: Tensor) -> Tensor:
         """A row without shares may hold anything. These have no softmax."""
-        is_idle = row_sum(self.shares().detach().abs(), self.dim) == 0
+        is_idle = row_sum(shares.detach().abs(), self.dim) == 0
         return is_idle & row_sum(probabilities(self.x.detach(), self.dim), self.dim).isnan()
 
-    def _logits(self) -> Tensor:
-        return widened(self.x).masked_fill(self._is_masked(), 0)
-
     def _surprises(self) -> Tensor:
-        return -log_probabilities(self._logits(), self.dim).masked_fill(self._is_masked(), 0)
+        is_masked = self._is_masked(self.shares())
+        logits = widened(self.x).masked_fill(is_masked, 0)
+        return -log_probabilities(logits, self.dim).masked_fill(is_masked, 0)
 
     def divisor(self) -> Tensor | int:
         if self.reduction != "mean":
@@ -107,7 +106,8 @@ class _Loss:
 
     def _slopes(self) -> Tensor:
         shares = self.shares()
-        return row_sum(shares, self.dim) * probabilities(self._logits(), self.dim) - shares
+        logits = widened(self.x).masked_fill(self._is_masked(shares), 0)
+        return row_sum(shares, self.dim) * probabilities(logits, self.dim) - shares
 
     def _of_rows(self, dy: Tensor) -> Tensor:
         """The gradient of each row's loss, shaped to broadcast with x."""
@@ -165,11 +165,11 @@ def _operator(name: str, options: str) -> RowOperator:
         rest, saves, needed = values[:-5], values[-5:-3], values[-3:]
         if saves[0] is None:
             saves = forward.saved(x, *rest, x.dtype)
-        loss, dy = _Loss(x, *rest), grads[0]
+        dy = grads[0]
         return (
             backward(x, *saves, dy, *rest) if needed[0] else None,
-            loss.target_gradient(dy).to(rest[0].dtype) if needed[1] else None,
-            loss.weight_gradient(dy).to(rest[1].dtype) if needed[2] else None,
+            _Loss(x, *rest).target_gradient(dy).to(rest[0].dtype) if needed[1] else None,
+            _Loss(x, *rest).weight_gradient(dy).to(rest[1].dtype) if needed[2] else None,
         )
 
     def composed(

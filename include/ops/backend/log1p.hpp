@@ -10,7 +10,7 @@
 
 namespace ops::detail {
 
-OPS_DEVICE double inlined_log1p(double t) {
+OPS_HOST_DEVICE double inlined_log1p(double t) {
 #if defined(__HIP_DEVICE_COMPILE__)
     // 1 + t = (1 + f) · 2^exponent, with 1 + f from √½ to √2.
     const auto biased = bit_cast<std::uint64_t>((1 + t) * std::numbers::sqrt2) >> 52;

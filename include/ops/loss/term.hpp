@@ -5,6 +5,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "ops/backend/log1p.hpp"
 #include "ops/reduce/log_add_exp.hpp"
 
 namespace ops {
@@ -37,7 +38,7 @@ OPS_HOST_DEVICE float log1p_of_fraction(float t) {
     return fused(sum, t, 1.0F) * t;
 }
 
-OPS_HOST_DEVICE double log1p_of_fraction(double t) { return ::log1p(t); }
+OPS_HOST_DEVICE double log1p_of_fraction(double t) { return inlined_log1p(t); }
 
 /// What softplus(x) and softplus(−x) share. One of them has |x| on top.
 template <class T>

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "ops/backend/log1p.hpp"
 #include "ops/backend/math.hpp"
 #include "ops/reduce/functors.hpp"
 
@@ -37,7 +38,7 @@ OPS_HOST_DEVICE float add_log1p(float base, float t) {
 }
 
 OPS_HOST_DEVICE double add_log1p(double base, double t) {
-    const double result = base + ::log1p(t);
+    const double result = base + inlined_log1p(t);
     scheduling_barrier();  // on RDNA, a thread's logarithms would interleave and spill
     return result;
 }

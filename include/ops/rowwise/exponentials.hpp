@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "ops/backend/log1p.hpp"
 #include "ops/reduce/log_add_exp.hpp"
 #include "ops/reduce/monoid.hpp"
 #include "ops/tile/span.hpp"
@@ -61,13 +60,7 @@ struct Normaliser {
     Value peak, tail;
 
     OPS_DEVICE Value inverse() const { return reciprocal(1 + tail) + 0 * peak; }
-    OPS_DEVICE Value logarithm() const {
-        if constexpr (sizeof(Value) == 8) {
-            return 0 * peak + inlined_log1p(tail);
-        } else {
-            return add_log1p(0 * peak, tail);
-        }
-    }
+    OPS_DEVICE Value logarithm() const { return add_log1p(0 * peak, tail); }
 };
 
 template <class Value>
