@@ -51,11 +51,14 @@ struct PackedKernel {
         const int lane = thread_index() & (lanes - 1);
         const int from = lane * items;
         const int steps = clamp_count(length - from, items);
+        const int warps = threads >> log2_lanes;
+        // These advance by addition, or nvcc would work them out afresh for every line.
+        int line = thread_index() >> log2_lanes;
+        staged += line * pitch + from;
         OPS_NO_UNROLL
-        for (int round = 0; round < count; round += threads >> log2_lanes) {
-            const int line = round + (thread_index() >> log2_lanes);
+        for (int left = count; left > 0; left -= warps, line += warps, staged += warps * pitch) {
             State state = Local::identity();
-            if (line < count) state = rake(staged + (line * pitch + from), from, steps);
+            if (line < count) state = rake(staged, from, steps);
             state = reduce_lanes<Local>(state, lanes);
             if (line < count && lane == 0) {
                 program.finish(first + line, Program::close(state, [](int step) { return step; }));
