@@ -30,9 +30,10 @@ struct Request {
         const bool is_query = bytes != nullptr;
         const auto advice =
             consult(call, execution.allow_nondeterministic, !is_query && problem.addresses.ok());
-        if (advice == nullptr || !execution.instance.empty()) return problem.pick(execution);
-        table::Pick usual = problem.pick(execution);
-        if (usual.is_invariant) return usual;
+        if (advice == nullptr || !execution.instance.empty() ||
+            problem.must_be_invariant(execution)) {
+            return problem.pick(execution);
+        }
 
         // As a named instance it passes the checks that a caller's would, that of determinism too.
         Execution naming = execution;
@@ -40,15 +41,15 @@ struct Request {
         table::Pick tuned = problem.pick(naming);
         if (!tuned.status.ok()) {
             advice->reject(tuned.status.message());
-            return usual;
+            return problem.pick(execution);
         }
 
         // With room for the default in every answer, no later load can make a workspace too small.
         std::size_t& needed = tuned.workspace_bytes;
-        if (is_query) needed = std::max(needed, usual.workspace_bytes);
+        if (is_query) needed = std::max(needed, problem.pick(execution).workspace_bytes);
         const Workspace& given = execution.workspace;
         const bool fits = is_query || given.data == nullptr || given.bytes >= needed;
-        return fits ? tuned : usual;
+        return fits ? tuned : problem.pick(execution);
     }
 };
 

@@ -38,7 +38,6 @@ struct Pick {
     std::size_t index = 0;  // among the variant's instances
     std::string_view instance{};
     std::size_t workspace_bytes = 0;
-    bool is_invariant = false;
 };
 
 /// A call that the operation's own checks have seen.
@@ -51,6 +50,9 @@ class Problem {
     /// The instance that `execution` names, or else the cheapest that it allows.
     virtual Pick pick(const Execution& execution) const = 0;
     virtual Status run(const Pick& picked, const Execution& execution) const = 0;
+
+    /// Whether the invariant instance is the pick whatever the others cost.
+    virtual bool must_be_invariant(const Execution& execution) const = 0;
 
   protected:
     template <class Described>

@@ -56,8 +56,11 @@ class TypedProblem final : public Problem {
         return {{},
                 static_cast<std::size_t>(instance - instances_.data()),
                 instance->name,
-                estimate.workspace_bytes,
-                instance->invariant};
+                estimate.workspace_bytes};
+    }
+
+    bool must_be_invariant(const Execution& execution) const override {
+        return detail::required_pick(instances_, described_, execution).instance != nullptr;
     }
 
     Status run(const Pick& picked, const Execution& execution) const override {

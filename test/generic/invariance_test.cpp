@@ -210,7 +210,8 @@ TEST_F(InvarianceSwitch, IsNotNeededWhereItCostsNothing) {
         const Case call("sum", {100, length}, "--dim 1");
         call.variant().describe(call_of(call, slots_of(call)),
                                 [expected = is_free](const table::Problem& problem) {
-                                    EXPECT_EQ(problem.pick({}).is_invariant, expected);
+                                    EXPECT_EQ(problem.pick({}).instance == "invariant", expected);
+                                    EXPECT_EQ(problem.must_be_invariant({}), expected);
                                     EXPECT_TRUE(problem.pick({.instance = "strided"}).status.ok());
                                 });
     }
