@@ -7,7 +7,7 @@ ops_compile_quickly(ops_tuning_calls)
 add_executable(ops_tuning_client client.cpp)
 target_link_libraries(ops_tuning_client PRIVATE ops_tuning_calls)
 
-add_executable(ops_tuning_tests library_test.cpp replay_test.cpp support.cpp)
+add_executable(ops_tuning_tests library_test.cpp log_test.cpp replay_test.cpp support.cpp)
 target_link_libraries(ops_tuning_tests PRIVATE ops_tuning_calls)
 target_compile_definitions(ops_tuning_tests PRIVATE
   OPS_PROFILER="$<TARGET_FILE:ops_profiler>" OPS_CLIENT="$<TARGET_FILE:ops_tuning_client>"
