@@ -183,9 +183,9 @@ def sweep(cases: Sequence[tuple[str, Case]], peers: Sequence[str], results: Resu
         seconds, found = device_time([bind(contest, ours_in(contest), each) for each in sets])
         if not is_right(contest, sets[0], found):
             raise BenchmarkError(f"wrong result: {title} --dtype {case.dtype}")
-        names = ["torch", "compile", "liger"][
-            : 1 if case.dtype == "f16" else 3 if contest.liger else 2
-        ]
+        names = ["torch"]
+        if case.dtype != "f16":
+            names += ["compile", "liger"] if contest.liger else ["compile"]
         timers = {n: partial(peer_time, n, contest, case, sets) for n in names if n in peers}
         us, failed = with_peers({"ops": seconds}, timers)
         results.add(title, case.dtype, moved, us, failed)

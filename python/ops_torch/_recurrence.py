@@ -6,7 +6,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._arguments import HALVES, alike, cast, check_tensor, flag, or_zeros, real, widened, wrap_dim
+from ._arguments import (
+    HALVES,
+    alike,
+    cast,
+    check_tensor,
+    flag,
+    or_zeros,
+    real,
+    wide_dtype,
+    widened,
+    wrap_dim,
+)
 from ._autograd import Tangents
 from ._operator import Gradient, Operator
 from ._public import public
@@ -155,7 +166,7 @@ def linear_recurrence(
         dtype = a.dtype if a.dtype is b.dtype else torch.promote_types(a.dtype, b.dtype)
     else:
         dtype = b.dtype
-        a = b.new_full((), real(a, "a"), dtype=torch.float32 if dtype in HALVES else dtype)
+        a = b.new_full((), real(a, "a"), dtype=wide_dtype(dtype))
     if a.dtype is not torch.float32 or b.dtype not in HALVES:
         a, b = alike(a, b)
     if a.shape != b.shape:
