@@ -88,17 +88,6 @@ struct Row {
     }
 };
 
-/// The monoid of `Count` sums.
-template <class Value, int Count>
-struct Sums {
-    using State = Array<Value, Count>;
-
-    OPS_DEVICE static State identity() { return {}; }
-    OPS_DEVICE static State merge(const State& a, const State& b) {
-        return generate_array<Count>([&](int k) { return a[k] + b[k]; });
-    }
-};
-
 struct Nothing {};
 
 /// The base of a program, with what most leave as it is.

@@ -90,15 +90,24 @@ OPS_DEVICE T first_lane(const Tile& tile, T value) {
     return shuffle_from(value, lane_index() - tile.coord().lane);
 }
 
+/// The monoid of `Count` sums.
+template <class Value, int Count>
+struct Sums {
+    using State = Array<Value, Count>;
+
+    OPS_DEVICE static State identity() { return {}; }
+    OPS_DEVICE static State merge(const State& a, const State& b) {
+        return generate_array<Count>([&](int k) { return a[k] + b[k]; });
+    }
+};
+
 /// `Count` sums over a span, to which `add(sums, i)` adds the terms of an item.
 template <int Count, class Tile, class Add>
 OPS_DEVICE auto span_sums(const Tile& tile, const Add& add) {
-    using Sums = Array<typename Tile::Value, Count>;
-    Sums sums{};
+    using M = Sums<typename Tile::Value, Count>;
+    auto sums = M::identity();
     tile.for_each([&](int i) { add(sums, i); });
-    return all_reduce(tile, sums, [](Sums a, Sums b) {
-        return generate_array<Count>([&](int k) { return a[k] + b[k]; });
-    });
+    return all_reduce(tile, sums, [](auto a, auto b) { return M::merge(a, b); });
 }
 
 /// The largest of `least` and a span's items, or their magnitudes. NaN wins.
