@@ -52,14 +52,12 @@ struct StripedSpan {
         const int peel = count > 0 ? peel_of(first) : 0;
         Vector<T> ends{};
         if (peel > 0) {
-            const T* start = first - peel;
-            const T* end = start + count * width;
-            ends = Vector<T>::of(generate_array<width>(
-                [&](int i) { return Scalar<T>::load((i < peel ? end : start) + i); }));
-            OPS_UNROLL
-            for (int i = 0; i < words; ++i) {
-                if (lane == 0) vectors[0].words[i] = ends.words[i];
-            }
+            const T* start = opaque(first - peel);
+            const auto to_end = static_cast<unsigned>(count * width);
+            ends = Vector<T>::of(generate_array<width>([&](int i) {
+                return Scalar<T>::load(start + opaque(i < peel ? to_end : 0U) + i);
+            }));
+            copy_if(lane == 0, ends, vectors[0]);
         }
         shift(vectors, ends, peel);
     }
@@ -82,10 +80,7 @@ struct StripedSpan {
         OPS_UNROLL
         for (int v = 0; v < Size; ++v) {
             if (v < whole) vectors[v].store(at(own, v));
-            OPS_UNROLL
-            for (int i = 0; i < words; ++i) {
-                if (v == whole) ends.words[i] = vectors[v].words[i];
-            }
+            copy_if(v == whole, vectors[v], ends);
         }
         if (whole == among(count)) return;
         T* start = first + (head - width);
@@ -101,11 +96,21 @@ struct StripedSpan {
         return static_cast<int>(reinterpret_cast<std::uintptr_t>(first) / sizeof(T) % width);
     }
 
+    /// Word by word, so that it takes neither a branch nor an address.
+    OPS_DEVICE static void copy_if(bool condition, const Vector<T>& from, Vector<T>& to) {
+        OPS_UNROLL
+        for (int i = 0; i < words; ++i) {
+            const Word<T> given = from.words[i], kept = to.words[i];
+            to.words[i] = condition ? given : kept;
+        }
+    }
+
     /// How many of the first `vectors` are this lane's.
     OPS_DEVICE int among(int vectors) const { return (vectors - lane + lanes() - 1) >> log2_lanes; }
 
     /// Moves the span so many elements down, and fills it up from `after`. Registers cannot be
     /// indexed, so each number of whole words has code of its own. A wave of one row runs one.
+    /// Branching for each vector would add half to that code, and overflow the instruction cache.
     template <int Whole = 0>
     OPS_DEVICE void shift(Vectors& vectors, const Vector<T>& after, int elements) const {
         constexpr int taken = Whole + per_word - 1;  // words of the next vector
@@ -114,9 +119,10 @@ struct StripedSpan {
             if (ballot(is_own) != 0) {
                 OPS_UNROLL
                 for (int v = 0; v < Size; ++v) {
-                    if (v << log2_lanes >= most) continue;
-                    const auto next = next_words<taken>(vectors, v, after);
-                    if (is_own) funnel_shift<Whole>(vectors[v], next, elements % per_word * 16);
+                    if (v > 0 && v % 4 == 0 && v << log2_lanes >= most) break;
+                    const auto moved = funnel_shift<Whole>(
+                        vectors[v], next_words<taken>(vectors, v, after), elements % per_word * 16);
+                    copy_if(is_own, moved, vectors[v]);
                 }
             }
         }
@@ -140,20 +146,22 @@ struct StripedSpan {
     }
 
     template <int Whole, class Next>
-    OPS_DEVICE static void funnel_shift(Vector<T>& vector, const Next& next, int bits) {
+    OPS_DEVICE static Vector<T> funnel_shift(const Vector<T>& vector, const Next& next, int bits) {
+        Vector<T> moved;
         const auto word = [&](int i) {
             return i < words ? vector.words[i % words] : next[(i - words) % Next::size];
         };
         OPS_UNROLL
         for (int i = 0; i < words; ++i) {
             if constexpr (per_word == 1) {
-                vector.words[i] = word(i + Whole);
+                moved.words[i] = word(i + Whole);
             } else {
                 const std::uint64_t pair =
                     std::uint64_t{word(i + Whole + 1)} << 32 | word(i + Whole);
-                vector.words[i] = static_cast<std::uint32_t>(pair >> (bits & 16));
+                moved.words[i] = static_cast<std::uint32_t>(pair >> (bits & 16));
             }
         }
+        return moved;
     }
 };
 
