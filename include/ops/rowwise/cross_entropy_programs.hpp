@@ -60,8 +60,13 @@ class Targets : public RowProgram<T> {
     /// That of each item. A weight of 0 masks any label.
     template <class Tile>
     OPS_DEVICE auto shares(const Tile& tile) const {
-        auto all = load<0>(tile, of_labels, label_size_);
-        const auto weight = load<1>(tile, of_weight, weight_size_);
+        auto all = load(tile, of_labels, label_size_, [&] {
+            auto labels = tile.issue(of_labels);
+            tile.wait(of_labels, labels);
+            return labels;
+        });
+        const auto weight = load(tile, of_weight, weight_size_,
+                                 [&] { return tile.template load_or<1>(of_weight); });
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) {
             all[i] = weight[i] == 0 ? 0 : weight[i] * (kept_ * all[i] + spread_);
@@ -70,12 +75,14 @@ class Targets : public RowProgram<T> {
     }
 
   private:
-    template <int Otherwise, class Tile>
-    OPS_DEVICE static auto load(const Tile& tile, int operand, [[maybe_unused]] int size) {
+    /// The values of an operand whose elements are wide, or else are those that `load_items` gives.
+    template <class Tile, class LoadItems>
+    OPS_DEVICE static auto load(const Tile& tile, int operand, [[maybe_unused]] int size,
+                                const LoadItems& load_items) {
         if constexpr (sizeof(T) < sizeof(Value)) {
             if (size == sizeof(Value)) return tile.template load_each<Value>(operand);
         }
-        const auto loaded = tile.template load_or<Otherwise>(operand);
+        const auto loaded = load_items();
         return generate_array<Tile::items>([&](int i) { return loaded[i]; });
     }
 

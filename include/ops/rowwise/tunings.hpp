@@ -28,7 +28,7 @@ inline constexpr RowTuning logit_gradient_tuning = unless_f64<T>({{128, 128, 4},
 /// Targets and class weights take a register for each item.
 template <class T>
 inline constexpr RowTuning soft_target_tuning =
-    unless_f64<T>({{256, 256, 4}, 4, sizeof(T) == 2 ? 128 : 80});
+    unless_f64<T>({{256, 128, 4}, 4, sizeof(T) == 2 ? 128 : 80});
 
 template <class T, bool IsCentred>
 inline constexpr RowTuning norm_tuning =
