@@ -48,6 +48,10 @@ class RowSchedule {
     /// Of each input, on a multiprocessor. With more, a prefetch costs 10% on an H100.
     static constexpr int enough_bytes_loading = 24 << 10;
 
+    /// Of all inputs, between a block's loads and its prefetch. On an H100 2 to 4 MB are alike, and
+    /// from 8 MB lines leave L2 before they are used.
+    static constexpr std::int64_t bytes_ahead = 3 << 20;
+
   public:
     RowSchedule(const RowProblem& problem, const RowTuning& tuning)
         : problem_(problem), plan_(Tile::plan(problem.lines, tuning.limits)) {
@@ -57,16 +61,20 @@ class RowSchedule {
                  tiling.along <= Reduce::most_tiles_per_lane * Reduce::lanes_for(plan_.map);
         merges_ = is_split && !waits_;
 
-        // Blocks that loop fill the GPU a whole number of times.
         groups_ = tiling.across;
+        const std::int64_t row_bytes = problem.lines.step.length * problem.lines.element_size[of_x];
         if (Program::column_sums > 0) {
+            // Blocks that loop fill the GPU a whole number of times, and prefetch their next turn.
             const int together = 65536 / tuning.registers / tiling.threads;
             const int resident = multiprocessors * together;
             const std::int64_t at_once = std::max<std::int64_t>(resident / tiling.along, 1);
             groups_ = std::min(groups_, ceil_div(groups_, at_once * most_turns) * at_once);
-            const std::int64_t loading = together * tiling.lines * problem.lines.step.length *
-                                         problem.lines.element_size[of_x];
-            prefetches_ = is_split || loading < enough_bytes_loading;
+            if (is_split || together * tiling.lines * row_bytes < enough_bytes_loading) {
+                rows_ahead_ = groups_ * tiling.lines;
+            }
+        } else if (plan_.map.warps > 1 && row_bytes > 0 && !merges_) {
+            // The spans of a row wait for the slowest of their loads, which then come from L2.
+            rows_ahead_ = bytes_ahead / (row_bytes * Program::inputs);
         }
     }
 
@@ -99,7 +107,7 @@ class RowSchedule {
                                 pass,
                                 Divisor(tiles),
                                 static_cast<int>(groups_),
-                                prefetches_,
+                                rows_ahead_,
                                 reduce,
                                 states,
                                 pass == RowPass::accumulate ? nullptr : partials,
@@ -147,9 +155,9 @@ class RowSchedule {
 
     const RowProblem& problem_;
     typename Tile::Plan plan_;
-    bool prefetches_ = false;
     bool waits_, merges_;
     std::int64_t groups_;
+    std::int64_t rows_ahead_ = 0;
 };
 
 template <class Program, RowTuning Tuning>

@@ -235,7 +235,12 @@ class WarpTile {
         if (access != Plan::aligned && access != Plan::unaligned) return;
         if (lines.rank > 1 || line_ + lines_on >= lines.count) return;
         const T* first = contiguous(operand) + lines_on * lines.batch[0].stride[operand];
-        if (coord_.lane * Vectors < span_.count) detail::prefetch(first + coord_.lane * in_body);
+        constexpr int apart = Vectors < 8 ? Vectors : 8;  // vectors, of which a cache line has 8
+        OPS_UNROLL
+        for (int i = 0; i < Vectors / apart; ++i) {
+            const int vector = span_.index(i) * apart;
+            if (vector < span_.count) detail::prefetch(first + vector * width);
+        }
     }
 
     template <class Action>

@@ -31,7 +31,7 @@ struct RowKernel {
     RowPass pass;
     Divisor tiles;  // in a row
     int groups;
-    bool prefetches;  // the tile of the block's next turn
+    std::int64_t rows_ahead;  // to the tile that the block prefetches, or 0
     Reduce reduce;
     State* states;        // [row][tile] from a pass that accumulates, and [row] for one that maps
     ColumnSum* partials;  // see column_sums.hpp
@@ -106,7 +106,7 @@ struct RowKernel {
         Program::prefetch(tile);
         OPS_UNROLL
         for (int k = 0; k < Program::inputs; ++k) {
-            if (loops && prefetches) tile.prefetch(k, std::int64_t{groups} * plan.tiling.lines);
+            if (Program::maps && rows_ahead > 0) tile.prefetch(k, rows_ahead);
         }
         OPS_UNROLL
         for (int k = 0; k < Program::inputs; ++k) tile.wait(k, held.in[k]);
