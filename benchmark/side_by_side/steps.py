@@ -196,9 +196,12 @@ def in_float64(drawn: Sequence[Tensor]) -> list[Tensor]:
 
 
 def are_close(found: Sequence[Tensor], exact: Sequence[Tensor], bound: float) -> bool:
-    """Relative to the largest element of each tensor."""
-    pairs = zip(found, exact, strict=True)
-    return all((got - want).abs().max() <= bound * want.abs().max() for got, want in pairs)
+    """Relative to the largest element of each tensor, or to the smallest normal number: in f16 the
+    gradient of a large mean lies below that."""
+    return all(
+        (got - want).abs().max() <= bound * want.abs().max().clamp(torch.finfo(got.dtype).tiny)
+        for got, want in zip(found, exact, strict=True)
+    )
 
 
 def is_right(step: Step, drawn: Sequence[Tensor], found: Sequence[Tensor]) -> bool:

@@ -82,6 +82,12 @@ def test_a_step_moves_the_bytes_of_both_calls(function, passes):
     assert steps.bytes_moved(step, steps.draw(step, "f32")) // 8000 == passes
 
 
+def test_the_check_passes_a_subnormal_that_is_rounded_and_fails_one_that_is_wrong():
+    exact = torch.tensor([1e-7, 3e-9], dtype=torch.float64)
+    assert steps.are_close([exact.half()], [exact], 2**-6)
+    assert not steps.are_close([exact.half() + 2e-6], [exact], 2**-6)
+
+
 def test_the_check_fails_a_nan():
     case = Case("sum", "f32", (4, 5), (1,))
     inputs = draw_inputs(case)
