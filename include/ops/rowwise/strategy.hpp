@@ -62,7 +62,9 @@ class RowSchedule {
         merges_ = is_split && !waits_;
 
         groups_ = tiling.across;
-        const std::int64_t row_bytes = problem.lines.step.length * problem.lines.element_size[of_x];
+        // An empty tensor may have rows of any length.
+        const std::int64_t steps = problem.lines.count > 0 ? problem.lines.step.length : 0;
+        const std::int64_t row_bytes = steps * problem.lines.element_size[of_x];
         if (Program::column_sums > 0) {
             // Blocks that loop fill the GPU a whole number of times, and prefetch their next turn.
             const int together = 65536 / tuning.registers / tiling.threads;
