@@ -75,6 +75,7 @@ Oracle oracle_of(const Case& which) {
 class Drawing {
   public:
     Drawing(const Case& which, bool is_rough) : case_(which), is_rough_(is_rough) {
+        if (which.has_offsets()) offsets_ = offsets(1);
         if (which.operation->find(Content::ids) == nullptr) return;
         ids_ = names({"ids", layout_of(which.id_dtype, {}), {}, false, Content::ids}, 1);
     }
@@ -86,6 +87,8 @@ class Drawing {
             if (slot.is_written || slot.content == Content::plan) continue;
             if (slot.content == Content::state) {
                 write_elements(slot.tensor, state(slot, own));
+            } else if (slot.content == Content::offsets) {
+                write_elements(slot.tensor, is_rough_ ? offsets(own) : offsets_);
             } else if (slot.content == Content::ids && !is_rough_) {
                 write_elements(slot.tensor, ids_);  // every set of buffers has the same work
             } else if (slot.content == Content::indices || slot.content == Content::classes) {
@@ -146,6 +149,21 @@ class Drawing {
         return all;
     }
 
+    /// In rough data either end may have padding, and about a fifth of the segments are emptied.
+    std::vector<std::int64_t> offsets(unsigned seed) const {
+        const std::int64_t steps = case_.line_length();
+        if (!is_rough_) return draw_offsets(case_.ids, steps, case_.segments(), seed);
+        std::mt19937_64 random(seed + static_cast<std::uint64_t>(steps + case_.segments()));
+        std::uniform_int_distribution<std::int64_t> padding(-steps / 3, steps / 3);
+        const std::int64_t before = std::max<std::int64_t>(padding(random), 0);
+        const std::int64_t after = std::max<std::int64_t>(padding(random), 0);
+        auto all = draw_offsets(case_.ids, steps - before - after, case_.segments(), seed);
+        for (std::size_t i = 0; i < all.size(); ++i) {
+            all[i] = i > 1 && random() % 5 == 0 ? all[i - 1] : all[i] + before;
+        }
+        return all;
+    }
+
     /// Small odd numbers, which every dtype holds. An extreme stands just before the line.
     std::vector<std::int64_t> state(const Slot& slot, unsigned seed) const {
         const auto count = static_cast<std::size_t>(element_count(slot));
@@ -153,7 +171,8 @@ class Drawing {
         std::mt19937 random(seed);
         std::ranges::generate(words, [&] { return 2 * static_cast<int>(random() % 4) - 3; });
         const bool reverse = case_.number("reverse") != 0;
-        for (std::size_t at = 0; slot.steps.any() && at < count; at += 3) {
+        const bool has_indices = case_.operation->find(slot.name)->words > 0;
+        for (std::size_t at = 0; has_indices && at < count; at += 3) {
             words[at + 1] = reverse ? case_.line_length() : -1;
             words[at + 2] = words[at + 1] + (reverse ? -1 : 1);
         }
@@ -162,7 +181,7 @@ class Drawing {
 
     Case case_;
     bool is_rough_;
-    std::vector<std::int64_t> ids_;
+    std::vector<std::int64_t> ids_, offsets_;
 };
 
 /// Each input read once and each output written once.
@@ -188,7 +207,16 @@ void check_names(const Case& which, Slots slots) {
         which.ids != IdPattern::same) {
         throw std::invalid_argument("--assume-sorted needs --ids sorted or --ids same");
     }
+    if (which.operation->find(Content::ids) == nullptr && !which.has_offsets() &&
+        (which.segment_count || which.ids != IdPattern::uniform || which.id_dtype != OPS_I32)) {
+        throw std::invalid_argument("--segments, --ids and --id-dtype need --offsets");
+    }
     for (const Slot& slot : slots) {
+        if (slot.content == Content::offsets && slot.tensor.dtype == OPS_I32 &&
+            which.line_length() > INT32_MAX) {
+            throw std::invalid_argument(
+                fmt::format("offsets up to {} need --id-dtype i64", which.line_length()));
+        }
         if (are_names(slot) && slot.tensor.dtype == OPS_I32 &&
             choices_of(which, slot) - 1 > INT32_MAX) {
             throw std::invalid_argument(
@@ -302,6 +330,25 @@ std::vector<std::int64_t> draw_ids(IdPattern pattern, std::int64_t count, std::i
         }
     }
     return ids;
+}
+
+// Each segment takes its share of the steps that are left, from the last segment to the first.
+std::vector<std::int64_t> draw_offsets(IdPattern pattern, std::int64_t count, std::int64_t segments,
+                                       unsigned seed) {
+    std::vector<std::int64_t> offsets(static_cast<std::size_t>(segments) + 1);
+    if (segments > 0) offsets.back() = count;
+    if (pattern == IdPattern::same) return offsets;
+    const auto weight = [&](std::size_t rank) {
+        return pattern == IdPattern::zipf ? 1 / static_cast<double>(rank) : 1;
+    };
+    std::vector<double> totals(offsets.size());
+    for (std::size_t i = 1; i < totals.size(); ++i) totals[i] = totals[i - 1] + weight(i);
+    std::mt19937_64 random(seed);
+    for (std::size_t i = offsets.size() - 1; i > 1; --i) {
+        std::binomial_distribution<std::int64_t> share(offsets[i], weight(i) / totals[i]);
+        offsets[i - 1] = offsets[i] - share(random);
+    }
+    return offsets;
 }
 
 }  // namespace ops::profiler

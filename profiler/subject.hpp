@@ -17,7 +17,7 @@ const ops_reference& reference_of(const table::Operation& operation);
 std::string check(const Case& which);
 
 /// With `is_rough` the data tries harder to find faults: values are spread wider or tie, and some
-/// ids are out of range if the call drops those.
+/// ids are out of range if the call drops those. Offsets may leave padding at either end.
 Subject subject_of(const Case& which, bool is_rough = false);
 
 /// Checks the case, then allocates and fills its tensors.
@@ -26,6 +26,10 @@ Workload make_workload(const Case& which);
 /// The same arguments give the same ids. There must be a segment.
 std::vector<std::int64_t> draw_ids(IdPattern pattern, std::int64_t count, std::int64_t segments,
                                    unsigned seed = 1);
+
+/// The offsets of so many ids of a pattern, once those are sorted. With no segment that is {0}.
+std::vector<std::int64_t> draw_offsets(IdPattern pattern, std::int64_t count, std::int64_t segments,
+                                       unsigned seed = 1);
 
 /// Makes the plan among the inputs anew, if there is one. Returns the workspace that this needs.
 std::size_t make_plan(const Case& which, Slots slots, const Execution& execution = {});

@@ -54,8 +54,10 @@ def reduced(full: Lengths, dims: Sequence[int], keepdim: bool) -> Lengths:
     return [length for length in lengths if length is not None]
 
 
-def lines(full: Lengths, dim: int) -> tuple[int, ...]:
-    return (*full[:dim], *full[dim + 1 :])
+def lines(full: Lengths, dim: int, offsets: Tensor | None = None) -> tuple[int, ...]:
+    """Without `dim`, or with the segments of the `offsets` there."""
+    segments = () if offsets is None else (offsets.shape[0] - 1,)
+    return (*full[:dim], *segments, *full[dim + 1 :])
 
 
 def _total(full: Lengths, reduction: str, dim: int | None = None) -> Lengths:

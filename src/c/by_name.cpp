@@ -21,12 +21,13 @@ const char* word_for(Enum value, const std::array<const char*, Size>& words) {
 nlohmann::ordered_json json_of(const Parameter& parameter) {
     constexpr std::array kinds{"tensor",       "flag",    "dim",  "dims",
                                "optional_dim", "integer", "real", "choice"};
-    constexpr std::array contents{"values",  "factors", "labels", "results", "ids",   "sources",
-                                  "classes", "indices", "count",  "plan",    "state", "saved"};
+    constexpr std::array contents{"values",  "factors", "labels",  "results", "ids",
+                                  "sources", "classes", "indices", "count",   "plan",
+                                  "state",   "saved",   "offsets"};
     constexpr std::array shapes{"full",       "reduced",   "lines",  "along",    "total",
                                 "terms",      "broadcast", "ids",    "segments", "sources",
                                 "prefix",     "plan",      "scalar", "diag",     "diagonal",
-                                "diag_embed", "diagflat"};
+                                "diag_embed", "diagflat",  "offsets"};
     nlohmann::ordered_json json{{"name", parameter.name},
                                 {"kind", word_for(parameter.kind, kinds)},
                                 {"optional", parameter.is_member}};

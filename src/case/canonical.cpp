@@ -69,13 +69,16 @@ class Reader {
         if (parameter.shape == Shape::full) case_.shape = tensor.lengths;
         if (parameter.shape == Shape::ids) case_.id_rank = tensor.lengths.size();
         if (parameter.shape == Shape::segments) case_.segment_count = tensor.lengths[0];
+        if (parameter.shape == Shape::offsets) case_.segment_count = tensor.lengths[0] - 1;
         if (parameter.shape == Shape::prefix) case_.weight_rank = tensor.lengths.size();
         if (parameter.shape == Shape::sources) {
             case_.source_count = tensor.lengths[0];
             case_.shape = tensor.lengths;
             case_.shape[0] = slot_named(tensors_, "ids")->tensor.lengths[0];
         }
-        if (parameter.content == Content::ids) case_.id_dtype = tensor.dtype;
+        if (parameter.content == Content::ids || parameter.content == Content::offsets) {
+            case_.id_dtype = tensor.dtype;
+        }
         if (parameter.content == Content::results) case_.output_dtype = tensor.dtype;
         if (parameter.content == Content::state) case_.carries = true;
         if (!parameter.flag.empty()) case_.with.emplace(parameter.name);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <numeric>
 
+#include "ops/core/offsets.hpp"
 #include "ops/diagonal/schemas.hpp"
 #include "ops/segment/problem.hpp"
 #include "src/case/flags.hpp"
@@ -38,6 +39,21 @@ Dims with_rows(std::int64_t rows, const Dims& row) {
     return shape;
 }
 
+/// Whether it is a state with an entry for each segment of a line.
+bool is_segmented_state(const Case& which, const Parameter& tensor) {
+    return tensor.content == Content::state && which.has_offsets();
+}
+
+/// The full shape with the segments in place of the steps. A scalar is a line of one step.
+Dims with_segments(const Case& which) {
+    Dims lengths = which.shape;
+    if (lengths.size() == 0) return {which.segments()};
+    for (int dim = 0; dim < std::min<int>(lengths.size(), OPS_MAX_RANK); ++dim) {
+        if (which.steps()[static_cast<std::size_t>(dim)]) lengths[dim] = which.segments();
+    }
+    return lengths;
+}
+
 ops_dtype dtype_of(const Case& which, const Parameter& tensor) {
     if (const auto own = which.dtype_of.find(tensor.name); own != which.dtype_of.end()) {
         return own->second;
@@ -47,6 +63,7 @@ ops_dtype dtype_of(const Case& which, const Parameter& tensor) {
             return which.output_dtype.value_or(which.dtype);
         case Content::ids:
         case Content::sources:
+        case Content::offsets:
             return which.id_dtype;
         case Content::classes:
         case Content::indices:
@@ -72,8 +89,11 @@ DimSet steps_of(const Case& which, const Parameter& tensor, int rank) {
         case Shape::terms:
             return rank > 0 ? which.steps() : DimSet{};
         case Shape::reduced:
-        case Shape::lines:
-            return tensor.words > 0 ? 1U << (rank - 1) : 0;
+        case Shape::lines: {
+            const DimSet words = tensor.words > 0 ? 1U << (rank - 1) : 0;
+            if (!is_segmented_state(which, tensor)) return words;
+            return words | (which.shape.size() > 0 ? which.steps() : leading(1));
+        }
         case Shape::segments:
         case Shape::sources:
         case Shape::prefix:
@@ -151,7 +171,8 @@ Dims Case::shape_of(const Parameter& tensor) const {
             return shape;
         case Shape::reduced:
         case Shape::lines:
-            lengths = some_of(shape, ~steps());
+            lengths =
+                is_segmented_state(*this, tensor) ? with_segments(*this) : some_of(shape, ~steps());
             if (tensor.words > 0) lengths.push_back(tensor.words);
             return lengths;
         case Shape::along:
@@ -177,6 +198,8 @@ Dims Case::shape_of(const Parameter& tensor) const {
             return some_of(shape, leading(weight_rank));
         case Shape::plan:
             return {segment_plan_length(id_count(), segments())};
+        case Shape::offsets:
+            return {segments() + 1};
         case Shape::scalar:
             return {};
         default:
@@ -258,6 +281,7 @@ std::vector<Slot> slots_of(const Case& which) {
         if (tensor.content == Content::ids || tensor.content == Content::sources) {
             throw_on_error(detail::check_ids(slot.tensor, slot.name));
         }
+        if (tensor.content == Content::offsets) throw_on_error(detail::check_offsets(slot.tensor));
     }
     return slots;
 }

@@ -25,7 +25,7 @@ using table::Parameter;
 using table::Shape;
 
 /// How ids are drawn. `zipf` draws k with weight 1 / (k + 1), `sorted` is `uniform` in order, and
-/// `same` gives every row the last id.
+/// `same` gives every row the last id. Offsets are those of such ids once they are sorted.
 enum class IdPattern { uniform, zipf, sorted, same };
 inline constexpr std::array<std::string_view, 4> id_pattern_names{"uniform", "zipf", "sorted",
                                                                   "same"};
@@ -77,6 +77,7 @@ struct Case {
     double number(std::string_view option) const;
 
     bool has(const Parameter& tensor) const;
+    bool has_offsets() const { return with.contains("offsets"); }
     Dims shape_of(const Parameter& tensor) const;
 
     /// The dims of the full shape that a line runs through, and how many steps those make.

@@ -68,7 +68,7 @@ class FlagList {
                          [](const Case& which) { return Words{joined(which.shape, "x")}; }});
         add_options([](Kind kind) { return kind == Kind::dim || kind == Kind::dims; });
         add_layouts();
-        if (has(Content::ids)) add_ids();
+        if (has(Content::ids) || has(Content::offsets)) add_ids();
         add_options([](Kind kind) {
             return kind != Kind::dim && kind != Kind::dims && kind != Kind::tensor;
         });
@@ -106,8 +106,10 @@ class FlagList {
     }
 
     void add_ids() {
-        add("segments", "INT", "How many (default: as many as ids)", &Case::segment_count,
-            within(any_count));
+        add("segments", "INT",
+            has(Content::ids) ? "How many (default: as many as ids)"
+                              : "With --offsets: how many (default: as many as steps)",
+            &Case::segment_count, within(any_count));
         add_choice("ids", "How they are drawn: uniform (the default), zipf, sorted or same",
                    &Case::ids, id_pattern_names);
         if (has(Shape::ids) && !has(Shape::sources)) {

@@ -38,10 +38,11 @@ SHAPES = {
     "diagonal": "S without `dim1` and `dim2`, then the length of the diagonal",
     "diag_embed": "S without its last dim, with the sides of a square at `dim1` and `dim2`",
     "diagflat": "A square",
+    "offsets": "A vector with one entry more than there are segments",
 }
 CONTENTS = {
     **dict.fromkeys(("values", "factors"), "T"),
-    **dict.fromkeys(("ids", "sources", "classes"), "i32 or i64"),
+    **dict.fromkeys(("ids", "sources", "classes", "offsets"), "i32 or i64"),
     **dict.fromkeys(("indices", "count", "plan"), "i64"),
     "labels": "Any",
     "saved": "T's accumulator",

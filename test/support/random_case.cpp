@@ -65,6 +65,20 @@ void draw_ids(Case& call, Generator& random, bool may_be_empty) {
     if (profiler::has_dtype(operation)) call.id_dtype = random.one_in(2) ? OPS_I32 : OPS_I64;
 }
 
+/// From a few long segments to more of them than steps, if there is room for their states.
+void draw_offsets(Case& call, Generator& random, int room, bool may_be_empty) {
+    std::int64_t lines = 1;
+    for (int dim = 0; dim < call.shape.size(); ++dim) {
+        if (!call.steps()[static_cast<std::size_t>(dim)])
+            lines *= std::max<std::int64_t>(call.shape[dim], 1);
+    }
+    const auto most = static_cast<int>(std::min(2 * call.line_length(), room / lines));
+    call.segment_count =
+        may_be_empty && random.one_in(8) ? 0 : 1 + random.below(random.one_in(2) ? 4 : most + 1);
+    call.ids = static_cast<profiler::IdPattern>(random.below(4));
+    call.id_dtype = random.one_in(2) ? OPS_I32 : OPS_I64;
+}
+
 Case draw(const Variant& variant, Generator& random, int room, bool may_be_empty) {
     Case call = variant.case_of("");
     const table::Operation& operation = *call.operation;
@@ -89,6 +103,7 @@ Case draw(const Variant& variant, Generator& random, int room, bool may_be_empty
         call.output_dtype = variant.typed->accumulator;
     }
     if (operation.find(Content::ids) != nullptr) draw_ids(call, random, may_be_empty);
+    if (call.has_offsets()) draw_offsets(call, random, room, may_be_empty);
     const Parameter* labels = operation.find(Content::labels);
     if (labels != nullptr && random.one_in(2)) {
         call.dtype_of.emplace(labels->name, static_cast<ops_dtype>(random.below(OPS_I64 + 1)));

@@ -131,6 +131,7 @@ void Trial::scatter(Generator& random) {
         const bool sums = call.operation->find(slot.name)->sums && call.dtype_of.empty();
         const bool may_broadcast = (!slot.is_written || sums) && slot.content != Content::state &&
                                    slot.content != Content::saved &&
+                                   slot.content != Content::offsets &&
                                    (slot.content != Content::ids || call.number("sorted") == 0);
         const bool repeats = slot.tensor.lengths == shape && random.one_in(2) &&
                              (may_broadcast || std::ranges::count(place.strides, 0) == 0);

@@ -19,6 +19,15 @@ OPS_DEVICE void max_atomic(std::uint64_t* address, std::uint64_t value) {
 #endif
 }
 
+/// Sets bits of a word in device memory.
+OPS_DEVICE void or_atomic(std::uint32_t* address, std::uint32_t bits) {
+#if defined(OPS_BACKEND_HOST)
+    *address |= bits;
+#else
+    atomicOr(address, bits);
+#endif
+}
+
 /// A relaxed, system-scope load from mapped host memory.
 OPS_DEVICE std::int64_t load_from_host(const std::int64_t* address) {
 #if defined(OPS_BACKEND_CUDA)

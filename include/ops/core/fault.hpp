@@ -11,11 +11,13 @@ namespace ops::detail {
 
 /// What a kernel found, with the two numbers that it records.
 enum class Fault {
-    id,      // the id, and the number of segments
-    source,  // the source, and the number of rows
-    order,   // an id, and a higher one before it
-    plan,    // the numbers of ids and of segments that the plan holds
-    target,  // the class index, and the number of classes
+    id,            // the id, and the number of segments
+    source,        // the source, and the number of rows
+    order,         // an id, and a higher one before it
+    plan,          // the numbers of ids and of segments that the plan holds
+    target,        // the class index, and the number of classes
+    offset,        // the offset, and the length of the axis
+    offset_order,  // an offset, and a higher one before it
 };
 
 /// The fault in words, which follow "found".
@@ -37,6 +39,10 @@ inline std::string in_words(Fault fault, std::int64_t first, std::int64_t second
         case Fault::target:
             return "the target " + a + ", but the number of classes is " + b +
                    "; classes count from 0";
+        case Fault::offset:
+            return "the offset " + a + ", but offsets lie from 0 to the length, which is " + b;
+        case Fault::offset_order:
+            return "the offset " + a + " after " + b + ", but offsets never fall";
     }
     return "an unknown fault";
 }
@@ -50,7 +56,7 @@ struct Reporter {
 
 /// The member `errors` of a problem whose kernels report.
 struct ErrorSource {
-    const char* operation;  // a string literal
+    const char* operation;  // a string literal, or null in a call that has nothing to report
     std::int64_t call = 0;
 
     /// Readies it for one run. A number keeps kernels that are still running from recording their

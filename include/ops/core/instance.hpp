@@ -268,15 +268,16 @@ Status run(const Pick<Problem>& picked, const Described<Problem>& described,
     if (!described.status().ok()) return described.status();
     if (!picked.status.ok() || described.empty) return picked.status;
     if constexpr (requires { described.problem.errors; }) {
-        Problem problem = described.problem;
-        if (auto error = problem.errors.open(stream)) return error;
-        Status status = run_in_workspace(picked, problem, described.tensors, workspace, stream);
-        const bool has_run = backend == Backend::host && !may_be_capturing(stream);
-        if (has_run && status.ok()) status = collect_error();
-        return status;
-    } else {
-        return run_in_workspace(picked, described.problem, described.tensors, workspace, stream);
+        if (described.problem.errors.operation != nullptr) {
+            Problem problem = described.problem;
+            if (auto error = problem.errors.open(stream)) return error;
+            Status status = run_in_workspace(picked, problem, described.tensors, workspace, stream);
+            const bool has_run = backend == Backend::host && !may_be_capturing(stream);
+            if (has_run && status.ok()) status = collect_error();
+            return status;
+        }
     }
+    return run_in_workspace(picked, described.problem, described.tensors, workspace, stream);
 }
 
 /// The body of every one-call function.

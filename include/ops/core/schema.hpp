@@ -41,8 +41,9 @@ enum class Content {
     indices,  // i64, as the next two are
     count,
     plan,
-    state,  // f64 or i64, or the call's dtype
-    saved,  // by a forward call for its gradient, in the accumulator's dtype
+    state,    // f64 or i64, or the call's dtype
+    saved,    // by a forward call for its gradient, in the accumulator's dtype
+    offsets,  // i32 or i64, which never fall
 };
 
 /// A tensor's lengths, from the `full` shape of the problem and from its options. It is data,
@@ -50,7 +51,7 @@ enum class Content {
 enum class Shape {
     full,
     reduced,    // without `dims`, and then `words` unless that is 0
-    lines,      // the same without `dim`
+    lines,      // the same without `dim`, along which a state has the segments of any offsets
     along,      // a vector as long as `dim`
     total,      // a scalar, or if `reduction` is none without `dim`, which by default is the last
     terms,      // a scalar, or if `reduction` is none the full shape
@@ -65,6 +66,7 @@ enum class Shape {
     diagonal,
     diag_embed,
     diagflat,
+    offsets,  // a vector with one entry more than there are segments
 };
 
 /// How an option shows in a tuning key, and so which calls share a pick.
@@ -142,7 +144,7 @@ struct Parameter {
     }
 };
 
-inline constexpr std::size_t max_parameters = 13;
+inline constexpr std::size_t max_parameters = 16;
 
 /// The arguments in their order, and then the members of the options in theirs. That is also the
 /// order of the C struct, between its `instance` and its `reserved`.
@@ -269,6 +271,13 @@ template <auto Member>
 constexpr Parameter optional(std::string_view name, Shape shape, std::string_view help,
                              Content content = Content::values) {
     return option<Member>(name, shape, content).with_flag(name, help);
+}
+
+/// The member `offsets`.
+template <auto Member>
+constexpr Parameter offsets() {
+    return optional<Member>("offsets", Shape::offsets, "Give the segments by their offsets",
+                            Content::offsets);
 }
 
 /// The member `dims` of a reduction's options.
