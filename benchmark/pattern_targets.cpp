@@ -30,12 +30,14 @@ std::vector<Target> pattern_targets() {
     Case scores{"--shape 2315598x8 --segments 169343"};
     add("2315598x8 into 169,343", "segment_softmax", time, scores);
     add("2315598x8 into 169,343", "segment_softmax_backward", time, scores);
+    add("the same by offsets", "segment_softmax", time, {scores.call + " --offsets"});
     scores.call += " --plan";
     add("the same with a plan", "segment_softmax", time, scores);
     add("the same with a plan", "segment_softmax_backward", time, scores);
 
     Case edges{"--shape 2315598x128 --segments 169343"};
     add("2315598x128 between 169,343", "gather_segment_sum_backward", time, edges);
+    add("the same by offsets", "gather_segment_sum", time, {edges.call + " --offsets"});
     edges.call += " --plan";
     add("the same with a plan", "gather_segment_sum", time, edges);
     edges.call += " --ids sorted";

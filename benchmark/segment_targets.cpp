@@ -66,6 +66,19 @@ std::vector<Target> segment_targets() {
     add("2^26 into 1,000", forward, time, {scalars}, {1463, 2890});
     add("the same without determinism", forward, copy, {lenient}, {60, 60});
 
+    const std::string offsets = " --offsets";
+    const Case values{"--shape 67108864 --segments 1048576" + offsets};
+    add("2^26 in 2^20 by offsets", forward, copy, {values}, {85, 70});
+    add("the same, Zipf", forward, copy, with_ids({values}, "zipf"), {85, 70});
+    add("the same, all in one", forward, copy, with_ids({values}, "same"));
+    add("2^26 in 2^26 by offsets", forward, copy, {{"--shape 67108864" + offsets}});
+    for (const char* other : {"unsorted_segment_sum_backward", "unsorted_segment_max",
+                              "unsorted_segment_logsumexp", "segment_softmax"}) {
+        add("2^26 in 2^20 by offsets", other, copy, {values});
+    }
+    add("2315598x128 in 169,343 by offsets", forward, copy, {{graph.call + offsets}}, {95, 90});
+    add("2315598x128 in 169,343 by offsets", backward, copy, {{graph.call + offsets}});
+
     std::vector<Case> all{graph, embedding, narrow, scalars};
     all.insert(all.end(), small.begin(), small.end());
     all.insert(all.end(), large.begin(), large.end());

@@ -67,6 +67,7 @@ Oracle oracle_of(const Case& which) {
     }
     if (which.operation->find(Content::ids) != nullptr) {
         oracle.options["segments"] = which.segments();
+        oracle.options["rows"] = which.id_count();
     }
     return oracle;
 }
@@ -75,9 +76,11 @@ Oracle oracle_of(const Case& which) {
 class Drawing {
   public:
     Drawing(const Case& which, bool is_rough) : case_(which), is_rough_(is_rough) {
-        if (which.has_offsets()) offsets_ = offsets(1);
-        if (which.operation->find(Content::ids) == nullptr) return;
-        ids_ = names({"ids", layout_of(which.id_dtype, {}), {}, false, Content::ids}, 1);
+        if (which.has_offsets()) {
+            offsets_ = offsets(1);
+        } else if (which.operation->find(Content::ids) != nullptr) {
+            ids_ = names({"ids", layout_of(which.id_dtype, {}), {}, false, Content::ids}, 1);
+        }
     }
 
     void operator()(Slots slots, std::uint32_t seed) const {
@@ -109,6 +112,8 @@ class Drawing {
     /// How many rows each segment has.
     std::vector<std::int64_t> counts() const {
         std::vector<std::int64_t> all(static_cast<std::size_t>(case_.segments()));
+        for (std::size_t i = 1; i < offsets_.size(); ++i)
+            all[i - 1] = offsets_[i] - offsets_[i - 1];
         for (const std::int64_t id : ids_) {
             if (id >= 0 && id < case_.segments()) ++all[static_cast<std::size_t>(id)];
         }

@@ -45,6 +45,7 @@ static void gather(ops_verifier* v, int mode) {
         ops_reference_gather(groups.n, ops_integers(v, "sources"), ops_steps(v, "x"),
                              ops_values(v, "x"), weight != NULL ? weight : ones, terms);
         ops_reduce_groups(&groups, OPS_FOLD_SUM, terms, sums);
+        ops_fill_empty(v, &groups, sums);
         ops_expect(v, "output", sums, groups.n);
     }
 }
@@ -63,9 +64,11 @@ static void weight_gradient(ops_verifier* v, int mode) {
     }
     double* terms = ops_scratch(v, length, sizeof *terms);
     ops_folded* dots = ops_scratch(v, heads, sizeof *dots);
+    int64_t edges = 0;
+    const int64_t* ids = ops_ids_of(v, &edges);
     while (ops_next_line(v)) {
         const int64_t source = ops_integers(v, "sources")[ops_line_number(v)];
-        const int64_t id = ops_integers(v, "ids")[ops_line_number(v)];
+        const int64_t id = ids[ops_line_number(v)];
         const bool is_kept = source >= 0 && source < nodes->lengths[0] && id >= 0 && id < segments;
         const double* x = ops_values(v, "x");
         const double* dy = ops_values(v, "dy");
@@ -82,7 +85,8 @@ static void weight_gradient(ops_verifier* v, int mode) {
 
 #define AT_EVERY_SKEW(shape)                                                                    \
     shape " --segments 37 --sources 11", shape " --segments 37 --sources 11 --ids zipf --plan", \
-        shape " --segments 37 --sources 11 --ids same"
+        shape " --segments 37 --sources 11 --ids same",                                         \
+        shape " --segments 37 --sources 11 --ids zipf --offsets"
 
 static const ops_samples samples = {
     OPS_PROBLEMS(AT_EVERY_SKEW("--shape 3000"), AT_EVERY_SKEW("--shape 1500x3"),
@@ -93,19 +97,25 @@ static const ops_samples samples = {
                  "--shape 100x3x8 --segments 7 --weight-rank 3", "--shape 100x8x3 --segments 7",
                  "--shape 100x8x3 --segments 7 --weight-rank 2",
                  "--shape 100x8x3 --segments 7 --weight-rank 3", "--shape 0x8 --segments 3",
-                 "--shape 5x0 --segments 3"),
+                 "--shape 5x0 --segments 3", "--shape 5x0 --segments 3 --offsets",
+                 "--shape 0x8 --segments 3 --offsets", "--shape 20000 --segments 900 --offsets",
+                 "--shape 60x72 --segments 90 --sources 30 --fill 1"),
     OPS_PROBLEMS("--shape L --segments N", "--shape 3xL --segments 2", "--shape Nx2 --segments L"),
     OPS_PROBLEMS("--shape 2000Sx8 --segments 20 --ids zipf",
                  "--shape 500Sx5 --segments 100S --id-dtype i64 --plan",
-                 "--shape 5000Sx2 --segments 3000", "--shape 2x17000S"),
+                 "--shape 5000Sx2 --segments 3000", "--shape 2x17000S",
+                 "--shape 900Sx8 --segments 100S --offsets"),
     OPS_PROBLEMS("--shape 70x2x8 --segments 5 --ids sorted --weight-rank 3 --assume-sorted",
-                 "--shape 40x2 --segments 3 --ids same", "--shape 40x1 --segments 4100")};
+                 "--shape 40x2 --segments 3 --ids same", "--shape 40x1 --segments 4100",
+                 "--shape 90x8 --segments 7 --offsets")};
 
 static const ops_edge_case shares[] = {
     {"f32", "--shape 4 --segments 2", "data = 1e8 -1000 1e8 1000; ids = 0 1 0 1",
      "output = 0.5 0 0.5 1"},
     {"f32", "--shape 5 --segments 2 --drop-out-of-range", "data = 3*-inf 3 nan; ids = 0 0 1 1 2",
      "output = 0 0 0 1 0"},
+    {OPS_FLOATS, "--shape 5 --segments 3 --offsets", "data = nan 3 3 -7 inf; ids = 1 3 3 4",
+     "output = 0 0.5 0.5 1 0"},
     {"f32", "--shape 3 --segments 2", "data = inf 1 1; ids = 0 0 1", "output = nan nan 1"},
     {"f32", "--shape 3 --segments 2", "data = nan 1 1; ids = 0 0 1", "output = nan nan 1"},
     {0}};

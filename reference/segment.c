@@ -81,12 +81,30 @@ void ops_reference_gather(int64_t n, const int64_t* sources, int64_t rows, const
     }
 }
 
+const int64_t* ops_ids_of(ops_verifier* v, int64_t* n) {
+    const int64_t* given = ops_integers(v, "ids");
+    *n = ops_steps(v, "ids");
+    if (!ops_integer_option(v, "offsets", 0)) return given;
+    const int64_t segments = *n - 1;
+    *n = ops_integer_option(v, "rows", 0);
+    int64_t* ids = ops_scratch(v, *n, sizeof *ids);
+    for (int64_t i = 0; i < *n; ++i) ids[i] = -1;
+    for (int64_t s = 0; s < segments; ++s) {
+        if (given[s] < 0 || given[s] > given[s + 1] || given[s + 1] > *n) return ids;
+    }
+    for (int64_t s = 0; s < segments; ++s) {
+        for (int64_t i = given[s]; i < given[s + 1]; ++i) ids[i] = s;
+    }
+    return ids;
+}
+
 ops_groups ops_groups_of(ops_verifier* v) {
-    const int64_t n = ops_steps(v, "ids");
+    int64_t n = 0;
+    const int64_t* ids = ops_ids_of(v, &n);
     const int64_t segments = ops_integer_option(v, "segments", 0);
     const ops_groups groups = {n,
                                segments,
-                               ops_integers(v, "ids"),
+                               ids,
                                ops_scratch(v, segments + 2, sizeof(int64_t)),
                                ops_scratch(v, n, sizeof(int64_t)),
                                ops_scratch(v, n, sizeof(double))};
@@ -94,6 +112,13 @@ ops_groups ops_groups_of(ops_verifier* v) {
     const int64_t* dropped = ops_integers(v, "dropped");
     if (dropped != NULL) ops_require(v, *dropped == n - groups.starts[segments]);
     return groups;
+}
+
+void ops_fill_empty(ops_verifier* v, const ops_groups* groups, ops_folded* y) {
+    for (int64_t s = 0; s < groups->segments; ++s) {
+        if (groups->starts[s] < groups->starts[s + 1]) continue;
+        y[s].value = ops_real_option(v, "fill", y[s].value);
+    }
 }
 
 void ops_reduce_groups(const ops_groups* groups, ops_fold fold, const double* x, ops_folded* y) {

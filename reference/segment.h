@@ -42,6 +42,9 @@ void ops_reference_segment_softmax_backward(int64_t n, const int64_t* ids, int64
 void ops_reference_gather(int64_t n, const int64_t* sources, int64_t rows, const double* x,
                           const double* weight, double* terms);
 
+/** A call's id for each of its rows, which it may have given as offsets, and how many there are. */
+const int64_t* ops_ids_of(ops_verifier* v, int64_t* n);
+
 /** The rows of a call by their segments, with room for one segment's values. */
 typedef struct ops_groups { /* NOLINT(modernize-use-using) */
     int64_t n, segments;
@@ -52,6 +55,9 @@ typedef struct ops_groups { /* NOLINT(modernize-use-using) */
 
 /** It also checks the count of the rows that are dropped, if the call has one. */
 ops_groups ops_groups_of(ops_verifier* v);
+
+/** Gives the empty segments the call's `fill`, if it has one. */
+void ops_fill_empty(ops_verifier* v, const ops_groups* groups, ops_folded* y);
 
 void ops_reduce_groups(const ops_groups* groups, ops_fold fold, const double* x, ops_folded* y);
 

@@ -10,6 +10,7 @@ static void reduce(ops_verifier* v, int mode) {
     while (ops_next_line(v)) {
         if (!ops_has_integers(v)) {
             ops_reduce_groups(&groups, (ops_fold)mode, ops_values(v, "data"), y);
+            ops_fill_empty(v, &groups, y);
             ops_expect(v, "output", y, groups.n);
             continue;
         }
@@ -18,7 +19,11 @@ static void reduce(ops_verifier* v, int mode) {
                                               ops_integers(v, "data"), groups.scratch, whole);
         const int64_t* got = ops_integers(v, "output");
         bool is_right = true;
-        for (int64_t s = 0; s < groups.segments; ++s) is_right &= got[s] == whole[s].value;
+        const double fill = ops_real_option(v, "fill", NAN);
+        for (int64_t s = 0; s < groups.segments; ++s) {
+            const bool is_filled = !isnan(fill) && groups.starts[s] == groups.starts[s + 1];
+            is_right &= is_filled ? (double)got[s] == fill : got[s] == whole[s].value;
+        }
         ops_require(v, is_right);
     }
 }
@@ -30,11 +35,11 @@ static const void* column_of(ops_verifier* v, const char* name) {
 
 static void sum_gradient(ops_verifier* v, int mode) {
     (void)mode;
-    const int64_t n = ops_steps(v, "ids");
+    int64_t n = 0;
+    const int64_t* ids = ops_ids_of(v, &n);
     int64_t* dx = ops_scratch(v, n, sizeof *dx);
     while (ops_next_line(v)) {
-        ops_reference_segment_sum_backward(n, ops_integers(v, "ids"), ops_steps(v, "dy"),
-                                           column_of(v, "dy"), dx);
+        ops_reference_segment_sum_backward(n, ids, ops_steps(v, "dy"), column_of(v, "dy"), dx);
         ops_require(v, memcmp(column_of(v, "dx"), dx, (size_t)n * sizeof *dx) == 0);
     }
 }
@@ -87,16 +92,28 @@ static const ops_samples samples = {
         "--shape 5000 --segments 2000 --id-dtype i64", "--shape 9000 --segments 4 --ids sorted",
         "--shape 1500x8 --segments 40 --ids zipf", "--shape 700x3 --segments 5 --ids sorted",
         "--shape 6x20x2x16 --segments 9 --id-rank 2", "--shape 70x16 --segments 5",
+        "--shape 20000 --segments 300 --offsets",
+        "--shape 20000 --segments 3000 --offsets --ids zipf --id-dtype i64 --fill 2",
+        "--shape 9000 --segments 5000 --offsets --ids same --fill -1",
+        "--shape 5000 --segments 12000 --offsets",
+        "--shape 280000 --segments 3 --offsets --ids zipf",
+        "--shape 4500x3 --segments 40 --offsets --ids zipf",
+        "--shape 9000x2 --strides 1,9000 --segments 70 --offsets",
+        "--shape 700x24 --segments 30 --offsets --ids zipf", "--shape 40x8 --segments 90 --fill 0",
         /* With nothing in some dim. */
-        "--shape 0x8 --segments 3", "--shape 4x0x8 --segments 3 --id-rank 2",
-        "--shape 5x0 --segments 3", "--shape 0 --segments 2 --ids sorted --assume-sorted",
-        "--shape 0 --segments 2 --plan"),
-    OPS_PROBLEMS("--shape L --segments N", "--shape 3xL --segments 2", "--shape Nx2 --segments L"),
+        "--shape 0x8 --segments 3 --offsets", "--shape 5x0 --segments 3 --offsets",
+        "--shape 5x2 --segments 1 --offsets --count-dropped", "--shape 0x8 --segments 3",
+        "--shape 4x0x8 --segments 3 --id-rank 2", "--shape 5x0 --segments 3",
+        "--shape 0 --segments 2 --ids sorted --assume-sorted", "--shape 0 --segments 2 --plan"),
+    OPS_PROBLEMS("--shape L --segments N", "--shape 3xL --segments 2",
+                 "--shape L --segments N --offsets", "--shape Nx2 --segments L"),
     OPS_PROBLEMS("--shape 2000Sx8 --segments 20 --ids zipf",
                  "--shape 500Sx5 --segments 100S --id-dtype i64 --plan",
-                 "--shape 5000Sx2 --segments 3000", "--shape 300x16S --segments 40"),
+                 "--shape 5000Sx2 --segments 3000", "--shape 300x16S --segments 40",
+                 "--shape 9000S --segments 100S --offsets --ids zipf"),
     OPS_PROBLEMS("--shape 70x2x8 --segments 5 --ids sorted --assume-sorted",
                  "--shape 40x2 --segments 3 --ids same", "--shape 40x1 --segments 4100",
+                 "--shape 90 --segments 7 --offsets",
                  "--shape 5000x0 --segments 1 --count-dropped --drop-out-of-range")};
 
 static const ops_samples of_plans = {
@@ -111,6 +128,8 @@ static const ops_samples of_plans = {
 #define WIDE_STRAYS \
     "--shape 5 --segments 2 --id-dtype i64 --drop-out-of-range --allow-nondeterministic"
 #define WIDE_IDS "ids = 0x1p32 4294967297 1 -0x1p32 -0x1p63"
+#define PADDED "--shape 6 --segments 4 --offsets"
+#define PADDED_OFFSETS "ids = 1 3 3 4 5"
 #define NOT_FINITE                                             \
     {"f32", "--shape 6 --segments 4 --allow-nondeterministic", \
      "data = 1 nan 3 inf -inf 5; ids = 0 0 0 1 2 3", "output = nan inf -inf 5"}
@@ -118,6 +137,9 @@ static const ops_samples of_plans = {
 static const ops_edge_case sums[] = {
     {OPS_FLOATS, ONE_OF_THREE, "data = 2 4; ids = 1", "output = 0 6 0"},
     {"f32", STRAYS, "data = 1 3*nan 2 nan 4; " STRAY_IDS, "output = 5 2"},
+    {OPS_FLOATS, PADDED, "data = nan 1 2 inf 4 nan; " PADDED_OFFSETS, "output = 3 0 inf 4"},
+    {"f32", "--shape 300000 --segments 1 --offsets", "data = 0.1; ids = 0 300000",
+     "output = 30000~1e-6"},
     {"f32", WIDE_STRAYS, "data = 1 2 4 8 16; " WIDE_IDS, "output = 0 4"},
     NOT_FINITE,
     {"f16 bf16", "--shape 4096 --segments 1 --allow-nondeterministic", "data = 1; ids = 0",
@@ -128,6 +150,7 @@ static const ops_edge_case sums[] = {
 
 static const ops_edge_case of_sums[] = {
     {"f32", STRAYS, "dy = nan 7; " STRAY_IDS, "dx = nan 0 0 0 7 0 nan"},
+    {OPS_FLOATS, PADDED, "dy = 2 nan inf 4; " PADDED_OFFSETS, "dx = 0 2 2 inf 4 0"},
     {"f32", WIDE_STRAYS, "dy = 3 7; " WIDE_IDS, "dx = 0 0 7 0 0"},
     {0}};
 
@@ -154,6 +177,11 @@ static const ops_edge_case products[] = {
 
 static const ops_edge_case maxima[] = {
     {OPS_FLOATS, ONE_OF_THREE, "data = 2 4; ids = 1", "output = -inf 4 -inf"},
+    {OPS_FLOATS, ONE_OF_THREE " --fill 0", "data = -inf; ids = 1", "output = 0 -inf 0"},
+    {OPS_FLOATS, PADDED " --fill 7", "data = 9 1 2 -inf 4 9; " PADDED_OFFSETS,
+     "output = 2 7 -inf 4"},
+    {"i64", ONE_OF_THREE " --fill 9223372036854775807", "data = 2; ids = 1",
+     "output = 0x1p63 2 0x1p63"},
     NOT_FINITE,
     {"i32", ONE_OF_THREE, "data = 2; ids = 1", "output = -2147483648 2 -2147483648"},
     {"i64", ONE_OF_THREE, "data = 2; ids = 1", "output = -0x1p63 2 -0x1p63"},
@@ -187,6 +215,8 @@ static const ops_edge_case of_products[] = {
 static const ops_edge_case of_extremes[] = {
     {OPS_FLOATS, "--shape 4 --segments 2", "data = 5 1 5 nan; dy = 3; ids = 0 1 0 1",
      "dx = 1.5 nan 1.5 nan"},
+    {OPS_FLOATS, PADDED, "data = nan 5 5 1 2 nan; dy = 3 nan 1 2; " PADDED_OFFSETS,
+     "dx = 0 1.5 1.5 1 2 0"},
     {"f32", "--shape 8192 --segments 2", "data = 7; dy = 1; ids = 1", "dx = 8192*0x1p-13"},
     {0}};
 

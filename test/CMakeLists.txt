@@ -77,6 +77,7 @@ add_executable(ops_tests
   segment/arguments_test.cpp
   segment/errors_test.cpp
   segment/graph_test.cpp
+  segment/offsets_test.cpp
   segment/plan_test.cpp
   segment/values_test.cpp)
 if(OPS_BACKEND STREQUAL "host")

@@ -587,14 +587,21 @@ ops_norm_gradient_query ops_layer_norm_backward_workspace_size,
  * `sorted` promises that the ids never fall, apart from padding; if they do, the call reports it or
  * gives the right result. `plan` is what `ops_plan_segments` wrote for as many ids and segments,
  * and the call then uses the ids that the plan was made from. Either saves the sort. `dropped` is
- * one i64 that receives the number of rows left out. */
+ * one i64 that receives the number of rows left out.
+ *
+ * With `offsets`, the tensor in the place of `ids` has an entry more than there are segments, and
+ * segment s is the rows from entry s up to entry s + 1 of the first dim. The other rows are
+ * padding. An entry that falls or lies outside the rows is an OPS_INVALID_DATA. `fill`, unless it
+ * is null, is what a reduction gives for an empty segment. */
 typedef struct ops_segment_options {
     const char* instance;
     int sorted;
     const ops_tensor* plan;
     const ops_tensor* dropped;
     int drop_out_of_range;
-    uint64_t reserved[7];
+    const double* fill;
+    int offsets;
+    uint64_t reserved[5];
 } ops_segment_options;
 
 /** Reduces into `output[s]` every `data[i]` whose `ids[i]` is s. `ids` is i32 or i64, and its shape
@@ -673,15 +680,18 @@ ops_status ops_segment_softmax_backward_workspace_size(ops_handle handle, const 
 
 /** `weight` has the dtype of x. Its shape is the number of edges and then none, some or all of the
  * dims of a row of x, from the first: [edges], or [edges, heads] for x of [nodes, heads, features].
- * Null means 1. `sorted` and `plan` are as in `ops_segment_options`, and speak of `ids`.
- * `drop_out_of_range` speaks of both `ids` and `sources`. */
+ * Any more dims have length 1. Null means 1. `sorted`, `plan`, `offsets` and `fill` are as in
+ * `ops_segment_options`, and speak of `ids`. `drop_out_of_range` speaks of both `ids` and
+ * `sources`. */
 typedef struct ops_gather_options {
     const char* instance;
     const ops_tensor* weight;
     int sorted;
     const ops_tensor* plan;
     int drop_out_of_range;
-    uint64_t reserved[7];
+    const double* fill;
+    int offsets;
+    uint64_t reserved[5];
 } ops_gather_options;
 
 /** Sums into `output[s]` the row weight[e] · x[sources[e]] of every edge e whose `ids[e]` is s.
@@ -696,8 +706,8 @@ ops_status ops_gather_segment_sum_forward_workspace_size(
     const ops_tensor* output, const ops_gather_options* options, size_t* bytes);
 
 /** The gradient by the weight: `dweight[e]` is x[sources[e]] · dy[ids[e]], summed over the dims
- * that `dweight` lacks, or 0 for a dropped edge. Of the options it uses only `instance` and
- * `drop_out_of_range`. */
+ * that `dweight` lacks, or 0 for a dropped edge. Of the options it uses only `instance`,
+ * `drop_out_of_range` and `offsets`. */
 ops_status ops_gather_segment_sum_backward(ops_handle handle, const ops_tensor* x,
                                            const ops_tensor* dy, const ops_tensor* sources,
                                            const ops_tensor* ids, const ops_tensor* dweight,

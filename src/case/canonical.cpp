@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "ops/segment/edge_problem.hpp"
+
 namespace ops::profiler {
 namespace {
 
@@ -70,11 +72,13 @@ class Reader {
         if (parameter.shape == Shape::ids) case_.id_rank = tensor.lengths.size();
         if (parameter.shape == Shape::segments) case_.segment_count = tensor.lengths[0];
         if (parameter.shape == Shape::offsets) case_.segment_count = tensor.lengths[0] - 1;
-        if (parameter.shape == Shape::prefix) case_.weight_rank = tensor.lengths.size();
+        if (parameter.shape == Shape::prefix) {
+            case_.weight_rank = detail::as_prefix(tensor).lengths.size();
+        }
         if (parameter.shape == Shape::sources) {
             case_.source_count = tensor.lengths[0];
             case_.shape = tensor.lengths;
-            case_.shape[0] = slot_named(tensors_, "ids")->tensor.lengths[0];
+            case_.shape[0] = slot_named(tensors_, "sources")->tensor.lengths[0];
         }
         if (parameter.content == Content::ids || parameter.content == Content::offsets) {
             case_.id_dtype = tensor.dtype;

@@ -111,7 +111,7 @@ Slot slot_of(const Case& which, const Parameter& tensor) {
     }
     const Dims shape = which.shape_of(tensor);
     return {tensor.name, layout_of(dtype_of(which, tensor), shape, strides),
-            steps_of(which, tensor, shape.size()), tensor.is_written, tensor.content};
+            steps_of(which, tensor, shape.size()), tensor.is_written, which.content_of(tensor)};
 }
 
 void check_rank(const Case& which, Shape rule, std::string_view flag, int rank) {
@@ -147,7 +147,7 @@ schema::Value Case::value(const Parameter& option) const {
 
 double Case::number(std::string_view option) const {
     const Parameter* found = operation->find(option);
-    if (found == nullptr) return 0;
+    if (found == nullptr || found->is_tensor()) return 0;
     const schema::Value given = value(*found);
     if (const auto* whole = std::get_if<std::int64_t>(&given)) return static_cast<double>(*whole);
     return std::holds_alternative<double>(given) ? std::get<double>(given) : found->preset;
@@ -189,6 +189,7 @@ Dims Case::shape_of(const Parameter& tensor) const {
             if (weighting == Weighting::rows && shape.size() > 0) lengths[shape.size() - 1] = 1;
             return lengths;
         case Shape::ids:
+            if (content_of(tensor) == Content::offsets) return {segments() + 1};
             return some_of(shape, leading(id_rank));
         case Shape::segments:
             return with_rows(segments(), some_of(shape, ~leading(id_rank)));
@@ -269,6 +270,9 @@ Dims Case::* shared_strides(const table::Operation& operation, const Parameter& 
 std::vector<Slot> slots_of(const Case& which) {
     throw_on_error(detail::check_layout({"--shape", layout_of(OPS_F32, which.shape)}, OPS_F32));
     check_rank(which, Shape::ids, "--id-rank", which.id_rank);
+    if (which.has_offsets() && which.id_rank != 1) {
+        refuse_case("--id-rank is ", which.id_rank, ", but offsets count along one dim");
+    }
     check_rank(which, Shape::prefix, "--weight-rank", which.weight_rank);
     for (const std::string& name : which.without) check_name(which, "--without", name, true);
     for (const auto& each : which.strides_of) check_name(which, "--strides-of", each.first, false);
@@ -278,10 +282,10 @@ std::vector<Slot> slots_of(const Case& which) {
     for (const Parameter& tensor : which.operation->parameters()) {
         if (!which.has(tensor)) continue;
         const Slot& slot = slots.emplace_back(slot_of(which, tensor));
-        if (tensor.content == Content::ids || tensor.content == Content::sources) {
+        if (slot.content == Content::ids || slot.content == Content::sources) {
             throw_on_error(detail::check_ids(slot.tensor, slot.name));
         }
-        if (tensor.content == Content::offsets) throw_on_error(detail::check_offsets(slot.tensor));
+        if (slot.content == Content::offsets) throw_on_error(detail::check_offsets(slot.tensor));
     }
     return slots;
 }

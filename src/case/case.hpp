@@ -77,7 +77,13 @@ struct Case {
     double number(std::string_view option) const;
 
     bool has(const Parameter& tensor) const;
-    bool has_offsets() const { return with.contains("offsets"); }
+    bool has_offsets() const { return with.contains("offsets") || number("offsets") != 0; }
+
+    /// A flag may put offsets in the place of the ids.
+    Content content_of(const Parameter& tensor) const {
+        return tensor.content == Content::ids && has_offsets() ? Content::offsets : tensor.content;
+    }
+
     Dims shape_of(const Parameter& tensor) const;
 
     /// The dims of the full shape that a line runs through, and how many steps those make.

@@ -1,5 +1,6 @@
 // Draws a case of any operation, from its schema.
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -18,7 +19,7 @@ constexpr std::string_view rules[] = {
     "has no extreme",  "takes a vector or a matrix", "holds no matrix",   "are both dim",
     "is out of range", "diagonals have rank",        "has rank 9",        "has rank 0",
     "is a scalar",     "but the shape has rank",     "dweight has shape", "has nothing to save",
-    "has no classes"};
+    "has no classes",  "offsets need none"};
 
 schema::Value random_option(const Parameter& option, const Case& call, Generator& random) {
     const int rank = std::max(call.shape.size(), 1);
@@ -36,7 +37,8 @@ schema::Value random_option(const Parameter& option, const Case& call, Generator
         case Kind::optional_dim:
             return std::int64_t{random.below(2 * rank + 2) - rank - 1};
         case Kind::real:
-            return random.one_in(3) ? random.below(5) - 2 : option.preset;
+            if (random.one_in(3)) return random.below(5) - 2.0;
+            return std::isnan(option.preset) ? schema::Value{} : option.preset;
         case Kind::integer:
             return std::int64_t{random.below(9) - 4};
         default:
@@ -51,7 +53,7 @@ void draw_ids(Case& call, Generator& random, bool may_be_empty) {
     if (operation.find(Shape::sources) != nullptr) {
         call.source_count = random.below(20) + (may_be_empty ? 0 : 1);
         call.weight_rank = random.below(rank + 1);
-    } else if (operation.find(Shape::ids) != nullptr) {
+    } else if (operation.find(Shape::ids) != nullptr && !call.has_offsets()) {
         call.id_rank = std::max(random.below(rank + 1), rank > 0 && call.shape[0] > 1000 ? 1 : 0);
     }
     const int most = random.one_in(2) ? 4 : call.id_count() < call.shape[0] ? 40 : 300;

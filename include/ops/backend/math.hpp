@@ -158,6 +158,15 @@ OPS_HOST_DEVICE int count_bits(std::uint32_t word) {
 #endif
 }
 
+/// The position of the highest bit that is set. There must be one.
+OPS_HOST_DEVICE int highest_bit(std::uint32_t word) {
+#if defined(__CUDA_ARCH__)
+    return 31 - __clz(static_cast<int>(word));
+#else
+    return 31 - __builtin_clz(word);
+#endif
+}
+
 /// The position of the lowest bit that is set. There must be one.
 OPS_HOST_DEVICE int lowest_bit(std::uint32_t word) {
 #if defined(__CUDA_ARCH__)

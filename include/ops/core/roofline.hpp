@@ -18,6 +18,9 @@ inline double roofline_time(double instructions, double bytes, double waiting) {
 /// Of an H100.
 inline constexpr int multiprocessors = 132;
 
+/// How much that every multiprocessor reads stays in its cache, each half of which keeps a copy.
+inline constexpr std::int64_t gather_cache_bytes = 25 << 20;
+
 /// How much longer `blocks` take than their share of the GPU, because some multiprocessors have one
 /// more than others, or none.
 inline double imbalance(std::int64_t blocks) {

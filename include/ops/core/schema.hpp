@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -56,7 +57,7 @@ enum class Shape {
     total,      // a scalar, or if `reduction` is none without `dim`, which by default is the last
     terms,      // a scalar, or if `reduction` is none the full shape
     broadcast,  // any that broadcasts to the full one
-    ids,        // the leading dims
+    ids,        // the leading dims, or `offsets` if a flag of that name is set
     segments,   // the number of segments, and then the dims that the ids lack
     sources,    // any number of rows, and then all dims but the first
     prefix,     // the first one or more dims
@@ -144,6 +145,9 @@ struct Parameter {
     }
 };
 
+/// The default of a real that means something else when it is left out than any number does.
+inline constexpr double absent = std::numeric_limits<double>::quiet_NaN();
+
 inline constexpr std::size_t max_parameters = 16;
 
 /// The arguments in their order, and then the members of the options in theirs. That is also the
@@ -218,7 +222,7 @@ constexpr Kind kind_of() {
     if (std::is_same_v<T, Dims>) return Kind::dims;
     if (std::is_same_v<T, std::optional<int>>) return Kind::optional_dim;
     if (std::is_same_v<T, std::int64_t>) return Kind::integer;
-    if (std::is_same_v<T, double>) return Kind::real;
+    if (std::is_same_v<T, double> || std::is_same_v<T, std::optional<double>>) return Kind::real;
     return std::is_enum_v<T> ? Kind::choice : Kind::tensor;
 }
 
@@ -234,8 +238,10 @@ struct MemberOf<Member> {
         T& member = static_cast<Options*>(options)->*Member;
         if constexpr (kind == Kind::tensor) {
             member = argument.tensor;
-        } else if constexpr (kind == Kind::real || kind == Kind::dims) {
-            member = std::get<T>(argument.value);
+        } else if constexpr (kind == Kind::real) {
+            member = std::get<double>(argument.value);
+        } else if constexpr (kind == Kind::dims) {
+            member = std::get<Dims>(argument.value);
         } else if constexpr (kind == Kind::flag) {
             member |= argument.tensor || std::get<std::int64_t>(argument.value) != 0;
         } else {

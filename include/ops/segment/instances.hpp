@@ -3,16 +3,20 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 
 #include "ops/segment/kernel/validate.hpp"
 #include "ops/segment/strategy/atomic.hpp"
 #include "ops/segment/strategy/bins.hpp"
+#include "ops/segment/strategy/cache_blocked.hpp"
 #include "ops/segment/strategy/edges.hpp"
+#include "ops/segment/strategy/expand.hpp"
 #include "ops/segment/strategy/few_rows.hpp"
 #include "ops/segment/strategy/gather.hpp"
 #include "ops/segment/strategy/gradient.hpp"
+#include "ops/segment/strategy/merge_path.hpp"
 #include "ops/segment/strategy/softmax.hpp"
 #include "ops/segment/strategy/sorted.hpp"
 
@@ -32,9 +36,11 @@ struct Counting {
     }
 
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
-        if (problem.dropped != nullptr) {
+        const std::optional<Offsets>& offsets = problem.offsets;
+        if (std::int64_t* dropped = problem.dropped) {
             using Kernel = DroppedKernel<std::int64_t>;
-            if (auto error = Kernel::start(problem.layout.ids, problem.dropped, stream)) {
+            if (auto error = offsets ? for_each<1>(1, CountPadding{*offsets, dropped}, stream)
+                                     : Kernel::start(problem.layout.ids, dropped, stream)) {
                 return error;
             }
         }
@@ -43,7 +49,18 @@ struct Counting {
         if constexpr (std::is_same_v<Problem, EdgeSumProblem>) {
             if (auto error = Validate::start(problem.sources, problem.errors, stream)) return error;
         }
-        return Validate::start(problem.layout.ids, problem.errors, stream);
+        if (!offsets) return Validate::start(problem.layout.ids, problem.errors, stream);
+        return PartitionKernel<std::int64_t>::start(Partition::of(*offsets, 0, 1), nullptr,
+                                                    problem.errors, stream);
+    }
+};
+
+/// A strategy that goes from the rows to their segments, and so never learns which are empty.
+template <class Strategy>
+struct ByIdsAlone : Strategy {
+    static Estimate estimate(const SegmentProblem& problem) {
+        if (problem.offsets) return {"it needs ids, not offsets"};
+        return problem.fill ? Estimate{"it takes no fill"} : Strategy::estimate(problem);
     }
 };
 
@@ -57,9 +74,10 @@ template <class M, class T>
 constexpr auto segment_instances() {
     return std::array{
         segment_instance<Sorted<M, T>>("sorted"),
-        segment_instance<FewRows<M, T>>("few_rows"),
-        segment_instance<FewWideRows<M, T>>("few_wide_rows"),
-        segment_instance<Bins<M, T, false>>("bins"),
+        segment_instance<ByIdsAlone<FewRows<M, T>>>("few_rows"),
+        segment_instance<ByIdsAlone<FewWideRows<M, T>>>("few_wide_rows"),
+        segment_instance<ByIdsAlone<Bins<M, T, false>>>("bins"),
+        segment_instance<MergePath<M, T>>("merge_path"),
     };
 }
 
@@ -79,18 +97,23 @@ struct InstanceList<SegmentReduce<T, Functor>> {
     using M = reduce::Monoid<Functor, accumulator_t<T>>;
     static constexpr bool in_place =
         std::is_same_v<T, accumulator_t<T>> && !reduce::StatefulFunctor<Functor, accumulator_t<T>>;
-    static constexpr auto all = with_instances(
-        segment_instances<M, T>(), segment_instance<Bins<M, T, true>>("atomic_bins", false),
-        segment_instance<Scatter<M, T, in_place>>("atomic", false));
+    static constexpr auto all =
+        with_instances(segment_instances<M, T>(),
+                       segment_instance<ByIdsAlone<Bins<M, T, true>>>("atomic_bins", false),
+                       segment_instance<ByIdsAlone<Scatter<M, T, in_place>>>("atomic", false));
 };
 
 template <class T>
 struct InstanceList<SegmentSumBackward<T>> {
+    template <class Strategy>
+    using Gathering = WithExpandedIds<WithWidestAccess<Strategy>>;
+
     static constexpr std::array all{
-        segment_instance<WithWidestAccess<Gather<4>>>("narrow_rows"),
-        segment_instance<WithWidestAccess<Gather<1>>>("wide_rows"),
-        segment_instance<WithWidestAccess<FlatGather<1>>>("small"),
-        segment_instance<WithWidestAccess<FlatGather<4>>>("flat"),
+        segment_instance<Gathering<Gather<4>>>("narrow_rows"),
+        segment_instance<Gathering<Gather<1>>>("wide_rows"),
+        segment_instance<Gathering<FlatGather<1>>>("small"),
+        segment_instance<Gathering<FlatGather<4>>>("flat"),
+        segment_instance<Expand<T>>("expand"),
     };
 };
 
@@ -108,19 +131,25 @@ struct InstanceList<SegmentMeanBackward<T>> {
 
 template <class T>
 struct InstanceList<SegmentSoftmax<T>> {
+    using Formula = SoftmaxFormula<accumulator_t<T>>;
+    using Narrow = MergePath<typename Formula::M, T>;
     static constexpr std::array all{
-        segment_instance<Softmax<T, SoftmaxFormula>, SoftmaxProblem>("sorted")};
+        segment_instance<Softmax<T, Formula>, SoftmaxProblem>("sorted"),
+        segment_instance<Softmax<T, Formula, Narrow>, SoftmaxProblem>("merge_path")};
 };
 
 template <class T>
 struct InstanceList<SegmentSoftmaxBackward<T>> {
     static constexpr std::array all{
-        segment_instance<Softmax<T, SoftmaxGradientFormula>, SoftmaxProblem>("sorted")};
+        segment_instance<Softmax<T, SoftmaxGradientFormula<accumulator_t<T>>>, SoftmaxProblem>(
+            "sorted")};
 };
 
 template <class T>
 struct InstanceList<GatherSegmentSum<T>> {
-    static constexpr std::array all{segment_instance<EdgeSum<T>, EdgeSumProblem>("sorted")};
+    static constexpr std::array all{
+        segment_instance<EdgeSum<T>, EdgeSumProblem>("sorted"),
+        segment_instance<CacheBlockedEdgeSum<T>, EdgeSumProblem>("cache_blocked")};
 };
 
 template <class T>

@@ -125,6 +125,10 @@ struct SegmentLayout {
 
     OPS_HOST_DEVICE std::int64_t width() const { return columns.count; }
 
+    /// Of rows that lie along one dim, as they do under offsets.
+    std::int64_t row_stride() const { return rows.batch[0].stride[0]; }
+    bool has_dense_columns() const { return row_stride() == 1; }
+
     /// Whether the ids, the rows and their elements each lie along one dim.
     bool is_evenly_spaced() const {
         return ids.places.rank == 1 && rows.rank == 1 && columns.rank == 1;
@@ -250,6 +254,11 @@ struct Factors {
         }
         return {tensor.data, leading_places(tensor, leading),
                 Batch<1>::of({axes.items, static_cast<std::size_t>(order.size())})};
+    }
+
+    /// It goes by the shape, since a workspace query has no data.
+    bool is_one_for_each_row() const {
+        return columns.rank <= 1 && columns.batch[0].stride[0] == 0;
     }
 
     /// Whether one factor serves each vector of `width` columns.

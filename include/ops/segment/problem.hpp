@@ -2,12 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "ops/core/instance.hpp"
+#include "ops/core/offsets.hpp"
 #include "ops/reduce/saved.hpp"
 #include "ops/segment/layout.hpp"
 #include "ops/segment/plan.hpp"
@@ -22,16 +24,24 @@ namespace ops {
 /// do, the call reports it or gives the right result. `plan` is what `plan_segments` wrote for as
 /// many ids and segments, and the call then uses the ids that the plan was made from. Either saves
 /// the sort. `dropped` is one i64 in device memory that receives the number of rows left out.
+///
+/// With `offsets`, the tensor in the place of the ids has an entry more than there are segments,
+/// and segment s is the rows from entry s up to entry s + 1 of the first dim. The other rows are
+/// padding. An entry that falls or lies outside the rows is an OPS_INVALID_DATA. `fill` is what a
+/// reduction gives for an empty segment.
 struct SegmentOptions {
     bool sorted = false;
     std::optional<InputTensor> plan{};
     std::optional<OutputTensor> dropped{};
     bool drop_out_of_range = false;
+    std::optional<double> fill{};
+    bool offsets = false;
 };
 
-/// The options of the gradients that only gather. `drop_out_of_range` is as in `SegmentOptions`.
+/// The options of the gradients that only gather, which are as in `SegmentOptions`.
 struct SegmentGradientOptions {
     bool drop_out_of_range = false;
+    bool offsets = false;
 };
 
 namespace detail {
@@ -43,6 +53,30 @@ struct SegmentProblem {
     const std::int64_t* starts;  // of the caller's plan
     std::int64_t* dropped;
     ErrorSource errors;
+    std::optional<Offsets> offsets;  // if so, the ids of `layout` have only their counts
+    std::optional<double> fill;
+};
+
+/// The argument `ids` of a call.
+struct IdsArgument {
+    const InputTensor& given;
+    bool are_offsets;
+    InputTensor ids;  // `given`, or for offsets a vector of no data with an entry for each row
+
+    IdsArgument(const InputTensor& tensor, const InputTensor& rows, bool offsets)
+        : given(tensor), are_offsets(offsets), ids(tensor) {
+        if (offsets) ids = {nullptr, OPS_I32, {rows.lengths.size() > 0 ? rows.lengths[0] : 0}, {0}};
+    }
+
+    Operand operand() const { return {are_offsets ? "offsets" : "ids", given}; }
+
+    /// Sets what kernels read of it, once it is checked.
+    void describe(SegmentIds& used, std::optional<Offsets>& offsets, std::int64_t segments,
+                  bool drops) const {
+        used = SegmentIds::of(ids, segments,
+                              drops || are_offsets ? Validation::none : Validation::ids);
+        if (are_offsets) offsets = Offsets::of(given, ids.lengths[0]);
+    }
 };
 
 /// The matrices of `layout` are the data and dy. For a mean, dx stands in for the data.
@@ -96,13 +130,18 @@ inline Status check_plan(const InputTensor& plan, const SegmentIds& ids) {
 }
 
 /// Checks a tensor with a row for each id and one with a row for each segment.
-inline Status check_segments(const Operand& rows, const InputTensor& ids, const Operand& segments,
+inline Status check_segments(const Operand& rows, const IdsArgument& names, const Operand& segments,
                              ops_dtype dtype) {
-    for (const Status& status :
-         {check_layout(rows, dtype), check_ids(ids), check_layout(segments, dtype)}) {
+    const InputTensor& ids = names.ids;
+    for (const Status& status : {check_layout(rows, dtype),
+                                 names.are_offsets ? check_offsets(names.given) : check_ids(ids),
+                                 check_layout(segments, dtype)}) {
         if (!status.ok()) return status;
     }
     const Dims& all = rows.tensor.lengths;
+    if (names.are_offsets && all.size() == 0) {
+        return invalid(rows.name, " has rank 0, and so no rows for offsets to count");
+    }
     const auto [unmatched, rest] =
         std::mismatch(ids.lengths.begin(), ids.lengths.end(), all.begin(), all.end());
     if (unmatched != ids.lengths.end()) {
@@ -114,9 +153,21 @@ inline Status check_segments(const Operand& rows, const InputTensor& ids, const 
         return invalid(segments.name, " has shape ", lengths,
                        " but needs the number of segments and then ",
                        Dims(std::span(rest, all.end())), ", given ", rows.name, " of shape ", all,
-                       " and ids of shape ", ids.lengths);
+                       " and ", names.operand().name, " of shape ", names.given.lengths);
+    }
+    if (names.are_offsets && names.given.lengths[0] != lengths[0] + 1) {
+        return invalid("offsets has ", names.given.lengths[0], " entries, but the ", lengths[0],
+                       " segments of ", segments.name, " need one more than that");
     }
     return {};
+}
+
+/// The highest i64 is no double, so the power of two above it stands for it.
+inline Status check_fill(std::optional<double> fill, ops_dtype dtype) {
+    if (!fill || (dtype != OPS_I32 && dtype != OPS_I64)) return {};
+    const double lowest = dtype == OPS_I32 ? -0x1p31 : -0x1p63;
+    if (*fill == std::trunc(*fill) && *fill >= lowest && *fill <= -lowest - 1) return {};
+    return invalid("fill is ", *fill, ", which ", dtype_name(dtype), " cannot hold");
 }
 
 inline Status check_options(const SegmentOptions& options, const SegmentIds& ids) {
@@ -128,6 +179,10 @@ inline Status check_options(const SegmentOptions& options, const SegmentIds& ids
             return invalid("dropped has shape ", dropped->lengths, ", expected [] or [1]");
         }
     }
+    if (options.offsets) {
+        if (options.plan) return invalid("plan is set, but offsets need none");
+        return check_segment_count(ids.segments);
+    }
     if (Status status = check_sortable(ids); !status.ok()) return status;
     return options.plan ? check_plan(*options.plan, ids) : Status{};
 }
@@ -137,25 +192,27 @@ inline Status check_options(const SegmentOptions& options, const SegmentIds& ids
 /// an error in those.
 template <class Problem>
 void describe_grouping(Described<Problem>& described, std::vector<Operand> operands,
-                       const InputTensor& ids, std::int64_t segments, const Operand& written,
+                       const IdsArgument& ids, std::int64_t segments, const Operand& written,
                        const SegmentOptions& options, bool validates_more = false) {
     SegmentProblem& problem = described.problem;
     SegmentIds& used = problem.layout.ids;
     const bool drops = options.drop_out_of_range || options.dropped;
-    used = SegmentIds::of(ids, segments, unless_dropped(drops, Validation::ids));
+    ids.describe(used, problem.offsets, segments, drops);
     described.layouts = check_options(options, used);
+    if (described.layouts.ok()) described.layouts = check_fill(options.fill, written.tensor.dtype);
     if (!described.layouts.ok()) return;
 
-    operands.push_back({"ids", ids});
-    problem.sorted = options.sorted;
+    operands.push_back(ids.operand());
+    problem.sorted = options.sorted && !options.offsets;
+    problem.fill = options.fill;
     if (options.plan) {
         operands.push_back({"plan", *options.plan});
         const auto* plan = static_cast<const std::int64_t*>(options.plan->data);
         problem.starts = starts_in_plan(plan, used);
         used = copy_in_plan(plan, used, drops ? Validation::plan_sizes : Validation::plan);
     }
-    described.empty =
-        !problem.writes && !options.dropped && !used.may_be_invalid() && !validates_more;
+    described.empty = !problem.writes && !options.dropped && !used.may_be_invalid() &&
+                      !options.offsets && !validates_more;
     if (described.empty) return;
 
     operands.push_back(written);
@@ -167,14 +224,15 @@ void describe_grouping(Described<Problem>& described, std::vector<Operand> opera
 }
 
 inline Described<SegmentProblem> describe_segment_reduction(
-    ErrorSource errors, const InputTensor& data, const InputTensor& ids, const OutputTensor& output,
-    const SegmentOptions& options, ops_dtype dtype) {
+    ErrorSource errors, const InputTensor& data, const InputTensor& given,
+    const OutputTensor& output, const SegmentOptions& options, ops_dtype dtype) {
+    const IdsArgument ids(given, data, options.offsets);
     const Operand written{"output", output, Role::output};
     Described<SegmentProblem> described{check_segments({"data", data}, ids, written, dtype)};
     if (!described.layouts.ok()) return described;
     described.problem.errors = errors;
     described.problem.writes = !is_empty(output.lengths);
-    if (described.problem.writes) described.problem.layout = fold_segments(data, ids, output);
+    if (described.problem.writes) described.problem.layout = fold_segments(data, ids.ids, output);
     describe_grouping(described, {{"data", data}}, ids, output.lengths[0], written, options);
     return described;
 }
@@ -182,7 +240,8 @@ inline Described<SegmentProblem> describe_segment_reduction(
 /// `rows` has the data, unless the gradient needs none, and then dx.
 inline Described<SegmentGradientProblem> describe_segment_gradient(
     ErrorSource errors, std::span<const Operand> rows, const InputTensor& dy,
-    const InputTensor& ids, const SegmentOptions& options, ops_dtype dtype) {
+    const InputTensor& given, const SegmentOptions& options, ops_dtype dtype) {
+    const IdsArgument ids(given, rows.front().tensor, options.offsets);
     Described<SegmentGradientProblem> described{check_alike(rows, dtype)};
     if (described.layouts.ok()) {
         described.layouts = check_segments(rows.front(), ids, {"dy", dy}, dtype);
@@ -194,8 +253,8 @@ inline Described<SegmentGradientProblem> describe_segment_gradient(
     problem.errors = errors;
     problem.writes = !is_empty(data.lengths);
     if (problem.writes) {
-        problem.layout = fold_segments(data, ids, dy);
-        problem.dx = Factors::of(rows.back().tensor, ids.lengths.size(), dy.lengths,
+        problem.layout = fold_segments(data, ids.ids, dy);
+        problem.dx = Factors::of(rows.back().tensor, ids.ids.lengths.size(), dy.lengths,
                                  order_columns(data, dy));
     }
     std::vector<Operand> inputs(rows.begin(), rows.end() - 1);
@@ -205,21 +264,21 @@ inline Described<SegmentGradientProblem> describe_segment_gradient(
 }
 
 inline Described<SegmentProblem> describe_segment_gather(const InputTensor& dy,
-                                                         const InputTensor& ids,
+                                                         const InputTensor& given,
                                                          const OutputTensor& dx,
                                                          const SegmentGradientOptions& options,
                                                          ops_dtype dtype) {
     const Operand written{"dx", dx, Role::output};
+    const IdsArgument ids(given, dx, options.offsets);
     Described<SegmentProblem> described{check_segments(written, ids, {"dy", dy}, dtype)};
     if (!described.layouts.ok()) return described;
     SegmentProblem& problem = described.problem;
     problem.errors = {"unsorted_segment_sum_backward"};
     problem.writes = !is_empty(dx.lengths);
-    if (problem.writes) problem.layout = fold_segments(dx, ids, dy);
-    problem.layout.ids = SegmentIds::of(ids, dy.lengths[0],
-                                        unless_dropped(options.drop_out_of_range, Validation::ids));
-    described.empty = !problem.writes && !problem.layout.ids.may_be_invalid();
-    if (!described.empty) check_operands(described, {{"dy", dy}, {"ids", ids}, written});
+    if (problem.writes) problem.layout = fold_segments(dx, ids.ids, dy);
+    ids.describe(problem.layout.ids, problem.offsets, dy.lengths[0], options.drop_out_of_range);
+    described.empty = !problem.writes && !problem.layout.ids.may_be_invalid() && !options.offsets;
+    if (!described.empty) check_operands(described, {{"dy", dy}, ids.operand(), written});
     return described;
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <type_traits>
 
 #include "ops/segment/problem.hpp"
@@ -49,14 +50,53 @@ struct MeanMonoid {
     }
 };
 
+/// How a state becomes a result, unless the monoid has a `Finish` of its own, which may hold
+/// options.
+template <class M>
+struct Lower {
+    OPS_DEVICE auto operator()(typename M::State state) const { return M::lower(state); }
+};
+
+template <class M>
+auto choose_finish() {
+    if constexpr (requires { typename M::Finish; }) {
+        return typename M::Finish{};
+    } else {
+        return Lower<M>{};
+    }
+}
+
+template <class M>
+using FinishOf = decltype(choose_finish<M>());
+
+/// What takes the place of an empty segment's result of `T`.
+template <class T>
+struct Fill {
+    using Value = accumulator_t<T>;
+
+    Value value;
+    bool is_set;
+
+    /// Of one that is checked.
+    static Fill of(std::optional<double> fill) {
+        if (std::is_integral_v<T> && fill == 0x1p63)
+            return {std::numeric_limits<Value>::max(), true};
+        return {static_cast<Value>(fill.value_or(0)), fill.has_value()};
+    }
+
+    OPS_DEVICE Value unless(bool has_rows, Value result) const {
+        return has_rows || !is_set ? result : value;
+    }
+};
+
 /// `M` for a pass whose values are the states that an earlier one left.
 template <class M>
 struct OfStates {
     using State = typename M::State;
+    using Finish = FinishOf<M>;
 
     OPS_DEVICE static State identity() { return M::identity(); }
     OPS_DEVICE static State merge(State a, State b) { return M::merge(a, b); }
-    OPS_DEVICE static auto lower(State state) { return M::lower(state); }
     OPS_DEVICE static State lift(State state) { return state; }
     OPS_DEVICE static State append(State a, State b) { return M::merge(a, b); }
 };

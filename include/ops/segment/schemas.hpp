@@ -28,10 +28,22 @@ inline constexpr Parameter drop_out_of_range =
         .with_flag("drop-out-of-range", "Take an id that is too large for padding")
         .in_key(Key::never);
 
+template <class Options = SegmentOptions>
+inline constexpr Parameter ids_are_offsets = option<&Options::offsets>("offsets").with_flag(
+    "offsets", "Give the segments by their offsets, in the place of ids");
+
+template <class Options = SegmentOptions>
+inline constexpr Parameter fill = option<&Options::fill>("fill")
+                                      .with_flag("fill", "The result of an empty segment")
+                                      .by_default(absent)
+                                      .in_key(Key::nonzero);
+
+inline constexpr Parameter no_fill = ignored("fill", Kind::real).by_default(absent);
+
 constexpr Parameters to_segments(Content content = Content::values) {
     return {"ops_segment_options",
             {input("data", Shape::full, content), ids, output("output", Shape::segments), sorted<>,
-             plan<>, dropped, drop_out_of_range<>}};
+             plan<>, dropped, drop_out_of_range<>, fill<>, ids_are_offsets<>}};
 }
 
 inline constexpr Schema unsorted_segment_sum{.help = "The sum of the rows that share an id",
@@ -50,7 +62,7 @@ constexpr Schema segment_gradient(std::string_view reduction, Content content = 
     return {"",
             {"ops_segment_options",
              {input("data", Shape::full, content), input("dy", Shape::segments), ids, output("dx"),
-              sorted<>, plan<>, dropped, drop_out_of_range<>}},
+              sorted<>, plan<>, dropped, drop_out_of_range<>, no_fill, ids_are_offsets<>}},
             gradient_of("segment_reduce", reduction)};
 }
 
@@ -63,7 +75,7 @@ inline constexpr Schema unsorted_segment_mean_backward{
     "",
     {"ops_segment_options",
      {input("dy", Shape::segments), ids, output("dx"), sorted<>, plan<>, dropped,
-      drop_out_of_range<>}},
+      drop_out_of_range<>, no_fill, ids_are_offsets<>}},
     gradient_of("segment_reduce", "reduce=mean")};
 
 // In C it takes the options of the forward call, in which a `dropped` means to drop.
@@ -79,20 +91,23 @@ inline constexpr Schema unsorted_segment_sum_backward{
        .use = Use::ignored,
        .is_member = true,
        .store = MemberOf<&SegmentGradientOptions::drop_out_of_range>::store},
-      drop_out_of_range<SegmentGradientOptions>}},
+      drop_out_of_range<SegmentGradientOptions>,
+      no_fill,
+      ids_are_offsets<SegmentGradientOptions>}},
     gradient_of("unsorted_segment_sum"),
     gradient_of("segment_reduce", "reduce=sum")};
 
-inline constexpr Schema segment_softmax{"The softmax over the rows that share an id",
-                                        {"ops_segment_options",
-                                         {input("data"), ids, integer("segments"), output("output"),
-                                          sorted<>, plan<>, dropped, drop_out_of_range<>}}};
+inline constexpr Schema segment_softmax{
+    "The softmax over the rows that share an id",
+    {"ops_segment_options",
+     {input("data"), ids, integer("segments"), output("output"), sorted<>, plan<>, dropped,
+      drop_out_of_range<>, no_fill, ids_are_offsets<>}}};
 
 inline constexpr Schema segment_softmax_backward{
     "",
     {"ops_segment_options",
      {input("y"), input("dy"), ids, integer("segments"), output("dx"), sorted<>, plan<>, dropped,
-      drop_out_of_range<>}},
+      drop_out_of_range<>, no_fill, ids_are_offsets<>}},
     gradient_of("segment_softmax")};
 
 inline constexpr Schema gather_segment_sum{
@@ -100,7 +115,8 @@ inline constexpr Schema gather_segment_sum{
     {"ops_gather_options",
      {input("x", Shape::sources), sources, ids, output("output", Shape::segments),
       option<&GatherOptions::weight>("weight", Shape::prefix), sorted<GatherOptions>,
-      plan<GatherOptions>, drop_out_of_range<GatherOptions>}}};
+      plan<GatherOptions>, drop_out_of_range<GatherOptions>, fill<GatherOptions>,
+      ids_are_offsets<GatherOptions>}}};
 
 inline constexpr Schema gather_segment_sum_backward{
     "",
@@ -108,7 +124,7 @@ inline constexpr Schema gather_segment_sum_backward{
      {input("x", Shape::sources), input("dy", Shape::segments), sources, ids,
       output("dweight", Shape::prefix), ignored("weight", Kind::tensor),
       ignored("sorted", Kind::flag), ignored("plan", Kind::tensor),
-      drop_out_of_range<SegmentGradientOptions>}},
+      drop_out_of_range<SegmentGradientOptions>, no_fill, ids_are_offsets<SegmentGradientOptions>}},
     gradient_of("gather_segment_sum")};
 
 inline constexpr Schema plan_segments{

@@ -24,11 +24,13 @@ struct SoftmaxProblem : SegmentProblem {
 /// Checks the arguments. `tensors` has the data or y, then dy in the gradient, and then the output.
 inline Described<SoftmaxProblem> describe_softmax(ErrorSource errors,
                                                   std::span<const Operand> tensors,
-                                                  const InputTensor& ids, std::int64_t segments,
+                                                  const InputTensor& given, std::int64_t segments,
                                                   const SegmentOptions& options, ops_dtype dtype) {
     const InputTensor& data = tensors.front().tensor;
     const InputTensor& dy = tensors[tensors.size() - 2].tensor;
     const InputTensor& output = tensors.back().tensor;
+    const IdsArgument names(given, data, options.offsets);
+    const InputTensor& ids = names.ids;
     const int leading = ids.lengths.size();
 
     // The states stand where an output by segment would. Only the order of their strides counts.
@@ -40,7 +42,7 @@ inline Described<SoftmaxProblem> describe_softmax(ErrorSource errors,
     Described<SoftmaxProblem> described{check_segment_count(segments)};
     if (described.layouts.ok()) described.layouts = check_alike(tensors, dtype);
     if (described.layouts.ok()) {
-        described.layouts = check_segments(tensors.front(), ids, {"the totals", states}, dtype);
+        described.layouts = check_segments(tensors.front(), names, {"the totals", states}, dtype);
     }
     if (!described.layouts.ok()) return described;
 
@@ -52,7 +54,8 @@ inline Described<SoftmaxProblem> describe_softmax(ErrorSource errors,
         const Dims columns = order_columns(data, states);
         problem.dy = Factors::of(dy, leading, states.lengths, columns);
 
-        Dims of_ids = options.plan ? contiguous_strides(ids.lengths) : ids.strides;
+        Dims of_ids =
+            options.plan || options.offsets ? contiguous_strides(ids.lengths) : ids.strides;
         while (of_ids.size() < data.lengths.size()) of_ids.push_back(0);
         Dims of_states = of_ids;
         for (int dim = 0; dim < leading; ++dim) of_states[dim] = 0;
@@ -66,7 +69,7 @@ inline Described<SoftmaxProblem> describe_softmax(ErrorSource errors,
         problem.places = order.fold(data.strides, dy.strides, of_ids, of_states);
     }
     std::vector<Operand> inputs(tensors.begin(), tensors.end() - 1);
-    describe_grouping(described, std::move(inputs), ids, segments, tensors.back(), options);
+    describe_grouping(described, std::move(inputs), names, segments, tensors.back(), options);
     return described;
 }
 

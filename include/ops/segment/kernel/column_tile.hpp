@@ -8,10 +8,12 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/core/vector_io.hpp"
 #include "ops/reduce/monoid.hpp"
 #include "ops/segment/kernel/terms.hpp"
+#include "ops/segment/program.hpp"
 
 namespace ops::detail {
 
@@ -110,17 +112,23 @@ class ColumnTileReduce {
         return totals;
     }
 
-    /// Writes the results to a segment's row of the output, whose elements are of `T`.
-    template <class T>
-    OPS_DEVICE void store_results(const Totals& totals, std::int64_t segment) const {
+    /// Writes `finish(total)` to a segment's row of the output, whose elements are of `T`. If it
+    /// `Streams`, vectors leave the cache first.
+    template <class T, bool Streams = false, class Finish = Lower<M>>
+    OPS_DEVICE void store_results(const Totals& totals, std::int64_t segment,
+                                  const Finish& finish = {}) const {
         T* row = static_cast<T*>(layout_.data[by_segment]) + segment * layout_.segment_stride;
         const auto column_offsets = offsets(by_segment);
         OPS_UNROLL
         for (int u = 0; u < units; ++u) {
             if (!holds(u)) break;
-            const auto result = [&](int i) { return M::lower(totals[u * size + i]); };
-            if constexpr (size == 1) {
-                row[column_offsets[u]] = convert<T>(result(0));
+            const auto result = [&](int i) { return finish(totals[u * size + i]); };
+            if constexpr (size == 1 || !std::is_same_v<T, Element>) {
+                OPS_UNROLL
+                for (int i = 0; i < size; ++i) row[column_offsets[u] + i] = convert<T>(result(i));
+            } else if constexpr (Streams) {
+                store_streaming(reinterpret_cast<Unit*>(row + column_offsets[u]),
+                                Unit::generate(result));
             } else {
                 Unit::generate(result).store(row + column_offsets[u]);
             }

@@ -21,9 +21,18 @@ class DroppedRows {
   public:
     static constexpr int per_task = 32;
 
-    OPS_DEVICE DroppedRows(const SegmentIds& ids, std::int64_t task) : first_(task * per_task) {
+    OPS_DEVICE DroppedRows(const SegmentIds& ids, const RowOrder& order, std::int64_t task)
+        : first_(task * per_task) {
         const int count = clamp_count(ids.count() - first_, per_task);
-        const bool has_segments = RowOrder::fits(ids);
+        if (order.has_offsets()) {
+            const auto below = [&](std::int64_t row) {
+                return static_cast<std::uint32_t>((1ULL << clamp_count(row - first_, count)) - 1);
+            };
+            const Span kept = order.kept_rows(ids);
+            bits_ = below(kept.first) | (below(ids.count()) & ~below(kept.last));
+            return;
+        }
+        const bool has_segments = order.fits(ids);
         OPS_NO_UNROLL
         for (int done = 0; done < count; done += 8) {
             const auto read = ids.at(generate_array<8>(
@@ -103,7 +112,7 @@ struct SegmentGradientKernel {
         const std::int64_t segment = task - level.chunks();
         if (segment >= layout.ids.segments) {
             return tile.template transform<false>(
-                DroppedRows(layout.ids, segment - layout.ids.segments), dx,
+                DroppedRows(layout.ids, order, segment - layout.ids.segments), dx,
                 [](int /*column*/, Value /*x*/) { return Value{0}; });
         }
         if (layout.ids.segments == 0) return;

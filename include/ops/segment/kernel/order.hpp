@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "ops/backend/atomics.hpp"
+#include "ops/segment/kernel/partition.hpp"
 #include "ops/segment/plan.hpp"
 
 namespace ops::detail {
@@ -28,6 +29,16 @@ struct RowOrder {
     const KeptRows* kept;  // null unless the ids were sorted already
     int row_bits;
 
+    // Null unless the starts are a copy of offsets. There are then no keys.
+    const PathCoordinate* chunks = nullptr;
+    const std::uint32_t* is_invalid = nullptr;
+    int log2_chunk = 0;
+
+    static RowOrder of(const Partition& path, const std::int64_t* starts) {
+        return {
+            starts, nullptr, nullptr, 63, path.coordinates, path.is_invalid, log2_ceil(path.span)};
+    }
+
     static RowOrder of(const SegmentIds& ids, const std::int64_t* starts, bool sorted) {
         const std::int64_t* keys = keys_after(starts, ids.segments);
         return {starts, keys,
@@ -36,22 +47,37 @@ struct RowOrder {
     }
 
     /// If not, each position is its own row. For sorted ids only the device knows.
-    OPS_DEVICE bool has_keys() const { return kept == nullptr || kept->has_keys; }
+    OPS_DEVICE bool has_keys() const { return kept == nullptr ? keys != nullptr : kept->has_keys; }
 
+    OPS_DEVICE std::int64_t row_mask() const { return INT64_MAX >> (63 - row_bits); }
+    OPS_DEVICE bool has_offsets() const { return chunks != nullptr; }
+
+    /// Under offsets the position must be the first of a chunk.
     OPS_DEVICE std::int64_t segment_at(const SegmentIds& ids, std::int64_t position) const {
+        if (has_offsets()) {
+            const PathCoordinate at = chunks[position >> log2_chunk];
+            return at.row == position ? at.segment : -1;
+        }
         return has_keys() ? keys[position] >> row_bits : ids.at(position);
     }
 
-    /// False for the plan of another call. Its length has been checked, so one of its sizes tells.
-    OPS_DEVICE static bool fits(const SegmentIds& ids) {
+    /// False for bad offsets, and for the plan of another call. Its length has been checked, so one
+    /// of its sizes tells.
+    OPS_DEVICE bool fits(const SegmentIds& ids) const {
+        if (has_offsets()) return *is_invalid == 0;
         return !ids.is_planned() || PlanHeader::before(ids).ids == ids.count();
     }
 
-    /// Under such a plan every segment is empty, and so every output is written.
+    /// Unless it fits, every segment is empty, and so every output is written.
     OPS_DEVICE Span span_of(const SegmentIds& ids, std::int64_t segment) const {
         const Span read{starts[segment], starts[segment + 1]};
         const std::int64_t limit = fits(ids) ? ids.count() : 0;
         return {at_most(read.first, limit), at_most(read.last, limit)};
+    }
+
+    /// The rows that are not padding, under offsets.
+    OPS_DEVICE Span kept_rows(const SegmentIds& ids) const {
+        return fits(ids) ? Span{starts[0], starts[ids.segments]} : Span{0, 0};
     }
 
     OPS_DEVICE static std::int64_t at_most(std::int64_t value, std::int64_t limit) {

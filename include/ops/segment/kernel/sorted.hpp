@@ -46,7 +46,7 @@ class OrderedRows {
   public:
     OPS_DEVICE OrderedRows(const RowOrder& order, bool has_keys, std::int64_t rows, Span span)
         : keys_(has_keys || !AlwaysHasKeys ? order.keys : nullptr),
-          mask_((std::int64_t{1} << order.row_bits) - 1),
+          mask_(order.row_mask()),
           highest_(rows - 1),
           position_(has_keys || AlwaysHasKeys ? span.first : span.first | INT64_MIN),
           left_(clamp_count(span.size(), INT32_MAX)) {}
@@ -120,24 +120,29 @@ struct SortedTasks {
 /// Reduces `Terms` in the monoid `M`, from units of `Element` to an output of `T`. The tasks are
 /// the chunks, and then the segments in the first pass or the items in a later one. The grid starts
 /// with `validators` extra blocks, which check a plan and the sources of the terms.
+/// Blocks go through the column tiles first, but through the tasks if the terms are `CacheBlocked`.
 template <class M, class Element, class Unit, class T, class Terms>
 struct SortedKernel {
     static constexpr int threads = segment_threads;
     using State = typename M::State;
     using Reduce = ColumnTileReduce<M, Element, Unit>;
     static constexpr bool is_plain = std::is_same_v<Terms, PlainRows>;
+    static constexpr bool is_blocked = CacheBlocked<Terms>;
     static constexpr bool is_later = std::is_same_v<Element, State> && !std::is_same_v<State, T>;
-    static constexpr int registers = is_plain ? Reduce::register_budget(72, 80, 96) : 0;
+    static constexpr int registers =
+        is_plain || is_blocked ? Reduce::register_budget(72, 80, 96) : 0;
 
     SegmentLayout layout;  // in a later pass, its input is the partials
     RowOrder order;
     Level level;
     SegmentThreadMap map;
-    Divisor column_tiles;
+    Divisor inner_tiles;  // of the kind that blocks go through first
     SortedOutput output;
     int validators;
     State* partials;
     Terms terms;
+    FinishOf<M> finish;
+    Fill<T> fill;
     Reporter reporter;
 
     OPS_DEVICE void operator()() const {
@@ -147,8 +152,10 @@ struct SortedKernel {
         }
 
         // 1. Find the task's segment, and its span of the items.
+        const int outer = inner_tiles.divide(block);
+        const int inner = inner_tiles.remainder(block);
         const std::int64_t task =
-            std::int64_t{column_tiles.divide(block)} * map.tasks_per_block() + map.task_in_block();
+            std::int64_t{is_blocked ? inner : outer} * map.tasks_per_block() + map.task_in_block();
         const bool is_chunk = task < level.chunks();
         const SortedTasks tasks{layout.ids, order, level};
         const SortedTask work = is_chunk ? tasks.chunk_at(task << level.log2_chunk)
@@ -156,14 +163,15 @@ struct SortedKernel {
         if (work.segment < 0) return;
 
         // 2. Turn positions into rows. Only the first pass needs the sorted keys for that. Scaled
-        // rows have no registers to spare for the choice, so their plan always has keys.
-        const bool has_keys = level.shift == 0 && (!is_plain || order.has_keys());
+        // rows have no registers to spare for the choice, so a plan for them always has keys.
+        const bool has_keys = !is_blocked && level.shift == 0 && (!is_plain || order.has_keys());
         const OrderedRows<!is_plain> rows(order, has_keys, level.items, work.items);
 
         // 3. Reduce those rows serially, in the block's column tile.
         const std::int64_t row = is_chunk ? task : work.segment;
-        const Reduce tile(layout, map, column_tiles.remainder(block));
-        const auto totals = tile.reduce(rows, terms);
+        const Reduce tile(layout, map, is_blocked ? outer : inner);
+        const bool has_rows = rows.left() > 0;
+        const auto totals = tile.reduce(rows, terms_of(terms, work.segment));
 
         // 4. Store a chunk's partials for the next pass, or a finished segment.
         if (is_chunk || output == SortedOutput::states) {
@@ -173,14 +181,16 @@ struct SortedKernel {
             auto* states = static_cast<State*>(layout.data[by_id]);
             tile.store_states(totals, states + work.items.first * layout.width());
         } else {
-            tile.template store_results<T>(totals, row);
+            tile.template store_results<T, is_blocked>(
+                totals, row, [&](State total) { return fill.unless(has_rows, finish(total)); });
         }
     }
 
   private:
     OPS_DEVICE void validate() const {
         validate_plan(layout.ids, layout.ids.count(), reporter);
-        if constexpr (!is_plain) validate_tile<8>(terms.sources, threads, reporter);
+        if constexpr (requires { terms.sources; })
+            validate_tile<8>(terms.sources, threads, reporter);
     }
 };
 

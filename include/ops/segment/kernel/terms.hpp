@@ -4,6 +4,8 @@
 //   issue(columns, rows)       issues the loads for a batch of rows, and returns its
 //       rows, has(d)           rows of the matrix to read, and whether each exists
 //       value(unit, d, u, i)   element i of the term, given the u-th unit that was read of row d
+//
+// Terms that depend on the segment instead have `of_segment(segment)`, which returns such terms.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +14,20 @@
 #include "ops/segment/layout.hpp"
 
 namespace ops::detail {
+
+template <class Terms>
+OPS_DEVICE decltype(auto) terms_of(const Terms& terms, std::int64_t segment) {
+    if constexpr (requires { terms.of_segment(segment); }) {
+        return terms.of_segment(segment);
+    } else {
+        return terms;
+    }
+}
+
+/// Terms that go by position rather than by row, and gather from a matrix of which one column tile
+/// stays in the cache.
+template <class Terms>
+concept CacheBlocked = requires { Terms::is_cache_blocked; };
 
 /// The rows themselves.
 struct PlainRows {
@@ -117,6 +133,47 @@ struct ScaledRows {
             }
         }
         return all;
+    }
+};
+
+/// An edge's source, or -1 if it is dropped, and its weight.
+template <class Value>
+struct alignas(2 * sizeof(Value)) PackedEdge {
+    std::int32_t source;
+    Value weight;
+};
+
+/// The weighted rows of edges that are packed in the order of their ids.
+template <class Value>
+struct PackedEdges {
+    static constexpr bool is_cache_blocked = true;
+
+    const PackedEdge<Value>* edges;
+
+    template <int Depth>
+    struct Rows {
+        Array<std::int32_t, Depth> rows;
+        Array<Value, Depth> weights;
+
+        OPS_DEVICE bool has(int d) const { return rows[d] >= 0; }
+
+        template <class Unit>
+        OPS_DEVICE Value value(const Unit& unit, int d, int /*u*/, int i) const {
+            return weights[d] * unit.get(i);
+        }
+    };
+
+    template <class Columns>
+    OPS_DEVICE static Columns columns(const Columns& own) {
+        return own;
+    }
+
+    template <class Columns, int Depth>
+    OPS_DEVICE Rows<Depth> issue(const Columns& /*columns*/,
+                                 const Array<std::int64_t, Depth>& positions) const {
+        const auto read = generate_array<Depth>([&](int d) { return edges[positions[d]]; });
+        return {generate_array<Depth>([&](int d) { return read[d].source; }),
+                generate_array<Depth>([&](int d) { return read[d].weight; })};
     }
 };
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "ops/core/for_each.hpp"
+#include "ops/core/offsets.hpp"
 #include "ops/core/report.hpp"
 #include "ops/reduce/block_reduce.hpp"
 #include "ops/reduce/functors.hpp"
@@ -85,6 +86,16 @@ struct ValidationKernel {
     }
 
     OPS_DEVICE void operator()() const { validate_tile(ids, threads, reporter); }
+};
+
+/// Counts the rows that offsets leave out.
+struct CountPadding {
+    Offsets offsets;
+    std::int64_t* total;
+
+    OPS_DEVICE void operator()(std::int64_t /*index*/) const {
+        *total = offsets.length - (offsets[offsets.segments] - offsets[0]);
+    }
 };
 
 /// Counts the ids that name no segment: a block reduction, and one atomic.

@@ -7,6 +7,7 @@
 #include "ops/core/locator.hpp"
 #include "ops/reduce/instances.hpp"
 #include "ops/segment/edge_problem.hpp"
+#include "ops/segment/strategy/expand.hpp"
 #include "ops/segment/strategy/sorted.hpp"
 
 namespace ops::detail {
@@ -125,21 +126,41 @@ struct EdgeDots : ReduceStrategy<Summing<T>, FromEdges<T>> {
     static constexpr Planner in_vectors = plan_rows<block_threads, true>;
 
     static Estimate estimate_strided(const EdgeDotProblem& problem) {
-        return problem.writes ? Base::template estimate<plan_elements>(problem) : Estimate{};
+        return with_ids(
+            problem, problem.writes ? Base::template estimate<plan_elements>(problem) : Estimate{});
     }
 
     /// Vectors save the look-ups of all their elements but one, so they always win.
     static Estimate estimate_rows(const EdgeDotProblem& problem) {
-        if (!problem.writes) return {};
+        if (!problem.writes) return with_ids(problem, {});
         if (!FromEdges<T>::has_vectors(problem)) return {"the rows are not made of whole vectors"};
         Estimate estimate = Base::template estimate<in_vectors>(problem);
         estimate.cost = 0;
+        return with_ids(problem, estimate);
+    }
+
+    template <Planner Plan>
+    static RuntimeError run(const EdgeDotProblem& problem, void* workspace, Stream stream) {
+        if (!problem.offsets) return reduce<Plan>(problem, workspace, stream);
+        EdgeDotProblem by_ids = problem;
+        const RuntimeError error = ExpandedIds<>::make(problem.offsets, by_ids.ends[1].ids,
+                                                       problem.errors, workspace, stream);
+        // The reduce engine splits its lines if it is given a workspace.
+        const bool splits =
+            problem.writes && Base::template estimate<Plan>(problem).workspace_bytes > 0;
+        void* rest = static_cast<std::byte*>(workspace) + ExpandedIds<>::bytes(problem.offsets);
+        return error ? error : reduce<Plan>(by_ids, splits ? rest : nullptr, stream);
+    }
+
+  private:
+    static Estimate with_ids(const EdgeDotProblem& problem, Estimate estimate) {
+        estimate.workspace_bytes += ExpandedIds<>::bytes(problem.offsets);
         return estimate;
     }
 
     /// Without terms the reduction reads no edge, so the ends are validated apart.
     template <Planner Plan>
-    static RuntimeError run(const EdgeDotProblem& problem, void* workspace, Stream stream) {
+    static RuntimeError reduce(const EdgeDotProblem& problem, void* workspace, Stream stream) {
         for (const EdgeEnd& end : problem.ends.items) {
             if (problem.has_terms) break;
             if (auto error = ValidationKernel<SegmentIds>::start(end.ids, problem.errors, stream)) {

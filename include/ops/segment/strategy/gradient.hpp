@@ -20,7 +20,7 @@ class SortedGradient {
 
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
         const SegmentLayout& layout = problem.layout;
-        if (layout.ids.segments == 0) {  // so every row is padding
+        if (layout.ids.segments == 0 && !problem.offsets) {  // so every row is padding
             const RuntimeError error =
                 ValidationKernel<SegmentIds>::start(layout.ids, problem.errors, stream);
             const Pass only{

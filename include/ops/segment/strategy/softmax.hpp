@@ -1,13 +1,15 @@
-// The segment softmax and its gradient: `sorted` leaves a state for each segment and column in the
-// workspace, unrounded, and the map engine works each element out from its own.
+// The segment softmax and its gradient: a reduction leaves a state for each segment and column in
+// the workspace, unrounded, and the map engine works each element out from its own.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 #include "ops/core/map.hpp"
 #include "ops/reduce/log_add_exp.hpp"
 #include "ops/segment/softmax_problem.hpp"
+#include "ops/segment/strategy/expand.hpp"
 #include "ops/segment/strategy/sorted.hpp"
 
 namespace ops::detail {
@@ -71,32 +73,34 @@ struct SegmentSoftmaxProgram {
     }
 };
 
-template <class T, template <class> class FormulaOf>
+template <class T, class Formula, class Reduction = Sorted<typename Formula::M, T, Formula::has_dy>>
 class Softmax {
-    using Formula = FormulaOf<accumulator_t<T>>;
     using State = typename Formula::M::State;
-    using Reduction = Sorted<typename Formula::M, T, Formula::has_dy>;
     using Program = SegmentSoftmaxProgram<T, Formula>;
 
   public:
     static Estimate estimate(const SoftmaxProblem& problem) {
         Estimate estimate = Reduction::estimate(problem);
-        estimate.workspace_bytes += state_bytes(problem.layout);
+        estimate.workspace_bytes =
+            state_bytes(problem.layout) +
+            std::max(estimate.workspace_bytes, ExpandedIds<>::bytes(problem.offsets));
         return estimate;
     }
 
     static RuntimeError run(const SoftmaxProblem& problem, void* workspace, Stream stream) {
         const SegmentLayout& layout = problem.layout;
-        if (auto error = layout.ids.segments > 0 ? reduce(problem, workspace, stream)
-                                                 : ValidationKernel<SegmentIds>::start(
-                                                       layout.ids, problem.errors, stream)) {
-            return error;
-        }
+        void* rest = static_cast<std::byte*>(workspace) + state_bytes(layout);
+        SegmentIds ids = layout.ids;
+        RuntimeError error = ids.segments > 0
+                                 ? reduce(problem, workspace, rest, stream)
+                                 : ValidationKernel<SegmentIds>::start(ids, problem.errors, stream);
+        if (!error) error = ExpandedIds<>::make(problem.offsets, ids, problem.errors, rest, stream);
+        if (error) return error;
         const Program program{static_cast<const T*>(layout.data[by_id]),
                               static_cast<const T*>(problem.dy.data),
                               static_cast<const State*>(workspace),
                               layout.width(),
-                              layout.ids,
+                              ids,
                               Locator(problem.places)};
         return maps_vectors(problem)
                    ? MapKernel<Program, Vector<T>, 2>::start(program, problem.output, stream)
@@ -108,18 +112,17 @@ class Softmax {
         return padded(static_cast<std::size_t>(layout.elements(by_segment)) * sizeof(State));
     }
 
-    static RuntimeError reduce(const SoftmaxProblem& problem, void* workspace, Stream stream) {
+    static RuntimeError reduce(const SoftmaxProblem& problem, void* states, void* workspace,
+                               Stream stream) {
         SegmentProblem totals = problem;
-        totals.layout.data[by_segment] = workspace;
-        void* rest = static_cast<std::byte*>(workspace) + state_bytes(problem.layout);
-        return Reduction::run_with(totals, SortedOutput::states, rest, stream,
-                                   [&](const auto& pass) {
-                                       if constexpr (Formula::has_dy) {
-                                           return pass.reduce_scaled_rows(problem.dy, nullptr);
-                                       } else {
-                                           return pass.reduce_rows();
-                                       }
-                                   });
+        totals.layout.data[by_segment] = states;
+        if constexpr (Formula::has_dy) {
+            return Reduction::run_with(
+                totals, SortedOutput::states, workspace, stream,
+                [&](const auto& pass) { return pass.reduce_scaled_rows(problem.dy, nullptr); });
+        } else {
+            return Reduction::run_to_states(totals, workspace, stream);
+        }
     }
 
     static bool maps_vectors(const SoftmaxProblem& problem) {

@@ -1,5 +1,6 @@
 // The instance `sorted`: makes a plan unless it is given one, and runs the passes of
 // `SortedKernel`. The workspace holds that plan, then the sort's scratch, which the partials reuse.
+// For offsets the plan is only their partition into chunks, and a copy of them.
 #pragma once
 
 #include <algorithm>
@@ -40,6 +41,8 @@ struct SortedPass {
     typename M::State* partials;
     Reporter reporter;
     Stream stream;
+    Fill<T> fill{};
+    FinishOf<M> finish{};
 
     RuntimeError reduce_rows() const {
         return layout.moves_in(vector_bytes) ? start<M, T, Vector<T>>(PlainRows{})
@@ -70,6 +73,25 @@ struct SortedPass {
         return error;
     }
 
+    /// Launches this one over any terms, in column tiles of at most `widest` columns.
+    template <class Monoid, class Element, class Unit, class Terms>
+    RuntimeError start(const Terms& terms, int validators = 0,
+                       std::int64_t widest = INT64_MAX) const {
+        using Kernel = SortedKernel<Monoid, Element, Unit, T, Terms>;
+        constexpr int items = Kernel::Reduce::columns;
+        const SegmentThreadMap map =
+            SegmentThreadMap::covering(std::min(layout.width(), widest), items);
+        const std::int64_t tasks =
+            level.chunks() + (level.shift == 0 ? layout.ids.segments : level.items);
+        const std::int64_t column_tiles = map.column_tiles(layout.width(), items);
+        if (level.shift == 0 && layout.ids.is_planned()) validators = std::max(validators, 1);
+        const std::int64_t row_tiles = map.row_tiles(tasks);
+        const Divisor inner_tiles(Kernel::is_blocked ? row_tiles : column_tiles);
+        return launch(Kernel{layout, order, level, map, inner_tiles, output, validators, partials,
+                             terms, finish, fill, reporter},
+                      static_cast<std::uint32_t>(validators + row_tiles * column_tiles), stream);
+    }
+
   private:
     /// Becomes the pass over the partials that this one left, and launches that.
     RuntimeError reduce_partials() {
@@ -78,21 +100,6 @@ struct SortedPass {
         layout = layout.with_dense(by_id, partials, level.items);
         partials += level.items * layout.width();
         return start<OfStates<M>, State, Scalar<State>>(PlainRows{});
-    }
-
-    template <class Monoid, class Element, class Unit, class Terms>
-    RuntimeError start(const Terms& terms, int validators = 0) const {
-        using Kernel = SortedKernel<Monoid, Element, Unit, T, Terms>;
-        constexpr int items = Kernel::Reduce::columns;
-        const SegmentThreadMap map = SegmentThreadMap::covering(layout.width(), items);
-        const std::int64_t tasks =
-            level.chunks() + (level.shift == 0 ? layout.ids.segments : level.items);
-        const std::int64_t column_tiles = map.column_tiles(layout.width(), items);
-        if (level.shift == 0 && layout.ids.is_planned()) validators = std::max(validators, 1);
-        return launch(Kernel{layout, order, level, map, Divisor(column_tiles), output, validators,
-                             partials, terms, reporter},
-                      static_cast<std::uint32_t>(validators + map.row_tiles(tasks) * column_tiles),
-                      stream);
     }
 };
 
@@ -104,7 +111,8 @@ class Sorted {
   public:
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
-        Estimate estimate = layout.ids.is_planned() ? Estimate{} : planner(problem).estimate;
+        const bool is_ordered = layout.ids.is_planned() || problem.offsets;
+        Estimate estimate = is_ordered ? Estimate{} : planner(problem).estimate;
         std::size_t partials = 0;
         for (Level level = first_level(layout, sizeof(State)); level.items > 0;
              level = level.next()) {
@@ -113,8 +121,8 @@ class Sorted {
         }
         estimate.workspace_bytes =
             plan_bytes(problem) + std::max(estimate.workspace_bytes, partials);
-        const double least =
-            (problem.sorted ? 12.0 : 25.0) * static_cast<double>(layout.ids.count());
+        const double least = (problem.sorted || problem.offsets ? 12.0 : 25.0) *
+                             static_cast<double>(layout.ids.count());
         const double bandwidth =
             layout.is_made_of(vector_bytes) || sizeof(T) == 8 ? 3.3e6 : 2.7e5 * sizeof(T);
         estimate.cost +=
@@ -127,15 +135,23 @@ class Sorted {
                         [](const SortedPass<M, T>& pass) { return pass.reduce_rows(); });
     }
 
+    /// Leaves the unrounded states, in a dense matrix by segment that holds those.
+    static RuntimeError run_to_states(const SegmentProblem& problem, void* workspace,
+                                      Stream stream) {
+        return run_with(problem, SortedOutput::states, workspace, stream,
+                        [](const SortedPass<M, T>& pass) { return pass.reduce_rows(); });
+    }
+
     /// `read(pass)` launches the first pass.
     template <class Read>
     static RuntimeError run_with(const SegmentProblem& problem, SortedOutput output,
-                                 void* workspace, Stream stream, const Read& read) {
-        return with_first_pass(problem, output, workspace, stream,
-                               [&](const SortedPass<M, T>& pass) {
-                                   const RuntimeError error = read(pass);
-                                   return error ? error : pass.reduce_all_partials();
-                               });
+                                 void* workspace, Stream stream, const Read& read,
+                                 const FinishOf<M>& finish = {}) {
+        return with_first_pass(problem, output, workspace, stream, [&](SortedPass<M, T> pass) {
+            pass.finish = finish;
+            const RuntimeError error = read(pass);
+            return error ? error : pass.reduce_all_partials();
+        });
     }
 
     /// Makes any plan, and leaves all the passes to `use(pass)`.
@@ -145,21 +161,31 @@ class Sorted {
         const SegmentLayout& layout = problem.layout;
         void* scratch = static_cast<std::byte*>(workspace) + plan_bytes(problem);
         auto* made = static_cast<std::int64_t*>(workspace);
-        const bool is_planned = layout.ids.is_planned();
-        if (!is_planned) {
-            if (auto error =
-                    planner(problem).instance->run(planning(problem, made), scratch, stream)) {
-                return error;
-            }
+        RowOrder order{};
+        RuntimeError error{};
+        if (problem.offsets) {
+            const Partition path = partition(*problem.offsets, layout, workspace);
+            std::int64_t* starts = made + path.bytes() / sizeof(std::int64_t);
+            error = PartitionKernel<std::int64_t>::start(path, starts, problem.errors, stream);
+            order = RowOrder::of(path, starts);
+        } else if (layout.ids.is_planned()) {
+            order = RowOrder::of(layout.ids, problem.starts, false);
+        } else {
+            error = planner(problem).instance->run(planning(problem, made), scratch, stream);
+            order = RowOrder::of(layout.ids, made, skips_sort(problem));
         }
-        const RowOrder order =
-            RowOrder::of(layout.ids, is_planned ? problem.starts : made, skips_sort(problem));
+        if (error) return error;
         return use(SortedPass<M, T>{layout, order, first_level(layout, sizeof(State)), output,
-                                    static_cast<State*>(scratch), problem.errors.reporter(),
-                                    stream});
+                                    static_cast<State*>(scratch), problem.errors.reporter(), stream,
+                                    Fill<T>::of(problem.fill)});
     }
 
   private:
+    static Partition partition(const Offsets& offsets, const SegmentLayout& layout,
+                               void* workspace) {
+        return Partition::of(offsets, 0, first_level(layout, sizeof(State)).chunk(), workspace);
+    }
+
     /// Few ids take less time to sort than to verify as sorted.
     static bool skips_sort(const SegmentProblem& problem) {
         const SegmentIds& ids = problem.layout.ids;
@@ -177,6 +203,10 @@ class Sorted {
 
     static std::size_t plan_bytes(const SegmentProblem& problem) {
         const SegmentIds& ids = problem.layout.ids;
+        if (problem.offsets) {
+            return partition(*problem.offsets, problem.layout, nullptr).bytes() +
+                   padded(static_cast<std::size_t>(ids.segments + 1) * sizeof(std::int64_t));
+        }
         const auto words = static_cast<std::size_t>(ids.segments + 1 + ids.count());
         return ids.is_planned() ? 0 : padded(words * sizeof(std::int64_t) + sizeof(KeptRows));
     }
