@@ -75,7 +75,7 @@ def bind(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
                 allow_nondeterministic=case.nondeterministic,
             )
         case "unsorted_segment_sum_backward":
-            return partial(_operators.unsorted_segment_sum_backward, *inputs)
+            return partial(_operators.unsorted_segment_sum_backward, *inputs, None, False, 0, True)
         case "linear_recurrence":
             return partial(ops_torch.linear_recurrence, x, inputs[1], case.dims[0])
         case "linear_recurrence_backward":
@@ -84,7 +84,7 @@ def bind(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
             plan = _plan(case, inputs[1])
             return partial(ops_torch.segment_softmax, x, inputs[1], case.segments, plan=plan)
         case "segment_softmax_backward":
-            grouping = inputs[1], case.segments, _plan(case, inputs[1]), False
+            grouping = inputs[1], case.segments, _plan(case, inputs[1]), False, False
             return partial(_operators.segment_softmax_backward, x, inputs[2], *grouping)
         case "gather_segment_sum":
             weight, x, sources, ids = inputs
@@ -92,7 +92,7 @@ def bind(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
             return partial(gather, x, sources, ids, case.segments, weight)
         case "gather_segment_sum_backward":
             _, x, sources, ids, dy = inputs
-            return partial(_operators.gather_segment_sum_backward, x, dy, sources, ids, 1)
+            return partial(_operators.gather_segment_sum_backward, x, dy, sources, ids, False, 1)
         case "multilabel_soft_margin_loss":
             loss = ops_torch.multilabel_soft_margin_loss
             return partial(loss, x, inputs[1], weight, case.reduction)

@@ -97,13 +97,13 @@ def check_optional(value: Tensor | None, name: str) -> None:
         check_tensor(value, name)
 
 
-def segment_count(ids: Tensor, num_segments: int) -> int:
+def segment_count(ids: Tensor, num_segments: int, name: str = "num_segments") -> int:
     """Checks the ids and their number of segments, and returns that."""
     check_ids(ids, "ids")
     if not isinstance(num_segments, torch.SymInt):
-        num_segments = integer(num_segments, "num_segments")
+        num_segments = integer(num_segments, name)
     if guard_or_false(num_segments < 0):
-        raise RuntimeError(f"num_segments is {num_segments}, which is negative")
+        raise RuntimeError(f"{name} is {num_segments}, which is negative")
     return num_segments
 
 

@@ -4,7 +4,8 @@ A rule takes the operator, the size of the batch, and by name the arguments and 
 returns the outputs and the batch dim of each.
 """
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -117,10 +118,34 @@ def by_ids(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> B
     return operator(*moved.values()), position(operator.outputs[0].shape)
 
 
+def renumbered(ids: Tensor, lengths: Sequence[int], dim: int) -> Tensor:
+    """Ids that index `dim` of a tensor of these lengths, as row-major places in it. In every other
+    dim an id keeps its own position. One that is too large still is."""
+    ids, total = ids.long(), math.prod(lengths)
+    places = ids * math.prod(lengths[dim + 1 :])
+    for d, length in enumerate(lengths):
+        if d != dim:
+            steps = torch.arange(length, device=ids.device) * math.prod(lengths[d + 1 :])
+            places = places + steps.view(length, *[1] * (ids.ndim - d - 1))
+    return torch.where(ids < 0, -1, torch.where(ids < lengths[dim], places, ids.clamp(min=total)))
+
+
+def _with_ids(moved: Named) -> dict[str, Any]:
+    """The arguments of a batch, with ids in place of its offsets."""
+    from ._segment_operators import ids_of_offsets  # whose operators take their rules from here
+
+    by_row = next((moved[name] for name in ("sources", "data", "y") if name in moved), None)
+    rows = moved["rows"] if by_row is None else by_row.shape[1]
+    known = {"sorted": True} if "sorted" in moved else {}
+    return {**moved, **known, "ids": ids_of_offsets(moved["ids"], rows), "offsets": False}
+
+
 def _as_more_segments(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> Batched:
     """Each entry's ids count on from the segments of the entry before, and likewise its sources."""
     plans = {name: None for name in ("plan", "source_plan") if name in given}
     moved = batches_first(size, {**given, **plans}, dims)
+    if given.get("offsets"):
+        moved = _with_ids(moved)
     shapes = {name: each.shape for name, each in operator.parameters.items() if name in given}
     counts = {shape: moved[name].shape[1] for name, shape in shapes.items() if shape in _BY_ROW}
     if "segments" in given:
@@ -128,10 +153,7 @@ def _as_more_segments(operator: "Operator[Any]", size: int, given: Named, dims: 
 
     for name, rows in (("ids", "segments"), ("sources", "sources")):
         if name in given:
-            ids, count = moved[name].long(), counts[rows]
-            starts = torch.arange(size, device=ids.device).view(size, *[1] * (ids.ndim - 1)) * count
-            beyond = ids.clamp(min=size * count)  # so that it is still an error
-            moved[name] = torch.where(ids < 0, -1, torch.where(ids < count, ids + starts, beyond))
+            moved[name] = renumbered(moved[name], (size, counts[rows]), 1)
 
     lead = moved["ids"].shape[:2]  # of the tensors that have a row for each id
     for name, shape in shapes.items():

@@ -6,53 +6,52 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._arguments import alike, check_ids, check_optional, check_tensor, flag, segment_count, widened
+from ._arguments import check_optional, flag, widened
 from ._autograd import Tangents
 from ._operator import Gradient, Operator
 from ._plan import Planned, shared_plan
 from ._public import public
-from ._segment import Grouping
+from ._segment_arguments import gathered, grouped
+from ._segment_operators import CHECKS, GROUPING, Grouping, ids_of_offsets
 
 __all__ = ["gather_segment_sum", "segment_softmax"]
 
-_GROUPING = "ids segments plan sorted"
-# A gradient drops an id that is too large and verifies no plan: its forward call has reported both.
-_CHECKS = "drop_out_of_range verify_plan"
-
 
 def _softmax_formula(y: Tensor, dy: Tensor, *grouping: Any) -> Tensor:
-    group = Grouping(*grouping)
+    group = Grouping.of(y, *grouping)
     y, dy = widened(y), group.replace_dropped(widened(dy), 0)
     return y * (dy - group.spread(group.reduce("sum", y * dy)))
 
 
-_softmax = Planned("segment_softmax", f"data {_GROUPING} {_CHECKS}")
+SOFTMAX = Planned("segment_softmax", f"data {GROUPING} {CHECKS}")
 _softmax_backward: Gradient[Tensor] = Gradient(
-    "segment_softmax_backward", f"y dy {_GROUPING}", _softmax_formula, drop_out_of_range=True
+    "segment_softmax_backward", f"y dy {GROUPING}", _softmax_formula, drop_out_of_range=True
 )
-_softmax.differentiate(  # its Jacobian is symmetric
-    lambda y, _data, *grouping: (y, *grouping[:4]),
+SOFTMAX.differentiate(  # its Jacobian is symmetric
+    lambda y, _data, *grouping: (y, *grouping[:5]),
     lambda grad, y, *grouping: _softmax_backward(y, grad, *grouping),
-    lambda tangents, y, _data, *grouping: _softmax_backward(y, tangents[0], *grouping[:4]),
+    lambda tangents, y, _data, *grouping: _softmax_backward(y, tangents[0], *grouping[:5]),
 )
 
-_sum = Planned("gather_segment_sum", f"x weight sources {_GROUPING} source_plan {_CHECKS}")
+GATHER_SUM = Planned("gather_segment_sum", f"x weight sources {GROUPING} source_plan {CHECKS}")
 _dot: Operator[Tensor] = Operator(
-    "gather_segment_sum_backward", "x dy sources ids rank", drop_out_of_range=True
+    "gather_segment_sum_backward", "x dy sources ids offsets rank", drop_out_of_range=True
 )
 
 
-def _resend(
-    x: Tensor,
+def _send_back(
+    dy: Tensor,
     weight: Tensor | None,
     sources: Tensor,
     ids: Tensor,
-    segments: int,
+    offsets: bool,
+    rows: int,
     plan: Tensor | None = None,
     source_plan: Tensor | None = None,
 ) -> Tensor:
-    """The sum as part of a gradient."""
-    return _sum(x, weight, sources, ids, segments, plan, False, source_plan, True, False)
+    """The gradient by x, which has that many rows: the sum along the reversed edges."""
+    ids = ids_of_offsets(ids, sources.shape[0]) if offsets else ids
+    return GATHER_SUM(dy, weight, ids, sources, rows, source_plan, False, False, plan, True, False)
 
 
 def _sum_gradient(
@@ -62,15 +61,16 @@ def _sum_gradient(
     weight: Tensor | None,
     sources: Tensor,
     ids: Tensor,
+    offsets: bool,
     plan: Tensor | None,
     source_plan: Tensor | None,
     of_x: bool,
     of_weight: bool,
 ) -> tuple[Tensor | None, Tensor | None]:
-    """That of x sends the gradient back along the same edges."""
+    edges = sources, ids, offsets
     return (
-        _resend(grad, weight, ids, sources, rows, source_plan, plan) if of_x else None,
-        _dot(x, grad, sources, ids, weight.ndim) if of_weight and weight is not None else None,
+        _send_back(grad, weight, *edges, rows, plan, source_plan) if of_x else None,
+        _dot(x, grad, *edges, weight.ndim) if of_weight and weight is not None else None,
     )
 
 
@@ -86,20 +86,20 @@ def _bilinear(product: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return tangent
 
 
-_sum.differentiate(
-    lambda _output, x, weight, sources, ids, _segments, plan, _sorted, source_plan, *_: (
+GATHER_SUM.differentiate(
+    lambda _output, x, weight, sources, ids, _segments, plan, _sorted, offsets, source_plan, *_: (
         *(x.shape[0], None if weight is None else x),
-        *(weight, sources, ids, plan, source_plan),
+        *(weight, sources, ids, offsets, plan, source_plan),
     ),
     _sum_gradient,
-    _bilinear(lambda *arguments: _resend(*arguments[:6])),
+    _bilinear(lambda *arguments: GATHER_SUM(*arguments[:-2], True, False)),
     choosing=2,
 )
 _dot.differentiate(
-    lambda _dweight, *arguments: arguments[:4],
-    lambda grad, x, dy, sources, ids: (
-        _resend(dy, grad, ids, sources, x.shape[0]),
-        _resend(x, grad, sources, ids, dy.shape[0]),
+    lambda _dweight, *arguments: arguments[:5],
+    lambda grad, x, dy, sources, ids, offsets: (
+        _send_back(dy, grad, sources, ids, offsets, x.shape[0]),
+        GATHER_SUM(x, grad, sources, ids, dy.shape[0], None, False, offsets, None, True, False),
     ),
     _bilinear(_dot),
 )
@@ -108,36 +108,39 @@ _dot.differentiate(
 @public
 def segment_softmax(
     data: Tensor,
-    ids: Tensor,
-    num_segments: int,
+    ids: Tensor | None = None,
+    num_segments: int | None = None,
     *,
+    offsets: Tensor | None = None,
+    dim: int = 0,
+    per_element: bool = False,
     plan: Tensor | None = None,
     sorted: bool = False,
     drop_out_of_range: bool = False,
 ) -> Tensor:
-    """The softmax of each column over the rows that share an id.
+    """The softmax of each column over the rows of a segment.
 
-    It is 0 where an id is padding and where `data` is -inf. The ids and the keywords are those of
+    It is 0 in a row that is padding and where `data` is -inf. The ids and the keywords are those of
     `segment_reduce`.
     """
-    check_tensor(data, "data")
-    segments = segment_count(ids, num_segments)
-    check_optional(plan, "plan")
+    data, group, layout = grouped(data, ids, num_segments, offsets, dim, plan, sorted, per_element)
     checks = flag(drop_out_of_range, "drop_out_of_range"), plan is not None
-    is_recorded = data.requires_grad and torch.is_grad_enabled()
-    if not flag(sorted, "sorted") and plan is None and is_recorded:
-        plan = shared_plan(ids, segments)  # which the gradient then shares
-    return _softmax(data, ids, segments, plan, sorted, *checks)
+    sorts = plan is None and not (group.is_sorted or group.offsets)
+    if sorts and data.requires_grad and torch.is_grad_enabled():
+        group.plan = shared_plan(group.ids, group.segments)  # which the gradient then shares
+    return layout.rows_back(SOFTMAX(data, *group.arguments(), *checks))
 
 
 @public
 def gather_segment_sum(
     x: Tensor,
     sources: Tensor,
-    ids: Tensor,
-    num_segments: int,
+    ids: Tensor | None = None,
+    num_segments: int | None = None,
     weight: Tensor | None = None,
     *,
+    offsets: Tensor | None = None,
+    dim: int = 0,
     plan: Tensor | None = None,
     sorted: bool = False,
     source_plan: Tensor | None = None,
@@ -145,20 +148,19 @@ def gather_segment_sum(
 ) -> Tensor:
     """out[ids[e]] += weight[e] · x[sources[e]], without storing those rows.
 
-    `weight` is [edges], or also has the first dims of a row, such as [edges, heads]. An edge with
-    a negative end is padding. An end that is too large raises `IndexError`, or is padding with
-    `drop_out_of_range`. `plan` and `sorted` speak of `ids`. `source_plan` is
-    `plan_segments(sources, len(x))`, and saves the sort in the gradient of x.
+    `offsets` run over the sources, as in a CSR matrix, and the rows of x run along `dim`. `weight`
+    is [edges], or has the first dims of x with the edges at `dim`, such as [edges, heads]. Its dims
+    of length 1 broadcast.
+
+    An edge with a negative end is padding. An end that is too large raises `IndexError`, or is
+    padding with `drop_out_of_range`. `plan` and `sorted` speak of `ids`. `source_plan` is
+    `plan_segments(sources, x.shape[dim])`, and saves the sort in the gradient of x.
     """
-    check_tensor(x, "x")
-    check_ids(sources, "sources")
-    segments = segment_count(ids, num_segments)
-    check_optional(plan, "plan")
+    x, weight, group, layout = gathered(
+        x, sources, ids, num_segments, weight, offsets, dim, plan, sorted
+    )
     check_optional(source_plan, "source_plan")
-    flag(sorted, "sorted")
     drop = flag(drop_out_of_range, "drop_out_of_range")
     verify = plan is not None or source_plan is not None
-    if weight is not None:
-        check_tensor(weight, "weight")
-        x, weight = alike(x, weight)
-    return _sum(x, weight, sources, ids, segments, plan, sorted, source_plan, drop, verify)
+    result = GATHER_SUM(x, weight, sources, *group.arguments(), source_plan, drop, verify)
+    return layout.segments_back(result)

@@ -157,6 +157,7 @@ class Function:
         devices = [x.device for _, _, x in given]
         _check_devices(devices)
         settings = {**self.fixed, **dict(zip(self.settings, values, strict=True))}
+        settings = {name: value for name, value in settings.items() if value is not None}
         instance = settings.pop("instance", None)
         nondeterministic = settings.pop("nondeterministic", False)
         with torch.cuda.device(devices[0].index) if ON_GPU else nullcontext():  # whose picks apply

@@ -25,6 +25,8 @@ _OWN_TYPES = {
     "dtype": "ScalarType",  # of the results
     "shape": "SymInt[]",  # the full one
     "segments": "SymInt",
+    "rows": "SymInt",  # over which offsets run
+    "fill": "float?",
     "rank": "int",  # of a prefix
     "eps": "float",  # for the formula of a gradient
     "return_state": "bool",
@@ -148,8 +150,10 @@ class Operator(Generic[Result]):
 
     def prepare(self, *arguments: Any) -> Callable[..., Result]:
         """`run`, for all plain tensors that have these layouts and all equal values."""
-        if not self.only_launches(arguments):
-            return self.run
+        return self.launch(*arguments) if self.only_launches(arguments) else self.run
+
+    def launch(self, *arguments: Any) -> Callable[..., Result]:
+        """It makes the outputs and launches the kernel, with no Python on the way."""
         outputs = self.allocate(arguments)
         tensors, values = (*self._inputs(arguments), *outputs), self._settings(arguments)
         return self._function.launch(tensors, values, self._positions, _returned(outputs))

@@ -1,7 +1,7 @@
 """Plans: making one, and checking that it is the plan of a call's ids."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -29,10 +29,18 @@ def _stamp(plan: Tensor, ids: Tensor, segments: int) -> tuple[Any, ...]:
     return plan.data_ptr(), version_of(plan), segments, view, version_of(ids)
 
 
+def _stamped(plan: Tensor, ids: Tensor, segments: int) -> Tensor:
+    _stamps[plan.untyped_storage()] = _stamp(plan, ids, segments)
+    return plan
+
+
 class _Planner(Operator[Tensor]):
-    def fill(self, outputs: Sequence[Any], given: Arguments) -> None:
-        Operator.fill(self, outputs, given)
-        _stamps[outputs[0].untyped_storage()] = _stamp(outputs[0], *given)
+    def run(self, *arguments: Any) -> Tensor:
+        return _stamped(Operator.run(self, *arguments), *arguments)
+
+    def prepare(self, *arguments: Any) -> Callable[..., Tensor]:
+        launch = self.launch(*arguments)
+        return lambda *given: _stamped(launch(*given), *given)
 
 
 _plan = _Planner("plan_segments", "ids segments")

@@ -111,8 +111,14 @@ def _full_shape(first: Parameter, names: Sequence[str]) -> Callable[[Arguments],
         return lambda given: given[0].shape
     if "shape" in names:
         return itemgetter(names.index("shape"))
-    ids = names.index("ids")
-    return lambda given: (*given[ids].shape, *given[0].shape[1:])
+    ids = names.index("sources" if "sources" in names else "ids")
+    if "rows" not in names:
+        return lambda given: (*given[ids].shape, *given[0].shape[1:])
+    offsets, rows = names.index("offsets"), names.index("rows")
+    return lambda given: (
+        *((given[rows],) if given[offsets] else given[ids].shape),
+        *given[0].shape[1:],
+    )
 
 
 def _dtype(output: Parameter, names: Sequence[str]) -> Callable[[Arguments], torch.dtype | None]:

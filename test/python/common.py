@@ -5,6 +5,9 @@ from functools import partial
 
 import pytest
 import torch
+from torch.autograd import gradcheck, gradgradcheck
+from torch.func import grad, vmap
+from torch.testing import assert_close
 
 import ops_torch as ops
 from ops_torch import _native, _schema
@@ -26,6 +29,25 @@ def gradient(function, x, dy=None):
     x = x.detach().requires_grad_()
     y = function(x)
     return torch.autograd.grad(y, x, torch.ones_like(y) if dy is None else dy)[0]
+
+
+def check_all(function, *tensors):
+    """Forward mode, and both modes over the gradient."""
+    tensors = [each.requires_grad_() for each in tensors]
+    options = {"fast_mode": True, "check_undefined_grad": False}
+    assert gradcheck(function, tensors, check_forward_ad=True, check_backward_ad=False, **options)
+    assert gradgradcheck(function, tensors, check_fwd_over_rev=True, **options)
+
+
+def check_batch(function, *arguments, dims=0):
+    """Against a loop, with the gradient of each entry by its first argument."""
+    dims = dims if isinstance(dims, tuple) else (dims,) * len(arguments)
+    pairs = list(zip(arguments, dims, strict=True))
+    size = next(x.shape[dim] for x, dim in pairs if dim is not None)
+    entries = [[x if dim is None else x.select(dim, i) for x, dim in pairs] for i in range(size)]
+    for each in (function, grad(lambda *given: function(*given).sin().sum())):
+        expected = torch.stack([each(*entry) for entry in entries])
+        assert_close(vmap(each, dims)(*arguments), expected)
 
 
 def ids_for(x):

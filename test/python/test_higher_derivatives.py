@@ -5,22 +5,14 @@ from functools import partial
 
 import pytest
 import torch
-from common import MODELS, OURS, each_function, finite, gradient, ids_for, random, tensor
-from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from common import MODELS, OURS, check_all, each_function, finite, gradient, ids_for, random, tensor
+from torch.autograd import forward_ad
 from torch.func import hessian, jacfwd, jacrev, jvp
 from torch.testing import assert_close
 
 import ops_torch as ops
 
 inf, nan = math.inf, math.nan
-
-
-def check_all(function, *tensors):
-    """Forward mode, and both modes over the gradient."""
-    tensors = [each.requires_grad_() for each in tensors]
-    options = {"fast_mode": True, "check_undefined_grad": False}
-    assert gradcheck(function, tensors, check_forward_ad=True, check_backward_ad=False, **options)
-    assert gradgradcheck(function, tensors, check_fwd_over_rev=True, **options)
 
 
 def tangent(function, x, v):

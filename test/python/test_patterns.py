@@ -203,7 +203,7 @@ def edges(*shape):
             "one length",
         ),
         (
-            lambda: ops.gather_segment_sum(ones(2, 4), edges(3), edges(3), 1, ones(3, 1)),
+            lambda: ops.gather_segment_sum(ones(2, 4), edges(3), edges(3), 1, ones(3, 2)),
             RuntimeError,
             "weight has shape",
         ),

@@ -4,23 +4,12 @@ from functools import partial
 
 import pytest
 import torch
-from common import OURS, each_function, finite, gradient, ids_for, random, tensor
+from common import OURS, check_batch, each_function, finite, gradient, ids_for, random, tensor
 from test_torch_features import Recorder
 from torch.func import functionalize, grad, vmap
 from torch.testing import assert_close
 
 import ops_torch as ops
-
-
-def check_batch(function, *arguments, dims=0):
-    """Against a loop, with the gradient of each entry by its first argument."""
-    dims = dims if isinstance(dims, tuple) else (dims,) * len(arguments)
-    pairs = list(zip(arguments, dims, strict=True))
-    size = next(x.shape[dim] for x, dim in pairs if dim is not None)
-    entries = [[x if dim is None else x.select(dim, i) for x, dim in pairs] for i in range(size)]
-    for each in (function, grad(lambda *given: function(*given).sin().sum())):
-        expected = torch.stack([each(*entry) for entry in entries])
-        assert_close(vmap(each, dims)(*arguments), expected)
 
 
 @each_function
