@@ -289,11 +289,17 @@ Workload make_workload(const Case& which) {
 }
 
 std::size_t make_plan(const Case& which, Slots slots, const Execution& execution) {
-    const Slot* plan = slot_named(slots, "plan");
-    if (plan == nullptr || plan->is_written) return 0;
-    Case planning(table::operation(table::Id::plan_segments));
-    planning.segment_count = which.segments();
-    return run_case(planning, slots, execution);
+    std::size_t bytes = 0;
+    for (const auto& [name, of] : {std::pair{"plan", "ids"}, {"source_plan", "sources"}}) {
+        const Slot* plan = slot_named(slots, name);
+        if (plan == nullptr || plan->is_written) continue;
+        const Slot& names = *slot_named(slots, of);
+        const Slot both[] = {{"ids", names.tensor}, {"plan", plan->tensor}};
+        Case planning(table::operation(table::Id::plan_segments));
+        planning.segment_count = choices_of(which, names);
+        bytes = std::max(bytes, run_case(planning, both, execution));
+    }
+    return bytes;
 }
 
 void make_saved(const Case& which, Slots slots) {

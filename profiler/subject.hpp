@@ -31,7 +31,7 @@ std::vector<std::int64_t> draw_ids(IdPattern pattern, std::int64_t count, std::i
 std::vector<std::int64_t> draw_offsets(IdPattern pattern, std::int64_t count, std::int64_t segments,
                                        unsigned seed = 1);
 
-/// Makes the plan among the inputs anew, if there is one. Returns the workspace that this needs.
+/// Makes any plans among the inputs anew. Returns the workspace that this needs.
 std::size_t make_plan(const Case& which, Slots slots, const Execution& execution = {});
 
 /// If a gradient starts from `saved`, has its forward call save that of the x in the slots.

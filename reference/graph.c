@@ -88,7 +88,7 @@ static void weight_gradient(ops_verifier* v, int mode) {
         shape " --segments 37 --sources 11 --ids same",                                         \
         shape " --segments 37 --sources 11 --ids zipf --offsets"
 
-static const ops_samples samples = {
+const ops_samples ops_graph_samples = {
     OPS_PROBLEMS(AT_EVERY_SKEW("--shape 3000"), AT_EVERY_SKEW("--shape 1500x3"),
                  AT_EVERY_SKEW("--shape 1500x8"), AT_EVERY_SKEW("--shape 200x136"),
                  AT_EVERY_SKEW("--shape 40x1100"),
@@ -127,11 +127,11 @@ static const ops_edge_case sums[] = {
      "output = 0 11"},
     {0}};
 
-const ops_reference ops_reference_of_segment_softmax = {softmax, .samples = &samples,
+const ops_reference ops_reference_of_segment_softmax = {softmax, .samples = &ops_graph_samples,
                                                         .edge_cases = shares};
 const ops_reference ops_reference_of_segment_softmax_backward = {softmax_gradient,
-                                                                 .samples = &samples};
-const ops_reference ops_reference_of_gather_segment_sum = {gather, .samples = &samples,
+                                                                 .samples = &ops_graph_samples};
+const ops_reference ops_reference_of_gather_segment_sum = {gather, .samples = &ops_graph_samples,
                                                            .edge_cases = sums};
 const ops_reference ops_reference_of_gather_segment_sum_backward = {weight_gradient,
-                                                                    .samples = &samples};
+                                                                    .samples = &ops_graph_samples};

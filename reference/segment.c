@@ -114,6 +114,22 @@ ops_groups ops_groups_of(ops_verifier* v) {
     return groups;
 }
 
+int64_t ops_group_size(const ops_groups* groups, int64_t segment) {
+    return groups->starts[segment + 1] - groups->starts[segment];
+}
+
+const void* ops_group_of(const ops_groups* groups, int64_t segment, const void* x) {
+    const int64_t* rows = groups->rows + groups->starts[segment];
+    for (int64_t i = 0; i < ops_group_size(groups, segment); ++i) {
+        memcpy((int64_t*)groups->scratch + i, (const int64_t*)x + rows[i], sizeof(int64_t));
+    }
+    return groups->scratch;
+}
+
+const ops_target ops_graph_targets[] = {
+    {"2315598x128 into 169,343, with a plan", "--shape 2315598x128 --segments 169343 --plan", 0, 0},
+    {0}};
+
 void ops_fill_empty(ops_verifier* v, const ops_groups* groups, ops_folded* y) {
     for (int64_t s = 0; s < groups->segments; ++s) {
         if (groups->starts[s] < groups->starts[s + 1]) continue;

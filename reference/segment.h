@@ -56,10 +56,19 @@ typedef struct ops_groups { /* NOLINT(modernize-use-using) */
 /** It also checks the count of the rows that are dropped, if the call has one. */
 ops_groups ops_groups_of(ops_verifier* v);
 
+int64_t ops_group_size(const ops_groups* groups, int64_t segment);
+
+/** One segment's values, in the scratch. It only copies, so they are doubles or int64_ts. */
+const void* ops_group_of(const ops_groups* groups, int64_t segment, const void* x);
+
 /** Gives the empty segments the call's `fill`, if it has one. */
 void ops_fill_empty(ops_verifier* v, const ops_groups* groups, ops_folded* y);
 
 void ops_reduce_groups(const ops_groups* groups, ops_fold fold, const double* x, ops_folded* y);
+
+/** The problems of the reductions and of the operations on edges, and a graph to time. */
+extern const ops_samples ops_segment_samples, ops_graph_samples;
+extern const ops_target ops_graph_targets[];
 
 #ifdef __cplusplus
 }

@@ -83,7 +83,7 @@ static void plan(ops_verifier* v, int mode) {
         v, memcmp(ops_integers(v, "plan"), want, (size_t)ops_steps(v, "plan") * sizeof *want) == 0);
 }
 
-static const ops_samples samples = {
+const ops_samples ops_segment_samples = {
     OPS_PROBLEMS(
         "--shape 50x100", "--shape 405x24 --segments 300 --ids zipf",
         "--shape 300x7 --segments 300 --ids same", "--shape 9x4104 --segments 3",
@@ -225,9 +225,9 @@ static const ops_edge_case of_log_sums[] = {
      "dx = 0 0 0 nan 0.5 0.5"},
     {0}};
 
-#define SEGMENTS(name, oracle, mode, bound, cases)                                                 \
-    const ops_reference ops_reference_of_unsorted_segment_##name = {oracle, mode, bound, &samples, \
-                                                                    .edge_cases = (cases)}
+#define SEGMENTS(name, oracle, mode, bound, cases)                   \
+    const ops_reference ops_reference_of_unsorted_segment_##name = { \
+        oracle, mode, bound, &ops_segment_samples, .edge_cases = (cases)}
 
 SEGMENTS(sum, reduce, OPS_FOLD_SUM, OPS_RELATIVE, sums);
 SEGMENTS(sum_backward, sum_gradient, 0, OPS_EXACT, of_sums);
@@ -238,7 +238,7 @@ SEGMENTS(min, reduce, OPS_FOLD_MIN, OPS_RELATIVE, minima);
 SEGMENTS(logsumexp, reduce, OPS_FOLD_LOGSUMEXP, OPS_RELATIVE, log_sums);
 #define GRADIENT(name, fold, ...)                                               \
     const ops_reference ops_reference_of_unsorted_segment_##name##_backward = { \
-        gradient, fold, .samples = &samples, __VA_ARGS__}
+        gradient, fold, .samples = &ops_segment_samples, __VA_ARGS__}
 
 GRADIENT(mean, OPS_FOLD_MEAN, .edge_cases = of_means);
 GRADIENT(prod, OPS_FOLD_PROD, .bound = OPS_IN_ROUNDINGS, .edge_cases = of_products);

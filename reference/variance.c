@@ -1,19 +1,19 @@
 /* The variance, the standard deviation and their gradients, by two passes in long double. */
+#include "reference/variance.h"
+
 #include <math.h>
 
 #include "reference/fold.h"
 #include "reference/reference.h"
-
-enum { variance, deviation };
 
 /* The mean is `first` + `offset`, which keeps digits that one number would lose. */
 typedef struct moments {
     long double first, offset, freedom, variance;
 } moments;
 
-static moments moments_of(ops_verifier* v, int64_t n, const double* x) {
-    moments all = {n > 0 && isfinite(x[0]) ? x[0] : 0, 0,
-                   fmaxl((long double)n - ops_real_option(v, "correction", 1), 0), n > 0 ? 0 : NAN};
+static moments moments_of(double correction, int64_t n, const double* x) {
+    moments all = {n > 0 && isfinite(x[0]) ? x[0] : 0, 0, fmaxl((long double)n - correction, 0),
+                   n > 0 ? 0 : NAN};
     for (int64_t i = 0; i < n; ++i) all.offset += x[i] - all.first;
     all.offset /= (long double)n;
     for (int64_t i = 0; i < n; ++i) {
@@ -24,36 +24,47 @@ static moments moments_of(ops_verifier* v, int64_t n, const double* x) {
     return all;
 }
 
+ops_folded ops_reference_spread(ops_spread what, double correction, int64_t n, const double* x) {
+    const long double square = moments_of(correction, n, x).variance;
+    const double y = (double)(what == OPS_DEVIATION ? sqrtl(square) : square);
+    return (ops_folded){y, y, 0};
+}
+
+/* The terms of a deviation are itself and those of the mean, whose size is the line's deviation. */
+void ops_reference_spread_gradient(ops_spread what, double correction, int64_t n, const double* x,
+                                   double dy, double dmean, ops_folded* dx) {
+    const moments all = moments_of(correction, n, x);
+    const long double root = sqrtl(all.variance);
+    if (what == OPS_DEVIATION && root == 0) dy = 0;
+    const long double factor = (what == OPS_VARIANCE ? 2 : 1 / root) * dy / all.freedom;
+    const long double shift = dmean / (long double)n;
+    for (int64_t i = 0; i < n; ++i) {
+        const long double gap = x[i] - all.first - all.offset;
+        dx[i].value = (double)((dy == 0 ? 0 : gap * factor) + shift);
+        dx[i].scale = (double)((dy == 0 ? 0 : (fabsl(gap) + root) * fabsl(factor)) + fabsl(shift));
+    }
+}
+
 static void spread(ops_verifier* v, int mode) {
     const int64_t n = ops_steps(v, "x");
+    const double correction = ops_real_option(v, "correction", 1);
     while (ops_next_line(v)) {
         const double* x = ops_values(v, "x");
-        const long double square = moments_of(v, n, x).variance;
-        const double y = (double)(mode == deviation ? sqrtl(square) : square);
-        ops_expect(v, "y", &(ops_folded){y, y, 0}, 1);
+        const ops_folded y = ops_reference_spread((ops_spread)mode, correction, n, x);
+        ops_expect(v, "y", &y, 1);
         const ops_folded mean = ops_reference_reduce(OPS_FOLD_MEAN, n, x);
         ops_expect(v, "mean", &mean, 1);
     }
 }
 
-/* The terms of a deviation are itself and those of the mean, whose size is the line's deviation. */
 static void gradient(ops_verifier* v, int mode) {
     const int64_t n = ops_steps(v, "x");
+    const double correction = ops_real_option(v, "correction", 1);
     ops_folded* dx = ops_scratch(v, n, sizeof *dx);
     while (ops_next_line(v)) {
-        const double* x = ops_values(v, "x");
         const double* dmean = ops_values(v, "dmean");
-        const moments all = moments_of(v, n, x);
-        const long double root = sqrtl(all.variance);
-        const double dy = mode == deviation && root == 0 ? 0 : *ops_values(v, "dy");
-        const long double factor = (mode == variance ? 2 : 1 / root) * dy / all.freedom;
-        const long double shift = dmean != NULL ? *dmean / (long double)n : 0;
-        for (int64_t i = 0; i < n; ++i) {
-            const long double gap = x[i] - all.first - all.offset;
-            dx[i].value = (double)((dy == 0 ? 0 : gap * factor) + shift);
-            dx[i].scale =
-                (double)((dy == 0 ? 0 : (fabsl(gap) + root) * fabsl(factor)) + fabsl(shift));
-        }
+        ops_reference_spread_gradient((ops_spread)mode, correction, n, ops_values(v, "x"),
+                                      *ops_values(v, "dy"), dmean != NULL ? *dmean : 0, dx);
         ops_expect(v, "dx", dx, 2);
     }
 }
@@ -109,12 +120,12 @@ static const ops_target targets[] = {{"2097152x128, dim 1", "--shape 2097152x128
 #define SPREAD(name, ...) \
     const ops_reference ops_reference_of_##name = {__VA_ARGS__, .samples = &ops_reduce_samples}
 
-SPREAD(var, spread, variance, .edge_cases = variances, .targets = targets, .group = "reduce");
-SPREAD(std, spread, deviation, .edge_cases = deviations);
-SPREAD(var_mean, spread, variance, .edge_cases = with_means);
-SPREAD(std_mean, spread, deviation, .edge_cases = with_means);
+SPREAD(var, spread, OPS_VARIANCE, .edge_cases = variances, .targets = targets, .group = "reduce");
+SPREAD(std, spread, OPS_DEVIATION, .edge_cases = deviations);
+SPREAD(var_mean, spread, OPS_VARIANCE, .edge_cases = with_means);
+SPREAD(std_mean, spread, OPS_DEVIATION, .edge_cases = with_means);
 
 const ops_reference ops_reference_of_var_backward = {
-    gradient, variance, .samples = &ops_reduce_gradient_samples, .edge_cases = of_variances};
+    gradient, OPS_VARIANCE, .samples = &ops_reduce_gradient_samples, .edge_cases = of_variances};
 const ops_reference ops_reference_of_std_backward = {
-    gradient, deviation, .samples = &ops_reduce_gradient_samples, .edge_cases = of_deviations};
+    gradient, OPS_DEVIATION, .samples = &ops_reduce_gradient_samples, .edge_cases = of_deviations};

@@ -74,6 +74,7 @@ add_executable(ops_tests
   scan/recurrence_test.cpp
   scan/state_test.cpp
   scan/values_test.cpp
+  segment/aggregation_test.cpp
   segment/arguments_test.cpp
   segment/errors_test.cpp
   segment/graph_test.cpp

@@ -1,4 +1,4 @@
-"""The row-wise operations and the binary cross-entropy, beside PyTorch and Liger.
+"""The row-wise operations, the binary cross-entropy and `aggregations`, beside PyTorch and Liger.
 
 Every contestant's gradient runs through autograd, from what its forward pass saved.
 """
@@ -16,6 +16,7 @@ from torch.nn import functional
 
 import ops_torch
 
+from . import aggregations
 from .case import DEVICE, DTYPES, Call, Case, buffer_sets
 from .results import BenchmarkError, Results
 from .steps import are_close, in_float64
@@ -30,8 +31,8 @@ Function = Callable[..., Any]
 @dataclass(frozen=True)
 class Contest:
     """`inputs` has a letter for each: x like the case, w along a row, c a class for each row, p
-    probabilities and t labels. The leading x and w have a gradient. `torch` is given
-    `torch.nn.functional`, or ops_torch for our time, and `liger` its own functions."""
+    probabilities, t labels, and i ids or a plan. The leading x and w have a gradient. `torch` is
+    given `torch.nn.functional`, or ops_torch for our time, and `liger` its own functions."""
 
     inputs: str
     torch: Function
@@ -85,7 +86,7 @@ BINARY = "binary_cross_entropy_with_logits"
 
 
 def takes(function: str) -> bool:
-    return function.removesuffix("_backward") in (*CONTESTS, BINARY)
+    return function.removesuffix("_backward") in (*CONTESTS, BINARY, *aggregations.FUNCTIONS)
 
 
 def contest_of(title: str, case: Case) -> Contest:
@@ -94,6 +95,9 @@ def contest_of(title: str, case: Case) -> Contest:
 
     if case.forward == BINARY:
         return Contest("xtw" if "--pos-weight" in title else "xt", binary)
+    if case.forward in aggregations.FUNCTIONS:
+        theirs, inputs = aggregations.theirs(case), "xiiii" if "gather" in case.forward else "xii"
+        return Contest(inputs, lambda _, *given: theirs(*given), ours=aggregations.ours(case))
     return CONTESTS[case.forward]
 
 
@@ -117,7 +121,8 @@ def draw(contest: Contest, case: Case) -> list[Tensor]:
         "p": lambda: normal(rows, length).softmax(-1),
         "t": lambda: normal(rows, length).sigmoid_(),
     }
-    inputs = [makers[letter]() for letter in contest.inputs]
+    has_ids = "i" in contest.inputs
+    inputs = aggregations.draw(case) if has_ids else [makers[each]() for each in contest.inputs]
     outputs = _outputs(ours_in(contest), *inputs) if case.is_gradient else ()
     return [*inputs, *(torch.randn_like(each) for each in outputs)]
 
@@ -135,6 +140,8 @@ def bind(contest: Contest, function: Function, drawn: Sequence[Tensor]) -> Call:
 
 def is_right(contest: Contest, drawn: Sequence[Tensor], found: Sequence[Tensor]) -> bool:
     exact: Any = bind(contest, partial(contest.torch, functional), in_float64(drawn))()
+    if not found[0].is_floating_point():
+        return torch.equal(found[0], exact[0])
     return are_close(found, exact, 2**-6 if drawn[0].element_size() == 2 else 1e-5)
 
 

@@ -655,6 +655,53 @@ ops_segment_gradient_query ops_unsorted_segment_prod_backward_workspace_size,
     ops_unsorted_segment_min_backward_workspace_size,
     ops_unsorted_segment_logsumexp_backward_workspace_size;
 
+/** For each segment and column, `output` gets the i64 number of the row that has the first NaN, or
+ * else the first extreme. Rows count through the ids in row-major order, and an empty segment gets
+ * the number of rows. They take no `fill`. */
+ops_segment_function ops_segment_argmax_forward, ops_segment_argmin_forward;
+ops_segment_query ops_segment_argmax_forward_workspace_size,
+    ops_segment_argmin_forward_workspace_size;
+
+/** The variance is the sum of squared deviations over max(n - correction, 0), for the n rows of a
+ * segment. A null `correction` means 1. The other members are as in `ops_segment_options`. */
+typedef struct ops_segment_variance_options {
+    const char* instance;
+    const double* correction;
+    int sorted;
+    const ops_tensor* plan;
+    const ops_tensor* dropped;
+    int drop_out_of_range;
+    const double* fill;
+    int offsets;
+    ops_reserved reserved;
+} ops_segment_variance_options;
+
+/** The variance or the standard deviation of each segment of floats. That of an empty one is 0. */
+typedef ops_status ops_segment_variance_function(ops_handle handle, const ops_tensor* data,
+                                                 const ops_tensor* ids, const ops_tensor* output,
+                                                 const ops_segment_variance_options* options);
+typedef ops_status ops_segment_variance_query(ops_handle handle, const ops_tensor* data,
+                                              const ops_tensor* ids, const ops_tensor* output,
+                                              const ops_segment_variance_options* options,
+                                              size_t* bytes);
+ops_segment_variance_function ops_segment_var_forward, ops_segment_std_forward;
+ops_segment_variance_query ops_segment_var_forward_workspace_size,
+    ops_segment_std_forward_workspace_size;
+
+/** Their gradients, which ignore `fill`. Padding gets 0. */
+typedef ops_status ops_segment_variance_gradient(ops_handle handle, const ops_tensor* data,
+                                                 const ops_tensor* dy, const ops_tensor* ids,
+                                                 const ops_tensor* dx,
+                                                 const ops_segment_variance_options* options);
+typedef ops_status ops_segment_variance_gradient_query(ops_handle handle, const ops_tensor* data,
+                                                       const ops_tensor* dy, const ops_tensor* ids,
+                                                       const ops_tensor* dx,
+                                                       const ops_segment_variance_options* options,
+                                                       size_t* bytes);
+ops_segment_variance_gradient ops_segment_var_backward, ops_segment_std_backward;
+ops_segment_variance_gradient_query ops_segment_var_backward_workspace_size,
+    ops_segment_std_backward_workspace_size;
+
 /** The softmax of each column over the rows that share an id. `output` has the shape and the
  * floating-point dtype of `data`. It is 0 where an id is padding and where `data` is -inf. */
 ops_status ops_segment_softmax_forward(ops_handle handle, const ops_tensor* data,
@@ -716,6 +763,51 @@ ops_status ops_gather_segment_sum_backward_workspace_size(
     ops_handle handle, const ops_tensor* x, const ops_tensor* dy, const ops_tensor* sources,
     const ops_tensor* ids, const ops_tensor* dweight, const ops_gather_options* options,
     size_t* bytes);
+
+/** The mean, the largest or the smallest of those rows. A dropped edge does not count, and a
+ * segment that is left with none gets `fill`, or else 0, -inf or +inf. */
+typedef ops_status ops_gather_function(ops_handle handle, const ops_tensor* x,
+                                       const ops_tensor* sources, const ops_tensor* ids,
+                                       const ops_tensor* output, const ops_gather_options* options);
+typedef ops_status ops_gather_query(ops_handle handle, const ops_tensor* x,
+                                    const ops_tensor* sources, const ops_tensor* ids,
+                                    const ops_tensor* output, const ops_gather_options* options,
+                                    size_t* bytes);
+ops_gather_function ops_gather_segment_mean_forward, ops_gather_segment_max_forward,
+    ops_gather_segment_min_forward;
+ops_gather_query ops_gather_segment_mean_forward_workspace_size,
+    ops_gather_segment_max_forward_workspace_size, ops_gather_segment_min_forward_workspace_size;
+
+/** Up to `offsets`, the members are those of the forward call. `source_plan` is what
+ * `ops_plan_segments` wrote for the sources and the number of rows of x. `dweight` receives the
+ * gradient by the `weight`, which it needs, and has its shape. Each tensor may be null. */
+typedef struct ops_gather_gradient_options {
+    const char* instance;
+    const ops_tensor* weight;
+    int sorted;
+    const ops_tensor* plan;
+    int drop_out_of_range;
+    int offsets;
+    const ops_tensor* source_plan;
+    const ops_tensor* dweight;
+    ops_reserved reserved;
+} ops_gather_gradient_options;
+
+/** Their gradients by x and by the weight. In each segment and column, dy is split evenly among all
+ * the edges that are kept, or among those that tie for the extreme. */
+typedef ops_status ops_gather_gradient(ops_handle handle, const ops_tensor* x, const ops_tensor* dy,
+                                       const ops_tensor* sources, const ops_tensor* ids,
+                                       const ops_tensor* dx,
+                                       const ops_gather_gradient_options* options);
+typedef ops_status ops_gather_gradient_query(ops_handle handle, const ops_tensor* x,
+                                             const ops_tensor* dy, const ops_tensor* sources,
+                                             const ops_tensor* ids, const ops_tensor* dx,
+                                             const ops_gather_gradient_options* options,
+                                             size_t* bytes);
+ops_gather_gradient ops_gather_segment_mean_backward, ops_gather_segment_max_backward,
+    ops_gather_segment_min_backward;
+ops_gather_gradient_query ops_gather_segment_mean_backward_workspace_size,
+    ops_gather_segment_max_backward_workspace_size, ops_gather_segment_min_backward_workspace_size;
 
 /** The length of the dense i64 vector that holds a plan, or -1 if a count is not 0 to 2^37. */
 int64_t ops_segment_plan_length(int64_t ids, int64_t segments);

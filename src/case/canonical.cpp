@@ -102,7 +102,7 @@ class Reader {
             if (parameter.kind == Kind::dim) case_.options[name] = dims[0];
         } else if (given != tensors_.end()) {
             if (parameter.shape == Shape::broadcast) settle_broadcast(parameter, given->tensor);
-        } else if (parameter.shape == Shape::prefix) {
+        } else if (parameter.shape == Shape::prefix && parameter.flag.empty()) {
             case_.weight_rank = 0;
         } else if (parameter.content == Content::state && case_.carries) {
             case_.without.insert(name);

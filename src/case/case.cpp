@@ -157,7 +157,8 @@ bool Case::has(const Parameter& tensor) const {
     if (!tensor.is_tensor() || !tensor.is_taken()) return false;
     if (!tensor.is_member) return true;
     if (tensor.content == Content::state) return carries && !without.contains(tensor.name);
-    if (tensor.shape == Shape::prefix) return weight_rank > 0;
+    if (tensor.shape == Shape::prefix)
+        return weight_rank > 0 && (tensor.flag.empty() || with.contains(tensor.name));
     if (tensor.shape == Shape::broadcast && tensor.flag.empty()) {
         return weighting != Weighting::none;
     }
@@ -199,6 +200,8 @@ Dims Case::shape_of(const Parameter& tensor) const {
             return some_of(shape, leading(weight_rank));
         case Shape::plan:
             return {segment_plan_length(id_count(), segments())};
+        case Shape::source_plan:
+            return {segment_plan_length(id_count(), sources())};
         case Shape::offsets:
             return {segments() + 1};
         case Shape::scalar:

@@ -70,6 +70,12 @@ TEST(PublicNames, QueriesOfSegmentOperations) {
     EXPECT_ANSWER(unsorted_segment_max_backward_workspace_size(values, values, ids, values));
     EXPECT_ANSWER(unsorted_segment_min_backward_workspace_size(values, values, ids, values));
     EXPECT_ANSWER(unsorted_segment_logsumexp_backward_workspace_size(values, values, ids, values));
+    EXPECT_ANSWER(segment_argmax_workspace_size(values, ids, indices));
+    EXPECT_ANSWER(segment_argmin_workspace_size(values, ids, indices));
+    EXPECT_ANSWER(segment_var_workspace_size(values, ids, values));
+    EXPECT_ANSWER(segment_std_workspace_size(values, ids, values));
+    EXPECT_ANSWER(segment_var_backward_workspace_size(values, values, ids, values));
+    EXPECT_ANSWER(segment_std_backward_workspace_size(values, values, ids, values));
     EXPECT_ANSWER(segment_softmax_workspace_size(values, ids, 1, values));
     EXPECT_ANSWER(segment_softmax_backward_workspace_size(values, values, ids, 1, values));
     EXPECT_ANSWER(gather_segment_sum_backward_workspace_size(values, values, ids, ids, line));

@@ -33,6 +33,7 @@ SHAPES = {
     "sources": "Any number of rows, then S without its first dim",
     "prefix": "The first one or more dims of S",
     "plan": "A dense vector of `segment_plan_length`",
+    "source_plan": "A plan of the sources into the rows of x",
     "scalar": "One element",
     "diag": "A square if S is a vector, and a vector if S is a matrix",
     "diagonal": "S without `dim1` and `dim2`, then the length of the diagonal",

@@ -11,7 +11,7 @@ import torch
 from common import DEVICE
 
 import ops_torch
-from side_by_side import check, graph_peers, ours, rows, steps, torch_peers
+from side_by_side import aggregations, check, graph_peers, ours, rows, steps, torch_peers
 from side_by_side.case import Case, bytes_moved, draw_inputs
 from side_by_side.results import BenchmarkError, Results, Run, Target
 from side_by_side.sweep import Peer, plan, sweep
@@ -64,16 +64,24 @@ def test_the_check_passes_our_steps_and_fails_a_changed_one(dtype):
 
 @pytest.mark.parametrize("dtype", ["f32", "bf16"])
 def test_the_check_passes_our_rows_and_fails_a_changed_one(dtype):
-    cases = {title: each for title, each in LISTING["cases"].items() if "65536x4096" in title}
-    cases = {title: each for title, each in cases.items() if rows.takes(each["function"])}
-    assert {each["function"] for each in cases.values()} >= rows.CONTESTS.keys()
+    cases = {
+        title: each for title, each in LISTING["cases"].items() if rows.takes(each["function"])
+    }
+    cases = {
+        title: each for title, each in cases.items() if "65536x4096" in title or each["planned"]
+    }
+    assert {each["function"] for each in cases.values()} >= {
+        *rows.CONTESTS,
+        *aggregations.FUNCTIONS,
+    }
     for title, fields in cases.items():
         case = shrunk(fields, dtype)
         contest = rows.contest_of(title, case)
         drawn = rows.draw(contest, case)
         found = rows.bind(contest, rows.ours_in(contest), drawn)()
         assert rows.is_right(contest, drawn, found), title
-        assert not rows.is_right(contest, drawn, (*found[:-1], found[-1] * 1.05)), title
+        changed = found[-1] * 1.05 if found[-1].is_floating_point() else found[-1] + 1
+        assert not rows.is_right(contest, drawn, (*found[:-1], changed)), title
 
 
 @pytest.mark.parametrize(("function", "passes"), [("amax", 3), ("cumsum", 4), ("cummax", 7)])

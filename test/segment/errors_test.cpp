@@ -57,7 +57,9 @@ INSTANTIATE_TEST_SUITE_P(Segment, EveryReader,
                          testing::Values("unsorted_segment_sum", "unsorted_segment_max",
                                          "unsorted_segment_sum_backward", "segment_softmax",
                                          "segment_softmax_backward", "gather_segment_sum",
-                                         "gather_segment_sum_backward"));
+                                         "gather_segment_sum_backward", "segment_argmax",
+                                         "segment_var_backward", "gather_segment_max",
+                                         "gather_segment_mean_backward"));
 
 TEST(SortedIds, MayHavePaddingAnywhere) {
     for (const std::size_t count : {68U, 680U, 20'000U}) {

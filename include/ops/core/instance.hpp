@@ -84,6 +84,13 @@ struct Described {
     const Status& status() const { return layouts.ok() ? addresses : layouts; }
 };
 
+/// The same verdicts, for a `Problem` that adds `members` to its base.
+template <class Problem, class Base, class... Members>
+Described<Problem> extended(Described<Base> base, const Members&... members) {
+    return {std::move(base.layouts), std::move(base.addresses),  base.empty,
+            base.repeatable,         {base.problem, members...}, std::move(base.tensors)};
+}
+
 /// Keeps the operands that are not empty, and checks their addresses.
 template <class Problem>
 void check_operands(Described<Problem>& described, std::vector<Operand> operands) {

@@ -68,6 +68,7 @@ enum class Shape {
     diag_embed,
     diagflat,
     offsets,  // a vector with one entry more than there are segments
+    source_plan,
 };
 
 /// How an option shows in a tuning key, and so which calls share a pick.

@@ -80,6 +80,12 @@ struct Moments {
         return root ? std::sqrt(quotient) * unit : quotient * unit * unit;
     }
 
+    /// The words of `VarianceDerivative`.
+    OPS_DEVICE static Array<T, variance_words> save(State state, T freedom) {
+        const T half = spread(state, 4 * freedom, true);  // of the deviation
+        return {{state.high, state.low, half == 0 ? 0 : 1 / std::sqrt(half)}};
+    }
+
     OPS_DEVICE static T mean(State state) {
         return state.count > 0 ? 2 * (state.high + state.low) : state.count / state.count;
     }
@@ -152,9 +158,7 @@ class VarianceProgram {
     template <class Line>
     OPS_DEVICE void finish(Line line, State state) const {
         if (saved_.given) {
-            const Value half = Local::spread(state, 4 * freedom_, true);  // of the deviation
-            const Value unit = half == 0 ? 0 : 1 / std::sqrt(half);
-            saved_.store(line, Array<Value, variance_words>{{state.high, state.low, unit}});
+            saved_.store(line, Local::save(state, freedom_));
             if (outputs_.values == nullptr) return;
         }
         store(outputs_.values, outputs_.places.offset(0, line),

@@ -49,8 +49,8 @@ struct SegmentReduce {
         } else {
             static_assert(check_functor<Functor, accumulator_t<T>>());
         }
-        return describe_segment_reduction({segment_function_name<Functor>()}, data, ids, output,
-                                          options, dtype_of<T>);
+        return describe_segment_reduction({segment_function_name<Functor>()}, data, ids,
+                                          {"output", output, Role::output}, options, dtype_of<T>);
     }
 };
 

@@ -46,7 +46,7 @@ struct Counting {
         }
         if (problem.writes) return Strategy::run(problem, workspace, stream);
         using Validate = ValidationKernel<SegmentIds>;
-        if constexpr (std::is_same_v<Problem, EdgeSumProblem>) {
+        if constexpr (std::is_base_of_v<EdgeSumProblem, Problem>) {
             if (auto error = Validate::start(problem.sources, problem.errors, stream)) return error;
         }
         if (!offsets) return Validate::start(problem.layout.ids, problem.errors, stream);

@@ -120,11 +120,12 @@ inline Status check_sortable(const SegmentIds& ids) {
                    " segments are too many: the two numbers may have 63 bits together");
 }
 
-inline Status check_plan(const InputTensor& plan, const SegmentIds& ids) {
-    if (Status status = check_layout({"plan", plan}, OPS_I64); !status.ok()) return status;
+inline Status check_plan(const InputTensor& plan, const SegmentIds& ids,
+                         std::string_view name = "plan") {
+    if (Status status = check_layout({name, plan}, OPS_I64); !status.ok()) return status;
     const std::int64_t length = segment_plan_length(ids.count(), ids.segments);
     if (plan.lengths == Dims{length} && plan.strides[0] == 1) return {};
-    return invalid("plan has shape ", plan.lengths, " and strides ", plan.strides, ", but ",
+    return invalid(name, " has shape ", plan.lengths, " and strides ", plan.strides, ", but ",
                    ids.count(), " ids into ", ids.segments, " segments need a dense [", length,
                    "]");
 }
@@ -133,9 +134,10 @@ inline Status check_plan(const InputTensor& plan, const SegmentIds& ids) {
 inline Status check_segments(const Operand& rows, const IdsArgument& names, const Operand& segments,
                              ops_dtype dtype) {
     const InputTensor& ids = names.ids;
-    for (const Status& status : {check_layout(rows, dtype),
-                                 names.are_offsets ? check_offsets(names.given) : check_ids(ids),
-                                 check_layout(segments, dtype)}) {
+    for (const Status& status :
+         {check_layout(rows, dtype),
+          names.are_offsets ? check_offsets(names.given) : check_ids(ids),
+          check_layout(segments, segments.role == Role::indices ? OPS_I64 : dtype)}) {
         if (!status.ok()) return status;
     }
     const Dims& all = rows.tensor.lengths;
@@ -224,10 +226,10 @@ void describe_grouping(Described<Problem>& described, std::vector<Operand> opera
 }
 
 inline Described<SegmentProblem> describe_segment_reduction(
-    ErrorSource errors, const InputTensor& data, const InputTensor& given,
-    const OutputTensor& output, const SegmentOptions& options, ops_dtype dtype) {
+    ErrorSource errors, const InputTensor& data, const InputTensor& given, const Operand& written,
+    const SegmentOptions& options, ops_dtype dtype) {
     const IdsArgument ids(given, data, options.offsets);
-    const Operand written{"output", output, Role::output};
+    const InputTensor& output = written.tensor;
     Described<SegmentProblem> described{check_segments({"data", data}, ids, written, dtype)};
     if (!described.layouts.ok()) return described;
     described.problem.errors = errors;

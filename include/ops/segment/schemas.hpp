@@ -18,9 +18,11 @@ inline constexpr Parameter plan =
     option<&Options::plan>("plan", Shape::plan, Content::plan)
         .with_flag("plan", "Use a plan, which is made before the timing");
 
-inline constexpr Parameter dropped =
-    option<&SegmentOptions::dropped>("dropped", Shape::scalar, Content::count)
+template <class Options>
+inline constexpr Parameter dropped_of =
+    option<&Options::dropped>("dropped", Shape::scalar, Content::count)
         .with_flag("count-dropped", "Count the ids that name no segment");
+inline constexpr Parameter dropped = dropped_of<SegmentOptions>;
 
 template <class Options = SegmentOptions>
 inline constexpr Parameter drop_out_of_range =

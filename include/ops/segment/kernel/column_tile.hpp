@@ -52,12 +52,17 @@ struct __attribute__((may_alias)) UnitStates {
     alignas(fills_vectors ? vector_bytes : alignof(State)) Array<State, Size> all;
 };
 
+/// Whether a state takes so many registers that a thread holds half as many columns.
+template <class State>
+inline constexpr bool is_bulky = sizeof(State) >= 24;
+
 /// Reduces units of `Element` in the monoid `M`. A unit is a `Scalar` or a `Vector`.
 template <class M, class Element, class Unit, int Vectors = 2>
 class ColumnTileReduce {
     using State = typename M::State;
     static constexpr int size = Unit::size;
-    static constexpr int units = size == 1 ? 4 : Vectors;  // loads per row
+    static constexpr int units =  // loads per row
+        is_bulky<State> ? (size == 1 ? 2 : 1) : (size == 1 ? 4 : Vectors);
 
   public:
     static constexpr int columns = units * size;
@@ -66,7 +71,7 @@ class ColumnTileReduce {
     /// Which of three register budgets suits the totals, or 0 for no cap. The kernels are
     /// latency-bound, so they gain from occupancy.
     static constexpr int register_budget(int small, int many_totals, int wide_states) {
-        if (sizeof(Totals) > 64) return 0;
+        if (sizeof(Totals) > 64 || is_bulky<State>) return 0;
         if (sizeof(State) > 4) return wide_states;
         return sizeof(Totals) > 32 ? many_totals : small;
     }

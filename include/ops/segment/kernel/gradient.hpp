@@ -82,7 +82,8 @@ struct SegmentGradientKernel {
     using M = DerivativeMonoid<Rule, T>;
     using State = typename M::State;
     using Reduce = ColumnTileReduce<M, T, Unit, Rule::reads_x ? 1 : 2>;
-    static constexpr int registers = Rule::reads_x && sizeof(Value) == 4 ? 80 : 0;
+    static constexpr int registers =
+        Rule::reads_x && sizeof(Value) == 4 && !is_bulky<State> ? 80 : 0;
 
     SegmentLayout layout;
     Factors dx;
@@ -133,10 +134,8 @@ struct SegmentGradientKernel {
             if (segment < 0 && !finishes) {
                 return tile.store_states(totals, partials + task * layout.width());
             }
-            const auto slopes = generate_array<Reduce::columns>([&](int column) {
-                return rule.slope(
-                    LineGradient<Value>::of(Rule::save(totals[column]), dy_at(column)));
-            });
+            const auto slopes = generate_array<Reduce::columns>(
+                [&](int column) { return slope_of(totals[column], dy_at(column)); });
             transform(tile, rows, slopes);
         } else {
             const auto count = static_cast<Value>(order.span_of(layout.ids, work.segment).size());
@@ -148,6 +147,15 @@ struct SegmentGradientKernel {
     }
 
   private:
+    /// A rule that needs more of a segment than it could save takes the state itself.
+    OPS_DEVICE auto slope_of(const State& total, Value dy) const {
+        if constexpr (requires { rule.slope(total, dy); }) {
+            return rule.slope(total, dy);
+        } else {
+            return rule.slope(LineGradient<Value>::of(Rule::save(total), dy));
+        }
+    }
+
     template <class Rows, class Slopes>
     OPS_DEVICE void transform(const Reduce& tile, const Rows& rows, const Slopes& slopes) const {
         if constexpr (requires { Rule::plain(slopes[0]); }) {

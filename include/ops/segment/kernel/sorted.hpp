@@ -125,7 +125,7 @@ template <class M, class Element, class Unit, class T, class Terms>
 struct SortedKernel {
     static constexpr int threads = segment_threads;
     using State = typename M::State;
-    using Reduce = ColumnTileReduce<M, Element, Unit>;
+    using Reduce = ColumnTileReduce<M, Element, Unit, vectors_per_row<Terms>()>;
     static constexpr bool is_plain = std::is_same_v<Terms, PlainRows>;
     static constexpr bool is_blocked = CacheBlocked<Terms>;
     static constexpr bool is_later = std::is_same_v<Element, State> && !std::is_same_v<State, T>;

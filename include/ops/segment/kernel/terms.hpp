@@ -29,6 +29,16 @@ OPS_DEVICE decltype(auto) terms_of(const Terms& terms, std::int64_t segment) {
 template <class Terms>
 concept CacheBlocked = requires { Terms::is_cache_blocked; };
 
+/// The vectors that a thread loads of each row. Terms may ask for fewer.
+template <class Terms>
+constexpr int vectors_per_row() {
+    if constexpr (requires { Terms::vectors; }) {
+        return Terms::vectors;
+    } else {
+        return 2;
+    }
+}
+
 /// The rows themselves.
 struct PlainRows {
     template <class Indices>

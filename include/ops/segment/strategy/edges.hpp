@@ -70,7 +70,7 @@ class EdgeProducts {
         return unit.x.get(i) * unit.dy.get(i);
     }
 
-  private:
+  protected:
     struct End {
         const T* rows;
         std::int64_t row_stride, id_stride;
