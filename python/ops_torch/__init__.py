@@ -4,6 +4,7 @@ from . import _abi, _library  # noqa: F401  (`_abi` must come before libops is l
 from ._accelerate import accelerate as accelerate
 from ._cross_entropy import *
 from ._diagonal import *
+from ._gather_reduce import *
 from ._graph import *
 from ._layer_norm import *
 from ._library import load_tuning as load_tuning
@@ -16,6 +17,8 @@ from ._recurrence import *
 from ._reduce import *
 from ._scan import *
 from ._segment import *
+from ._segment_indices import *
+from ._segment_variance import *
 from ._softmax import *
 from ._token_log_probs import *
 

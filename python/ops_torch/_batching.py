@@ -115,7 +115,10 @@ def by_ids(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> B
     for name, parameter in operator.parameters.items():
         if isinstance(given.get(name), Tensor) and parameter.content in ("values", "factors"):
             moved[name] = batch_at(position(parameter.shape), given[name], dims[name], size)
-    return operator(*moved.values()), position(operator.outputs[0].shape)
+    outputs = list(as_tuple(operator(*moved.values())))
+    unwanted = operator.unwanted(tuple(given.values()))
+    shapes = enumerate(each.shape for each in operator.outputs)
+    return _returned(outputs, [None if i in unwanted else position(shape) for i, shape in shapes])
 
 
 def renumbered(ids: Tensor, lengths: Sequence[int], dim: int) -> Tensor:
@@ -159,9 +162,13 @@ def _as_more_segments(operator: "Operator[Any]", size: int, given: Named, dims: 
     for name, shape in shapes.items():
         if isinstance(moved[name], Tensor):
             moved[name] = moved[name].flatten(0, 1 if shape in _BY_ROW else len(lead) - 1)
-    by_segment = operator.outputs[0].shape == "segments"
-    lengths = (size, counts["segments"]) if by_segment else lead
-    return operator(*moved.values()).unflatten(0, lengths), 0
+    outputs = list(as_tuple(operator(*moved.values())))
+    unwanted = operator.unwanted(tuple(given.values()))
+    for i, each in enumerate(operator.outputs):
+        if i not in unwanted:
+            lengths = (size, counts[each.shape]) if each.shape in _BY_ROW else lead
+            outputs[i] = outputs[i].unflatten(0, lengths)
+    return _returned(outputs, [None if i in unwanted else 0 for i in range(len(outputs))])
 
 
 _SHARED = ("along", "scalar")

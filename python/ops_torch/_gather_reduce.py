@@ -130,7 +130,8 @@ def gather_segment_reduce(
     if reduce != "sum" and reduce not in _OPERATORS:
         raise RuntimeError(f"reduce is {reduce!r}; the choices are sum, {', '.join(_OPERATORS)}")
     check_optional(source_plan, "source_plan")
-    checks = flag(drop_out_of_range, "drop_out_of_range"), not (plan is None is source_plan)
+    verify = plan is not None or source_plan is not None
+    checks = flag(drop_out_of_range, "drop_out_of_range"), verify
     fill = None if fill is None else real(fill, "fill")
     if reduce != "sum":
         group.share_plan(x, weight)

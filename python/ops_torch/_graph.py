@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ._arguments import check_optional, flag, widened
 from ._autograd import Tangents
 from ._operator import Gradient, Operator
-from ._plan import Planned, shared_plan
+from ._plan import Planned
 from ._public import public
 from ._segment_arguments import gathered, grouped
 from ._segment_operators import CHECKS, GROUPING, Grouping, ids_of_offsets
@@ -74,7 +73,7 @@ def _sum_gradient(
     )
 
 
-def _bilinear(product: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def bilinear(product: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """The tangent of what is linear in each of its first two arguments."""
 
     def tangent(tangents: Tangents, _output: Tensor, a: Tensor, b: Tensor, *rest: Any) -> Tensor:
@@ -92,7 +91,7 @@ GATHER_SUM.differentiate(
         *(weight, sources, ids, offsets, plan, source_plan),
     ),
     _sum_gradient,
-    _bilinear(lambda *arguments: GATHER_SUM(*arguments[:-2], True, False)),
+    bilinear(lambda *arguments: GATHER_SUM(*arguments[:-2], True, False)),
     choosing=2,
 )
 _dot.differentiate(
@@ -101,7 +100,7 @@ _dot.differentiate(
         _send_back(dy, grad, sources, ids, offsets, x.shape[0]),
         GATHER_SUM(x, grad, sources, ids, dy.shape[0], None, False, offsets, None, True, False),
     ),
-    _bilinear(_dot),
+    bilinear(_dot),
 )
 
 
@@ -125,9 +124,7 @@ def segment_softmax(
     """
     data, group, layout = grouped(data, ids, num_segments, offsets, dim, plan, sorted, per_element)
     checks = flag(drop_out_of_range, "drop_out_of_range"), plan is not None
-    sorts = plan is None and not (group.is_sorted or group.offsets)
-    if sorts and data.requires_grad and torch.is_grad_enabled():
-        group.plan = shared_plan(group.ids, group.segments)  # which the gradient then shares
+    group.share_plan(data)
     return layout.rows_back(SOFTMAX(data, *group.arguments(), *checks))
 
 

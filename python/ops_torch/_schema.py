@@ -94,6 +94,7 @@ _SHAPES: dict[str, Callable[..., Lengths]] = {
     "terms": lambda full, reduction: full if reduction == "none" else (),
     "scalar": lambda _full: (),
     "segments": lambda full, ids, segments: (segments, *full[ids.ndim :]),
+    "sources": lambda _full, x: x.shape,
     "prefix": lambda full, rank: full[:rank],
     "plan": lambda _full, ids, segments: (plan_length(ids.numel(), segments),),
     "diagonal": _diagonals,

@@ -11,7 +11,7 @@ from torch import Tensor
 from ._arguments import along, exp_below, softmax_divisor, widened
 from ._autograd import Tangents
 from ._operator import Gradient, Operator
-from ._plan import Planned
+from ._plan import Planned, shared_plan
 from ._recurrence import linear_recurrence
 from ._state import next_step
 
@@ -45,6 +45,13 @@ class Grouping:
 
     def arguments(self) -> tuple[Tensor, int, Tensor | None, bool, bool]:
         return self.ids, self.segments, self.plan, self.is_sorted, self.offsets
+
+    def share_plan(self, *inputs: Tensor | None) -> None:
+        """Sorts the ids once for a call and its gradient, if one of its inputs will have one."""
+        if self.plan is not None or self.is_sorted or self.offsets or not torch.is_grad_enabled():
+            return
+        if any(each is not None and each.requires_grad for each in inputs):
+            self.plan = shared_plan(self.ids, self.segments)
 
     def reduce(self, name: str, data: Tensor, nondeterministic: bool = False) -> Tensor:
         """A sum of bools counts them."""
@@ -94,7 +101,7 @@ def _mean_formula(grad: Tensor, ids: Tensor, *known: Any) -> Tensor:
     return group.spread(widened(grad) / with_rank(group.sizes().clamp(min=1), grad.ndim))
 
 
-def _maximum_formula(grad: Tensor, group: Grouping, x: Tensor) -> Tensor:
+def maximum_formula(grad: Tensor, group: Grouping, x: Tensor) -> Tensor:
     result = group.reduce("max", x)
     extremes = group.spread(result)
     chosen = (x == extremes) | extremes.isnan()
@@ -188,8 +195,8 @@ REDUCTIONS: dict[str, Operator[Tensor]] = {
     ),
     "mean": _linear_reduction("mean", _mean_backward),
     "prod": _reduction("prod", _prod_formula),
-    "max": _reduction("max", _maximum_formula, is_curved=False),
-    "min": _reduction("min", lambda dy, group, x: _maximum_formula(dy, group, -x), is_curved=False),
+    "max": _reduction("max", maximum_formula, is_curved=False),
+    "min": _reduction("min", lambda dy, group, x: maximum_formula(dy, group, -x), is_curved=False),
     "logsumexp": _reduction("logsumexp", _logsumexp_formula),
 }
 # The ids are its sources, whose plan only its gradient reads.

@@ -103,6 +103,44 @@ def model_gather(x, sources, ids, segments, weight=None):
     return x.new_zeros(segments, *x.shape[1:]).index_add(0, ids[kept], rows)
 
 
+def model_gather_reduce(x, sources, ids, segments, reduce, weight=None, fill=0):
+    fold = {"sum": torch.sum, "mean": torch.mean, "max": torch.amax, "min": torch.amin}[reduce]
+    rows = x[sources]
+    if weight is not None:
+        rows = rows * weight.view(*weight.shape, *[1] * (x.ndim - weight.ndim))
+    groups = [rows[(ids == segment) & (sources >= 0)] for segment in range(segments)]
+    return torch.stack([fold(g, 0) if len(g) else x.new_full(x.shape[1:], fill) for g in groups])
+
+
+def model_spread(fold, x, ids):
+    groups = [x[ids == segment] for segment in range(SEGMENTS)]
+    return torch.stack(
+        [fold(g, 0, correction=0.5) if len(g) else x.new_zeros(x.shape[1:]) for g in groups]
+    )
+
+
+def _aggregations():
+    """Their segments have several rows, even among three."""
+
+    def ids(x):
+        return ids_for(x).clamp(max=1)
+
+    for name in ("var", "std"):
+        ours = partial(getattr(ops, f"segment_{name}"), num_segments=SEGMENTS, correction=0.5)
+        yield (
+            f"segment_{name}",
+            lambda x, ours=ours: ours(x, ids(x)),
+            lambda x, name=name: model_spread(getattr(torch, name), x, ids(x)),
+        )
+
+    def gather(function, reduce, x):
+        return function(x, ids_for(x).flip(0).roll(1), ids(x), SEGMENTS, reduce, fill=0)
+
+    for reduce in ("mean", "max"):
+        ours, model = ops.gather_segment_reduce, model_gather_reduce
+        yield f"gather_{reduce}", partial(gather, ours, reduce), partial(gather, model, reduce)
+
+
 def in_two_pieces(scan, x, reverse=False, **options):
     """A scan along dim 1, as a stream."""
     first, second = (x[:, 2:], x[:, :2]) if reverse else (x[:, :2], x[:, 2:])
@@ -183,6 +221,7 @@ def binary_loss(module, reduction, x):
 def _functions():
     """(name, ours, the model), each of one tensor of rank 3."""
     yield from _row_functions()
+    yield from _aggregations()
     for name in _reductions():
         for suffix, options in (("", {"dim": 1}), ("_kept", {"dim": (-1, 0), "keepdim": True})):
             ours, theirs = getattr(ops, name), getattr(torch, name)
