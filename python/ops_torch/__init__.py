@@ -1,10 +1,12 @@
 """Reductions, scans, softmax, norms, losses, segments and diagonals at the speed of a copy."""
 
 from . import _abi, _library  # noqa: F401  (`_abi` must come before libops is loaded)
+from . import scatter as scatter
 from ._accelerate import accelerate as accelerate
 from ._cross_entropy import *
 from ._diagonal import *
 from ._gather_reduce import *
+from ._geometric import accelerate_pyg as accelerate_pyg
 from ._graph import *
 from ._layer_norm import *
 from ._library import load_tuning as load_tuning

@@ -36,6 +36,13 @@ def are_derivatives_recorded() -> bool:
     return torch.is_grad_enabled() or in_forward_mode()
 
 
+def may_be_differentiated(x: Tensor) -> bool:
+    """Under a transform a tensor does not tell, and the compiler may be tracing one."""
+    if (x.requires_grad and torch.is_grad_enabled()) or torch.compiler.is_compiling():
+        return True
+    return are_transforms_active() or in_forward_mode()
+
+
 @contextmanager
 def _modes(reverse: bool, forward: bool) -> Iterator[None]:
     with torch.set_grad_enabled(reverse), set_forward_grad_enabled(forward):

@@ -98,7 +98,7 @@ def _operator(reduce: str) -> Operator[Tensor]:
     return operator
 
 
-_OPERATORS = {reduce: _operator(reduce) for reduce in ("mean", "max", "min")}
+GATHER_REDUCTIONS = {reduce: _operator(reduce) for reduce in ("mean", "max", "min")}
 
 
 @public
@@ -127,15 +127,17 @@ def gather_segment_reduce(
     x, weight, group, layout = gathered(
         x, sources, ids, num_segments, weight, offsets, dim, plan, sorted
     )
-    if reduce != "sum" and reduce not in _OPERATORS:
-        raise RuntimeError(f"reduce is {reduce!r}; the choices are sum, {', '.join(_OPERATORS)}")
+    if reduce != "sum" and reduce not in GATHER_REDUCTIONS:
+        raise RuntimeError(
+            f"reduce is {reduce!r}; the choices are sum, {', '.join(GATHER_REDUCTIONS)}"
+        )
     check_optional(source_plan, "source_plan")
     verify = plan is not None or source_plan is not None
     checks = flag(drop_out_of_range, "drop_out_of_range"), verify
     fill = None if fill is None else real(fill, "fill")
     if reduce != "sum":
         group.share_plan(x, weight)
-        result = _OPERATORS[reduce](
+        result = GATHER_REDUCTIONS[reduce](
             x, weight, sources, *group.arguments(), source_plan, fill, *checks
         )
         return layout.segments_back(result)

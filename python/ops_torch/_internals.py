@@ -34,6 +34,11 @@ DefaultDeviceMode = _device.DeviceContext
 tracing_state = torch._C._get_tracing_state
 
 
+def is_watched() -> bool:
+    """Whether a transform, a dispatch mode or a trace stands between a call and its kernel."""
+    return bool(are_transforms_active() or torch._C._len_torch_dispatch_stack() or tracing_state())
+
+
 def in_forward_mode() -> bool:
     """It misses a dual level that a compiled graph has entered."""
     transforms = torch._C._functorch.get_interpreter_stack() if are_transforms_active() else ()
@@ -50,6 +55,13 @@ AUTOCAST_WIDENS_RMS_NORM = torch._C._dispatch_has_kernel_for_dispatch_key(
 TRACING_TENSOR_TYPES = FakeTensor, FunctionalTensor
 is_zero_tensor = Tensor._is_zerotensor
 current_gpu = getattr(torch._C, "_cuda_getDevice", None)  # None if torch is built for the CPU
+raw_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)  # of a device
+
+
+def base_of(x: Tensor) -> Tensor:
+    """The tensor of which it is a view, or else itself."""
+    base = x._base
+    return x if base is None else base
 
 
 def version_of(x: Tensor) -> int | None:

@@ -81,7 +81,7 @@ def flags(profiler: Path, command: str) -> list[tuple[str, str]]:
 def python_functions() -> dict[str, str]:
     """The parameters of each function in an `__all__` of ops_torch, read without torch."""
     found = {}
-    for path in sorted(ROOT.glob("python/ops_torch/*.py")):
+    for path in sorted(ROOT.glob("python/ops_torch/_*.py")):
         body = ast.parse(path.read_text("utf-8")).body
         public = [
             name
