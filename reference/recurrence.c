@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ops/profile/error.h"
+#include "reference/offsets.h"
 #include "reference/reference.h"
 #include "reference/tracked.h"
 
@@ -35,11 +36,6 @@ static ops_folded run_back(int64_t n, const double* a, const double* h, const do
     return result(gradient);
 }
 
-static double state(ops_verifier* v, const char* name) {
-    const double* value = ops_values(v, name);
-    return value != NULL ? *value : 0;
-}
-
 static void expect(ops_verifier* v, const char* name, ops_folded* want, int64_t count) {
     ops_expect_roundings(v, name, want, count, ops_steps(v, "a") + 1);
 }
@@ -48,11 +44,17 @@ static void recurrence(ops_verifier* v, int mode) {
     (void)mode;
     const int64_t n = ops_steps(v, "a");
     ops_folded* h = ops_scratch(v, n, sizeof *h);
+    ops_folded* final = ops_scratch(v, ops_span_count(v), sizeof *final);
+    const bool reverse = ops_integer_option(v, "reverse", 0) != 0;
     while (ops_next_line(v)) {
-        ops_folded final = run(n, ops_values(v, "a"), ops_values(v, "b"), state(v, "initial"),
-                               ops_integer_option(v, "reverse", 0) != 0, h);
+        const double *a = ops_values(v, "a"), *b = ops_values(v, "b");
+        for (int64_t s = 0; s < ops_span_count(v); ++s) {
+            const ops_span span = ops_span_at(v, s, n);
+            final[s] = run(span.steps, a + span.first, b + span.first,
+                           ops_state_at(v, "initial", s, 0), reverse, h + span.first);
+        }
         expect(v, "h", h, n);
-        expect(v, "final", &final, 1);
+        expect(v, "final", final, ops_span_count(v));
     }
 }
 
@@ -95,13 +97,17 @@ static void add_line(ops_verifier* v, const gate_sums* sums) {
     const int64_t n = ops_steps(v, "a");
     const int64_t back = ops_integer_option(v, "reverse", 0) != 0 ? 1 : -1;
     const double *h = ops_values(v, "h"), *da = ops_values(v, "da"), *db = ops_values(v, "db");
-    for (int64_t t = 0; t < n; ++t) {
-        const int64_t gate = gate_of(layout, along, ops_line_number(v), t);
-        const double term =
-            db[t] * (t + back >= 0 && t + back < n ? h[t + back] : state(v, "initial"));
-        sums->got[gate] = da[t];
-        sums->want[gate] += term;
-        sums->scale[gate] += fabs(term);
+    for (int64_t t = 0; t < n; ++t)
+        sums->got[gate_of(layout, along, ops_line_number(v), t)] = da[t];
+    for (int64_t s = 0; s < ops_span_count(v); ++s) {
+        const ops_span span = ops_span_at(v, s, n);
+        for (int64_t i = 0, t = span.first; i < span.steps; ++i, ++t) {
+            const int64_t gate = gate_of(layout, along, ops_line_number(v), t);
+            const bool goes_on = i + back >= 0 && i + back < span.steps;
+            const double term = db[t] * (goes_on ? h[t + back] : ops_state_at(v, "initial", s, 0));
+            sums->want[gate] += term;
+            sums->scale[gate] += fabs(term);
+        }
     }
 }
 
@@ -111,17 +117,24 @@ static void gradient(ops_verifier* v, int mode) {
     ops_folded* da = ops_scratch(v, n, sizeof *da);
     ops_folded* db = ops_scratch(v, n, sizeof *db);
     const gate_sums sums = gate_sums_of(v);
+    ops_folded* d_initial = ops_scratch(v, ops_span_count(v), sizeof *d_initial);
+    const bool reverse = ops_integer_option(v, "reverse", 0) != 0;
     while (ops_next_line(v)) {
-        ops_folded d_initial = run_back(
-            n, ops_values(v, "a"), ops_values(v, "h"), ops_values(v, "dh"), state(v, "initial"),
-            state(v, "d_final"), ops_integer_option(v, "reverse", 0) != 0, da, db);
+        const double *a = ops_values(v, "a"), *h = ops_values(v, "h"), *dh = ops_values(v, "dh");
+        for (int64_t s = 0; s < ops_span_count(v); ++s) {
+            const ops_span span = ops_span_at(v, s, n);
+            const int64_t t = span.first;
+            d_initial[s] =
+                run_back(span.steps, a + t, h + t, dh + t, ops_state_at(v, "initial", s, 0),
+                         ops_state_at(v, "d_final", s, 0), reverse, da + t, db + t);
+        }
         if (sums.count > 0) {
             add_line(v, &sums);
         } else {
             expect(v, "da", da, n);
         }
         expect(v, "db", db, n);
-        expect(v, "d_initial", &d_initial, 1);
+        expect(v, "d_initial", d_initial, ops_span_count(v));
     }
     if (sums.count == 0) return;
     const double error = ops_reference_error(ops_layout(v, "da")->dtype, sums.count, sums.got,
@@ -136,6 +149,11 @@ static const ops_edge_case recurrences[] = {
     {"f32", "--shape 200x8 --dim 0 --dtype-of b=bf16", "a = 0; b = 3", "h = 1600*3"},
     {"f32", "--shape 2x9000", "a = nan 17999*0; b = 1", "h = 9000*nan 9000*1"},
     {"f32", "--shape 2x9000", "a = 4500*0 nan 13499*0; b = 1", "h = 4500*1 4500*nan 9000*1"},
+    {OPS_FLOATS, "--shape 4 --offsets --segments 2",
+     "a = 0 0.5 0 0.5; b = 1 inf 1 1; offsets = 0 2 4", "h = 1 inf 1 1.5"},
+    {OPS_FLOATS, "--shape 5 --offsets --segments 3 --carry",
+     "a = nan 2 2 -1 0.5; b = 1; offsets = 1 3 3 5; initial = 1 7 4",
+     "h = 0 3 7 -3 -0.5; final = 7 7 -0.5"},
     {0}};
 
 static const ops_edge_case gradients[] = {
@@ -146,6 +164,12 @@ static const ops_edge_case gradients[] = {
      "da = 4*4; db = 1.5 1 1.5 1"},
     {"f32", "--shape 2 --dtype-of db=bf16", "a = 0.25; h = 0x1.002p0; dh = 1",
      "da = 0 0x1.002p0; db = 1.25 1"},
+    {OPS_FLOATS, "--shape 5 --offsets --segments 2",
+     "a = 2; h = 1 inf 3 4 nan; dh = 1 1 nan 1 nan; offsets = 0 2 4",
+     "da = 0 1 nan 3 0; db = 3 1 nan 1 0"},
+    {OPS_FLOATS, "--shape 5 --offsets --segments 2 --carry --strides-of a=0 --strides-of da=0",
+     "a = 2; h = 1 inf 3 4 nan; dh = 1; offsets = 0 2 4; initial = 1 2; d_final = 0",
+     "da = 5*13; db = 3 1 3 1 0; d_initial = 6 6"},
     {0}};
 
 const ops_reference ops_reference_of_linear_recurrence = {

@@ -1,67 +1,96 @@
 /* The scans with a functor. A state is one more step before the line, and that of a scan with
- * indices stands just there: its next index is the line's first. */
+ * indices stands just there: its next index is the line's first. With offsets that holds for each
+ * segment, and the padding keeps the zeros that the results start as. */
 #include <math.h>
 #include <string.h>
 
 #include "reference/fold.h"
 #include "reference/logcumsumexp.h"
+#include "reference/offsets.h"
 #include "reference/reference.h"
 
-/* Where things lie in a line of n + 1 steps. */
+/* Where things lie when a segment of n steps is a line of n + 1. */
 typedef struct longer {
-    int64_t n;
+    int64_t first, n;
     bool reverse;
     int64_t state, steps, outputs, last;
 } longer;
 
-static longer longer_line(ops_verifier* v) {
-    const int64_t n = ops_steps(v, "x");
+static longer longer_line(ops_verifier* v, int64_t segment) {
+    const ops_span span = ops_span_at(v, segment, ops_steps(v, "x"));
     const bool reverse = ops_integer_option(v, "reverse", 0) != 0;
     const bool exclusive = ops_integer_option(v, "exclusive", 0) != 0;
-    return (longer){n,
+    return (longer){span.first,
+                    span.steps,
                     reverse,
-                    reverse ? n : 0,
+                    reverse ? span.steps : 0,
                     reverse ? 0 : 1,
                     reverse == exclusive ? 1 : 0,
-                    reverse ? 0 : n};
+                    reverse ? 0 : span.steps};
 }
 
 static const char* values_of(ops_verifier* v) {
     return ops_layout(v, "y") != NULL ? "y" : "values";
 }
 
-/* `indices` are those of the longer line, so many bytes apart. */
-static void expect_indices(ops_verifier* v, longer line, const int64_t* indices, size_t spacing) {
-    const int64_t* got = ops_integers(v, "indices");
-    if (got == NULL) return;
-    const size_t step = spacing / sizeof *indices;
+static int64_t state_words(ops_verifier* v) { return ops_layout(v, "indices") != NULL ? 3 : 1; }
+
+/* Writes a segment's indices along the axis, and checks those of its final state. `found` are those
+ * of the longer line, so many bytes apart. */
+static void place_indices(ops_verifier* v, int64_t segment, const int64_t* found, size_t spacing,
+                          int64_t* indices) {
+    if (state_words(v) == 1) return;
+    const longer line = longer_line(v, segment);
+    const size_t step = spacing / sizeof *found;
+    const int64_t origin = line.first - line.steps;
     for (int64_t i = 0; i < line.n; ++i) {
-        ops_require(v, got[i] == indices[(size_t)(line.outputs + i) * step] - line.steps);
+        indices[line.first + i] = origin + found[(size_t)(line.outputs + i) * step];
     }
     const double* final = ops_values(v, "final");
     if (final == NULL) return;
-    ops_require(v, final[1] == (double)(indices[(size_t)line.last * step] - line.steps) &&
-                       final[2] == (double)(line.reverse ? -1 : line.n));
+    ops_require(v,
+                final[3 * segment + 1] == (double)(origin + found[(size_t)line.last * step]) &&
+                    final[3 * segment + 2] == (double)(line.first + (line.reverse ? -1 : line.n)));
+}
+
+static void expect_integers(ops_verifier* v, const char* tensor, const int64_t* want) {
+    const int64_t* got = ops_integers(v, tensor);
+    if (got == NULL) return;
+    ops_require(v, memcmp(got, want, (size_t)ops_steps(v, tensor) * sizeof *got) == 0);
 }
 
 static void scan_integers(ops_verifier* v, ops_fold fold) {
-    const longer line = longer_line(v);
+    const int64_t n = ops_steps(v, "x"), words = state_words(v);
     const int bits = ops_bits_of(ops_accumulator(v));
-    int64_t* x = ops_scratch(v, line.n + 1, sizeof *x);
-    ops_folded_integer* y = ops_scratch(v, line.n + 1, sizeof *y);
+    int64_t* x = ops_scratch(v, n + 1, sizeof *x);
+    ops_folded_integer* y = ops_scratch(v, n + 1, sizeof *y);
+    int64_t *values = ops_scratch(v, n, sizeof *values),
+            *indices = ops_scratch(v, n, sizeof *indices);
     while (ops_next_line(v)) {
-        const int64_t* initial = ops_integers(v, "initial");
-        memcpy(x + line.steps, ops_integers(v, "x"), (size_t)line.n * sizeof *x);
-        x[line.state] =
-            initial != NULL ? *initial : ops_reference_reduce_integers(fold, bits, 0, x).value;
-        ops_reference_scan_integers(fold, bits, line.n + 1, x, false, line.reverse, y);
-        const int64_t* got = ops_integers(v, values_of(v));
-        bool is_right = true;
-        for (int64_t i = 0; i < line.n; ++i) is_right &= got[i] == y[line.outputs + i].value;
-        const int64_t* final = ops_integers(v, "final");
-        ops_require(v, is_right && (final == NULL || *final == y[line.last].value));
-        expect_indices(v, line, &y->index, sizeof *y);
+        const int64_t *initial = ops_integers(v, "initial"), *final = ops_integers(v, "final");
+        for (int64_t s = 0; s < ops_span_count(v); ++s) {
+            const longer line = longer_line(v, s);
+            memcpy(x + line.steps, ops_integers(v, "x") + line.first, (size_t)line.n * sizeof *x);
+            x[line.state] = initial != NULL ? initial[s * words]
+                                            : ops_reference_reduce_integers(fold, bits, 0, x).value;
+            ops_reference_scan_integers(fold, bits, line.n + 1, x, false, line.reverse, y);
+            for (int64_t i = 0; i < line.n; ++i) values[line.first + i] = y[line.outputs + i].value;
+            ops_require(v, final == NULL || final[s * words] == y[line.last].value);
+            place_indices(v, s, &y->index, sizeof *y, indices);
+        }
+        expect_integers(v, values_of(v), values);
+        expect_integers(v, "indices", indices);
     }
+}
+
+/* `x` has room for 3 n values. */
+static void scan_line(ops_fold fold, int64_t n, double* x, bool reverse, ops_folded* y) {
+    if (fold != OPS_FOLD_LOGSUMEXP) {
+        ops_reference_scan(fold, n, x, false, reverse, y);
+        return;
+    }
+    ops_reference_logcumsumexp(n, x, false, reverse, x + n, x + 2 * n);
+    for (int64_t i = 0; i < n; ++i) y[i] = (ops_folded){x[n + i], x[2 * n + i], 0};
 }
 
 static void scan(ops_verifier* v, int mode) {
@@ -70,27 +99,29 @@ static void scan(ops_verifier* v, int mode) {
         scan_integers(v, fold);
         return;
     }
-    const longer line = longer_line(v);
-    const int64_t n = line.n + 1;
-    double* x = ops_scratch(v, fold == OPS_FOLD_LOGSUMEXP ? 3 * n : n, sizeof *x);
-    ops_folded* y = ops_scratch(v, n, sizeof *y);
+    const int64_t n = ops_steps(v, "x"), words = state_words(v);
+    double* x = ops_scratch(v, (fold == OPS_FOLD_LOGSUMEXP ? 3 : 1) * (n + 1), sizeof *x);
+    ops_folded *y = ops_scratch(v, n + 1, sizeof *y), *values = ops_scratch(v, n, sizeof *values);
+    ops_folded* final = ops_scratch(v, ops_span_count(v) * words, sizeof *final);
+    int64_t* indices = ops_scratch(v, words > 1 ? n : 0, sizeof *indices);
     while (ops_next_line(v)) {
-        const double* initial = ops_values(v, "initial");
-        memcpy(x + line.steps, ops_values(v, "x"), (size_t)line.n * sizeof *x);
-        x[line.state] = initial != NULL ? *initial : ops_reference_reduce(fold, 0, x).value;
-        if (fold == OPS_FOLD_LOGSUMEXP) {
-            ops_reference_logcumsumexp(n, x, false, line.reverse, x + n, x + 2 * n);
-            for (int64_t i = 0; i < n; ++i) y[i] = (ops_folded){x[n + i], x[2 * n + i], 0};
-        } else {
-            ops_reference_scan(fold, n, x, false, line.reverse, y);
-        }
-        ops_expect(v, values_of(v), y + line.outputs, n);
-        expect_indices(v, line, &y->index, sizeof *y);
-        /* The indices of a state are checked above. */
-        ops_folded final[3] = {y[line.last]};
         const double* got = ops_values(v, "final");
-        for (int64_t i = 1; got != NULL && i < ops_steps(v, "final"); ++i) final[i].value = got[i];
-        ops_expect(v, "final", final, n);
+        for (int64_t s = 0; s < ops_span_count(v); ++s) {
+            const longer line = longer_line(v, s);
+            memcpy(x + line.steps, ops_values(v, "x") + line.first, (size_t)line.n * sizeof *x);
+            x[line.state] = ops_state_at(v, "initial", s, ops_reference_reduce(fold, 0, x).value);
+            scan_line(fold, line.n + 1, x, line.reverse, y);
+            memcpy(values + line.first, y + line.outputs, (size_t)line.n * sizeof *y);
+            place_indices(v, s, &y->index, sizeof *y, indices);
+            /* The indices of a state are checked there. */
+            final[s * words] = y[line.last];
+            for (int64_t i = s * words + 1; got != NULL && i < (s + 1) * words; ++i) {
+                final[i].value = got[i];
+            }
+        }
+        ops_expect(v, values_of(v), values, n + 1);
+        expect_integers(v, "indices", indices);
+        ops_expect(v, "final", final, n + 1);
     }
 }
 
@@ -104,6 +135,14 @@ const ops_samples ops_scan_samples = {
         "--shape 70x1 --reverse --exclusive --carry", "--shape 9x64 --exclusive --carry",
         "--shape 3x1001 --reverse --carry", "--shape 2x4096 --carry",
         "--shape 17001 --reverse --carry", "--shape 300x35 --dim 0 --exclusive --reverse --carry",
+        /* With offsets: long, short and empty segments, in one tile and in several. */
+        "--shape 40x37 --offsets --segments 5", "--shape 20001 --offsets --segments 4 --exclusive",
+        "--shape 2x9003 --offsets --segments 3000 --ids zipf --reverse --id-dtype i64",
+        "--shape 700x24 --dim 0 --offsets --segments 40 --ids zipf --exclusive --reverse",
+        "--shape 17001 --offsets --segments 9 --ids zipf --carry --reverse",
+        "--shape 3x1001 --offsets --segments 700 --carry --exclusive",
+        "--shape 2x600x8 --dim 1 --offsets --segments 6 --carry",
+        "--shape 300x5 --dim 0 --offsets --segments 50 --ids same --carry --without initial",
         /* Many short lines. */
         "--shape 1023x3", "--shape 1024x3 --reverse", "--shape 3073x3 --reverse",
         "--shape 3x1025 --dim 0", "--shape 3x3073 --dim 0 --reverse",
@@ -120,11 +159,12 @@ const ops_samples ops_scan_samples = {
         "--shape 9x100 --strides 1,0"),
     OPS_PROBLEMS("--shape NxL", "--shape NxL --exclusive --reverse",
                  "--shape LxN --dim 0 --exclusive", "--shape NxL --reverse",
-                 "--shape LxN --dim 0 --reverse"),
+                 "--shape NxL --offsets --segments 20 --ids zipf --reverse", "--shape LxN --dim 0 --reverse"),
     OPS_PROBLEMS("--shape 2x16400S", "--shape 40Sx100 --exclusive --reverse",
-                 "--shape 600Sx24 --dim 0 --carry"),
+                 "--shape 600Sx24 --dim 0 --carry",
+                 "--shape 20000S --offsets --segments 50S --ids zipf"),
     OPS_PROBLEMS("--shape 3x1001 --reverse --carry", "--shape 50x7 --dim 0", "--shape 43x101",
-                 "--shape 24x50 --strides 1,24")};
+                 "--shape 24x50 --strides 1,24", "--shape 3x701 --offsets --segments 30 --carry")};
 
 static const ops_target targets[] = {
     {"65536x4096, dim 1", "--shape 65536x4096", 92, 92}, {"2^28", "--shape 268435456", 70, 0}, {0}};
@@ -132,6 +172,12 @@ static const ops_target targets[] = {
 static const ops_edge_case sums[] = {
     {"f32", "--shape 3 --exclusive", "x = 1 inf 2", "y = 0 1 inf"},
     {"i32", "--shape 2", "x = 2147483647 1", "y = 2147483647 -2147483648"},
+    {OPS_FLOATS, "--shape 7 --offsets --segments 3", "x = nan 1 inf 2 3 4 nan; offsets = 1 3 3 6",
+     "y = 0 1 inf 2 5 9 0"},
+    {"f32 i32", "--shape 5 --offsets --segments 3 --exclusive --reverse --carry",
+     "x = 1..5; offsets = 0 2 2 5; initial = 10 20 30", "y = 12 10 39 35 30; final = 13 20 42"},
+    {"f32", "--shape 2 --offsets --segments 2 --carry", "x = 1; offsets = 0 1 2; initial = 0x1p40",
+     "final = 2*0x10000000001p0"},
     {0}};
 
 static const ops_edge_case products[] = {
@@ -139,6 +185,8 @@ static const ops_edge_case products[] = {
     {"f32", "--shape 6", "x = 0x1p-100 0x1p-100 0x1p100 0x1p100 0 3",
      "y = 0x1p-100 0 0x1p-100 1 0 0"},
     {"i32", "--shape 2", "x = 65536", "y = 65536 0"},
+    {"f32", "--shape 4 --offsets --segments 2 --carry",
+     "x = 0 nan 0x1p100 0x1p100; offsets = 0 2 4; initial = 1 0x1p-200", "y = 0 nan 0x1p-100 1"},
     {0}};
 
 static const ops_edge_case maxima[] = {
@@ -150,6 +198,8 @@ static const ops_edge_case maxima[] = {
     {"f32", "--shape 30000 --reverse",
      "x = 3999*-inf nan 5999*-inf nan 2999*-inf 1 7999*-inf 1 9000*-inf",
      "indices = 4000*3999 6000*9999 3000*12999 8000*20999 21000..29999"},
+    {"f32", "--shape 7 --offsets --segments 2", "x = 9 nan 5 -inf 2 1 9; offsets = 1 3 6",
+     "values = 0 nan nan -inf 2 2 0; indices = 0 1 1 3 4 4 0"},
     {0}};
 
 static const ops_edge_case minima[] = {{"f32", "--shape 3 --reverse", "x = 2", "indices = 0 1 2"},
@@ -159,6 +209,8 @@ static const ops_edge_case log_sums[] = {
     {"f32 f64", "--shape 3", "x = -1000 0 1000", "y = -1000 0 1000"},
     {"f32 f64", "--shape 4", "x = 0 inf inf 1", "y = 0 3*inf"},
     {"f32 f64", "--shape 2", "x = 0 -30", "y = 0 9.357623e-14~1e-5"},
+    {"f32 f64", "--shape 5 --offsets --segments 2 --exclusive",
+     "x = 1000 nan -5 0 7; offsets = 0 2 4", "y = -inf 1000 -inf -5 0"},
     {0}};
 
 #define SCAN(name, ...) \

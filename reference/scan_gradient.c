@@ -1,9 +1,10 @@
-/* The gradients of the scans with a functor. Each works on a line in the order of its steps, with
- * the initial state as step 0, and the gradient of the final state beside it. */
+/* The gradients of the scans with a functor. Each works on a segment in the order of its steps,
+ * with the initial state as step 0, and the gradient of the final state beside it. */
 #include <math.h>
 
 #include "reference/fold.h"
 #include "reference/logcumsumexp.h"
+#include "reference/offsets.h"
 #include "reference/reference.h"
 #include "reference/tracked.h"
 
@@ -59,7 +60,7 @@ static void of_log_sums(const line* it) {
     ops_reference_logcumsumexp_backward(it->n, it->x, it->dy, it->exclusive, false, values, scales);
     for (int64_t i = 0; i < it->n; ++i) it->dx[i] = (ops_folded){values[i], scales[i], 0};
     if (it->d_final == 0) return;
-    last[it->n - 1] = it->d_final;
+    for (int64_t i = 0; i < it->n; ++i) last[i] = i == it->n - 1 ? it->d_final : 0;
     ops_reference_logcumsumexp_backward(it->n, it->x, last, false, false, values, scales);
     for (int64_t i = 0; i < it->n; ++i) {
         it->dx[i].value += values[i];
@@ -79,26 +80,33 @@ static void gradient(ops_verifier* v, int mode) {
                ops_scratch(v, 3 * (n + 1), sizeof(double)),
                ops_scratch(v, n + 1, sizeof(ops_folded))};
     ops_folded* dx = ops_scratch(v, n, sizeof *dx);
+    const int64_t words = fold == OPS_FOLD_MAX || fold == OPS_FOLD_MIN ? 3 : 1;
+    ops_folded* d_initial = ops_scratch(v, ops_span_count(v) * words, sizeof *d_initial);
     while (ops_next_line(v)) {
         const double *x = ops_values(v, "x"), *dy = ops_values(v, "dy");
-        const double *initial = ops_values(v, "initial"), *d_final = ops_values(v, "d_final");
-        it.x[0] = initial != NULL ? *initial : ops_reference_reduce(fold, 0, x).value;
-        it.d_final = d_final != NULL ? *d_final : 0;
-        for (int64_t i = 0; i < n; ++i) {
-            it.x[1 + i] = x[reverse ? n - 1 - i : i];
-            it.dy[1 + i] = dy[reverse ? n - 1 - i : i];
+        for (int64_t s = 0; s < ops_span_count(v); ++s) {
+            const ops_span span = ops_span_at(v, s, n);
+            const int64_t first = span.first + (reverse ? span.steps - 1 : 0),
+                          step = reverse ? -1 : 1;
+            it.n = span.steps + 1;
+            it.x[0] = ops_state_at(v, "initial", s, ops_reference_reduce(fold, 0, x).value);
+            it.d_final = ops_state_at(v, "d_final", s, 0);
+            for (int64_t i = 0; i < span.steps; ++i) {
+                it.x[1 + i] = x[first + i * step];
+                it.dy[1 + i] = dy[first + i * step];
+            }
+            if (fold == OPS_FOLD_PROD) {
+                of_products(&it);
+            } else if (fold == OPS_FOLD_LOGSUMEXP) {
+                of_log_sums(&it);
+            } else {
+                of_extremes(&it, fold);
+            }
+            for (int64_t i = 0; i < span.steps; ++i) dx[first + i * step] = it.dx[1 + i];
+            d_initial[s * words] = it.dx[0];
         }
-        if (fold == OPS_FOLD_PROD) {
-            of_products(&it);
-        } else if (fold == OPS_FOLD_LOGSUMEXP) {
-            of_log_sums(&it);
-        } else {
-            of_extremes(&it, fold);
-        }
-        for (int64_t i = 0; i < n; ++i) dx[reverse ? n - 1 - i : i] = it.dx[1 + i];
-        ops_folded d_initial[3] = {it.dx[0]};
         ops_expect_roundings(v, "dx", dx, n, n + 1);
-        ops_expect_roundings(v, "d_initial", d_initial, 1, n + 1);
+        ops_expect_roundings(v, "d_initial", d_initial, ops_span_count(v) * words, n + 1);
     }
 }
 
@@ -115,6 +123,8 @@ static const ops_edge_case products[] = {
      "dx = 3 2"},
     {OPS_FLOATS, "--shape 2 --carry", "x = 2 3; dy = 1; initial = 0; d_final = 1",
      "dx = 0 0; d_initial = 14"},
+    {OPS_FLOATS, "--shape 7 --offsets --segments 2",
+     "x = nan 2 0 3 nan 5 inf; dy = nan 1 1 1 1 1 nan; offsets = 1 4 6", "dx = 0 1 8 0 6 nan 0"},
     {0}};
 
 static const ops_edge_case maxima[] = {
@@ -124,6 +134,8 @@ static const ops_edge_case maxima[] = {
     {"bf16", "--shape 16384", "x = 1 16383*0; dy = 1", "dx = 16384 16383*0"},
     {"f32", "--shape 3 --carry", "x = 1 2 3; dy = 1; initial = 2.5 -1 0; d_final = 4 9 9",
      "dx = 0 0 5; d_initial = 2 0 0"},
+    {"f32", "--shape 6 --offsets --segments 2",
+     "x = 9 1 2 1 0 0; dy = 1 2 nan 4 5 nan; offsets = 0 2 5", "dx = 3 0 nan 0 0 0"},
     {0}};
 
 static const ops_edge_case minima[] = {
@@ -142,6 +154,11 @@ static const ops_edge_case log_sums[] = {
      "dx = 0.5~1e-5 0; d_initial = 1.5~1e-5"},
     {"f32", "--shape 1 --carry", "x = 0; dy = 1; initial = inf; d_final = 1",
      "dx = 0; d_initial = nan"},
+    {"f32", "--shape 7 --offsets --segments 3",
+     "x = 0 0 nan 0 0 0 inf; dy = 1 1 1 nan 1 1 nan; offsets = 0 2 4 6",
+     "dx = 1.5~1e-5 0.5~1e-5 nan nan 1.5~1e-5 0.5~1e-5 0"},
+    {"f32", "--shape 4 --offsets --segments 2 --exclusive",
+     "x = 0 nan 0 inf; dy = 1; offsets = 0 2 4", "dx = 1~1e-5 0 1~1e-5 0"},
     {0}};
 
 #define GRADIENT(name, fold, ...)                              \

@@ -331,7 +331,11 @@ ops_variance_gradient_query ops_var_backward_workspace_size, ops_std_backward_wo
  * f64 or i64, and has a last dim of 3: the extreme, its index, and the index of the next step.
  *
  * A gradient takes the options of its forward call but `final`. `d_final` is the gradient of that
- * state, and `d_initial` receives the gradient of `initial`. Both are states, and may be null. */
+ * state, and `d_initial` receives the gradient of `initial`. Both are states, and may be null.
+ *
+ * `offsets` is null, or a vector of i32 or i64 that never fall. The steps from `offsets[s]` up to
+ * `offsets[s + 1]` of each line are then scanned alone, and any others get 0. A state has one entry
+ * for each such segment, along `dim`. */
 typedef struct ops_scan_options {
     const char* instance;
     int dim;
@@ -341,7 +345,8 @@ typedef struct ops_scan_options {
     const ops_tensor* final;
     const ops_tensor* d_final;
     const ops_tensor* d_initial;
-    uint64_t reserved[4];
+    const ops_tensor* offsets;
+    uint64_t reserved[3];
 } ops_scan_options;
 
 /** `y` has the shape and dtype of `x`, and may be `x` itself. */
@@ -398,7 +403,8 @@ typedef struct ops_recurrence_gradient_options {
     const ops_tensor* initial;
     const ops_tensor* d_final;
     const ops_tensor* d_initial;
-    ops_reserved reserved;
+    const ops_tensor* offsets;
+    uint64_t reserved[7];
 } ops_recurrence_gradient_options;
 
 /** The gradients of a linear recurrence, from its `a`, its result `h` and that result's gradient.

@@ -46,6 +46,7 @@ AT(ops_scan_options, exclusive, 12);
 AT(ops_scan_options, reverse, 16);
 AT(ops_scan_options, initial, 24);
 AT(ops_scan_options, final, 32);
+AT(ops_scan_options, offsets, 56);
 
 SIZE(ops_recurrence_gradient_options, 104);
 AT(ops_recurrence_gradient_options, dim, 8);
@@ -53,6 +54,7 @@ AT(ops_recurrence_gradient_options, reverse, 12);
 AT(ops_recurrence_gradient_options, initial, 16);
 AT(ops_recurrence_gradient_options, d_final, 24);
 AT(ops_recurrence_gradient_options, d_initial, 32);
+AT(ops_recurrence_gradient_options, offsets, 40);
 
 SIZE(ops_segment_options, 96);
 AT(ops_segment_options, sorted, 8);

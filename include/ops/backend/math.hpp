@@ -176,4 +176,25 @@ OPS_HOST_DEVICE int lowest_bit(std::uint32_t word) {
 #endif
 }
 
+OPS_HOST_DEVICE std::uint32_t reverse_bits(std::uint32_t word) {
+#if defined(__CUDA_ARCH__)
+    return __brev(word);
+#else
+    word = (word & 0x55555555U) << 1 | (word >> 1 & 0x55555555U);
+    word = (word & 0x33333333U) << 2 | (word >> 2 & 0x33333333U);
+    word = (word & 0x0f0f0f0fU) << 4 | (word >> 4 & 0x0f0f0f0fU);
+    word = (word & 0x00ff00ffU) << 8 | (word >> 8 & 0x00ff00ffU);
+    return word << 16 | word >> 16;
+#endif
+}
+
+/// The position of the highest bit that is set. There must be one.
+OPS_HOST_DEVICE int highest_bit(std::uint32_t word) {
+#if defined(__CUDA_ARCH__)
+    return 31 - __clz(static_cast<int>(word));
+#else
+    return 31 - __builtin_clz(word);
+#endif
+}
+
 }  // namespace ops::detail

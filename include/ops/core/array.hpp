@@ -24,6 +24,12 @@ OPS_DEVICE auto generate_array(const Element& element) {
     return all;
 }
 
+/// Takes values, since a choice between two references becomes one load from a chosen address.
+template <class T>
+OPS_DEVICE T select_value(bool first, T a, T b) {
+    return first ? a : b;
+}
+
 /// Moves the items one place down, puts `last` behind them, and returns the one that was first. A
 /// loop that is not unrolled visits registers in this way, since it cannot index them.
 template <class T, int N>
@@ -43,6 +49,22 @@ OPS_DEVICE T shift_up(Array<T, N>& all, T first) {
     for (int i = N - 1; i > 0; --i) all[i] = all[i - 1];
     all[0] = first;
     return last;
+}
+
+/// Item `index`, which is not a constant. It selects, so the items stay in registers.
+template <class T, int N>
+OPS_DEVICE T select_item(const Array<T, N>& all, int index) {
+    T item = all[0];
+    OPS_UNROLL
+    for (int i = 1; i < N; ++i) item = select_value(i == index, all[i], item);
+    return item;
+}
+
+/// Changes it in the same way.
+template <class T, int N>
+OPS_DEVICE void replace_item(Array<T, N>& all, int index, T item) {
+    OPS_UNROLL
+    for (int i = 0; i < N; ++i) all[i] = select_value(i == index, item, all[i]);
 }
 
 /// Predicated loads, all in flight together: `load(i)` where `valid(i)`, and zero elsewhere.

@@ -7,6 +7,9 @@
 //   Element, Start, State
 //   open(states)           a line's `Start`
 //   close(states, total)   writes its leaving state; `total` is null if it has no steps
+//
+// With offsets each segment has states. A boundary's slot (tile/boundaries.hpp) then holds, for
+// each line, the starts of the segments after it and before it, and the total that is left there.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +20,7 @@
 #include "ops/core/instance.hpp"
 #include "ops/scan/monotone.hpp"
 #include "ops/scan/state.hpp"
-#include "ops/tile/tile.hpp"
+#include "ops/tile/segmented_tile.hpp"
 
 namespace ops::detail {
 
@@ -54,12 +57,23 @@ struct LineState {
     }
 };
 
+/// Those of a line, or of one segment of it.
 template <class T>
 struct LineStates {
     LineState<T> entering, forward, leaving;
     std::int64_t steps;
     bool reverse;
+    bool is_segment;
+    std::int64_t first_step;   // among those of the whole line
+    std::int64_t first_index;  // the same along the axis
 };
+
+/// Calls `action(i)` for each bit that is set. A thread has few, so the loop is not unrolled.
+template <class Action>
+OPS_DEVICE void for_each_bit(std::uint32_t bits, const Action& action) {
+    OPS_NO_UNROLL
+    for (; bits != 0; bits &= bits - 1) action(lowest_bit(bits));
+}
 
 /// What a program sees of it.
 template <class Carry>
@@ -67,9 +81,92 @@ struct Carried {
     using Start = typename Carry::Start;
     using State = typename Carry::State;
 
-    const Start* starts = nullptr;
+    Start* starts = nullptr;
     State* totals = nullptr;
     std::int64_t steps = 0;
+    std::int64_t lines = 0;
+    Boundaries boundaries{};
+
+    OPS_DEVICE bool any() const { return starts != nullptr || totals != nullptr; }
+
+    /// Where a line's states lie, at the boundary before a step.
+    OPS_DEVICE std::int64_t place(std::int64_t step, std::int64_t line) const {
+        return boundaries.slot(step) * lines + line;
+    }
+
+    /// A bit for each item that is the first of a segment that has a start, or the last.
+    template <class Tile>
+    OPS_DEVICE std::uint32_t firsts_with_start(const Tile& tile) const {
+        if constexpr (HasSegments<Tile>) {
+            if (starts != nullptr) return tile.firsts();
+        }
+        return 0;
+    }
+
+    template <HasSegments Tile>
+    OPS_DEVICE std::uint32_t lasts_with_start(const Tile& tile) const {
+        return starts != nullptr ? tile.lasts() : 0;
+    }
+
+    /// The start of the segment of such an item.
+    template <class Tile>
+    OPS_DEVICE Start start_of_first(const Tile& tile, int item) const {
+        return starts[2 * place(tile.first_step() + item, tile.line())];
+    }
+
+    template <class Tile>
+    OPS_DEVICE Start start_of_last(const Tile& tile, int item) const {
+        return starts[2 * place(tile.first_step() + item + 1, tile.line()) + 1];
+    }
+
+    /// Calls `action(item, start)` for each of them.
+    template <class Tile, class Action>
+    OPS_DEVICE void for_each_first(const Tile& tile, const Action& action) const {
+        if constexpr (HasSegments<Tile>) {
+            for_each_bit(firsts_with_start(tile),
+                         [&](int i) { action(i, start_of_first(tile, i)); });
+        }
+    }
+
+    template <class Tile, class Action>
+    OPS_DEVICE void for_each_last(const Tile& tile, const Action& action) const {
+        if constexpr (HasSegments<Tile>) {
+            for_each_bit(lasts_with_start(tile), [&](int i) { action(i, start_of_last(tile, i)); });
+        }
+    }
+
+    /// Calls `action(start)` if the thread's last segment begins in it, and has a start.
+    template <class Tile, class Action>
+    OPS_DEVICE void with_latest_start(const Tile& tile, const Action& action) const {
+        if constexpr (HasSegments<Tile>) {
+            const std::uint32_t firsts = firsts_with_start(tile);
+            if (firsts != 0) action(start_of_first(tile, highest_bit(firsts)));
+        }
+    }
+
+    /// The total that is left at the boundary before an item. The call must want totals.
+    template <class Tile>
+    OPS_DEVICE State& total_before(const Tile& tile, int item) const {
+        return totals[place(tile.first_step() + item, tile.line())];
+    }
+
+    /// Leaves `total(item)` for each item that is the last of a segment, or in a gradient the
+    /// first.
+    template <class Tile, class Total>
+    OPS_DEVICE void leave_at_lasts(const Tile& tile, const Total& total) const {
+        if constexpr (HasSegments<Tile>) {
+            for_each_bit(totals != nullptr ? tile.lasts() : 0,
+                         [&](int i) { total_before(tile, i + 1) = total(i); });
+        }
+    }
+
+    template <class Tile, class Total>
+    OPS_DEVICE void leave_at_firsts(const Tile& tile, const Total& total) const {
+        if constexpr (HasSegments<Tile>) {
+            for_each_bit(totals != nullptr ? tile.firsts() : 0,
+                         [&](int i) { total_before(tile, i) = total(i); });
+        }
+    }
 
     /// The start of this thread's line, or null if the call has none.
     template <class Tile>
@@ -140,54 +237,82 @@ class Carrying {
     using State = typename Carry::State;
 
   public:
+    /// With offsets, a program may leave its totals at the first step of a segment.
     template <class Problem>
-    Carrying(const Problem& problem, void* workspace)
-        : states_(problem.states), steps_(problem.lines.step.length), reverse_(problem.reverse) {
-        if (steps_ == 0) return;
+    Carrying(const Problem& problem, void* workspace, const Boundaries& boundaries = {},
+             bool leaves_at_first = false)
+        : states_(problem.states),
+          offsets_{problem.offsets.value_or(Offsets{}), problem.reverse},
+          has_segments_(problem.offsets.has_value()),
+          leaves_at_first_(leaves_at_first),
+          carried_{nullptr, nullptr, problem.lines.step.length, states_.lines.count, boundaries} {
+        if (carried_.steps == 0) return;
         auto* next = static_cast<std::byte*>(workspace);
-        if (states_.has_start()) starts_ = reinterpret_cast<Start*>(next);
-        if (states_.has_end()) totals_ = reinterpret_cast<State*>(next + start_bytes(states_));
+        if (states_.has_start()) carried_.starts = reinterpret_cast<Start*>(next);
+        if (states_.has_end()) {
+            carried_.totals = reinterpret_cast<State*>(next + start_bytes(problem));
+        }
     }
 
-    static std::size_t workspace_bytes(const ScanStates& states) {
-        return start_bytes(states) + (states.has_end() ? bytes_of<State>(states) : 0);
+    template <class Problem>
+    static std::size_t workspace_bytes(const Problem& problem) {
+        return start_bytes(problem) + (problem.states.has_end() ? bytes_of<State>(problem) : 0);
     }
 
-    Carried<Carry> carried() const { return {starts_, totals_, steps_}; }
+    const Carried<Carry>& carried() const { return carried_; }
 
-    RuntimeError open(Stream stream) const {
-        return for_each<1>(starts_ != nullptr ? states_.lines.count : 0, Step{*this, true}, stream);
-    }
-
-    RuntimeError close(Stream stream) const {
-        return for_each<1>(states_.has_end() ? states_.lines.count : 0, Step{*this, false}, stream);
+    /// Runs `scan()` between the two, unless there are no steps.
+    template <class Scan>
+    RuntimeError around(Stream stream, const Scan& scan) const {
+        const std::int64_t count = carried_.lines * (has_segments_ ? offsets_.given.segments : 1);
+        RuntimeError error =
+            for_each<1>(carried_.starts != nullptr ? count : 0, Step{*this, true}, stream);
+        if (!error && carried_.steps > 0) error = scan();
+        return error ? error
+                     : for_each<1>(states_.has_end() ? count : 0, Step{*this, false}, stream);
     }
 
     struct Step;
 
   private:
-    template <class Slot>
-    static std::size_t bytes_of(const ScanStates& states) {
-        return padded(static_cast<std::size_t>(states.lines.count) * sizeof(Slot));
+    template <class Slot, class Problem>
+    static std::size_t bytes_of(const Problem& problem) {
+        const std::int64_t slots = problem.offsets ? problem.offsets->segments + 1 : 1;
+        return padded(static_cast<std::size_t>(problem.states.lines.count * slots) * sizeof(Slot));
     }
 
-    static std::size_t start_bytes(const ScanStates& states) {
-        return states.has_start() ? bytes_of<Start>(states) : 0;
+    template <class Problem>
+    static std::size_t start_bytes(const Problem& problem) {
+        if (!problem.states.has_start()) return 0;
+        return problem.offsets ? bytes_of<Array<Start, 2>>(problem) : bytes_of<Start>(problem);
     }
 
-    OPS_DEVICE LineStates<typename Carry::Element> states_of(std::int64_t line) const {
+    /// `segment` counts in the order of the steps, and is 0 if there are no offsets.
+    OPS_DEVICE LineStates<typename Carry::Element> states_of(std::int64_t line,
+                                                             std::int64_t segment) const {
+        const bool reverse = offsets_.reverse;
+        const std::int64_t entry = reverse ? offsets_.given.segments - 1 - segment : segment;
         const auto in = [&](StateRole role) {
-            return LineState<typename Carry::Element>{states_.tensors[role],
-                                                      states_.lines.offset(role, line)};
+            return LineState<typename Carry::Element>{
+                states_.tensors[role],
+                states_.lines.offset(role, line) + entry * states_.segment_stride[role]};
         };
-        return {in(entering_state), in(forward_state), in(leaving_state), steps_, reverse_};
+        const std::int64_t first = has_segments_ ? offsets_[segment] : 0;
+        const std::int64_t end = has_segments_ ? offsets_[segment + 1] : carried_.steps;
+        return {in(entering_state),
+                in(forward_state),
+                in(leaving_state),
+                end > first ? end - first : 0,
+                reverse,
+                has_segments_,
+                first,
+                reverse ? carried_.steps - 1 - first : first};
     }
 
     ScanStates states_;
-    std::int64_t steps_;
-    bool reverse_;
-    Start* starts_ = nullptr;
-    State* totals_ = nullptr;
+    OrderedOffsets offsets_;
+    bool has_segments_, leaves_at_first_;
+    Carried<Carry> carried_;
 };
 
 template <class Carry>
@@ -195,12 +320,23 @@ struct Carrying<Carry>::Step {
     Carrying all;
     bool opens;
 
-    OPS_DEVICE void operator()(std::int64_t line) const {
-        const auto states = all.states_of(line);
-        if (opens) {
-            all.starts_[line] = Carry::open(states);
-        } else {
-            Carry::close(states, all.steps_ > 0 ? all.totals_ + line : nullptr);
+    OPS_DEVICE void operator()(std::int64_t index) const {
+        const Carried<Carry>& carried = all.carried_;
+        const std::int64_t segment = all.has_segments_ ? index / carried.lines : 0;
+        const std::int64_t line = index - segment * carried.lines;
+        const auto states = all.states_of(line, segment);
+        const std::int64_t end = states.first_step + states.steps;
+        if (!opens) {
+            const std::int64_t own =
+                !all.has_segments_ || states.steps == 0
+                    ? line
+                    : carried.place(all.leaves_at_first_ ? states.first_step : end, line);
+            Carry::close(states, states.steps > 0 ? carried.totals + own : nullptr);
+        } else if (states.steps > 0) {
+            const Start start = Carry::open(states);
+            carried.starts[all.has_segments_ ? 2 * carried.place(states.first_step, line) : line] =
+                start;
+            if (all.has_segments_) carried.starts[2 * carried.place(end, line) + 1] = start;
         }
     }
 };

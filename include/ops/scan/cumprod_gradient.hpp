@@ -87,25 +87,36 @@ struct CumProdGradientCarry {
 };
 
 /// A thread's items between the scans. It is *plain* if every product of some of its x and at most
-/// one dy is moderate or 0.
-template <class T, int K>
+/// one dy is moderate or 0, and no segment takes or leaves a state in it.
+template <class Carry, class Tile>
 class ThreadProducts {
+    using T = typename Carry::Value;
+    static constexpr int K = Tile::items;
     using Values = Array<T, K>;
     using Sum = ProductSum<T>;
 
   public:
-    OPS_DEVICE ThreadProducts(HeadFlags heads, const Values& x, const Values& dy, bool exclusive)
-        : heads_(heads), x_(x), dy_(dy), exclusive_(exclusive) {
+    OPS_DEVICE ThreadProducts(const Tile& tile, const Carried<Carry>& carried, const Values& x,
+                              const Values& dy, bool exclusive)
+        : tile_(tile),
+          carried_(carried),
+          heads_(tile.heads()),
+          x_(x),
+          dy_(dy),
+          exclusive_(exclusive) {
         T least_dy = 1;
         OPS_UNROLL
         for (int i = 0; i < K; ++i) {
-            product_ = i > 0 && heads.at(i) ? x[i] : product_ * x[i];
+            product_ = i > 0 && heads_.at(i) ? x[i] : product_ * x[i];
             if (x[i] != 0) least_ *= std::fmin(std::fabs(x[i]), T{1});
             most_ *= max_or_nan(std::fabs(x[i]), T{1});
             if (dy[i] != 0) least_dy = std::fmin(least_dy, std::fabs(dy[i]));
             most_dy_ = max_or_nan(most_dy_, std::fabs(dy[i]));
         }
         is_plain_ = are_moderate(least_ * least_dy, most_ * (most_dy_ + 1));
+        if constexpr (HasSegments<Tile>) {
+            if (carried.any() && (tile.firsts() | tile.lasts()) != 0) is_plain_ = false;
+        }
     }
 
     /// The product of its last line.
@@ -121,7 +132,8 @@ class ThreadProducts {
         if (is_plain_ && (c != 0 || most_dy_ == 0)) [[likely]] {
             return Sum::of(Scaled<T>::of(c));
         }
-        return unwind_exactly(Sum::empty(), [](Sum /*g*/, T dy) { return dy; });
+        return unwind_exactly(Sum::empty(),
+                              [&](int /*item*/, Sum /*g*/, Sum /*c*/) { return dy_[K - 1]; });
     }
 
     /// dx, from the product `p` of earlier steps and the `c` of later ones.
@@ -162,30 +174,43 @@ class ThreadProducts {
     }
 
     /// The same with exponents, in a short loop that turns the items round once. It leaves
-    /// `keep(g, dy)` in the place of each dy.
+    /// `keep(item, g, c)` in the place of each dy, which is then the last.
     template <class Keep>
     OPS_DEVICE Sum unwind_exactly(Sum c, const Keep& keep) {
         OPS_NO_UNROLL
         for (int i = K - 1; i >= 0; --i) {
             if (i < K - 1 && heads_.at(i + 1)) c = Sum::empty();
+            if constexpr (HasSegments<Tile>) {
+                if (has_bit(carried_.lasts_with_start(tile_), i)) {
+                    c = carried_.start_of_last(tile_, i).d_final;
+                }
+            }
             const Sum own = Sum::of(Scaled<T>::of(dy_[K - 1]));
             const Sum g = exclusive_ ? c : c.plus(own);
             c = g.times(Scaled<T>::of(shift_up(x_, x_[K - 1])));
             if (exclusive_) c = c.plus(own);
-            shift_up(dy_, keep(g, dy_[K - 1]));
+            shift_up(dy_, keep(i, g, c));
         }
         return c;
     }
 
     OPS_DEVICE Values exact_gradients(Scaled<T> p, Sum c) {
         Array<typename Sum::Exponent, K> exponents{};
-        unwind_exactly(c, [&](Sum g, T /*dy*/) {
+        unwind_exactly(c, [&]([[maybe_unused]] int item, Sum g, [[maybe_unused]] Sum handed) {
+            if constexpr (HasSegments<Tile>) {
+                if (carried_.totals != nullptr && has_bit(tile_.firsts(), item)) {
+                    carried_.total_before(tile_, item) = handed;
+                }
+            }
             shift_up(exponents, g.sum.exponent);
             return g.sum.mantissa;
         });
         OPS_NO_UNROLL
         for (int i = 0; i < K; ++i) {
             if (i > 0 && heads_.at(i)) p = Product<T>::identity();
+            if (has_bit(carried_.firsts_with_start(tile_), i)) {
+                p = carried_.start_of_first(tile_, i).initial;
+            }
             const Sum g{{dy_[0], shift_down(exponents, {})}};
             shift_down(dy_, g.times(p).value());
             p = Product<T>::append(p, shift_down(x_, T{}));
@@ -193,6 +218,8 @@ class ThreadProducts {
         return dy_;
     }
 
+    const Tile& tile_;
+    const Carried<Carry>& carried_;
     HeadFlags heads_;
     Values x_, dy_;
     bool exclusive_;
@@ -222,27 +249,30 @@ struct CumProdGradient : Reads<T, 2> {
         using PrefixOp = CumProdGradient::PrefixOp;
         static constexpr Pass pass = Pass::upsweep;
 
+        Carried<Carry> carried;
+
         template <class Tile, class Inputs, class Callback>
         OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs,
                                    Callback& callback) const {
-            const auto x = pad_peel(tile, inputs[0], Value{1});
-            callback.before(
-                tile,
-                Product<Value>::append_batch(PrefixOp::identity(), x, Tile::items).normalized());
+            auto x = pad_peel(tile, inputs[0], Value{1});
+            OPS_UNROLL
+            for (int i = 0; i < Tile::items; ++i) x[i] = tile.heads().after(i) ? 1 : x[i];
+            const auto product = Product<Value>::append_batch(PrefixOp::identity(), x, Tile::items);
+            callback.before(tile, from_start(tile, carried, product.normalized()));
         }
     };
 
-    static Upsweep upsweep() { return {}; }
+    Upsweep upsweep() const { return {{}, carried}; }
 
     template <class Tile, class Inputs, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
         const Range valid = tile.valid_items();
-        ThreadProducts<Value, Tile::items> own(
-            tile.heads(), pad_items(inputs[0].values(), valid, Value{1}),
-            pad_items(inputs[1].values(), valid, Value{0}), exclusive);
+        ThreadProducts<Carry, Tile> own(tile, carried,
+                                        pad_items(inputs[0].values(), valid, Value{1}),
+                                        pad_items(inputs[1].values(), valid, Value{0}), exclusive);
         // A thread's scale counts only if it holds one line, whose product that then is.
         const typename SuffixOp::State map{own.product(), own.handed_back()};
-        auto p = callback.before(tile, map.scale);
+        auto p = callback.before(tile, from_start(tile, carried, map.scale));
         const auto later = callback.after(tile, map);
         auto c = later.shift;
         if (const auto* start = carried.start(tile)) {
@@ -251,6 +281,17 @@ struct CumProdGradient : Reads<T, 2> {
         }
         carried.leave_at_first_step(tile, [&] { return map.of(c); });
         tile.template store<T>(2, own.gradients(p, c));
+    }
+
+  private:
+    /// The `product` of a thread's last segment, with its initial state if it starts here.
+    template <class Tile>
+    OPS_DEVICE static Scaled<Value> from_start(const Tile& tile, const Carried<Carry>& carried,
+                                               Scaled<Value> product) {
+        carried.with_latest_start(tile, [&](typename Carry::Start start) {
+            product = PrefixOp::merge(start.initial, product);
+        });
+        return product;
     }
 };
 

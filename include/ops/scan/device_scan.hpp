@@ -13,6 +13,17 @@ namespace ops {
 
 namespace detail {
 
+/// The name of a scan or of its gradient, in the errors that its kernels report.
+template <class Functor>
+constexpr const char* scan_name(bool is_gradient) {
+    if (std::is_same_v<Functor, reduce::Add>) return "cumsum";
+    if (std::is_same_v<Functor, reduce::Mul>) return is_gradient ? "cumprod_backward" : "cumprod";
+    if (std::is_same_v<Functor, reduce::Max>) return is_gradient ? "cummax_backward" : "cummax";
+    if (std::is_same_v<Functor, reduce::Min>) return is_gradient ? "cummin_backward" : "cummin";
+    if (!std::is_same_v<Functor, reduce::LogAddExp>) return "scan";
+    return is_gradient ? "logcumsumexp_backward" : "logcumsumexp";
+}
+
 template <class T, class Functor>
 struct Scan {
     static_assert(check_functor<Functor, accumulator_t<T>>());
@@ -22,8 +33,9 @@ struct Scan {
 
     static Described<Problem> describe(const InputTensor& x, const OutputTensor& y,
                                        const ScanOptions& options) {
-        return describe_scan<2>({{"x", x}, {"y", y, Role::in_place}}, dtype_of<T>,
-                                ScanRequest::of(options, scan_state_words<T, Functor>));
+        return describe_scan<2>(
+            {{"x", x}, {"y", y, Role::in_place}}, dtype_of<T>,
+            ScanRequest::of(scan_name<Functor>(false), options, scan_state_words<T, Functor>));
     }
 };
 
@@ -42,7 +54,7 @@ struct ScanWithIndex {
         }
         return describe_scan<3>(
             {{"x", x}, {"values", values, Role::in_place}, {"indices", indices, Role::indices}},
-            dtype_of<T>, ScanRequest::of(options, 3));
+            dtype_of<T>, ScanRequest::of(scan_name<Functor>(false), options, 3));
     }
 };
 
@@ -59,9 +71,9 @@ struct ScanBackward {
         if (is_extreme && options.exclusive) {
             return {invalid("exclusive is set, but a running extreme has no such form")};
         }
-        auto described =
-            describe_scan<3>({{"x", x}, {"dy", dy}, {"dx", dx, Role::output}}, dtype_of<T>,
-                             ScanRequest::of_gradient(options, is_extreme ? 3 : 0));
+        auto described = describe_scan<3>(
+            {{"x", x}, {"dy", dy}, {"dx", dx, Role::output}}, dtype_of<T>,
+            ScanRequest::of_gradient(scan_name<Functor>(true), options, is_extreme ? 3 : 0));
         described.problem.extremum = extremum_of<Functor>;
         return described;
     }

@@ -64,31 +64,40 @@ struct ExtremeGradient : Reads<T, 2> {
         static constexpr Pass pass = Pass::upsweep;
 
         ExtremeKey<Value> key;
+        Carried<Carry> carried;
 
         template <class Tile, class Inputs, class Callback>
         OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs,
                                    Callback& callback) const {
-            callback.before(
-                tile, SerialScan<PrefixOp>::total(tile.heads(), keys_of(tile, inputs[0], key)));
+            auto keys = keys_of(tile, inputs[0], key);
+            enter_segments(tile, keys, key, carried);
+            callback.before(tile, SerialScan<PrefixOp>::total(tile.heads(), keys));
         }
     };
 
-    Upsweep upsweep() const { return {{}, key}; }
+    Upsweep upsweep() const { return {{}, key, carried}; }
 
     template <class Tile, class Inputs, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
         const auto* start = carried.start(tile);
-        const auto keys = keys_of(tile, inputs[0], key);
+        auto keys = keys_of(tile, inputs[0], key);
+        const std::uint32_t beaten = enter_segments(tile, keys, key, carried);
         Value best = callback.before(tile, SerialScan<PrefixOp>::total(tile.heads(), keys));
         if (start != nullptr && start->has_initial) best = max_or_nan(best, key(start->initial));
         const std::uint32_t records = find_records(tile, keys, best);
 
         auto dy = pad_items(inputs[1].values(), tile.valid_items(), Value{0});
+        carried.for_each_last(tile, [&](int i, typename Carry::Start last) {
+            replace_item(dy, i, select_item(dy, i) + last.d_final);
+        });
         auto own = dy;
         const auto later = callback.after(tile, {collect(own, records, 0), records != 0});
         const Value d_final = start != nullptr && later.has_head == 0 ? start->d_final : 0;
         const Value rest = collect(dy, records, later.value + d_final);
         carried.leave_at_first_step(tile, [&] { return rest; });
+        carried.leave_at_firsts(tile,
+                                [&](int i) { return has_bit(beaten, i) ? select_item(dy, i) : 0; });
+        for_each_bit(beaten, [&](int i) { replace_item(dy, i, Value{0}); });
         tile.template store<T>(2, dy);
     }
 
@@ -98,6 +107,22 @@ struct ExtremeGradient : Reads<T, 2> {
         const auto x = loaded.values();
         return pad_items(generate_array<Tile::items>([&](int i) { return key(x[i]); }),
                          tile.valid_items(), lowest<Value>);
+    }
+
+    /// A segment's initial state takes the place of a first step that it beats, and so collects
+    /// that step's gradient. Returns a bit for each of those.
+    template <class Tile, int K>
+    OPS_DEVICE static std::uint32_t enter_segments(const Tile& tile, Array<Value, K>& keys,
+                                                   ExtremeKey<Value> key,
+                                                   const Carried<Carry>& carried) {
+        std::uint32_t beaten = 0;
+        carried.for_each_first(tile, [&](int i, typename Carry::Start start) {
+            const Value own = select_item(keys, i);
+            if (!start.has_initial || own >= key(start.initial) || is_nan(own)) return;
+            replace_item(keys, i, key(start.initial));
+            beaten |= 1U << i;
+        });
+        return beaten;
     }
 
     /// A bit for each. The latest tie is one, as is every NaN and the first step of a line.
@@ -113,10 +138,7 @@ struct ExtremeGradient : Reads<T, 2> {
             if (keys[i] >= best || is_nan(keys[i])) records |= 1U << i;
             best = max_or_nan(best, keys[i]);
         }
-        const auto below = [](int item) {
-            return static_cast<std::uint32_t>((std::uint64_t{1} << clamp_count(item, K)) - 1);
-        };
-        return records & below(tile.valid_items().end) & ~below(tile.valid_items().first);
+        return records & bits_below(tile.valid_items().end) & ~bits_below(tile.valid_items().first);
     }
 
     /// Turns dy into dx, given the `sum` of later steps. Returns what is left for an earlier

@@ -3,13 +3,16 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 
 #include "ops/core/locator.hpp"
 #include "ops/reduce/instances.hpp"
 #include "ops/scan/carried.hpp"
 #include "ops/scan/recurrence_problem.hpp"
+#include "ops/scan/segmented_strategy.hpp"
 
 namespace ops::detail {
 
@@ -89,7 +92,7 @@ class GateTerms {
         return unit.db.get(i) * earlier;
     }
 
-  private:
+  protected:
     template <class Unit>
     OPS_DEVICE bool is_along() const {
         return Unit::size > 1 && places_.step(Problem::of_step) != 0;
@@ -101,10 +104,83 @@ class GateTerms {
     Locator<Problem::operands> places_;
 };
 
-/// Feeds a sum with those terms.
+/// The sum of a call with offsets, whose scan has left its head flags in the workspace.
+struct SegmentedGateSum : GateSumProblem {
+    Offsets offsets;
+    Boundaries boundaries;
+    bool mirrored;  // the steps of that scan count from the end of the axis
+};
+
+/// The same with offsets. A segment's first step starts from its own state, and padding adds 0.
 template <class T>
+class SegmentedGateTerms : public GateTerms<T> {
+    using Base = GateTerms<T>;
+    using Value = accumulator_t<T>;
+
+  public:
+    template <class Unit>
+    struct Operands {
+        typename Base::template Operands<Unit> plain;
+        std::int64_t step;              // of element 0
+        std::uint32_t firsts, outside;  // a bit for each element
+    };
+
+    explicit SegmentedGateTerms(const SegmentedGateSum& problem)
+        : Base(problem),
+          states_(problem.initial),
+          segment_stride_(problem.segment_stride),
+          offsets_(problem.offsets),
+          boundaries_(problem.boundaries),
+          mirrored_(problem.mirrored) {
+        this->initial_ = {};
+    }
+
+    /// A first step of the recurrence is a last one of the scan that made its gradient.
+    template <class Unit>
+    OPS_DEVICE Operands<Unit> read(std::int64_t place) const {
+        const bool along = this->template is_along<Unit>();
+        const int count = along ? Unit::size : 1;
+        const std::int64_t step = this->places_.at(place).offsets[GateSumProblem::of_step];
+        const std::int64_t lowest = mirrored_ ? offsets_.length - step - count : step;
+        const BoundaryWords words = boundaries_.load(lowest);
+        const auto by_element = [&](std::uint32_t bits) {
+            if (!along) return has_bit(bits, 0) ? ~0U : 0U;
+            return mirrored_ ? reverse_bits(bits) >> (32 - Unit::size) : bits;
+        };
+        return {Base::template read<Unit>(place), step,
+                by_element(static_cast<std::uint32_t>(words.flags_from(lowest) >> 1)),
+                by_element(~words.inside_from(lowest))};
+    }
+
+    template <class Unit>
+    OPS_DEVICE Value value(const Operands<Unit>& unit, int i) const {
+        if (!has_bit(unit.firsts | unit.outside, i)) [[likely]] {
+            return Base::value(unit.plain, i);
+        }
+        if (has_bit(unit.outside, i)) return 0;
+        if (!states_.given) return unit.plain.db.get(i) * 0;
+        const auto& places = this->places_;
+        const std::int64_t segment =
+            offsets_.segment_of(unit.step + i * places.step(GateSumProblem::of_step));
+        const std::int64_t line = unit.plain.initial + i * places.step(GateSumProblem::of_initial);
+        return unit.plain.db.get(i) *
+               static_cast<Value>(LineState<T>{states_, line + segment * segment_stride_}.get());
+    }
+
+  private:
+    StateTensor states_;
+    std::int64_t segment_stride_;
+    Offsets offsets_;
+    Boundaries boundaries_;
+    bool mirrored_;
+};
+
+/// Feeds a sum with either kind of terms.
+template <class T, class Sum>
 struct FromGateTerms {
-    using Problem = GateSumProblem;
+    using Problem = Sum;
+    using Terms = std::conditional_t<std::is_same_v<Sum, GateSumProblem>, GateTerms<T>,
+                                     SegmentedGateTerms<T>>;
 
     static Footprint footprint(const Problem& /*problem*/) {
         Footprint footprint = footprint_of<Summing<T>>;
@@ -118,7 +194,7 @@ struct FromGateTerms {
     }
 
     static RuntimeError read(const Problem& problem, const FirstPass<Summing<T>>& pass) {
-        const GateTerms<T> terms(problem);
+        const Terms terms(problem);
         if (pass.plan.reading == Reading::elements || !is_aligned(problem.db) ||
             !is_aligned(problem.h)) {
             return pass.in_elements(terms);
@@ -133,9 +209,9 @@ inline ReducePlan plan_invariant_terms(const ReduceLayout& layout, const Footpri
 }
 
 /// The one of its plans that suits a problem. Only sums along each line can be `invariant`.
-template <class T>
-Pick<GateSumProblem> pick_gate_sum(const GateSumProblem& problem, bool invariant) {
-    using Strategy = ReduceStrategy<Summing<T>, FromGateTerms<T>>;
+template <class T, class Sum>
+Pick<Sum> pick_gate_sum(const Sum& problem, bool invariant) {
+    using Strategy = ReduceStrategy<Summing<T>, FromGateTerms<T, Sum>>;
     static constexpr auto by_line = reduce_instance<Strategy, plan_invariant_terms>("invariant");
     if (invariant && has_contiguous_lines(problem.layout)) {
         return {{}, &by_line, by_line.estimate(problem)};
@@ -144,10 +220,23 @@ Pick<GateSumProblem> pick_gate_sum(const GateSumProblem& problem, bool invariant
         reduce_instance<Strategy, plan_elements>("strided"),
         reduce_instance<Strategy, plan_rows<block_threads, true>>("split_rows"),
         reduce_instance<Strategy, plan_columns<true>>("split_columns")};
-    const std::span usable(all.data(), FromGateTerms<T>::has_vectors(problem) ? all.size() : 1);
-    Described<GateSumProblem> described;
+    const std::span usable(all.data(),
+                           FromGateTerms<T, Sum>::has_vectors(problem) ? all.size() : 1);
+    Described<Sum> described;
     described.problem = problem;
-    return pick<GateSumProblem>(usable, described, {});
+    return pick<Sum>(usable, described, {});
+}
+
+/// Returns `use(sum, kept)` for the sum of a gradient that has one. It may reuse the scan's
+/// workspace but for the first `kept` bytes.
+template <class Use>
+auto with_gate_sum(const RecurrenceGradientProblem& problem, const GateSumProblem& sum,
+                   void* workspace, const Use& use) {
+    if (!problem.offsets) return use(sum, std::size_t{0});
+    const Boundaries boundaries =
+        workspace != nullptr ? Boundaries(*problem.offsets, false, workspace) : Boundaries();
+    return use(SegmentedGateSum{sum, *problem.offsets, boundaries, problem.reverse},
+               boundary_bytes(problem));
 }
 
 }  // namespace ops::detail

@@ -38,7 +38,8 @@ struct LastExtreme {
 };
 
 /// A line's state is its extreme, the index of that, and the index of the next step. Within a call
-/// an index counts steps from the first, so that of an earlier call's extreme is negative.
+/// an index counts steps from the first, so that of an earlier call's extreme is negative. The
+/// indices of a segment count along the axis, and its state says how far back an extreme lies.
 template <class T, class Functor>
 struct ExtremeCarry {
     using Element = T;
@@ -53,20 +54,19 @@ struct ExtremeCarry {
     };
 
     OPS_DEVICE static Start open(const LineStates<T>& states) {
-        if (!states.entering.is_given()) {
-            return {M::identity(), states.reverse ? states.steps - 1 : 0};
-        }
+        if (!states.entering.is_given()) return {M::identity(), states.first_index};
         const std::int64_t origin = index_of(states.entering.get(2));
         const std::int64_t index = index_of(states.entering.get(1));
         return {{static_cast<Value>(states.entering.get(0)),
                  states.reverse ? origin - index : index - origin},
-                origin};
+                states.is_segment ? states.first_index : origin};
     }
 
     /// The last outputs are exact, so here `total` is the whole state.
     OPS_DEVICE static void close(const LineStates<T>& states, const State* total) {
         const Start start = open(states);
-        const State last = total != nullptr ? *total : start.state;
+        const State last =
+            total != nullptr ? State{total->value, total->index - states.first_step} : start.state;
         const std::int64_t direction = states.reverse ? -1 : 1;
         states.leaving.set(static_cast<Word>(last.value), 0);
         states.leaving.set(static_cast<Word>(start.origin + direction * last.index), 1);
@@ -108,9 +108,13 @@ struct IndexedScanProgram : Reads<T> {
         std::int64_t step = tile.first_step();
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i, ++step) {
-            if (i > 0 && heads.at(i)) step = 0;
+            if (!HasSegments<Tile> && i > 0 && heads.at(i)) step = 0;
             items[i] = {values[i], step};
         }
+        carried.for_each_first(tile, [&](int i, typename Carry::Start start) {
+            start.state.index += tile.first_step() + i;
+            replace_item(items, i, PrefixOp::append(start.state, select_item(items, i)));
+        });
 
         auto entering = callback.before(tile, Scan::total(heads, items));
         std::int64_t origin = reverse ? last_step : 0;
@@ -129,6 +133,7 @@ struct IndexedScanProgram : Reads<T> {
             }
             return last;
         });
+        carried.leave_at_lasts(tile, [&](int i) { return select_item(items, i); });
 
         Array<std::int64_t, Tile::items> indices;
         OPS_UNROLL

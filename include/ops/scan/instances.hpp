@@ -26,14 +26,18 @@ namespace ops::detail {
 template <class P, ScanTunings Tuned>
 struct UsualScanInstances {
     static constexpr auto all = with_instances(std::tuple_cat(
-        scan_instance<P, ChainedScanKernel, ColumnTile, Tuned.strided>("strided"),
+        scan_instance<P, ChainedScanKernel, ColumnTile, Tuned.strided,
+                      with_head_flags<P>(Tuned.strided)>("strided"),
         scan_instance<P, SingleTileKernel, PackedTile, Tuned.short_rows>("short_rows"),
         scan_instance<P, SingleTileKernel, RowTile, Tuned.medium_rows>("medium_rows"),
         scan_instance<P, SingleTileKernel, RowTile, Tuned.block_rows>("block_rows"),
-        scan_instance<P, BlockPerRowKernel, RowTile, Tuned.long_rows>("long_rows"),
-        scan_instance<P, ChainedScanKernel, RowTile, Tuned.split_rows>("split_rows"),
+        scan_instance<P, BlockPerRowKernel, RowTile, Tuned.long_rows,
+                      with_head_flags<P>(Tuned.long_rows)>("long_rows"),
+        scan_instance<P, ChainedScanKernel, RowTile, Tuned.split_rows,
+                      with_head_flags<P>(Tuned.split_rows)>("split_rows"),
         scan_instance<P, SingleTileKernel, ColumnTile, Tuned.short_columns>("short_columns"),
-        scan_instance<P, BlockPerRowKernel, ColumnTile, Tuned.long_columns>("long_columns"),
+        scan_instance<P, BlockPerRowKernel, ColumnTile, Tuned.long_columns,
+                      with_head_flags<P>(Tuned.long_columns)>("long_columns"),
         scan_instance<P, SingleTileKernel, PackedTile, Tuned.packed_rows>("packed_rows")));
 };
 
@@ -211,9 +215,12 @@ class RecurrenceInstances {
         Estimate estimate = scan(Index, problem.of_b).estimate(problem);
         if constexpr (is_gradient) {
             if (const auto& sum = problem.gate_sum) {
-                estimate.workspace_bytes = std::max(
-                    estimate.workspace_bytes,
-                    pick_gate_sum<T>(*sum, With<T>::all[Index].invariant).estimate.workspace_bytes);
+                const auto bytes = [](const auto& each, std::size_t kept) {
+                    return kept + pick_gate_sum<T>(each, With<T>::all[Index].invariant)
+                                      .estimate.workspace_bytes;
+                };
+                estimate.workspace_bytes = std::max(estimate.workspace_bytes,
+                                                    with_gate_sum(problem, *sum, nullptr, bytes));
             }
         }
         return estimate;
@@ -224,9 +231,14 @@ class RecurrenceInstances {
         const RuntimeError error = scan(Index, problem.of_b).run(problem, workspace, stream);
         if constexpr (is_gradient) {
             if (const auto& sum = problem.gate_sum; sum && !error) {
-                const auto picked = pick_gate_sum<T>(*sum, With<T>::all[Index].invariant);
-                return picked.instance->run(
-                    *sum, picked.estimate.workspace_bytes > 0 ? workspace : nullptr, stream);
+                return with_gate_sum(
+                    problem, *sum, workspace, [&](const auto& each, std::size_t kept) {
+                        const auto picked = pick_gate_sum<T>(each, With<T>::all[Index].invariant);
+                        void* rest = picked.estimate.workspace_bytes > 0
+                                         ? static_cast<std::byte*>(workspace) + kept
+                                         : nullptr;
+                        return picked.instance->run(each, rest, stream);
+                    });
             }
         }
         return error;

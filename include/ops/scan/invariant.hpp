@@ -38,14 +38,16 @@ class InvariantScan {
                                            : Tuned.block_rows.threads > 0 ? Tuned.block_rows
                                                                           : Tuned.long_rows;
 
-    static constexpr auto staged =
-        std::get<0>(scan_instance<P, SingleTileKernel, StagedTile, staging, true>(""));
-    static constexpr auto in_one_block = with_instances(
-        std::tuple_cat(scan_instance<P, SingleTileKernel, RowTile, Tuned.medium_rows, true>(""),
-                       scan_instance<P, SingleTileKernel, RowTile, Tuned.block_rows, true>(""),
-                       scan_instance<P, BlockPerRowKernel, RowTile, Tuned.long_rows, true>("")));
+    static constexpr auto staged = std::get<0>(
+        scan_instance<P, SingleTileKernel, StagedTile, staging, ScanTuning{}, true>(""));
+    static constexpr auto in_one_block = with_instances(std::tuple_cat(
+        scan_instance<P, SingleTileKernel, RowTile, Tuned.medium_rows, ScanTuning{}, true>(""),
+        scan_instance<P, SingleTileKernel, RowTile, Tuned.block_rows, ScanTuning{}, true>(""),
+        scan_instance<P, BlockPerRowKernel, RowTile, Tuned.long_rows,
+                      with_head_flags<P>(Tuned.long_rows), true>("")));
     static constexpr auto chained =
-        std::get<0>(scan_instance<P, ChainedScanKernel, RowTile, Tuned.split_rows, true>(""));
+        std::get<0>(scan_instance<P, ChainedScanKernel, RowTile, Tuned.split_rows,
+                                  with_head_flags<P>(Tuned.split_rows), true>(""));
 
     /// Compares the items that the two tiles spend on a line, weighted by how they move. A row tile
     /// moves ragged lines in elements, which coalesce only if a line has many threads.
@@ -58,7 +60,7 @@ class InvariantScan {
                moving * shortest.items * row_threads;
     }
 
-    /// A candidate refuses lines that are too long for it, and may refuse states.
+    /// A candidate refuses lines that are too long for it, and may refuse states or offsets.
     static const Instance<Problem>& choose(const Problem& problem) {
         const auto takes = [&](const Instance<Problem>& candidate) {
             return candidate.estimate(problem).refusal == nullptr;

@@ -117,19 +117,21 @@ struct LogCumSumExpGradient : Reads<T, 2> {
         using PrefixOp = ScaledSum<Value>;
         static constexpr Pass pass = Pass::upsweep;
 
+        Carried<Carry> carried;
+
         template <class Tile, class Inputs, class Callback>
         OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs,
                                    Callback& callback) const {
             auto x = pad_peel(tile, inputs[0], lowest<Value>);
-            set_aside(tile, x, -1);
-            callback.before(tile, PrefixOp::fold(tile, x));
+            set_aside(tile, x, [] { return 0U; });
+            callback.before(tile, from_start(tile, carried, PrefixOp::fold(tile, x)));
         }
     };
 
     /// Both programs share the kernels of one.
     using Upsweep = typename LogCumSumExpGradient<T>::PrefixPass;
 
-    static Upsweep upsweep() { return {}; }
+    Upsweep upsweep() const { return {{}, carried}; }
 
     template <class Tile, class Inputs, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
@@ -140,12 +142,21 @@ struct LogCumSumExpGradient : Reads<T, 2> {
             x = pad_items(x, tile.valid_items(), lowest<Value>);
             if (start->d_final != 0) unused = -1;
         }
-        std::uint32_t aside = set_aside(tile, x, unused);
-        auto entering = callback.before(tile, PrefixOp::fold(tile, x));
+        const std::uint32_t unused_lasts = unused_in_segments(tile);
+        const auto left_out = [&] {
+            return HasSegments<Tile> ? unused_lasts : items_at(tile, unused);
+        };
+        std::uint32_t aside = set_aside(tile, x, left_out);
+        auto total = PrefixOp::fold(tile, x);
+        if constexpr (Carries) total = from_start(tile, carried, total);
+        auto entering = callback.before(tile, total);
         if (start != nullptr) [[unlikely]] {
             entering = PrefixOp::merge(start->initial, entering);
         }
-        if (is_nan(entering.sum)) aside |= gets_zero * items_at(tile, unused);
+        if (Carries && has_bit(carried.firsts_with_start(tile), 0)) [[unlikely]] {
+            entering = carried.start_of_first(tile, 0).initial;
+        }
+        if (is_nan(entering.sum) || (Carries && HasSegments<Tile>)) aside |= gets_zero * left_out();
 
         const auto dy = inputs[1].values();
         auto steps = exclusive ? recurrence<true>(tile, x, dy, entering)
@@ -163,6 +174,12 @@ struct LogCumSumExpGradient : Reads<T, 2> {
         auto dx = unwind(tile, steps, callback.after(tile, {-entering.exponent, handed_back}).sum);
         if constexpr (Carries) {
             carried.leave_at_first_step(tile, [&] { return steps.spill + steps.kept[0] * dx[0]; });
+            carried.leave_at_firsts(tile, [&](int i) {
+                const Value g = select_item(steps.kept, i) * select_item(dx, i);
+                if (!exclusive || carried.starts == nullptr) return g;
+                return g +
+                       select_item(dy, i) * reciprocal(carried.start_of_first(tile, i).initial.sum);
+            });
         }
 
         OPS_UNROLL
@@ -194,6 +211,33 @@ struct LogCumSumExpGradient : Reads<T, 2> {
         for (int i = 0; i < K; ++i) dx[i] = (items >> i & 1U) != 0 ? value : dx[i];
     }
 
+    /// The `total` of a thread's last segment, with its initial state if it starts here.
+    template <class Tile>
+    OPS_DEVICE static typename PrefixOp::State from_start(const Tile& tile,
+                                                          const Carried<Carry>& states,
+                                                          typename PrefixOp::State total) {
+        states.with_latest_start(tile, [&](typename Carry::Start start) {
+            total = PrefixOp::merge(start.initial, total);
+        });
+        return total;
+    }
+
+    /// A bit for each item that is the last of a segment, and in neither an output nor a state.
+    template <class Tile>
+    OPS_DEVICE std::uint32_t unused_in_segments([[maybe_unused]] const Tile& tile) const {
+        std::uint32_t bits = 0;
+        if constexpr (HasSegments<Tile>) {
+            if (!exclusive) return 0;
+            bits = tile.lasts();
+            if constexpr (Carries) {
+                carried.for_each_last(tile, [&](int i, typename Carry::Start start) {
+                    if (start.d_final != 0) bits &= ~(1U << i);
+                });
+            }
+        }
+        return bits;
+    }
+
     /// A bit for each item that is the `last` step of its line, or none if that is -1.
     template <class Tile>
     OPS_DEVICE static std::uint32_t items_at(const Tile& tile, std::int64_t last) {
@@ -208,9 +252,10 @@ struct LogCumSumExpGradient : Reads<T, 2> {
 
     /// Finds the items whose gradient the recurrence does not give, as those two bits shifted by
     /// the item, and replaces what would spoil it for the others. Few threads have any.
-    template <class Tile, int K>
+    /// `unused()` has a bit for each item that is in no output.
+    template <class Tile, int K, class Unused>
     OPS_DEVICE static std::uint32_t set_aside(const Tile& tile, Array<Value, K>& x,
-                                              std::int64_t unused) {
+                                              const Unused& unused) {
         static_assert(K <= 16);
         Value zero = 0;  // unless an item is not finite
         OPS_UNROLL
@@ -228,7 +273,7 @@ struct LogCumSumExpGradient : Reads<T, 2> {
         if (most < highest<Value>) return bits;
 
         const HeadFlags heads = tile.heads();
-        const std::uint32_t left_out = items_at(tile, unused);
+        const std::uint32_t left_out = unused();
         bool after_nan = false;
         OPS_UNROLL
         for (int i = 0; i < K; ++i) {
@@ -243,22 +288,28 @@ struct LogCumSumExpGradient : Reads<T, 2> {
 
     /// An exclusive output is the inclusive one of the step before, so each dy moves back a step.
     template <bool Exclusive, class Tile, int K>
-    OPS_DEVICE static Recurrence<K> recurrence(const Tile& tile, const Array<Value, K>& x,
-                                               const Array<Value, K>& dy,
-                                               typename PrefixOp::State state) {
+    OPS_DEVICE Recurrence<K> recurrence(const Tile& tile, const Array<Value, K>& x,
+                                        const Array<Value, K>& dy,
+                                        typename PrefixOp::State state) const {
         const HeadFlags heads = tile.heads();
         Recurrence<K> steps;
         steps.spill = Exclusive ? dy[0] * reciprocal(state.sum) : 0;
         OPS_UNROLL
         for (int i = 0; i < K; ++i) {
             if (i > 0 && heads.at(i)) state = PrefixOp::identity();
+            if (Carries && i > 0 && has_bit(carried.firsts_with_start(tile), i)) [[unlikely]] {
+                state = carried.start_of_first(tile, i).initial;
+            }
             const Value scale = fast_exp(-std::fabs(x[i] - state.exponent));
             steps.own[i] = rescaling(x[i], state.exponent, scale);
             steps.kept[i] = rescaling(state.exponent, x[i], scale);
             state = {std::fmax(state.exponent, x[i]), state.sum * steps.kept[i] + steps.own[i]};
-            const Value weight = !Exclusive                      ? dy[i]
-                                 : i + 1 < K && !heads.at(i + 1) ? dy[(i + 1) % K]
-                                                                 : 0;
+            Value weight = !Exclusive ? dy[i] : i + 1 < K && !heads.at(i + 1) ? dy[(i + 1) % K] : 0;
+            if constexpr (Carries && HasSegments<Tile>) {
+                if (has_bit(carried.lasts_with_start(tile), i)) [[unlikely]] {
+                    weight += carried.start_of_last(tile, i).d_final;
+                }
+            }
             steps.terms[i] = weight * reciprocal(state.sum);
         }
         steps.sum = state.sum;

@@ -41,6 +41,16 @@ OPS_HOST_DEVICE auto prefix_of(typename M::State before, [[maybe_unused]] typena
     }
 }
 
+/// The state before a thread's items, given that.
+template <class M, class Prefix>
+OPS_HOST_DEVICE typename M::State exclusive_prefix(Prefix prefix) {
+    if constexpr (Monotone<M>) {
+        return prefix.before;
+    } else {
+        return prefix;
+    }
+}
+
 /// The state after a thread's items, given that and their `total`.
 template <class M, class Prefix>
 OPS_HOST_DEVICE typename M::State inclusive_prefix(Prefix prefix,

@@ -8,6 +8,7 @@
 
 #include "ops/core/instance.hpp"
 #include "ops/core/lines.hpp"
+#include "ops/core/offsets.hpp"
 #include "ops/reduce/saved.hpp"
 #include "ops/scan/state.hpp"
 
@@ -23,6 +24,10 @@ namespace ops {
 ///
 /// A gradient takes the options of its forward call but `final`. `d_final` is the gradient of that
 /// state, and `d_initial` receives the gradient of `initial`. Both are states too.
+///
+/// `offsets` is a vector of i32 or i64 that never fall. The steps from `offsets[s]` up to
+/// `offsets[s + 1]` of each line are then scanned alone, and any others get 0. A state has one
+/// entry for each such segment, along `dim`.
 struct ScanOptions {
     int dim = 0;
     bool exclusive = false;
@@ -31,16 +36,19 @@ struct ScanOptions {
     std::optional<OutputTensor> final{};
     std::optional<InputTensor> d_final{};
     std::optional<OutputTensor> d_initial{};
+    std::optional<InputTensor> offsets{};
 };
 
-/// `dim`, `reverse` and `initial` are those of the forward call of a recurrence. `d_final` is the
-/// gradient of its final state, and `d_initial` receives that of `initial`. All three are states.
+/// `dim`, `reverse`, `initial` and `offsets` are those of the forward call of a recurrence.
+/// `d_final` is the gradient of its final state, and `d_initial` receives that of `initial`. All
+/// three are states.
 struct RecurrenceGradientOptions {
     int dim = 0;
     bool reverse = false;
     std::optional<InputTensor> initial{};
     std::optional<InputTensor> d_final{};
     std::optional<OutputTensor> d_initial{};
+    std::optional<InputTensor> offsets{};
 };
 
 namespace detail {
@@ -54,21 +62,26 @@ struct ScanProblem {
     bool reverse;
     ScanStates states;
     Extremum extremum;  // in the gradient of a running one
+    std::optional<Offsets> offsets;
+    ErrorSource errors;  // only with offsets
 
     bool has_steps() const { return lines.step.length > 0; }
 };
 
 /// What a call asks of the engine, whatever its options are called.
 struct ScanRequest {
+    const char* operation;
     int dim;
     bool exclusive;
     bool reverse;
+    std::optional<InputTensor> offsets;
     StateOperands states;
     int words = 0;  // in the last dim of a state, if it has one
     const char* refusal = nullptr;
 
-    static ScanRequest of(const ScanOptions& options, int words = 0) {
-        ScanRequest request{options.dim, options.exclusive, options.reverse, {}, words};
+    static ScanRequest of(const char* name, const ScanOptions& options, int words = 0) {
+        ScanRequest request{name, options.dim, options.exclusive, options.reverse, options.offsets,
+                            {},   words};
         request.add(entering_state, "initial", options.initial);
         request.add(leaving_state, "final", options.final);
         if (options.d_final) request.refusal = "d_final is set, but it is for a gradient";
@@ -76,17 +89,28 @@ struct ScanRequest {
         return request;
     }
 
-    static ScanRequest of_gradient(const ScanOptions& options, int words) {
-        ScanRequest request{options.dim, options.exclusive, options.reverse, {}, words};
+    static ScanRequest of_gradient(const char* name, const ScanOptions& options, int words) {
+        ScanRequest request{name, options.dim, options.exclusive, options.reverse, options.offsets,
+                            {},   words};
         request.add_gradient_states(options);
         if (options.final) request.refusal = "final is set, but a gradient takes d_final";
         return request;
     }
 
     static ScanRequest of(const RecurrenceGradientOptions& options) {
-        ScanRequest request{options.dim, false, !options.reverse, {}};
+        ScanRequest request{"linear_recurrence_backward",
+                            options.dim,
+                            false,
+                            !options.reverse,
+                            options.offsets,
+                            {}};
         request.add_gradient_states(options);
         return request;
+    }
+
+    /// How many entries a state has along `dim`, if it has that dim. The offsets must be checked.
+    std::optional<std::int64_t> segments() const {
+        return offsets ? std::optional(offsets->lengths[0] - 1) : std::nullopt;
     }
 
   private:
@@ -103,20 +127,31 @@ struct ScanRequest {
     }
 };
 
-/// Adds the states, which are checked and not empty, to a problem that has its other tensors.
+/// Adds the states, which are checked, to a problem that has its other tensors. They are empty
+/// only if there are no segments.
 template <class Problem>
 void describe_states(Described<Problem>& described, const ScanRequest& request,
                      const InputTensor& x, const Dims& order) {
     const std::size_t others = described.tensors.size();
     for (const auto& state : request.states.items) {
-        if (state) described.tensors.push_back(*state);
+        if (state && !is_empty(state->tensor.lengths)) described.tensors.push_back(*state);
     }
     if (described.tensors.size() == others) return;
     const std::span<const Operand> all(described.tensors);
     if (described.addresses.ok()) {
         described.addresses = check_state_addresses(all.subspan(others), all.first(others));
     }
-    described.problem.states = fold_states(request.states, x, request.dim, order, request.words);
+    described.problem.states = fold_states(request.states, x, request.dim, order, request.words,
+                                           request.offsets.has_value());
+}
+
+/// Adds the offsets, which are checked, to a problem that has its tensors but the states.
+template <class Problem>
+void describe_offsets(Described<Problem>& described, const char* operation,
+                      const InputTensor& offsets) {
+    described.problem.offsets = Offsets::of(offsets, described.problem.lines.step.length);
+    described.problem.errors = {operation};
+    described.tensors.insert(described.tensors.begin(), {"offsets", offsets});
 }
 
 /// Checks and folds the tensors of a scan, of which the first is an input. Lines without steps
@@ -128,9 +163,13 @@ Described<ScanProblem<N>> describe_scan(const Operand (&operands)[N], ops_dtype 
     if (request.refusal != nullptr) return {invalid(request.refusal)};
     Described<ScanProblem<N>> described{check_alike(operands, dtype, exempt)};
     if (described.layouts.ok()) described.layouts = wrap_dim(request.dim, x);
+    if (request.offsets && described.layouts.ok()) {
+        described.layouts = check_offsets(*request.offsets);
+    }
     for (const auto& state : request.states.items) {
         if (state && described.layouts.ok()) {
-            described.layouts = check_state(*state, x, request.dim, request.words);
+            described.layouts =
+                check_state(*state, x, request.dim, request.words, request.segments());
         }
     }
     const bool has_steps = !is_empty(x.tensor.lengths);
@@ -144,10 +183,11 @@ Described<ScanProblem<N>> describe_scan(const Operand (&operands)[N], ops_dtype 
     const Dims order = order_lines(operands, request.dim);
     if (has_steps) {
         described.tensors.assign(operands, operands + N);
-        described.addresses = check_addresses(described.tensors);
         problem.lines = fold_lines(operands, request.dim, order);
         if (request.reverse) reverse_steps(problem.lines);
     }
+    if (request.offsets) describe_offsets(described, request.operation, *request.offsets);
+    described.addresses = check_addresses(described.tensors);
     describe_states(described, request, x.tensor, order);
     described.repeatable = !runs_in_place(described.tensors);
     return described;

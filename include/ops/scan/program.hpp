@@ -7,7 +7,8 @@
 // Every thread calls `callback.before(tile, total)` once, with the total of its items, and gets
 // that of all earlier steps of its line, in the monoid `PrefixOp`. A gradient then calls `after`
 // for the later steps, in `SuffixOp`. `instructions` is about how many an item takes. A program
-// that takes and leaves a state has a `Carry`, and a member `carried`.
+// that takes and leaves a state has a `Carry`, and a member `carried`. With offsets the same
+// program runs on a `SegmentedTile` (segmented.hpp).
 #pragma once
 
 #include <cstddef>
@@ -95,9 +96,60 @@ struct ScanProgram : Reads<T> {
 
         const ThreadScan<PrefixOp, Tile::items> scan(tile.heads(), x, counted);
         const auto total = scan.total();
-        const auto prefix =
-            carried.template enter<PrefixOp>(tile, callback.before(tile, total), total);
-        tile.template store<T>(1, scan.outputs(prefix, exclusive));
+        if constexpr (HasSegments<Tile>) {
+            tile.template store<T>(1, scan_segments(tile, scan, total, callback));
+        } else {
+            const auto prefix =
+                carried.template enter<PrefixOp>(tile, callback.before(tile, total), total);
+            tile.template store<T>(1, scan.outputs(prefix, exclusive));
+        }
+    }
+
+  private:
+    using State = typename PrefixOp::State;
+
+    /// A segment's start stays out of the scan, as a line's does, so that its total is its own.
+    /// The head flags carry its slot instead.
+    template <class Tile, class Scan, class Callback>
+    OPS_DEVICE auto scan_segments(const Tile& tile, const Scan& scan, State total,
+                                  Callback& callback) const {
+        if (const std::uint32_t firsts = carried.firsts_with_start(tile); firsts != 0) {
+            callback.mark = carried.boundaries.slot(tile.first_step() + highest_bit(firsts)) + 1;
+        }
+        auto prefix = callback.before(tile, total);
+        const State earlier = exclusive_prefix<PrefixOp>(prefix);
+        const bool goes_on = has_bit(tile.inside() & ~tile.firsts(), 0) && callback.mark != 0;
+        if (carried.starts != nullptr && goes_on) {
+            const std::int64_t place = (callback.mark - 1) * carried.lines + tile.line();
+            prefix = PrefixOp::merge(carried.starts[2 * place], prefix);
+        }
+        if (carried.any() && (tile.firsts() | tile.lasts()) != 0) [[unlikely]] {
+            return between_states(tile, scan.items(), earlier, exclusive_prefix<PrefixOp>(prefix));
+        }
+        return scan.outputs(prefix, exclusive);
+    }
+
+    /// The outputs of a thread in which segments take or leave states, in a short loop that turns
+    /// the items round once. `earlier` is its prefix without the start, and `base` with it.
+    template <class Tile, class Values>
+    OPS_DEVICE Values between_states(const Tile& tile, Values items, State earlier,
+                                     State base) const {
+        State own = PrefixOp::identity();
+        OPS_NO_UNROLL
+        for (int i = 0; i < Tile::items; ++i) {
+            if (has_bit(tile.firsts(), i)) {
+                earlier = own = base = PrefixOp::identity();
+                if (carried.starts != nullptr) base = carried.start_of_first(tile, i);
+            }
+            const State before = own;
+            own = PrefixOp::append(Monotone<PrefixOp> ? PrefixOp::identity() : own, items[0]);
+            shift_down(items, PrefixOp::lower(
+                                  PrefixOp::merge(base, select_value(exclusive, before, own))));
+            if (carried.totals != nullptr && has_bit(tile.lasts(), i)) {
+                carried.total_before(tile, i + 1) = PrefixOp::merge(earlier, own);
+            }
+        }
+        return items;
     }
 };
 

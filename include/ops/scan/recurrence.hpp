@@ -32,6 +32,8 @@ struct Affine {
 
     OPS_DEVICE static State identity() { return {{1, 0}, 0}; }
 
+    OPS_DEVICE static State constant(T h) { return {{0, 0}, h}; }
+
     OPS_DEVICE static State merge(State first, State then) {
         return {(then.scale * first.scale).normalized(), then.of(first.shift)};
     }
@@ -82,11 +84,12 @@ struct RecurrenceCarry {
         return {static_cast<Value>(states.entering.get_or(0))};
     }
 
+    /// A segment's start has gone into its first step, and so into its total.
     OPS_DEVICE static void close(const LineStates<T>& states, const State* total) {
+        const bool goes_on = states.entering.is_given() && !(states.is_segment && total != nullptr);
         const State map = total != nullptr ? *total : Affine<Value>::identity();
         const Affine<double>::State wide{map.scale.template as<double>(), map.shift};
-        states.leaving.set(states.entering.is_given() ? wide.of(states.entering.get())
-                                                      : wide.shift);
+        states.leaving.set(goes_on ? wide.of(states.entering.get()) : wide.shift);
     }
 };
 
@@ -140,8 +143,14 @@ struct RecurrenceProgram {
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
         auto a = pad_peel(tile, inputs.a, Value{1});
         carried.pad(tile, a, Value{1});
-        const auto b = pad_peel(tile, inputs.b, Value{0});
-        tile.template store<T>(2, scan_maps<false>(tile, a, b, carried, callback));
+        auto b = pad_peel(tile, inputs.b, Value{0});
+        carried.for_each_first(tile, [&](int i, typename Carry::Start start) {
+            replace_item(b, i, select_item(a, i) * start.h + select_item(b, i));
+            replace_item(a, i, Value{1});
+        });
+        const auto h = scan_maps<false>(tile, a, b, carried, callback);
+        carried.leave_at_lasts(tile, [&](int i) { return PrefixOp::constant(select_item(h, i)); });
+        tile.template store<T>(2, h);
     }
 };
 
@@ -193,6 +202,9 @@ struct RecurrenceGradient {
         auto a = pad_peel(tile, inputs.a, Value{1});
         carried.pad(tile, a, Value{1});
         auto g = pad_peel(tile, inputs.dh, Value{0});
+        carried.for_each_first(tile, [&](int i, typename Carry::Start start) {
+            replace_item(g, i, select_item(g, i) + start.h);
+        });
         auto terms = g;
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) terms[i] *= a[i];
@@ -204,6 +216,8 @@ struct RecurrenceGradient {
             g[i] += handed_back[i];
             da[i] *= g[i];
         }
+        carried.leave_at_lasts(
+            tile, [&](int i) { return PrefixOp::constant(select_item(a, i) * select_item(g, i)); });
         if (writes_da) tile.template store<T>(3, da);
         tile.template store<B>(4, g);
     }
@@ -216,6 +230,11 @@ struct RecurrenceGradient {
         OPS_UNROLL
         for (int i = 1; i < Tile::items; ++i) h[i - 1] = heads.at(i) ? 0 : h[i];
         h[Tile::items - 1] = inputs.next_h.value();
+        if constexpr (HasSegments<Tile>) {
+            if (has_bit(tile.lasts(), Tile::items - 1)) h[Tile::items - 1] = 0;
+        }
+        carried.for_each_last(
+            tile, [&](int i, typename Carry::Start start) { replace_item(h, i, start.initial); });
         if (const auto* start = carried.start(tile)) {
             const int last = carried.steps_left(tile) - 1;
             const Value initial = start->initial;

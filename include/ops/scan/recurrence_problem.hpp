@@ -22,8 +22,9 @@ struct GateSumProblem : MappedProblem<Maps<>> {
     Batch<operands> places;
     const void *db, *h;
     StateTensor initial;
-    std::int64_t first_step;  // which starts from `initial`
-    std::int64_t back;        // in h, to the step before
+    std::int64_t first_step;      // which starts from `initial`
+    std::int64_t segment_stride;  // of `initial`, if there are offsets
+    std::int64_t back;            // in h, to the step before
 };
 
 struct RecurrenceGradientProblem : ScanProblem<5> {
@@ -50,7 +51,7 @@ inline Described<RecurrenceProblem> describe_recurrence(const InputTensor& a, co
     const char* exempt = is_narrow_input(b.dtype, dtype, mixes) ? "b" : "";
     return with_more<RecurrenceProblem>(
         describe_scan<3>({{"a", a}, {"b", b}, {"h", h, Role::in_place}}, dtype,
-                         ScanRequest::of(options), exempt),
+                         ScanRequest::of("linear_recurrence", options), exempt),
         b.dtype);
 }
 
@@ -65,8 +66,9 @@ inline GateSumProblem fold_gate_sum(const InputTensor& h, const InputTensor& da,
     for (int each = 0; each < db.lengths.size(); ++each) {
         summed[static_cast<std::size_t>(each)] = da.strides[each] == 0;
         of_step.push_back(each == dim ? 1 : 0);
-        const bool moves = options.initial && each != dim;
-        of_initial.push_back(moves ? options.initial->strides[each < dim ? each : each - 1] : 0);
+        const bool moves = options.initial && !is_empty(options.initial->lengths) && each != dim;
+        const int own = each < dim || options.offsets ? each : each - 1;
+        of_initial.push_back(moves ? options.initial->strides[own] : 0);
     }
     const DimOrder order(db);
     GateSumProblem problem{};
@@ -78,8 +80,10 @@ inline GateSumProblem fold_gate_sum(const InputTensor& h, const InputTensor& da,
     problem.places = order.fold(db.strides, h.strides, of_step, of_initial);
     problem.db = db.data;
     problem.h = h.data;
-    if (const auto& initial = options.initial) {
+    if (const auto& initial = options.initial; initial && !is_empty(initial->lengths)) {
         problem.initial = {moved(*initial, 0), true, dtype_size(initial->dtype) < 8};
+        if (options.offsets && initial->lengths[dim] > 1)
+            problem.segment_stride = initial->strides[dim];
     }
     problem.first_step = options.reverse ? db.lengths[dim] - 1 : 0;
     problem.back = db.lengths[dim] == 1 ? 0 : options.reverse ? h.strides[dim] : -h.strides[dim];
@@ -103,7 +107,8 @@ inline Described<RecurrenceGradientProblem> describe_recurrence_gradient(
                         ", but a da with strides of 0 is summed from db, ", "which must then be ",
                         dtype_name(dtype))};
     }
-    if (options.initial && options.d_initial && described.addresses.ok()) {
+    if (options.initial && options.d_initial && !is_empty(options.initial->lengths) &&
+        described.addresses.ok()) {
         // The sum reads the one after the scan has written the other.
         const Operand states[] = {{"initial", *options.initial},
                                   {"d_initial", *options.d_initial, Role::output}};

@@ -29,11 +29,13 @@ inline constexpr Parameter initial_state = state<&ScanOptions::initial>("initial
 inline constexpr Parameter final_state = state<&ScanOptions::final>("final");
 inline constexpr Parameter d_final = state<&ScanOptions::d_final>("d_final");
 inline constexpr Parameter d_initial = state<&ScanOptions::d_initial>("d_initial");
+inline constexpr Parameter scan_offsets = offsets<&ScanOptions::offsets>();
 
 constexpr Parameters running_values(Content content = Content::values) {
     return {"ops_scan_options",
             {input("x", Shape::full, content), output("y"), scan_dim<>, exclusive, reverse<>,
-             initial_state, final_state, d_final.only_if(false), d_initial.only_if(false)}};
+             initial_state, final_state, d_final.only_if(false), d_initial.only_if(false),
+             scan_offsets}};
 }
 
 /// The states of an extreme have `words`, and it is never exclusive.
@@ -41,14 +43,15 @@ constexpr Parameters running_gradient(Content content = Content::values, int wor
     return {"ops_scan_options",
             {input("x", Shape::full, content), input("dy"), output("dx"), scan_dim<>,
              exclusive.only_if(words == 0), reverse<>, initial_state.in_words(words),
-             final_state.only_if(false), d_final.in_words(words), d_initial.in_words(words)}};
+             final_state.only_if(false), d_final.in_words(words), d_initial.in_words(words),
+             scan_offsets}};
 }
 
 inline constexpr Parameters running_extremes{
     "ops_scan_options",
     {input("x"), output("values"), output("indices", Shape::full, Content::indices), scan_dim<>,
      exclusive.only_if(false), reverse<>, initial_state.in_words(3), final_state.in_words(3),
-     d_final.only_if(false), d_initial.only_if(false)}};
+     d_final.only_if(false), d_initial.only_if(false), scan_offsets}};
 
 inline constexpr Schema cumsum{"Running sums", running_values()};
 inline constexpr Schema cumprod{"Running products", running_values(Content::factors)};
@@ -72,7 +75,7 @@ inline constexpr Schema linear_recurrence{
     {"ops_scan_options",
      {gates, input("b").with(&Parameter::may_be_narrow, true), output("h"), scan_dim<>,
       exclusive.only_if(false), reverse<>, initial_state, final_state, d_final.only_if(false),
-      d_initial.only_if(false)}}};
+      d_initial.only_if(false), scan_offsets}}};
 
 inline constexpr Schema linear_recurrence_backward{
     "",
@@ -81,7 +84,8 @@ inline constexpr Schema linear_recurrence_backward{
       output("db").with(&Parameter::may_be_narrow, true), scan_dim<RecurrenceGradientOptions>,
       reverse<RecurrenceGradientOptions>, state<&RecurrenceGradientOptions::initial>("initial"),
       state<&RecurrenceGradientOptions::d_final>("d_final"),
-      state<&RecurrenceGradientOptions::d_initial>("d_initial")}},
+      state<&RecurrenceGradientOptions::d_initial>("d_initial"),
+      offsets<&RecurrenceGradientOptions::offsets>()}},
     gradient_of("linear_recurrence")};
 
 }  // namespace ops::schema

@@ -69,14 +69,19 @@ struct StateTensor {
 struct ScanStates {
     Array<StateTensor, state_roles> tensors;
     Batch<state_roles> lines;  // in the order in which the scan counts them
+    Array<std::int64_t, state_roles> segment_stride;
 
     bool has_start() const { return tensors[entering_state].given || tensors[forward_state].given; }
     bool has_end() const { return tensors[leaving_state].given; }
     bool any() const { return has_start() || has_end(); }
 };
 
-/// Checks a state of the lines of `x` along `dim`, with `words` in a last dim unless that is 0.
-inline Status check_state(const Operand& state, const Operand& x, int dim, int words) {
+inline constexpr std::int64_t most_segments_with_states = INT32_MAX - 1;
+
+/// Checks a state of the lines of `x` along `dim`, with `words` in a last dim unless that is 0. It
+/// keeps `dim` if the lines have `segments`.
+inline Status check_state(const Operand& state, const Operand& x, int dim, int words,
+                          std::optional<std::int64_t> segments) {
     const ops_dtype own = x.tensor.dtype;
     const ops_dtype wide = own == OPS_I32 || own == OPS_I64 ? OPS_I64 : OPS_F64;
     const bool is_narrow = words == 0 && state.tensor.dtype == own;
@@ -84,11 +89,17 @@ inline Status check_state(const Operand& state, const Operand& x, int dim, int w
     Dims shape;
     for (int each = 0; each < x.tensor.lengths.size(); ++each) {
         if (each != dim) shape.push_back(x.tensor.lengths[each]);
+        if (each == dim && segments) shape.push_back(*segments);
+    }
+    if (segments && shape.size() == 0) shape.push_back(*segments);
+    if (segments > most_segments_with_states) {
+        return invalid(state.name, " is for ", *segments, " segments; the limit is 2^31 - 2");
     }
     if (words > 0) shape.push_back(words);
     if (state.tensor.lengths == shape) return {};
     return invalid(state.name, " has shape ", state.tensor.lengths, " but the state of ", x.name,
-                   " of shape ", x.tensor.lengths, " along dim ", dim, " has shape ", shape);
+                   " of shape ", x.tensor.lengths, " along dim ", dim,
+                   segments ? ", with these offsets," : "", " has shape ", shape);
 }
 
 /// Only two states may be one tensor: they are read and written before and after the `others`.
@@ -111,7 +122,7 @@ inline Status check_state_addresses(std::span<const Operand> states,
 
 /// Folds checked states that are not empty. `order` has the dims of `x` but `dim`, fastest first.
 inline ScanStates fold_states(const StateOperands& states, const InputTensor& x, int dim,
-                              const Dims& order, int words) {
+                              const Dims& order, int words, bool has_segments) {
     ScanStates folded{};
     Array<Axis<state_roles>, OPS_MAX_RANK> axes{};
     for (int i = 0; i < order.size(); ++i) axes[i].length = x.lengths[static_cast<int>(order[i])];
@@ -123,7 +134,10 @@ inline ScanStates fold_states(const StateOperands& states, const InputTensor& x,
                                 words > 1 ? tensor.strides[tensor.strides.size() - 1] : 0};
         for (int i = 0; i < order.size(); ++i) {
             const auto of_x = static_cast<int>(order[i]);
-            axes[i].stride[role] = tensor.strides[of_x < dim ? of_x : of_x - 1];
+            axes[i].stride[role] = tensor.strides[of_x < dim || has_segments ? of_x : of_x - 1];
+        }
+        if (has_segments && tensor.lengths[dim] > 1) {
+            folded.segment_stride[role] = tensor.strides[dim];
         }
     }
     folded.lines = Batch<state_roles>::of({axes.items, static_cast<std::size_t>(order.size())});

@@ -1,6 +1,7 @@
 // A strategy is a kernel, a tile and their tuning. It makes an instance of any program.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -9,6 +10,7 @@
 
 #include "ops/core/instance.hpp"
 #include "ops/scan/carried.hpp"
+#include "ops/scan/segmented_strategy.hpp"
 #include "ops/tile/tile.hpp"
 
 namespace ops::detail {
@@ -27,97 +29,153 @@ struct ScanTunings {
     ScanTuning short_columns{}, long_columns{}, packed_rows{};
 };
 
-template <class Kernel, class Program, class Tile, int LinesPerBlock, bool Invariant>
-class Strategy {
-    using Problem = typename Program::Problem;
-    static constexpr bool carries = requires { typename Program::Carry; };
+/// The tuning of a segmented scan, from that of the plain one. A word has the head flags of 32
+/// items. Those flags would take a large state past a block's shared memory.
+template <class Program>
+constexpr ScanTuning with_head_flags(ScanTuning plain) {
+    if (plain.items > 32) {
+        plain.threads *= plain.items / 32;
+        plain.items = 32;
+        plain.registers = 64;
+    }
+    if (sizeof(typename ChainMonoid<Program>::State) > 24)
+        plain.threads = std::min(plain.threads, 128);
+    return plain;
+}
 
-  public:
-    static Estimate estimate(const Problem& problem) {
-        if (!LineTile<Tile> && problem.states.any()) return {"it carries no state"};
+/// Plans and launches a kernel.
+template <class Kernel, int LinesPerBlock, bool Invariant>
+struct Planning {
+    template <class Problem>
+    static Estimate estimate_kernel(const Problem& problem) {
         if (!problem.has_steps()) return {};
         const auto planned = Kernel::make_plan(problem, LinesPerBlock, Invariant);
         const Tiling& tiling = planned.tiling;
         if (tiling.refusal != nullptr) return {tiling.refusal};
         if (tiling.across * tiling.along > INT32_MAX) return {"it needs 2^31 tiles or more"};
-        Estimate estimate = Kernel::estimate(planned);
-        estimate.workspace_bytes += carried_bytes(problem);
+        return Kernel::estimate(planned);
+    }
+
+    template <class Program, class Problem>
+    static RuntimeError run_kernel(const Program& program, const Problem& problem, void* workspace,
+                                   Stream stream) {
+        return Kernel::run(program, Kernel::make_plan(problem, LinesPerBlock, Invariant), workspace,
+                           stream);
+    }
+};
+
+/// For a call without offsets.
+template <class Program, class Tile, class Planned>
+class Strategy {
+    using Problem = typename Program::Problem;
+    using States = Carrying<typename Program::Carry>;
+
+  public:
+    static Estimate estimate(const Problem& problem) {
+        if (!LineTile<Tile> && problem.states.any()) return {"it carries no state"};
+        Estimate estimate = Planned::estimate_kernel(problem);
+        if (problem.has_steps()) estimate.workspace_bytes += States::workspace_bytes(problem);
         return estimate;
     }
 
     /// The workspace holds what is carried, and then the kernel's own.
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
         Program program = Program::of(problem);
-        const auto scan = [&] {
-            void* own = static_cast<std::byte*>(workspace) + carried_bytes(problem);
-            return Kernel::run(program, Kernel::make_plan(problem, LinesPerBlock, Invariant), own,
-                               stream);
-        };
-        if constexpr (carries) {
-            if (problem.states.any()) {
-                const Carrying<typename Program::Carry> carrying(problem, workspace);
-                program.carried = carrying.carried();
-                RuntimeError error = carrying.open(stream);
-                if (!error && problem.has_steps()) error = scan();
-                return error ? error : carrying.close(stream);
-            }
-        }
-        return scan();
-    }
-
-  private:
-    static std::size_t carried_bytes([[maybe_unused]] const Problem& problem) {
-        if constexpr (carries) {
-            return Carrying<typename Program::Carry>::workspace_bytes(problem.states);
-        } else {
-            return 0;
-        }
+        if (!problem.states.any()) return Planned::run_kernel(program, problem, workspace, stream);
+        const States states(problem, workspace);
+        program.carried = states.carried();
+        return states.around(stream, [&] {
+            void* own = static_cast<std::byte*>(workspace) + States::workspace_bytes(problem);
+            return Planned::run_kernel(program, problem, own, stream);
+        });
     }
 };
 
-/// For a program that leaves calls with a state to another. `Stateful` is void if this instance
-/// takes none.
-template <class Problem, class Plain, class Stateful>
+struct WithStates {
+    static constexpr const char* refusal = "it carries no state";
+    static bool holds(const auto& problem) { return problem.states.any(); }
+};
+
+struct WithOffsets {
+    static constexpr const char* refusal = "it takes no offsets";
+    static bool holds(const auto& problem) { return problem.offsets.has_value(); }
+};
+
+/// Leaves the calls of one `Kind` to another strategy, which is void if the instance takes none.
+template <class Problem, class Usual, class Kind, class Other>
 struct EitherStrategy {
     static Estimate estimate(const Problem& problem) {
-        if (!problem.states.any()) return Plain::estimate(problem);
-        if constexpr (std::is_void_v<Stateful>) {
-            return {"it carries no state"};
+        if (!Kind::holds(problem)) return Usual::estimate(problem);
+        if constexpr (std::is_void_v<Other>) {
+            return {Kind::refusal};
         } else {
-            return Stateful::estimate(problem);
+            return Other::estimate(problem);
         }
     }
 
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
-        if constexpr (!std::is_void_v<Stateful>) {
-            if (problem.states.any()) return Stateful::run(problem, workspace, stream);
+        if constexpr (!std::is_void_v<Other>) {
+            if (Kind::holds(problem)) return Other::run(problem, workspace, stream);
         }
-        return Plain::run(problem, workspace, stream);
+        return Usual::run(problem, workspace, stream);
     }
 };
 
+/// A kernel, a tile and their tuning, for the calls with offsets or for the others.
+template <template <class, class, int> class Kernel,
+          template <class, int, int, int, bool> class Tile, ScanTuning Tuning, bool Invariant,
+          bool IsSegmented>
+class TunedStrategy {
+    template <class Program>
+    using Tuned = Tile<typename Program::Element, Program::Problem::operands, Tuning.threads,
+                       Tuning.items, Tuning.may_peel>;
+
+    template <class Program>
+    using Planned =
+        Planning<Kernel<Program, Tuned<Program>, Tuning.registers>, Tuning.lines, Invariant>;
+
+    template <class Program>
+    static auto alone() {
+        if constexpr (IsSegmented) {
+            return SegmentedStrategy<Program, Planned<SegmentedProgram<Program>>>{};
+        } else {
+            return Strategy<Program, Tuned<Program>, Planned<Program>>{};
+        }
+    }
+
+  public:
+    /// A program may leave calls with a state to its `WithState`.
+    template <class Program>
+    static auto of() {
+        using Problem = typename Program::Problem;
+        if constexpr (Tuning.threads == 0) {
+            return;
+        } else if constexpr (!LineTile<Tuned<Program>> ||
+                             !requires { typename Program::WithState; }) {
+            return alone<Program>();
+        } else if constexpr (Tuning.carries) {
+            return EitherStrategy<Problem, decltype(alone<Program>()), WithStates,
+                                  decltype(alone<typename Program::WithState>())>{};
+        } else {
+            return EitherStrategy<Problem, decltype(alone<Program>()), WithStates, void>{};
+        }
+    }
+};
+
+/// An instance takes offsets if it has a tuning for those.
 template <class Program, template <class, class, int> class Kernel,
           template <class, int, int, int, bool> class Tile, ScanTuning Tuning,
-          bool Invariant = false>
+          ScanTuning ForOffsets = ScanTuning{}, bool Invariant = false>
 constexpr auto scan_instance(std::string_view name) {
-    using Entry = Instance<typename Program::Problem>;
+    using Problem = typename Program::Problem;
     if constexpr (Tuning.threads == 0) {
         return std::tuple{};
     } else {
-        using Tuned = Tile<typename Program::Element, Program::Problem::operands, Tuning.threads,
-                           Tuning.items, Tuning.may_peel>;
-        using Chosen = Strategy<Kernel<Program, Tuned, Tuning.registers>, Program, Tuned,
-                                Tuning.lines, Invariant>;
-        if constexpr (LineTile<Tuned> && requires { typename Program::WithState; }) {
-            using Other = typename Program::WithState;
-            using Stateful = Strategy<Kernel<Other, Tuned, Tuning.registers>, Other, Tuned,
-                                      Tuning.lines, Invariant>;
-            using Either = EitherStrategy<typename Program::Problem, Chosen,
-                                          std::conditional_t<Tuning.carries, Stateful, void>>;
-            return std::tuple{Entry{name, &Either::estimate, &Either::run}};
-        } else {
-            return std::tuple{Entry{name, &Chosen::estimate, &Chosen::run}};
-        }
+        using Plain = TunedStrategy<Kernel, Tile, Tuning, Invariant, false>;
+        using WithFlags = TunedStrategy<Kernel, Tile, ForOffsets, Invariant, true>;
+        using Either = EitherStrategy<Problem, decltype(Plain::template of<Program>()), WithOffsets,
+                                      decltype(WithFlags::template of<Program>())>;
+        return std::tuple{Instance<Problem>{name, &Either::estimate, &Either::run}};
     }
 }
 

@@ -73,6 +73,7 @@ class ThreadScan {
         : heads_(heads), x_(x), counted_(counted) {}
 
     OPS_DEVICE State total() const { return SerialScan<M>::total(heads_, x_, counted_); }
+    OPS_DEVICE const Values& items() const { return x_; }
 
     OPS_DEVICE Values outputs(State entering, bool exclusive) const {
         // NOLINTBEGIN(misc-redundant-expression): it overlooks the template arguments.
@@ -102,6 +103,9 @@ class ThreadScan<MonotoneSum<T>, Items> {
     }
 
     OPS_DEVICE T total() const { return sums_[Items - 1]; }
+
+    /// Each has the earlier ones of its line added already.
+    OPS_DEVICE const Values& items() const { return sums_; }
 
     OPS_DEVICE Values outputs(Ends ends, bool exclusive) const {
         // A line that ends within the thread has no later thread to agree with.
@@ -168,6 +172,8 @@ class ThreadScan<NormalizedProduct<T>, Items> {
     OPS_DEVICE State total() const {
         return is_plain_ ? State::of(product_) : Exact::total(heads_, x_).normalized();
     }
+
+    OPS_DEVICE const Values& items() const { return x_; }
 
     OPS_DEVICE Values outputs(State entering, bool exclusive) const {
         Values y = is_plain_ ? plain_outputs(entering)

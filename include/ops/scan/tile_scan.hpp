@@ -69,8 +69,9 @@ OPS_DEVICE auto scan_tile(const Tile& tile, typename M::State total) {
     }
 }
 
-/// `M` with head flags in its state, which makes any scan a segmented one.
-template <class M>
+/// `M` with head flags in its state, which makes any scan a segmented one. A flag may be any number
+/// but 0, and a merge keeps the latest.
+template <class M, bool = Monotone<M>>
 struct Segmented {
     struct State {
         typename M::State value;  // since the last head
@@ -84,13 +85,29 @@ struct Segmented {
     }
 };
 
+/// A segment's prefixes go through the one tree, without the leaves before its head.
+template <class M>
+struct Segmented<M, true> : Segmented<M, false> {
+    using Base = Segmented<M, false>;
+    using Base::merge;
+
+    struct Ends {
+        typename Base::State before, after;
+    };
+
+    OPS_DEVICE static Ends merge(typename Base::State earlier, Ends ends) {
+        return {merge(earlier, ends.before), merge(earlier, ends.after)};
+    }
+};
+
 /// A forward scan that also restarts at the caller's `flags`: bit i for item i, bit 0 included.
 /// `total` is that of the items from the last head on, whether the tile's or the caller's.
 template <class M, BlockTile Tile>
 OPS_DEVICE typename M::State scan_tile(const Tile& tile, typename M::State total,
                                        std::uint32_t flags) {
     static_assert(Tile::items <= 32, "the head flags are bits of one word");
-    const auto prefix = scan_tile<Segmented<M>, Direction::forward>(tile, {total, flags != 0});
+    const auto prefix =
+        scan_tile<Segmented<M, false>, Direction::forward>(tile, {total, flags != 0});
     return (flags & 1) != 0 ? M::identity() : prefix.value;
 }
 

@@ -31,6 +31,8 @@ struct Tiling {
     std::int64_t along = 1;   // tiles along a line
 };
 
+OPS_DEVICE bool has_bit(std::uint32_t bits, int i) { return (bits >> i & 1U) != 0; }
+
 /// Bit i is set if a new line starts at a thread's item i. Bit 0 is not used.
 struct HeadFlags {
     std::uint32_t bits = 0;
