@@ -21,8 +21,9 @@ std::vector<Target> built_targets() {
                                .cases = {{each->flags}}});
         }
     }
-    for (const auto& some : {logcumsumexp_targets(), rowwise_targets(), segment_targets(),
-                             loss_targets(), diagonal_targets(), pattern_targets()}) {
+    for (const auto& some :
+         {logcumsumexp_targets(), rowwise_targets(), segment_targets(), loss_targets(),
+          diagonal_targets(), pattern_targets(), scan_offsets_targets()}) {
         targets.insert(targets.end(), some.begin(), some.end());
     }
     std::erase_if(targets, [](const Target& target) {

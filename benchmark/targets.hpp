@@ -54,6 +54,7 @@ profiler::Case case_of(const Target& target, const std::string& flags, ops_dtype
 std::string shaped(const Dims& lengths);
 
 std::vector<Target> logcumsumexp_targets();
+std::vector<Target> scan_offsets_targets();
 std::vector<Target> rowwise_targets();
 std::vector<Target> segment_targets();
 std::vector<Target> pattern_targets();

@@ -1,7 +1,8 @@
 """Trains one small minGRU from the same start with `ops_torch.linear_recurrence`, and in plain
 PyTorch, which gets the recurrence from `cumsum` and `logcumsumexp`, in f32 and in f64.
 
-The task is to name, at every step, the last marked token of a random sequence.
+The task is to name, at every step, the last marked token of a random document. Documents have any
+length. We pack them into one row with their offsets, and PyTorch pads each to the longest.
 """
 
 import argparse
@@ -9,36 +10,56 @@ import copy
 import sys
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, logsigmoid
+from torch.nn.functional import cross_entropy, logsigmoid, pad
 
 import ops_torch
 
 DEVICE = "cpu" if ops_torch.backend == "host" else "cuda"
 TOKENS = 8
 
+
+class Batch(NamedTuple):
+    """Packed documents."""
+
+    tokens: Tensor
+    answers: Tensor
+    offsets: Tensor  # where each document starts, and where the last ends
+    places: Tensor  # of the tokens in the padded batch, flattened
+    padded_shape: torch.Size
+
+
 # From the gates' logits and the candidates' logits to the states.
-Mixer = Callable[[Tensor, Tensor], Tensor]
+Mixer = Callable[[Tensor, Tensor, Batch], Tensor]
 
 
-def directly(gate: Tensor, candidate: Tensor) -> Tensor:
+def directly(gate: Tensor, candidate: Tensor, batch: Batch) -> Tensor:
     """h_t = (1 - z_t) · h_{t-1} + z_t · c_t, for z and c the sigmoids of the logits."""
     z = gate.sigmoid()
-    h: Tensor = ops_torch.linear_recurrence(1 - z, z * candidate.sigmoid(), 1)
+    h: Tensor = ops_torch.linear_recurrence(
+        1 - z, z * candidate.sigmoid(), 0, offsets=batch.offsets
+    )
     return h
 
 
-def through_logarithms(gate: Tensor, candidate: Tensor) -> Tensor:
+def through_logarithms(gate: Tensor, candidate: Tensor, batch: Batch) -> Tensor:
     """The same, as exp(A_t + ln Σ exp(ln b_i - A_i)) for A the running sum of ln a."""
-    decay = logsigmoid(-gate).cumsum(1)
-    return (decay + (logsigmoid(gate) + logsigmoid(candidate) - decay).logcumsumexp(1)).exp()
+
+    def padded(x: Tensor) -> Tensor:
+        rows = x.new_zeros(batch.padded_shape.numel(), x.shape[1]).index_copy(0, batch.places, x)
+        return rows.unflatten(0, batch.padded_shape)
+
+    decay = padded(logsigmoid(-gate)).cumsum(1)
+    terms = padded(logsigmoid(gate) + logsigmoid(candidate)) - decay
+    return (decay + terms.logcumsumexp(1)).flatten(0, 1).index_select(0, batch.places).exp()
 
 
-def in_f64(gate: Tensor, candidate: Tensor) -> Tensor:
+def in_f64(gate: Tensor, candidate: Tensor, batch: Batch) -> Tensor:
     """The yardstick: over thousands of steps the logarithms lose half of f32's digits."""
-    return through_logarithms(gate.double(), candidate.double()).float()
+    return through_logarithms(gate.double(), candidate.double(), batch).float()
 
 
 class MinGru(nn.Module):
@@ -48,27 +69,37 @@ class MinGru(nn.Module):
         self.project = nn.Linear(width, 2 * width)
         self.read = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, TOKENS))
 
-    def forward(self, tokens: Tensor, mix: Mixer) -> Tensor:
-        logits: Tensor = self.read(mix(*self.project(self.embed(tokens)).chunk(2, -1)))
+    def forward(self, batch: Batch, mix: Mixer) -> Tensor:
+        gate, candidate = self.project(self.embed(batch.tokens)).chunk(2, -1)
+        logits: Tensor = self.read(mix(gate, candidate, batch))
         return logits
 
 
-def draw_batch(batch: int, length: int) -> tuple[Tensor, Tensor]:
+def draw_batch(batch: int, length: int) -> Batch:
     tokens = torch.randint(TOKENS, (batch, length), device=DEVICE)
     marked = torch.rand(batch, length, device=DEVICE) < 1 / 8
     marked[:, 0] = True
     latest = (marked * torch.arange(length, device=DEVICE)).cummax(1).values
-    return tokens + TOKENS * marked, tokens.gather(1, latest)
+    lengths = torch.randint(1, length + 1, (batch,), device=DEVICE)
+    kept = torch.arange(length, device=DEVICE) < lengths.unsqueeze(1)
+    places = kept[:, : int(lengths.max())]
+    return Batch(
+        (tokens + TOKENS * marked)[kept],
+        tokens.gather(1, latest)[kept],
+        pad(lengths.cumsum(0), (1, 0)),
+        places.flatten().nonzero().squeeze(1),
+        places.shape,
+    )
 
 
-def train(model: MinGru, mix: Mixer, batches: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, float]:
+def train(model: MinGru, mix: Mixer, batches: list[Batch]) -> tuple[Tensor, float]:
     """Returns each step's loss, and the median of their seconds."""
     optimizer = torch.optim.Adam(model.parameters(), lr=0.32 / model.embed.embedding_dim)
     losses, seconds = [], []
-    for tokens, answers in batches:
+    for batch in batches:
         start = time.perf_counter()
         optimizer.zero_grad()
-        loss = cross_entropy(model(tokens, mix).flatten(0, 1), answers.flatten())
+        loss = cross_entropy(model(batch, mix), batch.answers)
         loss.backward()
         optimizer.step()
         losses.append(loss.item())  # which waits for the GPU
@@ -77,7 +108,7 @@ def train(model: MinGru, mix: Mixer, batches: list[tuple[Tensor, Tensor]]) -> tu
 
 
 def main() -> None:
-    batch, length, width = (4, 64, 16) if DEVICE == "cpu" else (16, 4096, 256)
+    batch, length, width = (8, 64, 16) if DEVICE == "cpu" else (32, 4096, 256)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=100, choices=range(10, 10_001), metavar="N")
     steps = parser.parse_args().steps
@@ -89,7 +120,7 @@ def main() -> None:
     plain, plain_time = train(copy.deepcopy(start), through_logarithms, batches)
     exact, exact_time = train(start, in_f64, batches)
 
-    print(f"{batch} sequences of {length} tokens, {width} wide, on the {ops_torch.backend} backend")
+    print(f"{batch} documents of up to {length} tokens, {width} wide, {ops_torch.backend} backend")
     print("step  ops_torch   PyTorch    in f64")
     for step in (*range(0, steps - 1, steps // 10), steps - 1):
         print(f"{step:4} {ours[step]:10.5f} {plain[step]:9.5f} {exact[step]:9.5f}")

@@ -71,6 +71,7 @@ add_executable(ops_tests
   scan/cumulative_test.cpp
   scan/grouping_test.cpp
   scan/long_lines_test.cpp
+  scan/offsets_test.cpp
   scan/recurrence_test.cpp
   scan/state_test.cpp
   scan/values_test.cpp

@@ -51,7 +51,9 @@ def in_a_loop(operator: "Operator[Any]", size: int, given: Named, dims: Named) -
 
 def as_more_lines(operator: "Operator[Any]", size: int, given: Named, dims: Named) -> Batched:
     """The batch becomes the first dim of every tensor but those that all lines share. A scalar
-    becomes a line of one step."""
+    becomes a line of one step. Entries with offsets of their own run one by one."""
+    if dims.get("offsets") is not None:
+        return in_a_loop(operator, size, given, dims)
     moved = batches_first(size, given, dims)
     moved |= {name: given[name] for name in _shared(operator, given)}
     is_scalar = moved[operator.names[0]].ndim == 1 and "shape" not in given
@@ -171,5 +173,5 @@ def _as_more_segments(operator: "Operator[Any]", size: int, given: Named, dims: 
     return _returned(outputs, [None if i in unwanted else 0 for i in range(len(outputs))])
 
 
-_SHARED = ("along", "scalar")
+_SHARED = ("along", "scalar", "offsets")
 _BY_ROW = ("segments", "sources")

@@ -1,11 +1,10 @@
 """The operators of the scans, and their derivatives.
 
-The `formula(grad, x, dim, exclusive, reverse)` of a gradient's kernel and a `tangent(v, x, ...)`
-are those of the plain scan. Its form with a state makes its own from them.
+The `formula` of a gradient's kernel and a `tangent` are those of the inclusive scan without a
+state. Every other form makes its own from them.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,12 +13,20 @@ from torch.nn.functional import pad
 
 from ._arguments import along, exp_below, or_zeros, softmax_divisor, widened
 from ._autograd import Tangents
+from ._line import (
+    Inclusive,
+    LineWithState,
+    gradient_with_state,
+    line_with_states,
+    next_in_segment,
+    tangent_with_state,
+)
 from ._operator import Gradient, Operator
 from ._recurrence import linear_recurrence
 from ._segment import unsorted_segment_sum
-from ._state import EXTREME_WORDS, gradient_with_state, next_step, tangent_with_state
+from ._state import next_step
 
-Rule = Callable[[Tensor, Tensor, int, bool, bool], Tensor]
+Carried = Operator[tuple[Tensor, ...]]
 
 _OPTIONS = "dim exclusive reverse"
 
@@ -35,78 +42,104 @@ def _without_last(x: Tensor, dim: int, reverse: bool) -> Tensor:
     return next_step(next_step(x, dim, not reverse), dim, reverse, last=1)
 
 
-def _as_gradient(inclusive: Callable[[Tensor, Tensor, int, bool], Tensor]) -> Rule:
+def _plain_gradient(
+    inclusive: Inclusive, grad: Tensor, x: Tensor, dim: int, exclusive: bool, reverse: bool
+) -> Tensor:
     """An exclusive output is the inclusive one of the step before. A scalar is its own scan."""
-
-    def gradient(grad: Tensor, x: Tensor, dim: int, exclusive: bool, reverse: bool) -> Tensor:
-        if x.ndim == 0:
-            return torch.zeros_like(grad) if exclusive else grad
-        if exclusive:
-            grad, x = next_step(grad, dim, reverse), _without_last(x, dim, reverse)
-        return inclusive(grad, x, dim, reverse)
-
-    return gradient
+    if x.ndim == 0:
+        return torch.zeros_like(grad) if exclusive else grad
+    if exclusive:
+        grad, x = next_step(grad, dim, reverse), _without_last(x, dim, reverse)
+    return inclusive(grad, x, dim, reverse, None)
 
 
-def _as_tangent(inclusive: Callable[[Tensor, Tensor, int, bool], Tensor]) -> Rule:
-    def tangent(v: Tensor, x: Tensor, dim: int, exclusive: bool, reverse: bool) -> Tensor:
-        if x.ndim == 0:
-            return torch.zeros_like(v) if exclusive else v.clone()
-        if not exclusive:
-            return inclusive(v, x, dim, reverse)
-        result = inclusive(v, _without_last(x, dim, reverse), dim, reverse)
-        return next_step(result, dim, not reverse)
+def _plain_tangent(
+    inclusive: Inclusive, v: Tensor, x: Tensor, dim: int, exclusive: bool, reverse: bool
+) -> Tensor:
+    if x.ndim == 0:
+        return torch.zeros_like(v) if exclusive else v.clone()
+    if not exclusive:
+        return inclusive(v, x, dim, reverse, None)
+    result = inclusive(v, _without_last(x, dim, reverse), dim, reverse, None)
+    return next_step(result, dim, not reverse)
 
+
+def _products_before(x: Tensor, dim: int, reverse: bool, offsets: Tensor | None) -> Tensor:
+    if offsets is None:
+        return cumprod(x.double(), dim, True, reverse)
+    return SEGMENTED["cumprod"](x.double(), None, dim, True, reverse, offsets, False)[0]
+
+
+def _extremes(
+    scan: Operator[tuple[Tensor, Tensor]],
+    x: Tensor,
+    dim: int,
+    reverse: bool,
+    offsets: Tensor | None,
+) -> tuple[Tensor, ...]:
+    if offsets is None:
+        return scan(x, dim, reverse)
+    return SEGMENTED[scan.name](x, None, dim, reverse, offsets, False)
+
+
+def _cumprod_formula(
+    grad: Tensor, x: Tensor, dim: int, reverse: bool, offsets: Tensor | None
+) -> Tensor:
+    gates = next_in_segment(x.double(), dim, reverse, offsets)
+    later: Tensor = linear_recurrence(gates, grad, dim, reverse=not reverse, offsets=offsets)
+    return _products_before(x, dim, reverse, offsets) * later
+
+
+def _cumprod_tangent(
+    v: Tensor, x: Tensor, dim: int, reverse: bool, offsets: Tensor | None
+) -> Tensor:
+    terms = v * _products_before(x, dim, reverse, offsets)
+    tangent: Tensor = linear_recurrence(x, terms, dim, reverse=reverse, offsets=offsets)
     return tangent
 
 
-@_as_gradient
-def _cumprod_formula(grad: Tensor, x: Tensor, dim: int, reverse: bool) -> Tensor:
-    gates = next_step(x.double(), dim, reverse)
-    later: Tensor = linear_recurrence(gates, grad, dim, reverse=not reverse)
-    return cumprod(x.double(), dim, True, reverse) * later
-
-
-@_as_tangent
-def _cumprod_tangent(v: Tensor, x: Tensor, dim: int, reverse: bool) -> Tensor:
-    terms = v * cumprod(x.double(), dim, True, reverse)
-    tangent: Tensor = linear_recurrence(x, terms, dim, reverse=reverse)
-    return tangent
-
-
-def _running_softmax(x: Tensor, dim: int, reverse: bool) -> tuple[Tensor, Tensor, Tensor]:
+def _running_softmax(
+    x: Tensor, dim: int, reverse: bool, offsets: Tensor | None
+) -> tuple[Tensor, Tensor, Tensor]:
     """The terms exp(x - m) for the running maximum m, the gates that rescale a sum as m rises, and
     the running sums. No exponent is positive."""
     x = widened(x)
-    peaks = cummax(x.detach(), dim, reverse)[0]
+    peaks = _extremes(cummax, x.detach(), dim, reverse, offsets)[0]
     terms = exp_below(x, peaks)
-    gates = exp_below(next_step(peaks, dim, not reverse, -math.inf), peaks)
-    return terms, gates, softmax_divisor(linear_recurrence(gates, terms, dim, reverse=reverse))
+    gates = exp_below(next_in_segment(peaks, dim, not reverse, offsets, -math.inf), peaks)
+    sums = linear_recurrence(gates, terms, dim, reverse=reverse, offsets=offsets)
+    return terms, gates, softmax_divisor(sums)
 
 
-@_as_gradient
-def _logcumsumexp_formula(grad: Tensor, x: Tensor, dim: int, reverse: bool) -> Tensor:
-    terms, gates, sums = _running_softmax(x, dim, reverse)
-    later = next_step(gates, dim, reverse)
-    shares: Tensor = linear_recurrence(later, grad / sums, dim, reverse=not reverse)
+def _logcumsumexp_formula(
+    grad: Tensor, x: Tensor, dim: int, reverse: bool, offsets: Tensor | None
+) -> Tensor:
+    terms, gates, sums = _running_softmax(x, dim, reverse, offsets)
+    later = next_in_segment(gates, dim, reverse, offsets)
+    shares: Tensor = linear_recurrence(
+        later, grad / sums, dim, reverse=not reverse, offsets=offsets
+    )
     return terms * shares
 
 
-@_as_tangent
-def _logcumsumexp_tangent(v: Tensor, x: Tensor, dim: int, reverse: bool) -> Tensor:
-    terms, gates, sums = _running_softmax(x, dim, reverse)
-    weighted: Tensor = linear_recurrence(gates, along(terms, v), dim, reverse=reverse)
+def _logcumsumexp_tangent(
+    v: Tensor, x: Tensor, dim: int, reverse: bool, offsets: Tensor | None
+) -> Tensor:
+    terms, gates, sums = _running_softmax(x, dim, reverse, offsets)
+    weighted: Tensor = linear_recurrence(
+        gates, along(terms, v), dim, reverse=reverse, offsets=offsets
+    )
     return weighted / sums
 
 
-def _extreme_formula(grad: Tensor, indices: Tensor, dim: int) -> Tensor:
-    """A segment sum, whose ids are sorted: the indices of a line never fall."""
+def _extreme_formula(grad: Tensor, indices: Tensor, dim: int, are_sorted: bool) -> Tensor:
+    """A segment sum. The indices of a line never fall, unless it has padding."""
     if grad.ndim == 0 or grad.numel() == 0:
         return grad
     lines = grad.movedim(dim, -1)
     starts = torch.arange(0, grad.numel(), grad.shape[dim], device=grad.device)
     ids = indices.movedim(dim, -1) + starts.view(*lines.shape[:-1], 1)
-    totals = unsorted_segment_sum(lines, ids, grad.numel(), sorted=True)
+    totals = unsorted_segment_sum(lines, ids, grad.numel(), sorted=are_sorted)
     return totals.view(lines.shape).movedim(-1, dim)
 
 
@@ -114,16 +147,25 @@ def _extreme_tangent(v: Tensor, indices: Tensor, dim: int) -> Tensor:
     return v.gather(dim, indices) if v.ndim else v.clone()
 
 
-def _carried(name: str, options: str = _OPTIONS) -> Operator[tuple[Tensor, ...]]:
+def _carried(name: str, options: str = _OPTIONS) -> Carried:
     """The form of a scan that goes on from a state, and whose last output is its own."""
     return Operator(name, f"x initial {options}", name=f"{name}_carried", also={"final": None})
 
 
+def _segmented(name: str, options: str = _OPTIONS) -> Carried:
+    """The same with offsets. The states may be many, so it writes them only if they are wanted."""
+    arguments = f"x initial {options} offsets return_state"
+    return Operator(name, arguments, name=f"{name}_segmented", also={"final": "return_state"})
+
+
 def _with_state(
-    name: str, identity: float, formula: Rule, tangent: Rule, words: int = 0
-) -> Operator[tuple[Tensor, ...]]:
-    """Of a state's `words` only the first has a derivative. Such a scan is never exclusive, and its
-    gradient is piecewise constant."""
+    operator: Carried, name: str, identity: float, formula: Inclusive, tangent: Inclusive
+) -> None:
+    """Differentiates either form. Of a state's words only the first has a derivative. A scan with
+    several is never exclusive, and its gradient is piecewise constant."""
+    words = operator.parameters["initial"].words
+    options = [each for each in operator.names[2:] if each != "return_state"]
+    count = len(options)
 
     def value(state: Tensor) -> Tensor:
         return state[..., 0] if words else state
@@ -131,95 +173,125 @@ def _with_state(
     def as_words(first: Tensor) -> Tensor:
         return pad(first.unsqueeze(-1), (0, words - 1)) if words else first
 
-    def start(x: Tensor, initial: Tensor | None, final: Tensor, *options: Any) -> tuple[Any, ...]:
-        first = torch.full_like(final, identity) if initial is None else initial
-        return x, value(first), *((options[0], False, options[1]) if words else options)
+    def start(
+        x: Tensor, initial: Tensor | None, *rest: Any
+    ) -> tuple[Tensor, Tensor, LineWithState, bool]:
+        dim, exclusive, *others = (rest[0], False, *rest[1:]) if words else rest
+        line = line_with_states(x, dim, *others)
+        if initial is None:
+            return x, x.new_full(line.state_shape, identity, dtype=torch.float64), line, exclusive
+        return x, value(initial), line, exclusive
 
-    def formulas(x: Tensor, dy: Tensor, initial: Tensor | None, d_final: Tensor, *rest: Any) -> Any:
-        line = start(x, initial, d_final, *rest)
-        dx, d_initial = gradient_with_state(formula, dy, value(d_final), *line)
+    def value_or_zeros(state: Tensor | None, like: Tensor) -> Tensor:
+        return torch.zeros_like(like) if state is None else value(state)
+
+    def formulas(
+        x: Tensor, dy: Tensor, initial: Tensor | None, d_final: Tensor | None, *rest: Any
+    ) -> Any:
+        line = start(x, initial, *rest)
+        dx, d_initial = gradient_with_state(formula, dy, value_or_zeros(d_final, line[1]), *line)
         return (dx,) if initial is None else (dx, as_words(d_initial))
 
     def gradients(grads: tuple[Tensor, ...], x: Tensor, initial: Tensor | None, *rest: Any) -> Any:
         if words:
             x, initial = x.detach(), None if initial is None else initial.detach()
-        return backward(x, grads[0], initial, grads[-1], *rest)[: 1 if initial is None else 2]
+        d_final = grads[-1] if all(rest[count:]) else None
+        return backward(x, grads[0], initial, d_final, *rest[:count])[: 1 if initial is None else 2]
 
     def tangents(v: Tangents, outputs: Any, x: Tensor, initial: Tensor | None, *rest: Any) -> Any:
-        given = or_zeros(v[0], x), value(or_zeros(v[1], outputs[-1]))
-        of_y, of_final = tangent_with_state(tangent, *given, *start(x, initial, outputs[-1], *rest))
-        return (of_y, None, as_words(of_final)) if words else (of_y, of_final)
+        line = start(x, initial, *rest[:count])
+        given = or_zeros(v[0], x), value_or_zeros(v[1], line[1])
+        of_y, of_final = tangent_with_state(tangent, *given, *line)
+        of_final = as_words(of_final) if all(rest[count:]) else torch.zeros_like(outputs[-1])
+        return (of_y, None, of_final) if words else (of_y, of_final)
 
-    options = "dim reverse" if words else _OPTIONS
     backward: Gradient[tuple[Tensor, Tensor]] = Gradient(
         f"{name}_backward",
-        f"x dy initial d_final {options}",
+        f"x dy initial d_final {' '.join(options)}",
         formulas,
-        name=f"{name}_carried_backward",
+        name=f"{operator.name}_backward",
         also={"d_initial": "initial"},
     )
-    operator = _carried(name, options)
     operator.differentiate(lambda _y, *given: given, gradients, tangents, every_output=True)
-    return operator
+
+
+def _add_forms(
+    name: str, options: str, identity: float, formula: Inclusive, tangent: Inclusive
+) -> None:
+    CARRIED[name], SEGMENTED[name] = _carried(name, options), _segmented(name, options)
+    for operator in (CARRIED[name], SEGMENTED[name]):
+        _with_state(operator, name, identity, formula, tangent)
 
 
 def _differentiate(
-    scan: Operator[Tensor], identity: float, formula: Rule, tangent: Rule
-) -> Operator[tuple[Tensor, ...]]:
-    """Returns its form with a state."""
+    scan: Operator[Tensor], identity: float, formula: Inclusive, tangent: Inclusive
+) -> None:
     backward = BACKWARD[scan.name] = Gradient(
-        f"{scan.name}_backward", f"x dy {_OPTIONS}", lambda x, dy, *rest: formula(dy, x, *rest)
+        f"{scan.name}_backward",
+        f"x dy {_OPTIONS}",
+        lambda x, dy, *rest: _plain_gradient(formula, dy, x, *rest),
     )
     scan.differentiate(
         lambda _y, *given: given,
         lambda grad, x, *options: backward(x, grad, *options),
-        lambda v, _y, *given: tangent(v[0], *given),
+        lambda v, _y, *given: _plain_tangent(tangent, v[0], *given),
     )
-    return _with_state(scan.name, identity, formula, tangent)
+    _add_forms(scan.name, _OPTIONS, identity, formula, tangent)
 
 
-def _differentiate_extreme(
-    scan: Operator[tuple[Tensor, Tensor]], identity: float
-) -> Operator[tuple[Tensor, ...]]:
-    def by_index(rule: Callable[[Tensor, Tensor, int], Tensor]) -> Rule:
-        return lambda v, x, dim, _, reverse: rule(v, scan(x, dim, reverse)[1], dim)
+def _differentiate_extreme(scan: Operator[tuple[Tensor, Tensor]], identity: float) -> None:
+    def formula(grad: Tensor, x: Tensor, dim: int, reverse: bool, offsets: Tensor | None) -> Tensor:
+        indices = _extremes(scan, x, dim, reverse, offsets)[1]
+        return _extreme_formula(grad, indices, dim, offsets is None)
 
-    formula = by_index(_extreme_formula)
+    def tangent(v: Tensor, x: Tensor, dim: int, reverse: bool, offsets: Tensor | None) -> Tensor:
+        return _extreme_tangent(v, _extremes(scan, x, dim, reverse, offsets)[1], dim)
+
     backward = BACKWARD[scan.name] = Gradient(
         f"{scan.name}_backward",
         "x dy dim reverse",
-        lambda x, dy, dim, reverse: formula(dy, x, dim, False, reverse),
+        lambda x, dy, dim, reverse: formula(dy, x, dim, reverse, None),
     )
     scan.differentiate(
         lambda _outputs, *given: given,
         lambda grad, x, *options: backward(x.detach(), grad, *options),
         lambda v, outputs, _x, dim, _: (_extreme_tangent(v[0], outputs[1], dim), None),
     )
-    return _with_state(scan.name, identity, formula, by_index(_extreme_tangent), EXTREME_WORDS)
+    _add_forms(scan.name, "dim reverse", identity, formula, tangent)
 
 
-# Each plain scan's gradient, and its form with a state.
+def _differentiate_sum(operator: Carried) -> None:
+    """The gradient is the same scan the other way, from that of the final state."""
+
+    def gradients(
+        grads: Any, has_initial: bool, dim: int, exclusive: bool, reverse: bool, *rest: Any
+    ) -> Any:
+        d_final = grads[1] if not rest or rest[1] else None
+        others = (rest[0], has_initial) if rest else ()
+        found = operator(grads[0], d_final, dim, exclusive, not reverse, *others)
+        return found[: 2 if has_initial else 1]
+
+    operator.differentiate(
+        lambda _outputs, _x, initial, *options: (initial is not None, *options),
+        gradients,
+        lambda v, _outputs, x, _initial, *options: operator(or_zeros(v[0], x), v[1], *options),
+        every_output=True,
+    )
+
+
+# Each plain scan's gradient, its form with a state, and that with offsets too.
 BACKWARD: dict[str, Gradient[Tensor]] = {}
-CARRIED = {
-    "cumsum": _carried("cumsum"),
-    "cumprod": _differentiate(cumprod, 1, _cumprod_formula, _cumprod_tangent),
-    "logcumsumexp": _differentiate(
-        logcumsumexp, -math.inf, _logcumsumexp_formula, _logcumsumexp_tangent
-    ),
-    "cummax": _differentiate_extreme(cummax, -math.inf),
-    "cummin": _differentiate_extreme(cummin, math.inf),
-}
+CARRIED = {"cumsum": _carried("cumsum")}
+SEGMENTED = {"cumsum": _segmented("cumsum")}
 
+_differentiate(cumprod, 1, _cumprod_formula, _cumprod_tangent)
+_differentiate(logcumsumexp, -math.inf, _logcumsumexp_formula, _logcumsumexp_tangent)
+_differentiate_extreme(cummax, -math.inf)
+_differentiate_extreme(cummin, math.inf)
+_differentiate_sum(CARRIED["cumsum"])
+_differentiate_sum(SEGMENTED["cumsum"])
 cumsum.differentiate(
     lambda _y, _x, *options: options,
     lambda grad, dim, exclusive, reverse: cumsum(grad, dim, exclusive, not reverse),
     cumsum.linear,
-)
-CARRIED["cumsum"].differentiate(
-    lambda _outputs, _x, initial, *options: (1 if initial is None else 2, *options),
-    lambda grads, count, dim, exclusive, reverse: CARRIED["cumsum"](
-        *grads, dim, exclusive, not reverse
-    )[:count],
-    lambda v, _outputs, x, _initial, *options: CARRIED["cumsum"](or_zeros(v[0], x), v[1], *options),
-    every_output=True,
 )

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import pairwise
 
 import pytest
 import torch
@@ -53,6 +54,20 @@ def check_batch(function, *arguments, dims=0):
 def ids_for(x):
     """Some are dropped, and the last segment is empty."""
     return torch.arange(x.shape[0], device=x.device) * 3 % SEGMENTS - 1
+
+
+def offsets_for(x):
+    """The second segment is empty, and the last step is padding."""
+    return (torch.arange(4, device=x.device) + 1) // 2 * (x.shape[0] - 1) // 2
+
+
+def by_segments(function, dim, offsets, *tensors):
+    """Of each segment alone, with zeros in the padding."""
+    y = torch.zeros_like(tensors[-1])
+    for i, j in pairwise(offsets.tolist()):
+        if j > i:
+            y = y.slice_scatter(function(*(x.narrow(dim, i, j - i) for x in tensors)), dim, i, j)
+    return y
 
 
 def labels_for(x):
@@ -148,6 +163,37 @@ def in_two_pieces(scan, x, reverse=False, **options):
     rest = scan(second, 1, initial=state, reverse=reverse, **options)
     pieces = [each[0] if isinstance(each, tuple) else each for each in (start, rest)]
     return torch.cat(pieces[::-1] if reverse else pieces, 1)
+
+
+def _packed(scan, x, **options):
+    """Along dim 0, with padding at the end and an empty segment. A state comes from x, and the
+    final one goes into the result."""
+    y, final = scan(x, 0, offsets=offsets_for(x), initial=x[:1] / 2, return_state=True, **options)
+    y, final = (y[0], final[..., 0]) if isinstance(y, tuple) else (y, final)
+    return y + final.sum(0).to(y.dtype)
+
+
+def _model_packed(scan, x):
+    """`scan` takes a segment with its state in front."""
+    ends = offsets_for(x).tolist()
+    lines = [scan(torch.cat([x[:1] / 2, x[i:j]])) for i, j in pairwise(ends)]
+    y = torch.cat([*(each[1:] for each in lines), torch.zeros_like(x[ends[-1] :])])
+    return y + sum(each[-1] for each in lines)
+
+
+def _packed_functions():
+    for name in ("cumsum", "cumprod", "logcumsumexp", "cummax", "cummin"):
+        scan = partial(getattr(torch, name), dim=0)
+        model = (lambda x, scan=scan: scan(x).values) if name.startswith("cumm") else scan
+        yield f"{name}_packed", partial(_packed, getattr(ops, name)), partial(_model_packed, model)
+    for name, gates in (("", lambda x: x.cos()), ("_fading", lambda x: x[:1].cos())):
+        yield (
+            f"recurrence_packed{name}",
+            lambda x, gates=gates: ops.linear_recurrence(gates(x), x, 0, offsets=offsets_for(x)),
+            lambda x, gates=gates: by_segments(
+                partial(model_recurrence, dim=0), 0, offsets_for(x), gates(x).expand_as(x), x
+            ),
+        )
 
 
 def _reductions():
@@ -259,6 +305,8 @@ def _functions():
         partial(in_two_pieces, ops.cummin, reverse=True),
         lambda x: x.flip(1).cummin(1).values.flip(1),
     )
+
+    yield from _packed_functions()
 
     constant = partial(torch.full_like, fill_value=-0.5)
     for name, recurrence in (

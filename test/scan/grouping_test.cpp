@@ -107,12 +107,13 @@ TEST(GrowingGates, AndShrinkingOnesKeepWhatStaysInRange) {
 }
 
 /// The steps at which a sum falls, or changes though it takes in a zero.
-int count_faults(const Values& x, const Values& y, std::size_t length, const Case& call) {
+int count_faults(const Values& x, const Values& y, std::size_t length, const Case& call,
+                 const Values& offsets) {
     const bool reverse = call.number("reverse") != 0;
     const bool exclusive = call.number("exclusive") != 0;
     int faults = 0;
     for (std::size_t i = 0; i < x.size(); ++i) {
-        if (i % length == 0) continue;
+        if (std::ranges::binary_search(offsets, static_cast<double>(i % length))) continue;
         const auto [earlier, later] = reverse ? std::pair{i, i - 1} : std::pair{i - 1, i};
         const double term = x[exclusive ? earlier : later];
         faults += y[later] < y[earlier] || (term == 0 && y[later] != y[earlier]) ? 1 : 0;
@@ -121,7 +122,7 @@ int count_faults(const Values& x, const Values& y, std::size_t length, const Cas
 }
 
 void expect_monotone(const Values& x, std::int64_t lines, bool as_columns, bool carries,
-                     ops_dtype dtype = OPS_F32) {
+                     ops_dtype dtype = OPS_F32, const Values& offsets = {0}) {
     if (!is_built(dtype)) return;
     const std::int64_t length = std::ssize(x) / lines;
     for (const bool reverse : {false, true}) {
@@ -129,10 +130,16 @@ void expect_monotone(const Values& x, std::int64_t lines, bool as_columns, bool 
         trial.call.dtype = dtype;
         trial.call.options["exclusive"] = std::int64_t{reverse != carries};
         trial.call.carries = carries;
+        if (offsets.size() > 1) {
+            trial.call.with.emplace("offsets");
+            trial.call.segment_count = std::ssize(offsets) - 1;
+            trial.values["offsets"] = offsets;
+        }
         if (as_columns) trial.places = {{"x", {{1, lines}}}, {"y", {{1, lines}}}};
         for (const auto& [instance, outputs] : check_instances(trial)) {
-            EXPECT_EQ(
-                count_faults(x, outputs.at("y"), static_cast<std::size_t>(length), trial.call), 0)
+            EXPECT_EQ(count_faults(x, outputs.at("y"), static_cast<std::size_t>(length), trial.call,
+                                   offsets),
+                      0)
                 << instance << ": " << profiler::command_line(trial.call);
         }
     }
@@ -157,6 +164,13 @@ TEST(RunningSum, OfProbabilitiesNeverFalls) {
         expect_monotone(x, lines, lines > 1, true);
     }
     expect_monotone(random_probabilities(30'003), 3, false, false, OPS_F64);
+}
+
+TEST(RunningSum, NeverFallsWithinASegment) {
+    const Values offsets{0, 5, 37, 64, 1000, 1001, 8192, 8300, 50'001, 60'000};
+    const Values x = random_probabilities(120'000);
+    for (const bool carries : {false, true})
+        expect_monotone(x, 2, carries, carries, OPS_F32, offsets);
 }
 
 // A running prefix is regrouped every few tiles, and a look-back tree gains levels.

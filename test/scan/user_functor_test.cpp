@@ -58,6 +58,16 @@ TEST(UserFunctor, GoesOnFromAState) {
     EXPECT_EQ(memory.to_host()[0], want.back());
 }
 
+TEST(UserFunctor, KeepsOperandOrderInEachSegment) {
+    const std::vector<std::int64_t> maps = random_maps(9000);
+    const DeviceBuffer<std::int64_t> x(maps);
+    const DeviceBuffer<std::int32_t> offsets(std::vector<std::int32_t>{0, 4500, 4500, 9000});
+    const TensorView line{x.data(), {9000}};
+    throw_on_error(
+        scan<Compose>(line, line, {.reverse = true, .offsets = TensorView{offsets.data(), {4}}}));
+    EXPECT_TRUE(x.to_host() == compose_serially(maps, 4500, 1, false, true));
+}
+
 /// Scans two ramps of `length` in two pieces, or in one if `cut` is 0.
 Status expect_running_variance(const std::string& instance, int length, int cut, bool reverse) {
     std::vector<float> ramps(2 * static_cast<std::size_t>(length));
