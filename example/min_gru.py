@@ -50,7 +50,7 @@ def through_logarithms(gate: Tensor, candidate: Tensor, batch: Batch) -> Tensor:
 
     def padded(x: Tensor) -> Tensor:
         rows = x.new_zeros(batch.padded_shape.numel(), x.shape[1]).index_copy(0, batch.places, x)
-        return rows.unflatten(0, batch.padded_shape)
+        return rows.view(*batch.padded_shape, -1)
 
     decay = padded(logsigmoid(-gate)).cumsum(1)
     terms = padded(logsigmoid(gate) + logsigmoid(candidate)) - decay

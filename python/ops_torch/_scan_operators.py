@@ -200,8 +200,8 @@ def _with_state(
 
     def tangents(v: Tangents, outputs: Any, x: Tensor, initial: Tensor | None, *rest: Any) -> Any:
         line = start(x, initial, *rest[:count])
-        given = or_zeros(v[0], x), value_or_zeros(v[1], line[1])
-        of_y, of_final = tangent_with_state(tangent, *given, *line)
+        of_x, of_initial = or_zeros(v[0], x), value_or_zeros(v[1], line[1])
+        of_y, of_final = tangent_with_state(tangent, of_x, of_initial, *line)
         of_final = as_words(of_final) if all(rest[count:]) else torch.zeros_like(outputs[-1])
         return (of_y, None, of_final) if words else (of_y, of_final)
 

@@ -165,34 +165,24 @@ def in_two_pieces(scan, x, reverse=False, **options):
     return torch.cat(pieces[::-1] if reverse else pieces, 1)
 
 
-def _packed(scan, x, **options):
-    """Along dim 0, with padding at the end and an empty segment. A state comes from x, and the
-    final one goes into the result."""
-    y, final = scan(x, 0, offsets=offsets_for(x), initial=x[:1] / 2, return_state=True, **options)
-    y, final = (y[0], final[..., 0]) if isinstance(y, tuple) else (y, final)
-    return y + final.sum(0).to(y.dtype)
-
-
-def _model_packed(scan, x):
-    """`scan` takes a segment with its state in front."""
-    ends = offsets_for(x).tolist()
-    lines = [scan(torch.cat([x[:1] / 2, x[i:j]])) for i, j in pairwise(ends)]
-    y = torch.cat([*(each[1:] for each in lines), torch.zeros_like(x[ends[-1] :])])
-    return y + sum(each[-1] for each in lines)
-
-
 def _packed_functions():
-    for name in ("cumsum", "cumprod", "logcumsumexp", "cummax", "cummin"):
-        scan = partial(getattr(torch, name), dim=0)
-        model = (lambda x, scan=scan: scan(x).values) if name.startswith("cumm") else scan
-        yield f"{name}_packed", partial(_packed, getattr(ops, name)), partial(_model_packed, model)
-    for name, gates in (("", lambda x: x.cos()), ("_fading", lambda x: x[:1].cos())):
+    def first(scan, x, **options):
+        found = scan(x, 0, **options)
+        return found[0] if isinstance(found, tuple) else found
+
+    def recurrence(scan, gates, x, dim, **options):
+        return scan(torch.full_like(x, -0.5) if gates is None else gates, x, dim, **options)
+
+    names = "cumsum", "cumprod", "logcumsumexp", "cummax", "cummin"
+    scans = {name: (getattr(ops, name), getattr(torch, name)) for name in names}
+    model = partial(recurrence, model_recurrence, None)
+    scans["recurrence"] = partial(recurrence, ops.linear_recurrence, None), model
+    scans["recurrence_fading"] = partial(recurrence, ops.linear_recurrence, -0.5), model
+    for name, (ours, theirs) in scans.items():
         yield (
-            f"recurrence_packed{name}",
-            lambda x, gates=gates: ops.linear_recurrence(gates(x), x, 0, offsets=offsets_for(x)),
-            lambda x, gates=gates: by_segments(
-                partial(model_recurrence, dim=0), 0, offsets_for(x), gates(x).expand_as(x), x
-            ),
+            f"{name}_packed",
+            lambda x, scan=ours: first(scan, x, offsets=offsets_for(x)),
+            lambda x, scan=theirs: by_segments(partial(first, scan), 0, offsets_for(x), x),
         )
 
 

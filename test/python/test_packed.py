@@ -139,6 +139,14 @@ def test_a_batch_of_offsets(name):
     check_batch(scan, random(2, 6), tensor([[0, 2, 6], [1, 1, 5]]))
 
 
+@each_scan
+def test_a_batch_of_states(name):
+    def final(initial, x):
+        return SCANS[name](x, 0, offsets=tensor([1, 1, 5]), initial=initial, return_state=True)[1]
+
+    check_batch(final, random(3, 2), random(3, 6))
+
+
 def test_compiles_for_any_number_of_segments():
     def scan(x, offsets):
         return recurrence(x, 0, offsets=offsets, initial=x[0], return_state=True)

@@ -29,7 +29,7 @@ using ScanOffsets = testing::TestWithParam<Variant>;
 TEST_P(ScanOffsets, HoldAtEveryEdge) {
     Values offsets(40);
     std::iota(offsets.begin(), offsets.end(), 0);
-    for (const double edge : {64, 512, 1024, 4096, 8192}) {
+    for (const double edge : {128, 512, 1024, 4096, 8192}) {
         offsets.insert(offsets.end(), {edge - 32, edge - 1, edge, edge, edge + 1});
     }
     for (const char* flags : {"--shape 8224 --carry", "--shape 8224 --reverse --exclusive",
