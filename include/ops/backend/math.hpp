@@ -188,13 +188,4 @@ OPS_HOST_DEVICE std::uint32_t reverse_bits(std::uint32_t word) {
 #endif
 }
 
-/// The position of the highest bit that is set. There must be one.
-OPS_HOST_DEVICE int highest_bit(std::uint32_t word) {
-#if defined(__CUDA_ARCH__)
-    return 31 - __clz(static_cast<int>(word));
-#else
-    return 31 - __builtin_clz(word);
-#endif
-}
-
 }  // namespace ops::detail
