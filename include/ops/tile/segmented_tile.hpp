@@ -16,14 +16,14 @@ class SegmentedTile : public Tile {
     static constexpr std::uint32_t every_item = ~0U >> (32 - Tile::items);
 
   public:
+    static constexpr bool has_segments = true;
+
     /// `words` are loaded at the tile's `first_step()`.
     OPS_DEVICE SegmentedTile(const Tile& tile, const BoundaryWords& words)
         : Tile(tile),
           before_(static_cast<std::uint32_t>(words.flags_from(tile.first_step())) & every_item),
           after_(static_cast<std::uint32_t>(words.flags_from(tile.first_step()) >> 1) & every_item),
           inside_(tile.coord().valid ? words.inside_from(tile.first_step()) & every_item : 0) {}
-
-    void at() = delete;  // a thread may have several segments, so it is no `LineTile`
 
     OPS_DEVICE HeadFlags heads() const { return {before_ & ~1U}; }
     OPS_DEVICE static int peel() { return 0; }
@@ -49,8 +49,5 @@ class SegmentedTile : public Tile {
   private:
     std::uint32_t before_, after_, inside_;
 };
-
-template <class T>
-concept HasSegments = requires { &T::firsts; };
 
 }  // namespace ops::detail

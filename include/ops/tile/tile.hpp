@@ -83,10 +83,14 @@ OPS_HOST_DEVICE constexpr bool has_tile_members() {
 template <class T>
 concept BlockTile = std::same_as<decltype(T::Plan::tiling), Tiling> && has_tile_members<T>();
 
+/// One whose lines are cut into segments, of which a thread may have several: segmented_tile.hpp.
+template <class T>
+concept HasSegments = requires { requires T::has_segments; };
+
 /// A tile in which a thread has one line, and a `coord()`. The line may go on: `at(i)` is the tile
 /// whose `index_along()` it is i.
 template <class T>
-concept LineTile = BlockTile<T> && requires { &T::at; };
+concept LineTile = BlockTile<T> && !HasSegments<T> && requires { &T::at; };
 
 /// A tile whose loads wait at a barrier, so a kernel cannot leave one in flight while it computes.
 /// It can overlap the operands, by `issue` and then `wait`, and `prefetch` a later tile into L2.
