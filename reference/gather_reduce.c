@@ -176,13 +176,16 @@ static const ops_target forward[] = {{"2315598x128 between 169,343, with a plan"
 static const ops_target backward[] = {
     {"2315598x128 between 169,343, with both plans", GRAPH " --source-plan", 0, 0}, {0}};
 
-#define GATHER(name, fold, cases, gradient_cases, times, gradient_times)           \
-    const ops_reference ops_reference_of_gather_segment_##name = {                 \
-        reduce, fold, OPS_RELATIVE, &ops_graph_samples, cases, times, "patterns"}; \
-    const ops_reference ops_reference_of_gather_segment_##name##_backward = {      \
-        gradient,       fold,           OPS_RELATIVE, &gradient_samples,           \
-        gradient_cases, gradient_times, "patterns",   .has_ties = true}
+#define GATHER(name, fold, ...)                                    \
+    const ops_reference ops_reference_of_gather_segment_##name = { \
+        reduce, fold, .samples = &ops_graph_samples, __VA_ARGS__}
+#define GRADIENT(name, fold, ...)                                             \
+    const ops_reference ops_reference_of_gather_segment_##name##_backward = { \
+        gradient, fold, .samples = &gradient_samples, .has_ties = true, __VA_ARGS__}
 
-GATHER(mean, OPS_FOLD_MEAN, means, of_means, forward, backward);
-GATHER(max, OPS_FOLD_MAX, maxima, of_maxima, forward, backward);
-GATHER(min, OPS_FOLD_MIN, minima, of_minima, NULL, NULL);
+GATHER(mean, OPS_FOLD_MEAN, .edge_cases = means, .targets = forward, .group = "patterns");
+GATHER(max, OPS_FOLD_MAX, .edge_cases = maxima, .targets = forward, .group = "patterns");
+GATHER(min, OPS_FOLD_MIN, .edge_cases = minima);
+GRADIENT(mean, OPS_FOLD_MEAN, .edge_cases = of_means, .targets = backward, .group = "patterns");
+GRADIENT(max, OPS_FOLD_MAX, .edge_cases = of_maxima, .targets = backward, .group = "patterns");
+GRADIENT(min, OPS_FOLD_MIN, .edge_cases = of_minima);

@@ -82,8 +82,9 @@ struct SegmentGradientKernel {
     using M = DerivativeMonoid<Rule, T>;
     using State = typename M::State;
     using Reduce = ColumnTileReduce<M, T, Unit, Rule::reads_x ? 1 : 2>;
-    static constexpr int registers =
-        Rule::reads_x && sizeof(Value) == 4 && !is_bulky<State> ? 80 : 0;
+    static constexpr int registers = !Rule::reads_x || sizeof(Value) > 4 ? 0
+                                     : is_bulky<State>                   ? 168
+                                                                         : 80;
 
     SegmentLayout layout;
     Factors dx;

@@ -129,8 +129,8 @@ struct SortedKernel {
     static constexpr bool is_plain = std::is_same_v<Terms, PlainRows>;
     static constexpr bool is_blocked = CacheBlocked<Terms>;
     static constexpr bool is_later = std::is_same_v<Element, State> && !std::is_same_v<State, T>;
-    static constexpr int registers =
-        is_plain || is_blocked ? Reduce::register_budget(72, 80, 96) : 0;
+    static constexpr bool is_capped = (is_plain || is_blocked) && (!is_later || sizeof(State) <= 8);
+    static constexpr int registers = is_capped ? Reduce::register_budget(72, 80, 96) : 0;
 
     SegmentLayout layout;  // in a later pass, its input is the partials
     RowOrder order;

@@ -12,6 +12,9 @@
 
 namespace ops::detail {
 
+template <class T>
+inline constexpr bool is_bulky<Indexed<T, std::int64_t>> = true;
+
 /// The first row with the largest key.
 template <class T>
 struct FirstMax : FirstExtreme<reduce::Max, T, std::int64_t> {

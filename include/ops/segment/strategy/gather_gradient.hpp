@@ -167,7 +167,8 @@ class SharedProducts : public EdgeProducts<T> {
           weight_(problem.weight),
           weight_places_(problem.weight_places) {}
 
-    static constexpr int in_flight(int wanted) { return wanted > 2 ? 2 : wanted; }
+    /// A 16-bit vector has four vectors of shares.
+    static constexpr int in_flight(int wanted) { return std::min(wanted, sizeof(T) == 2 ? 1 : 2); }
 
     template <class Unit>
     OPS_DEVICE Operands<Unit> read(std::int64_t place) const {
@@ -255,9 +256,7 @@ class EdgeGradient {
         SharedDotProblem<T> dots = dots_of(problem, shares);
         dots.ends[1].ids = ids;
         if (dot_bytes(dots) == 0) scratch = nullptr;  // which says that the lines are whole
-        return reads_vectors(dots)
-                   ? Dots::template run<EdgeDots<T>::in_vectors>(dots, scratch, stream)
-                   : Dots::template run<plan_elements>(dots, scratch, stream);
+        return instance_for(dots).run(dots, scratch, stream);
     }
 
   private:
@@ -306,16 +305,19 @@ class EdgeGradient {
                 problem.weight_places};
     }
 
-    static bool reads_vectors(const SharedDotProblem<T>& dots) {
-        return FromShares<T>::has_vectors(dots) &&
-               Dots::template estimate<EdgeDots<T>::in_vectors>(dots).refusal == nullptr;
+    template <Planner Plan>
+    static constexpr Instance<SharedDotProblem<T>> dots_by{"", &Dots::template estimate<Plan>,
+                                                           &Dots::template run<Plan>};
+
+    static Instance<SharedDotProblem<T>> instance_for(const SharedDotProblem<T>& dots) {
+        const auto& rows = dots_by<EdgeDots<T>::in_vectors>;
+        const bool takes =
+            FromShares<T>::has_vectors(dots) && rows.estimate(dots).refusal == nullptr;
+        return takes ? rows : dots_by<plan_elements>;
     }
 
     static std::size_t dot_bytes(const SharedDotProblem<T>& dots) {
-        if (!dots.writes) return 0;
-        return (reads_vectors(dots) ? Dots::template estimate<EdgeDots<T>::in_vectors>(dots)
-                                    : Dots::template estimate<plan_elements>(dots))
-            .workspace_bytes;
+        return dots.writes ? instance_for(dots).estimate(dots).workspace_bytes : 0;
     }
 };
 
