@@ -40,8 +40,13 @@ def takes_a_dim(function):
 @pytest.mark.parametrize("function", [*filter(takes_a_dim, vars(ops).values())])
 def test_a_dim_may_be_a_numpy_integer(function):
     x = random(2, 3)
-    tensors = [x, x] if function is ops.linear_recurrence else [x]
-    assert_close(function(*tensors, dim=np.int64(1)), function(*tensors, dim=1))
+    given = [x, x] if function is ops.linear_recurrence else [x]
+    ids = torch.zeros_like(x[0], dtype=torch.int64)
+    needed = {"sources": ids, "ids": ids, "num_segments": 1}
+    given += [
+        each for name, each in needed.items() if name in inspect.signature(function).parameters
+    ]
+    assert_close(function(*given, dim=np.int64(1)), function(*given, dim=1))
 
 
 @pytest.mark.parametrize(
