@@ -95,7 +95,7 @@ class ColumnTileReduce {
         while (left_ > 0 && rows.left() > 0) {
             const int valid = rows.left();
             const auto batch = terms.issue(own_columns, rows.next());
-            const auto row_offsets = offsets_in(layout_.rows, 0, batch.rows);
+            const auto row_offsets = row_offsets_of<Terms>(batch.rows);
             Read read;
             if constexpr (AppendsBatches<M>) read = {};  // it reads even the unused rows
             OPS_UNROLL
@@ -226,6 +226,17 @@ class ColumnTileReduce {
 
     OPS_DEVICE Array<std::int64_t, units> offsets(int matrix) const {
         return offsets_in(layout_.columns, matrix, unit_columns());
+    }
+
+    /// The rows that are gathered lie along one dim.
+    template <class Terms, class Indices>
+    OPS_DEVICE auto row_offsets_of(const Indices& rows) const {
+        if constexpr (CacheBlocked<Terms>) {
+            const std::int64_t stride = layout_.rows.batch[0].stride[0];
+            return generate_array<rows_in_flight>([&](int d) { return rows[d] * stride; });
+        } else {
+            return offsets_in(layout_.rows, 0, rows);
+        }
     }
 
     /// Reducing each batch on its own first shortens the chain of roundings.

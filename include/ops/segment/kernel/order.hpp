@@ -36,7 +36,7 @@ struct RowOrder {
 
     static RowOrder of(const Partition& path, const std::int64_t* starts) {
         return {
-            starts, nullptr, nullptr, 63, path.coordinates, path.is_invalid, log2_ceil(path.span)};
+            starts, nullptr, nullptr, 62, path.coordinates, path.is_invalid, log2_ceil(path.span)};
     }
 
     static RowOrder of(const SegmentIds& ids, const std::int64_t* starts, bool sorted) {
@@ -49,7 +49,7 @@ struct RowOrder {
     /// If not, each position is its own row. For sorted ids only the device knows.
     OPS_DEVICE bool has_keys() const { return kept == nullptr ? keys != nullptr : kept->has_keys; }
 
-    OPS_DEVICE std::int64_t row_mask() const { return INT64_MAX >> (63 - row_bits); }
+    OPS_DEVICE std::int64_t row_mask() const { return (std::int64_t{1} << row_bits) - 1; }
     OPS_DEVICE bool has_offsets() const { return chunks != nullptr; }
 
     /// Under offsets the position must be the first of a chunk.

@@ -152,10 +152,8 @@ struct SortedKernel {
         }
 
         // 1. Find the task's segment, and its span of the items.
-        const int outer = inner_tiles.divide(block);
-        const int inner = inner_tiles.remainder(block);
         const std::int64_t task =
-            std::int64_t{is_blocked ? inner : outer} * map.tasks_per_block() + map.task_in_block();
+            std::int64_t{task_tile(block)} * map.tasks_per_block() + map.task_in_block();
         const bool is_chunk = task < level.chunks();
         const SortedTasks tasks{layout.ids, order, level};
         const SortedTask work = is_chunk ? tasks.chunk_at(task << level.log2_chunk)
@@ -169,8 +167,7 @@ struct SortedKernel {
 
         // 3. Reduce those rows serially, in the block's column tile.
         const std::int64_t row = is_chunk ? task : work.segment;
-        const Reduce tile(layout, map, is_blocked ? outer : inner);
-        const bool has_rows = rows.left() > 0;
+        const Reduce tile(layout, map, column_tile(block));
         const auto totals = tile.reduce(rows, terms_of(terms, work.segment));
 
         // 4. Store a chunk's partials for the next pass, or a finished segment.
@@ -180,13 +177,29 @@ struct SortedKernel {
         } else if (is_later && output == SortedOutput::in_place) {
             auto* states = static_cast<State*>(layout.data[by_id]);
             tile.store_states(totals, states + work.items.first * layout.width());
+        } else if (fill.is_set && !has_rows(row)) {
+            tile.template store_results<T>(totals, row, [&](State /*none*/) { return fill.value; });
         } else {
-            tile.template store_results<T, is_blocked>(
-                totals, row, [&](State total) { return fill.unless(has_rows, finish(total)); });
+            tile.template store_results<T, is_blocked>(totals, row, finish);
         }
     }
 
   private:
+    OPS_DEVICE int task_tile(int block) const {
+        return is_blocked ? inner_tiles.remainder(block) : inner_tiles.divide(block);
+    }
+
+    OPS_DEVICE int column_tile(int block) const {
+        return is_blocked ? inner_tiles.divide(block) : inner_tiles.remainder(block);
+    }
+
+    /// Reads the span again, so that nothing holds a register while the rows are reduced.
+    OPS_DEVICE bool has_rows(std::int64_t segment) const {
+        RowOrder again = order;
+        again.starts = opaque(order.starts);
+        return again.span_of(layout.ids, segment).size() > 0;
+    }
+
     OPS_DEVICE void validate() const {
         validate_plan(layout.ids, layout.ids.count(), reporter);
         if constexpr (requires { terms.sources; })
