@@ -5,6 +5,8 @@
 //   read<Unit>(place)           issues the loads for the unit at a place
 //   apply<Unit>(read, place)    computes the unit from them
 //
+// The vectors of a program that `streams` leave the cache first.
+//
 // The arrangement is striped, and a thread issues the loads of all its items before it uses one.
 // Block 0 also takes the tail, which fills no vector. With 4 threads and 2 items:
 //
@@ -64,7 +66,13 @@ struct MapKernel {
   private:
     template <class Written, class Read>
     OPS_DEVICE void write(const Read& read, std::int64_t place) const {
-        program.template apply<Written>(read, place).store(output + places.offset(place));
+        const Written unit = program.template apply<Written>(read, place);
+        Element* address = output + places.offset(place);
+        if constexpr (Written::size > 1 && requires { Program::streams; }) {
+            store_streaming(reinterpret_cast<Written*>(address), unit);
+        } else {
+            unit.store(address);
+        }
     }
 };
 

@@ -17,18 +17,30 @@
 
 namespace ops::detail {
 
-struct PackKey {
+/// The arrangement is striped.
+template <class Word>
+struct PackKeysKernel {
+    static constexpr int threads = 256;
+    static constexpr int items = 4;
+
     SegmentIds ids;
-    std::int64_t* keys;
+    Word* keys;
     int row_bits;
     PlanCopy copy;
     Reporter reporter;
 
-    OPS_DEVICE void operator()(std::int64_t row) const {
-        const std::int64_t id = ids.at(row);
-        keys[row] = (ids.keeps(id) ? id : ids.segments) << row_bits | row;
-        if (copy.header != nullptr) copy.keep(ids, ids.count(), row, id);
-        validate_id(ids, id, reporter);
+    OPS_DEVICE void operator()() const {
+        const std::int64_t first = std::int64_t{block_index()} * (threads * items) + thread_index();
+        const int left = clamp_count(ids.count() - first, threads * items);
+        const auto row = [&](int k) { return k * threads < left ? first + k * threads : 0; };
+        const auto read = ids.at(generate_array<items>(row));
+        OPS_UNROLL
+        for (int k = 0; k < items; ++k) {
+            if (k * threads >= left) break;
+            keys[row(k)] = (ids.keeps(read[k]) ? read[k] : ids.segments) << row_bits | row(k);
+            if (copy.header != nullptr) copy.keep(ids, ids.count(), row(k), read[k]);
+        }
+        validate_id(ids, highest_of(read), reporter);
     }
 };
 
@@ -45,13 +57,14 @@ struct FindStart {
             copy.header->segments = ids.segments;
         }
         const KeptRows* kept = order.kept;
-        Span open = kept != nullptr ? Span{kept->first, kept->last} : Span{0, ids.count()};
-        while (open.size() > 0) {
-            const std::int64_t middle = open.first + open.size() / 2;
-            open = order.segment_at(ids, middle) < segment ? Span{middle + 1, open.last}
-                                                           : Span{open.first, middle};
-        }
-        starts[segment] = open.first;
+        const Span open = kept != nullptr ? Span{kept->first, kept->last} : Span{0, ids.count()};
+        const auto lower_bound = [&](const auto& segment_at) {
+            return search_path<3>(segment_at, 0, segment - 1, open.first - 1, open.last - 1) + 1;
+        };
+        starts[segment] =
+            order.has_keys()
+                ? lower_bound([&](std::int64_t at) { return order.keys[at] >> order.row_bits; })
+                : lower_bound([&](std::int64_t at) { return ids.at(at); });
     }
 };
 
@@ -105,8 +118,10 @@ class RadixSortPlanning {
         const int row_bits = bits_for(ids.count() - 1);
         auto* packed = static_cast<Word*>(workspace);
         Word* keys = keys_after(problem.starts, ids.segments);
-        const PackKey pack{ids, packed, row_bits, {problem.header}, problem.errors.reporter()};
-        if (auto error = for_each<2>(ids.count(), pack, stream)) return error;
+        using Pack = PackKeysKernel<Word>;
+        const Pack pack{ids, packed, row_bits, {problem.header}, problem.errors.reporter()};
+        const auto blocks = ceil_div<std::int64_t>(ids.count(), Pack::threads * Pack::items);
+        if (auto error = launch(pack, static_cast<std::uint32_t>(blocks), stream)) return error;
         return sort_words(static_cast<std::byte*>(workspace) + key_bytes(ids), scratch_bytes(ids),
                           reinterpret_cast<const Bits*>(packed), reinterpret_cast<Bits*>(keys),
                           ids.count(), row_bits, row_bits + bits_for(ids.segments | 1), stream);

@@ -24,23 +24,32 @@ struct alignas(16) PathCoordinate {
     std::int64_t segment, row;
 };
 
+/// Calls `use(at)`, where `at(i)` is entry i in its own dtype. With the dtype chosen once, loads
+/// are in flight together.
+template <class Use>
+OPS_DEVICE auto with_entries(const Offsets& offsets, const Use& use) {
+    const auto typed = [&](const auto* entries) {
+        return use([&](std::int64_t i) { return entries[i * offsets.stride]; });
+    };
+    return offsets.is_wide ? typed(static_cast<const std::int64_t*>(offsets.data))
+                           : typed(static_cast<const std::int32_t*>(offsets.data));
+}
+
 /// The last segment from `low` to `high` whose place on the path is at most `place`, or else `low`.
 /// Each round has `Probes` loads in flight.
-template <int Probes>
-OPS_DEVICE std::int64_t search_path(const Offsets& offsets, int weight, std::int64_t place,
+template <int Probes, class Entries>
+OPS_DEVICE std::int64_t search_path(const Entries& at, int weight, std::int64_t place,
                                     std::int64_t low, std::int64_t high) {
     OPS_NO_UNROLL
     while (low < high) {
-        const std::int64_t step = (high - low + Probes) / (Probes + 1);
-        const auto probe = [&](int k) { return low + (k + 1) * step; };
-        const auto read = load_if<Probes>([&](int k) { return probe(k) <= high; },
-                                          [&](int k) { return offsets.unchecked(probe(k)); });
+        const auto step = static_cast<std::int64_t>(
+            static_cast<std::uint64_t>(high - low + Probes) / (Probes + 1));
+        const auto probe = [&](int k) { return low + k * step < high ? low + k * step : high; };
+        const auto read = generate_array<Probes>([&](int k) { return at(probe(k + 1)); });
         int passed = 0;
         OPS_UNROLL
-        for (int k = 0; k < Probes; ++k) {
-            passed += probe(k) <= high && read[k] <= place - weight * probe(k) ? 1 : 0;
-        }
-        low += passed * step;
+        for (int k = 0; k < Probes; ++k) passed += read[k] <= place - weight * probe(k + 1) ? 1 : 0;
+        low = probe(passed);
         high = passed < Probes && low + step <= high ? low + step - 1 : high;
     }
     return low;
@@ -81,7 +90,9 @@ struct PartitionKernel {
 
     Partition path;
     std::uint32_t searchers;
-    Word* starts;  // null, or a dense copy of the offsets
+    // Null, or a dense copy of the offsets. With it, only the coordinates in a segment longer than
+    // a span have a row.
+    Word* starts;
     Reporter reporter;
 
     /// A path without a workspace is only validated.
@@ -101,45 +112,54 @@ struct PartitionKernel {
     }
 
     OPS_DEVICE void operator()() const {
-        if (block_index() < searchers) {
-            search(std::int64_t{block_index()} * threads + thread_index());
-        } else {
-            validate(std::int64_t{block_index() - searchers} * (threads * items) + thread_index());
-        }
+        with_entries(path.offsets, [&](const auto& at) {
+            if (block_index() < searchers) {
+                search(at, std::int64_t{block_index()} * threads + thread_index());
+            } else {
+                validate(at, std::int64_t{block_index() - searchers} * (threads * items));
+            }
+        });
     }
 
   private:
-    OPS_DEVICE void search(std::int64_t index) const {
+    OPS_DEVICE void search(const auto& at, std::int64_t index) const {
         if (index > path.spans) return;
-        const Offsets& offsets = path.offsets;
+        const std::int64_t segments = path.offsets.segments;
         const std::int64_t place = index * path.span;
-        const std::int64_t segment =
-            search_path<7>(offsets, path.weight, place, 0, offsets.segments);
-        const std::int64_t first = offsets[segment];
-        const std::int64_t last = offsets[segment < offsets.segments ? segment + 1 : segment];
+        const std::int64_t segment = search_path<7>(at, path.weight, place, 0, segments);
+        const std::int64_t first = at(segment);
+        const std::int64_t last = at(segment < segments ? segment + 1 : segment);
         const std::int64_t row = place - path.weight * segment;
-        path.coordinates[index] = {segment, row < first ? first : row < last ? row : last};
+        const bool is_wanted =
+            starts == nullptr || (0 <= first && first < last && last - first > path.span);
+        path.coordinates[index] = {segment, !is_wanted    ? -1
+                                            : row < first ? first
+                                            : row < last  ? row
+                                                          : last};
     }
 
-    OPS_DEVICE void validate(std::int64_t first) const {
+    /// The threads that are past the end repeat the last entry.
+    OPS_DEVICE void validate(const auto& at, std::int64_t first) const {
         const Offsets& offsets = path.offsets;
-        const auto entry = [&](int k) { return first + k * threads; };
-        const auto exists = [&](int k) { return entry(k) <= offsets.segments; };
-        const auto own = load_if<items>(exists, [&](int k) { return offsets.unchecked(entry(k)); });
-        const auto before = load_if<items>([&](int k) { return exists(k) && entry(k) > 0; },
-                                           [&](int k) { return offsets.unchecked(entry(k) - 1); });
+        const int highest = clamp_count(offsets.segments - first, threads * items);
+        const auto entry = [&](int k) {
+            return first + clamp_count(thread_index() + k * threads, highest);
+        };
+        const auto own = generate_array<items>([&](int k) { return at(entry(k)); });
+        const auto before =
+            generate_array<items>([&](int k) { return at(entry(k) - (entry(k) > 0 ? 1 : 0)); });
         bool is_sound = true;
         OPS_UNROLL
         for (int k = 0; k < items; ++k) {
-            is_sound &= before[k] <= own[k] && own[k] <= offsets.length;
-            if (starts != nullptr && exists(k)) starts[entry(k)] = own[k];
+            is_sound &= 0 <= own[k] && before[k] <= own[k] && own[k] <= offsets.length;
+            if (starts != nullptr) starts[entry(k)] = own[k];
         }
         if (is_sound) [[likely]] {
             return;
         }
         if (path.is_invalid != nullptr) *path.is_invalid = 1;
         OPS_NO_UNROLL
-        for (int k = 0; k < items && exists(k); ++k) validate_offset(offsets, entry(k), reporter);
+        for (int k = 0; k < items; ++k) validate_offset(offsets, entry(k), reporter);
     }
 };
 

@@ -66,15 +66,16 @@ class CacheBlockedEdgeSum {
         if (!layout.is_made_of(vector_bytes)) return {"the rows are not made of whole vectors"};
         if (!problem.weight.is_one_for_each_row()) return {"an edge has several weights"};
         if (problem.sources.segments > INT32_MAX) return {"x has 2^31 rows or more"};
-        Estimate estimate = Reduction::estimate(problem);
-        estimate.workspace_bytes += edge_bytes(problem);
+        Estimate estimate = Reduction::estimate_with(problem, edge_bytes(problem));
         estimate.cost += 3 - layout.bytes(by_id) / 1e7;
         return estimate;
     }
 
     /// Rows that are off alignment are read as `sorted` reads them, which gives the same bits.
     static RuntimeError run(const EdgeSumProblem& problem, void* workspace, Stream stream) {
-        auto* edges = static_cast<PackedEdge<Value>*>(workspace);
+        const std::size_t before = estimate(problem).workspace_bytes - edge_bytes(problem);
+        auto* edges =
+            reinterpret_cast<PackedEdge<Value>*>(static_cast<std::byte*>(workspace) + before);
         const auto read = [&](const SortedPass<M, T>& pass) {
             if (!pass.layout.moves_in(vector_bytes)) {
                 return pass.reduce_scaled_rows(problem.weight, &problem.sources);
@@ -92,9 +93,7 @@ class CacheBlockedEdgeSum {
                          : pass.template start<M, T, Vector<T>>(PackedEdges<Value>{edges}, 0,
                                                                 widest_tile(problem));
         };
-        return Reduction::run_with(problem, SortedOutput::results,
-                                   static_cast<std::byte*>(workspace) + edge_bytes(problem), stream,
-                                   read);
+        return Reduction::run_with(problem, SortedOutput::results, workspace, stream, read);
     }
 
   private:

@@ -72,7 +72,7 @@ class MergePath {
         if (auto error = launch(reduce, static_cast<std::uint32_t>(tiles), stream)) return error;
         using Carry = CarryKernel<M, T>;
         const auto blocks = ceil_div<std::int64_t>(path.spans, Carry::spans_per_block);
-        return launch(Carry{output, path.spans, width},
+        return launch(Carry{path, output, width},
                       static_cast<std::uint32_t>(blocks * layout.width()), stream);
     }
 };

@@ -36,10 +36,21 @@ struct SoftmaxGradientFormula {
     }
 };
 
+/// A vector leaves the cache first, which keeps the states there.
+template <class Unit, class T>
+OPS_DEVICE Unit load_once(const T* address) {
+    if constexpr (Unit::size > 1) {
+        return load_streaming(reinterpret_cast<const Unit*>(address));
+    } else {
+        return Unit::load(address);
+    }
+}
+
 /// A program of the map engine. The elements of a vector share their id.
 template <class T, class Formula>
 struct SegmentSoftmaxProgram {
     using Element = T;
+    static constexpr bool streams = true;
     using State = typename Formula::M::State;
 
     const T* data;
@@ -58,8 +69,8 @@ struct SegmentSoftmaxProgram {
     template <class Unit>
     OPS_DEVICE Operands<Unit> read(std::int64_t place) const {
         const auto offsets = places.at(place).offsets;
-        return {Unit::load(data + offsets[SoftmaxProblem::of_data]),
-                Formula::has_dy ? Unit::load(dy + offsets[SoftmaxProblem::of_dy]) : Unit{},
+        return {load_once<Unit>(data + offsets[SoftmaxProblem::of_data]),
+                Formula::has_dy ? load_once<Unit>(dy + offsets[SoftmaxProblem::of_dy]) : Unit{},
                 ids.at_offset(offsets[SoftmaxProblem::of_ids]), offsets[SoftmaxProblem::of_states]};
     }
 
@@ -103,7 +114,7 @@ class Softmax {
                               ids,
                               Locator(problem.places)};
         return maps_vectors(problem)
-                   ? MapKernel<Program, Vector<T>, 2>::start(program, problem.output, stream)
+                   ? MapKernel<Program, Vector<T>, 1>::start(program, problem.output, stream)
                    : MapKernel<Program, Scalar<T>, 4>::start(program, problem.output, stream);
     }
 

@@ -13,8 +13,9 @@
 
 namespace ops::detail {
 
-/// Short chunks give a small problem enough tasks, and long ones leave fewer partials. Those take
-/// about 4% of the data, or 16 bytes for each id, or 8 MiB, whichever is most.
+/// Short chunks give a small problem enough tasks, and long ones leave fewer partials, or none if
+/// they hold the usual segment. Those take about 4% of the data, or 16 bytes for each id, or 8 MiB,
+/// whichever is most.
 inline Level first_level(const SegmentLayout& layout, int state_bytes) {
     const double bytes = layout.bytes(by_id);
     const double growth = static_cast<double>(state_bytes) / layout.element_size;
@@ -25,7 +26,11 @@ inline Level first_level(const SegmentLayout& layout, int state_bytes) {
     const double longest = 128 * std::min(growth, 2.0);
     Level level{0, 4, 0, layout.ids.count()};
     const auto chunk = [&] { return static_cast<double>(level.chunk()); };
-    while (growth * bytes / chunk() > room || (chunk() < longest && thread_rows / chunk() > 2e5)) {
+    const double usual =
+        8 * static_cast<double>(level.items) / static_cast<double>(layout.ids.segments + 1);
+    const auto enough_threads = [&] { return chunk() < usual && usual <= longest ? 3e4 : 2e5; };
+    while (growth * bytes / chunk() > room ||
+           (chunk() < longest && thread_rows / chunk() > enough_threads())) {
         ++level.log2_chunk;
     }
     return level;
@@ -109,7 +114,10 @@ class Sorted {
     using State = typename M::State;
 
   public:
-    static Estimate estimate(const SegmentProblem& problem) {
+    static Estimate estimate(const SegmentProblem& problem) { return estimate_with(problem, 0); }
+
+    /// The workspace ends with `spare` bytes, which are free once the plan is made.
+    static Estimate estimate_with(const SegmentProblem& problem, std::size_t spare) {
         const SegmentLayout& layout = problem.layout;
         const bool is_ordered = layout.ids.is_planned() || problem.offsets;
         Estimate estimate = is_ordered ? Estimate{} : planner(problem).estimate;
@@ -120,7 +128,7 @@ class Sorted {
             estimate.cost += 3;
         }
         estimate.workspace_bytes =
-            plan_bytes(problem) + std::max(estimate.workspace_bytes, partials);
+            plan_bytes(problem) + std::max(estimate.workspace_bytes, padded(partials) + spare);
         const double least = (problem.sorted || problem.offsets ? 12.0 : 25.0) *
                              static_cast<double>(layout.ids.count());
         const double bandwidth =
