@@ -59,7 +59,7 @@ struct FindStart {
         const KeptRows* kept = order.kept;
         const Span open = kept != nullptr ? Span{kept->first, kept->last} : Span{0, ids.count()};
         const auto lower_bound = [&](const auto& segment_at) {
-            return search_path<3>(segment_at, 0, segment - 1, open.first - 1, open.last - 1) + 1;
+            return search_path<7>(segment_at, 0, segment - 1, open.first - 1, open.last - 1) + 1;
         };
         starts[segment] =
             order.has_keys()

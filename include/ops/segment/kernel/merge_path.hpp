@@ -67,13 +67,13 @@ struct MergePathOutput {
 template <class M, class T>
 struct MergePathKernel {
     using State = typename M::State;
-    static constexpr int threads = sizeof(State) <= 32 ? 256 : 128;
-    static constexpr int items = sizeof(T) == 8 ? 16 : 32;
+    static constexpr int threads = sizeof(State) <= 64 ? 256 : 128;
+    static constexpr int items = 64 / sizeof(T);
     static constexpr int size = Vector<T>::size;
     static constexpr int vectors = items / size;
     static constexpr int span = threads * items - size;
-    static constexpr int weight = 4;  // of a segment, in rows
-    static constexpr int registers = sizeof(State) > 8 ? 0 : sizeof(T) == 2 ? 40 : 48;
+    static constexpr int weight = sizeof(T) == 2 ? 8 : 4;  // of a segment, in rows
+    static constexpr int registers = sizeof(State) > 8 ? 0 : sizeof(State) > 4 ? 40 : 32;
 
     Partition path;
     const T* data;
@@ -180,7 +180,7 @@ struct MergePathKernel {
         const auto read = load_if<vectors>(
             [&](int k) { return k * threads * size < count - own; },
             [&](int k) { return Vector<T>::load(first + own + k * threads * size); });
-        constexpr int distance = (4 << 20) / static_cast<int>(sizeof(T));
+        constexpr int distance = (6 << 20) / static_cast<int>(sizeof(T));
         const int line = thread_index() * (128 / static_cast<int>(sizeof(T)));
         if (line < count && distance + line < left) prefetch(first + distance + line);
         return read;
