@@ -45,7 +45,6 @@ static void gather(ops_verifier* v, int mode) {
         ops_reference_gather(groups.n, ops_integers(v, "sources"), ops_steps(v, "x"),
                              ops_values(v, "x"), weight != NULL ? weight : ones, terms);
         ops_reduce_groups(&groups, OPS_FOLD_SUM, terms, sums);
-        ops_fill_empty(v, &groups, sums);
         ops_expect(v, "output", sums, groups.n);
     }
 }
@@ -99,7 +98,7 @@ const ops_samples ops_graph_samples = {
                  "--shape 100x8x3 --segments 7 --weight-rank 3", "--shape 0x8 --segments 3",
                  "--shape 5x0 --segments 3", "--shape 5x0 --segments 3 --offsets",
                  "--shape 0x8 --segments 3 --offsets", "--shape 20000 --segments 900 --offsets",
-                 "--shape 60x72 --segments 90 --sources 30 --fill 1"),
+                 "--shape 60x72 --segments 90 --sources 30"),
     OPS_PROBLEMS("--shape L --segments N", "--shape 3xL --segments 2", "--shape Nx2 --segments L"),
     OPS_PROBLEMS("--shape 2000Sx8 --segments 20 --ids zipf",
                  "--shape 500Sx5 --segments 100S --id-dtype i64 --plan",

@@ -14,7 +14,7 @@ import torch
 
 import ops_torch
 
-from . import cub_peer, graph_peers, picks, rows, steps, torch_peers
+from . import cub_peer, graph_peers, picks, ragged, rows, steps, torch_peers
 from .host_cost import python_costs
 from .random_cases import draw_cases, title
 from .results import NAMES, STEPS, BenchmarkError, Results, Run, Target
@@ -78,18 +78,20 @@ def _count(text: str) -> int:
 def _parse(listing: Any) -> argparse.Namespace:
     operations = list(dict.fromkeys(name.split()[0] for name in listing["cases"]))
     operations.append(STEPS)
+    groups = list(dict.fromkeys(target["group"] for target in listing["targets"]))
     parser = argparse.ArgumentParser(prog="script/benchmark", description=__doc__)
     add = parser.add_argument
     add("--output", type=Path, default=BUILD / "results.jsonl", help="default: %(default)s")
     add("--op", action="extend", nargs="+", choices=operations, help="only these, or the steps")
+    add("--group", action="extend", nargs="+", choices=groups, help="only these groups of targets")
     add("--peer", action="extend", nargs="+", choices=[*PEERS, "none"], help="only these peers")
     add("--every-case", action="store_true", help="give the compilers every dense published shape")
     add("--random", type=_count, metavar="N", help="in place of the targets, N random problems")
     add("--seed", type=int, default=0, help="of the random problems; default: %(default)s")
     add("--again", action="store_true", help="replace earlier times, as after a change to a kernel")
     options = parser.parse_args()
-    if options.random and (options.op or options.peer or options.every_case):
-        parser.error("--random does not go with --op, --peer or --every-case")
+    if options.random and (options.op or options.group or options.peer or options.every_case):
+        parser.error("--random does not go with --op, --group, --peer or --every-case")
     return options
 
 
@@ -105,12 +107,13 @@ def main() -> None:
     wanted = () if options.random else options.peer or PEERS
     peers = {name: _peer(name, versions) for name in PEERS if name in wanted}
     problems = draw_cases(options.seed, options.random or 0)
-    jobs = [] if problems else plan(listing, peers, options.every_case)
+    chosen = [e for e in listing["targets"] if not options.group or e["group"] in options.group]
+    jobs = [] if problems else plan(listing | {"targets": chosen}, peers, options.every_case)
     jobs = [job for job in jobs if not options.op or job.name.split()[0] in options.op]
 
     training = steps.all_steps()
     targets = [*(Target(**each) for each in listing["targets"]), *steps.targets(training)]
-    if problems or (options.op and STEPS not in options.op):
+    if problems or options.group or (options.op and STEPS not in options.op):
         training = []
 
     in_c = _ask("ops_host_cost")
@@ -124,6 +127,9 @@ def main() -> None:
     }
     results.start(targets, run, sorted(titles) if options.again else [])
     with torch.cuda.stream(torch.cuda.Stream()):
+        by_offsets = ragged.titles(listing)
+        ragged.sweep([(job.name, job.case) for job in jobs if job.name in by_offsets], results)
+        jobs = [job for job in jobs if job.name not in by_offsets]
         sweep([job for job in jobs if not rows.takes(job.case.function)], peers, results)
         by_rows = [(job.name, job.case) for job in jobs if rows.takes(job.case.function)]
         rows.sweep(by_rows, [*peers], results)

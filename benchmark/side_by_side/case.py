@@ -34,6 +34,7 @@ class Case:
     segments: int = 0
     ids: str = "uniform"
     planned: bool = False
+    offsets: bool = False
     nondeterministic: bool = False
     reduction: str = "mean"
     weighted: bool = False
@@ -79,13 +80,13 @@ def _labels(count: int, dtype: torch.dtype, device: str) -> Tensor:
     return torch.empty(count, dtype=dtype, device=device).uniform_(-1, 2).clamp_(0, 1)
 
 
-def _factors(count: int, dtype: torch.dtype, device: str, steps: int) -> Tensor:
+def draw_factors(count: int, dtype: torch.dtype, device: str, steps: int) -> Tensor:
     """So near ±1 that the product of a line stays in range."""
     normal = torch.randn(count, device=device)
     return (normal.mul(99).sin_() / math.sqrt(steps + 16)).exp_().copysign_(normal).to(dtype)
 
 
-def _ids(case: Case, seed: int = 0) -> Tensor:
+def draw_ids(case: Case, seed: int = 0) -> Tensor:
     """Every set has the same ones."""
     count, generator = case.shape[0], torch.Generator(DEVICE).manual_seed(seed)
     if case.ids == "same":
@@ -105,20 +106,22 @@ def draw_inputs(case: Case) -> list[Tensor]:
         return torch.randn(shape, dtype=DTYPES[case.dtype], device=DEVICE)
 
     if case.function == "unsorted_segment_sum_backward":
-        return [normal(case.segments, *case.shape[1:]), _ids(case)]
+        return [normal(case.segments, *case.shape[1:]), draw_ids(case)]
     if case.forward == "gather_segment_sum":
         edges, nodes = case.shape[0], (case.segments, *case.shape[1:])
-        sources = _ids(replace(case, ids="uniform"), seed=1)  # the ids' seed would give only loops
+        sources = draw_ids(
+            replace(case, ids="uniform"), seed=1
+        )  # the ids' seed would give only loops
         dy = [normal(*nodes)] if case.is_gradient else []
-        return [normal(edges), normal(*nodes), sources, _ids(case), *dy]
+        return [normal(edges), normal(*nodes), sources, draw_ids(case), *dy]
     if case.forward == "linear_recurrence":
         inputs = [case.place(case.input_strides).sigmoid_() for _ in "ab"]
     elif case.function in ("prod", "cumprod"):
-        inputs = [case.place(case.input_strides, partial(_factors, steps=case.steps))]
+        inputs = [case.place(case.input_strides, partial(draw_factors, steps=case.steps))]
     else:
         inputs = [case.place(case.input_strides)]
     if case.forward in ("unsorted_segment_sum", "segment_softmax"):
-        inputs.append(_ids(case))
+        inputs.append(draw_ids(case))
     if case.forward == "multilabel_soft_margin_loss":
         inputs.append(case.place(case.input_strides, _labels))
         if case.weighted:

@@ -11,13 +11,14 @@ import torch
 from common import DEVICE
 
 import ops_torch
-from side_by_side import aggregations, check, graph_peers, ours, rows, steps, torch_peers
+from side_by_side import aggregations, check, graph_peers, ours, ragged, rows, steps, torch_peers
 from side_by_side.case import Case, bytes_moved, draw_inputs
 from side_by_side.results import BenchmarkError, Results, Run, Target
 from side_by_side.sweep import Peer, plan, sweep
 
 BUILD = Path(ops_torch.__file__).absolute().parents[2]
 LISTING = json.loads(subprocess.check_output([BUILD / "bin/ops_benchmark", "--list"]))
+RAGGED = ragged.titles(LISTING)
 RUN = Run("a card", "0123", 3e12, 3e12, {}, {})
 
 
@@ -31,7 +32,8 @@ def shrunk(fields, dtype="f32"):
 
 
 def kinds(dtype):
-    listed = (each for each in LISTING["cases"].values() if not rows.takes(each["function"]))
+    listed = (each for title, each in LISTING["cases"].items() if title not in RAGGED)
+    listed = (each for each in listed if not rows.takes(each["function"]))
     return list(dict.fromkeys(shrunk(fields, dtype) for fields in listed))
 
 
@@ -82,6 +84,16 @@ def test_the_check_passes_our_rows_and_fails_a_changed_one(dtype):
         assert rows.is_right(contest, drawn, found), title
         changed = found[-1] * 1.05 if found[-1].is_floating_point() else found[-1] + 1
         assert not rows.is_right(contest, drawn, (*found[:-1], changed)), title
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+def test_the_check_passes_our_ragged_cases_and_fails_a_changed_one(dtype):
+    cases = (shrunk(LISTING["cases"][title], dtype) for title in sorted(RAGGED))
+    for case in {(each.function, each.offsets, each.ids): each for each in cases}.values():
+        drawn, offsets = ragged.draw(case), ragged.draw_offsets(case)
+        first, *rest = ragged.bind(case, drawn, offsets=offsets)()
+        assert ragged.is_right(case, drawn, offsets, (first, *rest)), case
+        assert not ragged.is_right(case, drawn, offsets, (first * 1.05, *rest)), case
 
 
 @pytest.mark.parametrize(("function", "passes"), [("amax", 3), ("cumsum", 4), ("cummax", 7)])

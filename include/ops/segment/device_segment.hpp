@@ -133,6 +133,7 @@ struct GatherSegmentSum {
     static Described<Problem> describe(const InputTensor& x, const InputTensor& sources,
                                        const InputTensor& ids, const OutputTensor& output,
                                        const GatherOptions& options) {
+        if (options.fill) return {invalid("fill is set, but the sum of no edges is always 0")};
         return describe_edge_sum(x, sources, ids, output, options, float_dtype_of<T>());
     }
 };

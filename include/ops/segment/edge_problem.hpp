@@ -18,7 +18,7 @@ namespace ops {
 /// and then none, some or all of the dims of a row, from the first: [edges], or [edges, heads] for
 /// x of [nodes, heads, features]. Any more dims have length 1. `sorted`, `plan`, `offsets` and
 /// `fill` are as in `SegmentOptions`, and speak of the ids. `drop_out_of_range` speaks of both the
-/// ids and the sources.
+/// ids and the sources. The sum takes no `fill`.
 struct GatherOptions {
     std::optional<InputTensor> weight{};
     bool sorted = false;

@@ -117,7 +117,7 @@ inline constexpr Schema gather_segment_sum{
     {"ops_gather_options",
      {input("x", Shape::sources), sources, ids, output("output", Shape::segments),
       option<&GatherOptions::weight>("weight", Shape::prefix), sorted<GatherOptions>,
-      plan<GatherOptions>, drop_out_of_range<GatherOptions>, fill<GatherOptions>,
+      plan<GatherOptions>, drop_out_of_range<GatherOptions>, fill<GatherOptions>.only_if(false),
       ids_are_offsets<GatherOptions>}}};
 
 inline constexpr Schema gather_segment_sum_backward{

@@ -73,7 +73,9 @@ struct MergePathKernel {
     static constexpr int vectors = items / size;
     static constexpr int span = threads * items - size;
     static constexpr int weight = sizeof(T) == 2 ? 8 : 4;  // of a segment, in rows
-    static constexpr int registers = sizeof(State) > 8 ? 0 : sizeof(State) > 4 ? 40 : 32;
+    static constexpr int registers = sizeof(State) > 8                      ? 0
+                                     : sizeof(T) == 4 && sizeof(State) == 4 ? 32
+                                                                            : 40;
 
     Partition path;
     const T* data;
