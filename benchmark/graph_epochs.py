@@ -48,7 +48,7 @@ class Graph:
 GRAPHS = {"small": Graph(2708, 10556, 1433, 64, 7), "large": Graph(169343, 2315598, 128, 128, 40)}
 
 
-def trainer(layer: str, graph: Graph) -> Callable[[], None]:
+def trainer(layer: str, graph: Graph, new_edges: bool) -> Callable[[], None]:
     """Two graph layers between two linear ones. The edges are uniform and in no order."""
     torch.manual_seed(0)
     with torch.device(DEVICE):
@@ -64,9 +64,9 @@ def trainer(layer: str, graph: Graph) -> Callable[[], None]:
     )
 
     def epoch() -> None:
-        hidden = first(x)
+        hidden, index = first(x), edges.clone() if new_edges else edges
         for each in middle:
-            hidden = each(hidden, edges).relu()
+            hidden = each(hidden, index).relu()
         optimizer.zero_grad()
         torch.nn.functional.cross_entropy(last(hidden), labels).backward()
         optimizer.step()
@@ -90,6 +90,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--graph", nargs="+", choices=GRAPHS, default=[*GRAPHS])
     parser.add_argument("--layer", nargs="+", choices=LAYERS, default=[*LAYERS])
+    parser.add_argument(
+        "--new-edges", action="store_true", help="a new tensor in each step, as of a mini-batch"
+    )
     options = parser.parse_args()
     warnings.filterwarnings("ignore", ".*torch-scatter")
     print(
@@ -97,7 +100,7 @@ def main() -> None:
     )
     for graph in (GRAPHS[name] for name in options.graph):
         for layer in options.layer:
-            epoch = trainer(layer, graph)
+            epoch = trainer(layer, graph, options.new_edges)
             times: dict[bool, list[float]] = {False: [], True: []}
             for on_ops in (False, True) * 4:  # in turns, since the speed of a host drifts
                 times[on_ops] += seconds_each(epoch, on_ops, 0.1)

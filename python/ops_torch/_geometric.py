@@ -18,9 +18,9 @@ from ._arguments import autocast_dtype, cast, flag
 from ._autograd import may_be_differentiated
 from ._gather_reduce import GATHER_REDUCTIONS
 from ._graph import GATHER_SUM
+from ._index_cache import cached_plan, remembered
 from ._internals import TRACING_TENSOR_TYPES, tracing_state
 from ._library import DEVICE_TYPE, ON_GPU, PLAIN_TENSOR_TYPES
-from ._plan_cache import cached_plan
 from ._scatter import by_index, by_offsets, gather_by_index
 from ._segment_arguments import gathered
 
@@ -123,6 +123,26 @@ def _index_select(theirs: Theirs, layer: Any, src: Tensor, index: Tensor) -> Ten
     return theirs(layer, src, index) if ids is None else gather_by_index(src, ids, dim % src.ndim)
 
 
+def _add_self_loops(
+    theirs: Theirs,
+    edge_index: Tensor,
+    edge_attr: Tensor | None = None,
+    fill_value: Any = None,
+    num_nodes: Any = None,
+) -> Any:
+    """A layer does so in each call, and must get the same tensor to find its plans again."""
+    if edge_attr is not None or type(num_nodes) is not int:
+        return theirs(edge_index, edge_attr, fill_value, num_nodes)
+    name = theirs, num_nodes
+    return remembered(edge_index, name, lambda: theirs(edge_index, None, None, num_nodes)[0]), None
+
+
+def _remove_self_loops(theirs: Theirs, edge_index: Tensor, edge_attr: Tensor | None = None) -> Any:
+    if edge_attr is not None:
+        return theirs(edge_index, edge_attr)
+    return remembered(edge_index, theirs, lambda: theirs(edge_index)[0]), None
+
+
 def _is_unaltered(layer: Any) -> bool:
     """Whether nothing looks at its messages or changes them, so that they need not be stored."""
     hooks = (
@@ -208,8 +228,8 @@ def _in_place_of(theirs: Theirs, ours: Theirs) -> Theirs:
 
 
 @cache
-def _replacements() -> tuple[list[tuple[Theirs, Theirs]], list[tuple[type, str, Theirs, Theirs]]]:
-    """PyG's and ours, of the functions and of the methods."""
+def _replacements() -> tuple[list[tuple[Theirs, Theirs]], list[tuple[Any, str, Theirs, Theirs]]]:
+    """PyG's and ours, of the functions that change everywhere and of single attributes."""
     try:
         from torch_geometric import nn, utils
     except ImportError as error:
@@ -221,7 +241,13 @@ def _replacements() -> tuple[list[tuple[Theirs, Theirs]], list[tuple[type, str, 
         (utils.softmax, _softmax),
         (utils.degree, _degree),
     ]
-    methods: list[tuple[type, str, Theirs]] = [(nn.MessagePassing, "_index_select", _index_select)]
+    gcn, gat = (sys.modules[layer.__module__] for layer in (nn.GCNConv, nn.GATConv))
+    members: list[tuple[Any, str, Theirs]] = [
+        (nn.MessagePassing, "_index_select", _index_select),
+        (gcn, "add_remaining_self_loops", _add_self_loops),
+        (gat, "add_self_loops", _add_self_loops),
+        (gat, "remove_self_loops", _remove_self_loops),
+    ]
     reductions = {
         getattr(nn, f"{name.title()}Aggregation"): name for name in ("sum", *GATHER_REDUCTIONS)
     }
@@ -233,12 +259,12 @@ def _replacements() -> tuple[list[tuple[Theirs, Theirs]], list[tuple[type, str, 
     for layer, weight in weights.items():
         with torch.device("meta"):  # which draws no random number
             layer(1, 1)  # PyG writes the `propagate` of a class with its first instance
-        methods.append((layer, "propagate", _fused(layer, reductions, *weight)))
+        members.append((layer, "propagate", _fused(layer, reductions, *weight)))
     return (
         [(theirs, _in_place_of(theirs, ours)) for theirs, ours in functions],
         [
             (owner, name, getattr(owner, name), _in_place_of(getattr(owner, name), ours))
-            for owner, name, ours in methods
+            for owner, name, ours in members
         ],
     )
 
@@ -258,7 +284,7 @@ def accelerate_pyg(on: bool = True) -> None:
     It holds for every thread, and for layers and imports both earlier and later.
     """
     flag(on, "on")
-    functions, methods = _replacements()
+    functions, members = _replacements()
     _rebind(functions if on else [(ours, theirs) for theirs, ours in functions])
-    for owner, name, theirs, ours in methods:
+    for owner, name, theirs, ours in members:
         setattr(owner, name, ours if on else theirs)

@@ -17,7 +17,7 @@ from ._arguments import (
 )
 from ._autograd import may_be_differentiated
 from ._graph import SOFTMAX
-from ._plan_cache import cached_plan
+from ._index_cache import cached_plan
 from ._segment_arguments import Layout, along_dim, by_element, grouping, varying
 from ._segment_indices import ARGMAX, ARGMIN
 from ._segment_operators import REDUCTIONS, Grouping, ids_of_offsets, with_rank

@@ -68,12 +68,15 @@ class Operators(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("name", LAYERS)
-def test_a_layer_gives_the_same_outputs_and_gradients(name):
+@pytest.mark.parametrize("planned", [False, True])
+def test_a_layer_gives_the_same_outputs_and_gradients(name, planned, monkeypatch):
+    monkeypatch.setattr(ops._index_cache, "FEWEST_PLANNED_IDS", 0 if planned else 100)
     edges = some_edges()
     layer, x = made(name, edges), random(NODES, 4)
     assert_unchanged(layer, x, edges)
     edges[1, :10] = 0
-    assert_close(layer(x, edges), layer(x, edges.clone()))
+    assert_unchanged(layer, x, edges)
+    assert_unchanged(layer, random(NODES + 1, 4), edges)
     assert_unchanged(layer, x, edges[:, :0])
     assert_unchanged(layer, x, pyg.EdgeIndex(edges, sparse_size=(NODES, NODES)).sort_by("row")[0])
 
@@ -123,6 +126,16 @@ def test_the_call_log_holds_every_aggregation_and_softmax(first, tmp_path):
         for function, shape in problems:
             found = [line for line in own if function in line and f"--shape {shape} " in line]
             assert any("--backward" not in line for line in found), (function, shape, own)
+
+
+def test_self_loops_are_added_once_until_either_tensor_is_written():
+    edges, x = some_edges(), random(NODES, 4)
+    layer = made("GAT", edges)
+    ops.accelerate_pyg()
+    y, (looped, _) = layer(x, edges, return_attention_weights=True)
+    assert layer(x, edges, return_attention_weights=True)[1][0] is looped
+    looped.zero_()
+    assert_close(layer(x, edges), y)
 
 
 def test_layers_with_other_options():

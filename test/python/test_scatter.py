@@ -12,7 +12,7 @@ from common import DEVICE, check_all, check_batch, gradient, needs_gpu, random, 
 from torch.testing import assert_close
 
 import ops_torch as ops
-from ops_torch import _plan_cache, scatter
+from ops_torch import _index_cache, scatter
 
 FOLDS = {
     "sum": torch.sum,
@@ -248,7 +248,8 @@ def of_every_kind(src, index):
 
 
 @pytest.mark.parametrize("index", [[0, 2, 0, 2], [[0, 1], [1, 1], [0, 0], [1, 0]]])
-def test_transforms_and_the_compiler(index):
+def test_transforms_and_the_compiler(index, monkeypatch):
+    monkeypatch.setattr(_index_cache, "FEWEST_PLANNED_IDS", 0)
     src, index = random(4, 2), tensor(index)
     function = partial(of_every_kind, index=index)
     check_all(function, src)
@@ -260,13 +261,14 @@ def test_transforms_and_the_compiler(index):
 @pytest.fixture
 def plans(monkeypatch):
     """Weak references to those that are made."""
-    made, plan = [], _plan_cache.shared_plan
+    made, plan = [], _index_cache.shared_plan
 
     def counted(*arguments):
         made.append(weakref.ref(result := plan(*arguments)))
         return result
 
-    monkeypatch.setattr(_plan_cache, "shared_plan", counted)
+    monkeypatch.setattr(_index_cache, "shared_plan", counted)
+    monkeypatch.setattr(_index_cache, "FEWEST_PLANNED_IDS", 0)
     return made
 
 
@@ -283,7 +285,7 @@ def test_an_index_is_sorted_once_until_it_is_written(plans):
         assert_close(scatter.scatter_sum(src, index, 0, None, 3), model("sum", src, index, 0, 3))
 
 
-def test_an_index_without_a_version_is_sorted_each_time():
+def test_an_index_without_a_version_is_sorted_each_time(plans):
     with torch.inference_mode():
         src, index = tensor([1.0, 2]), tensor([0, 1])
         assert scatter.scatter_sum(src, index).tolist() == [1, 2]
@@ -291,7 +293,7 @@ def test_an_index_without_a_version_is_sorted_each_time():
         assert scatter.scatter_sum(src, index).tolist() == [0, 3]
 
 
-def test_training_may_follow_inference():
+def test_training_may_follow_inference(plans):
     src, index = random(5), some_index(5)
     with torch.inference_mode():
         scatter.scatter_mean(src, index)
@@ -305,14 +307,14 @@ def test_few_plans_are_kept_and_none_outlives_its_index(plans):
     index = some_index(20)
     for start in range(10):
         scatter.scatter_sum(random(5), index[start : start + 5])
-    assert sum(each() is not None for each in plans) == _plan_cache.PLANS_PER_STORAGE
+    assert sum(each() is not None for each in plans) == _index_cache.ENTRIES_PER_STORAGE
     del index
     gc.collect()
     assert all(each() is None for each in plans)
 
 
 @needs_gpu
-def test_a_graph_replays_with_a_new_index():
+def test_a_graph_replays_with_a_new_index(plans):
     src, index, graph = random(50, 2), some_index(50), torch.cuda.CUDAGraph()
     with torch.cuda.stream(stream := torch.cuda.Stream()):
         torch.cuda.synchronize()
