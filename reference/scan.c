@@ -162,7 +162,7 @@ const ops_samples ops_scan_samples = {
                  "--shape NxL --offsets --segments 20 --ids zipf --reverse",
                  "--shape LxN --dim 0 --reverse"),
     OPS_PROBLEMS("--shape 2x16400S", "--shape 40Sx100 --exclusive --reverse",
-                 "--shape 600Sx24 --dim 0 --carry",
+                 "--shape 600Sx24 --dim 0 --carry", "--shape 40Sx100 --offsets --segments 9",
                  "--shape 20000S --offsets --segments 50S --ids zipf"),
     OPS_PROBLEMS("--shape 3x1001 --reverse --carry", "--shape 50x7 --dim 0", "--shape 43x101",
                  "--shape 24x50 --strides 1,24", "--shape 3x701 --offsets --segments 30 --carry")};

@@ -116,6 +116,16 @@ OPS_DEVICE std::uint32_t opaque(std::uint32_t word) {
     return word;
 }
 
+/// The same, and each call gives one that the compiler cannot tell is that of another call.
+OPS_DEVICE std::uint32_t renewed(std::uint32_t word) {
+#if defined(__CUDA_ARCH__)
+    asm volatile("" : "+r"(word));
+#elif defined(__HIP_DEVICE_COMPILE__)
+    asm volatile("" : "+v"(word));
+#endif
+    return word;
+}
+
 /// Adds one to a counter in device memory and returns its old value.
 OPS_DEVICE std::uint32_t take_ticket(std::uint32_t* counter) { return atomicAdd(counter, 1U); }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 
 #include "ops/backend/platform.hpp"
@@ -174,6 +175,20 @@ OPS_HOST_DEVICE int lowest_bit(std::uint32_t word) {
 #else
     return __builtin_ctz(word);
 #endif
+}
+
+/// Both for 64 bits.
+template <std::same_as<std::uint64_t> Wide>
+OPS_HOST_DEVICE int highest_bit(Wide bits) {
+    const auto high = static_cast<std::uint32_t>(bits >> 32);
+    return highest_bit(high != 0 ? high : static_cast<std::uint32_t>(bits)) + (high != 0 ? 32 : 0);
+}
+
+template <std::same_as<std::uint64_t> Wide>
+OPS_HOST_DEVICE int lowest_bit(Wide bits) {
+    const auto low = static_cast<std::uint32_t>(bits);
+    return lowest_bit(low != 0 ? low : static_cast<std::uint32_t>(bits >> 32)) +
+           (low != 0 ? 0 : 32);
 }
 
 OPS_HOST_DEVICE std::uint32_t reverse_bits(std::uint32_t word) {

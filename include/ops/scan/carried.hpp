@@ -69,8 +69,8 @@ struct LineStates {
 };
 
 /// Calls `action(i)` for each bit that is set. A thread has few, so the loop is not unrolled.
-template <class Action>
-OPS_DEVICE void for_each_bit(std::uint32_t bits, const Action& action) {
+template <class Bits, class Action>
+OPS_DEVICE void for_each_bit(Bits bits, const Action& action) {
     OPS_NO_UNROLL
     for (; bits != 0; bits &= bits - 1) action(lowest_bit(bits));
 }
@@ -96,7 +96,7 @@ struct Carried {
 
     /// A bit for each item that is the first of a segment that has a start, or the last.
     template <class Tile>
-    OPS_DEVICE std::uint32_t firsts_with_start(const Tile& tile) const {
+    OPS_DEVICE ItemBits<Tile::items> firsts_with_start(const Tile& tile) const {
         if constexpr (HasSegments<Tile>) {
             if (starts != nullptr) return tile.firsts();
         }
@@ -104,7 +104,7 @@ struct Carried {
     }
 
     template <HasSegments Tile>
-    OPS_DEVICE std::uint32_t lasts_with_start(const Tile& tile) const {
+    OPS_DEVICE ItemBits<Tile::items> lasts_with_start(const Tile& tile) const {
         return starts != nullptr ? tile.lasts() : 0;
     }
 
@@ -135,12 +135,12 @@ struct Carried {
         }
     }
 
-    /// Calls `action(start)` if the thread's last segment begins in it, and has a start.
+    /// Calls `action(item, start)` if the thread's last segment begins in it, and has a start.
     template <class Tile, class Action>
     OPS_DEVICE void with_latest_start(const Tile& tile, const Action& action) const {
         if constexpr (HasSegments<Tile>) {
-            const std::uint32_t firsts = firsts_with_start(tile);
-            if (firsts != 0) action(start_of_first(tile, highest_bit(firsts)));
+            const auto firsts = firsts_with_start(tile);
+            if (firsts != 0) action(highest_bit(firsts), start_of_first(tile, highest_bit(firsts)));
         }
     }
 

@@ -146,10 +146,11 @@ class ThreadProducts {
         }
         Values dx;
         unwind(later, dx);
+        const HeadFlags heads = heads_.again();
         T root = p.root();
         OPS_UNROLL
         for (int i = 0; i < K; ++i) {
-            if (i > 0 && heads_.at(i)) p.mantissa = root = 1;
+            if (i > 0 && heads.at(i)) p.mantissa = root = 1;
             dx[i] = dx[i] * p.mantissa * root * root;
             p.mantissa *= x_[i];
         }
@@ -164,9 +165,10 @@ class ThreadProducts {
 
     template <bool Exclusive>
     OPS_DEVICE T unwind(T c, Values& g) const {
+        const HeadFlags heads = heads_.again();
         OPS_UNROLL
         for (int i = K - 1; i >= 0; --i) {
-            if (i < K - 1 && heads_.at(i + 1)) c = 0;
+            if (i < K - 1 && heads.at(i + 1)) c = 0;
             g[i] = Exclusive ? c : c + dy_[i];
             c = Exclusive ? x_[i] * c + dy_[i] : x_[i] * g[i];
         }
@@ -255,8 +257,9 @@ struct CumProdGradient : Reads<T, 2> {
         OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs,
                                    Callback& callback) const {
             auto x = pad_peel(tile, inputs[0], Value{1});
+            const HeadFlags heads = tile.heads();
             OPS_UNROLL
-            for (int i = 0; i < Tile::items; ++i) x[i] = tile.heads().after(i) ? 1 : x[i];
+            for (int i = 0; i < Tile::items; ++i) x[i] = heads.after(i) ? 1 : x[i];
             const auto product = Product<Value>::append_batch(PrefixOp::identity(), x, Tile::items);
             callback.before(tile, from_start(tile, carried, product.normalized()));
         }
@@ -288,7 +291,7 @@ struct CumProdGradient : Reads<T, 2> {
     template <class Tile>
     OPS_DEVICE static Scaled<Value> from_start(const Tile& tile, const Carried<Carry>& carried,
                                                Scaled<Value> product) {
-        carried.with_latest_start(tile, [&](typename Carry::Start start) {
+        carried.with_latest_start(tile, [&](int /*item*/, typename Carry::Start start) {
             product = PrefixOp::merge(start.initial, product);
         });
         return product;

@@ -138,7 +138,8 @@ struct ExtremeGradient : Reads<T, 2> {
             if (keys[i] >= best || is_nan(keys[i])) records |= 1U << i;
             best = max_or_nan(best, keys[i]);
         }
-        return records & bits_below(tile.valid_items().end) & ~bits_below(tile.valid_items().first);
+        return records & bits_below<K>(tile.valid_items().end) &
+               ~bits_below<K>(tile.valid_items().first);
     }
 
     /// Turns dy into dx, given the `sum` of later steps. Returns what is left for an earlier

@@ -142,13 +142,12 @@ class SegmentedGateTerms : public GateTerms<T> {
         const int count = along ? Unit::size : 1;
         const std::int64_t step = this->places_.at(place).offsets[GateSumProblem::of_step];
         const std::int64_t lowest = mirrored_ ? offsets_.length - step - count : step;
-        const BoundaryWords words = boundaries_.load(lowest);
+        const auto words = boundaries_.load<Unit::size>(lowest);
         const auto by_element = [&](std::uint32_t bits) {
             if (!along) return has_bit(bits, 0) ? ~0U : 0U;
             return mirrored_ ? reverse_bits(bits) >> (32 - Unit::size) : bits;
         };
-        return {Base::template read<Unit>(place), step,
-                by_element(static_cast<std::uint32_t>(words.flags_from(lowest) >> 1)),
+        return {Base::template read<Unit>(place), step, by_element(words.flags_from(lowest, 1)),
                 by_element(~words.inside_from(lowest))};
     }
 

@@ -111,18 +111,34 @@ struct IndexedScanProgram : Reads<T> {
             if (!HasSegments<Tile> && i > 0 && heads.at(i)) step = 0;
             items[i] = {values[i], step};
         }
-        carried.for_each_first(tile, [&](int i, typename Carry::Start start) {
-            start.state.index += tile.first_step() + i;
-            replace_item(items, i, PrefixOp::append(start.state, select_item(items, i)));
-        });
 
-        auto entering = callback.before(tile, Scan::total(heads, items));
+        // A segment's start joins the total before the scan, and this thread's outputs after it.
+        const auto placed = [&](int first, typename Carry::Start start) {
+            return typename PrefixOp::State{start.state.value,
+                                            start.state.index + tile.first_step() + first};
+        };
+        auto total = Scan::total(heads, items);
+        carried.with_latest_start(tile, [&](int first, typename Carry::Start start) {
+            total = PrefixOp::append(placed(first, start), total);
+        });
+        auto entering = callback.before(tile, total);
         std::int64_t origin = reverse ? last_step : 0;
         if (const auto* start = carried.start(tile)) {
             entering = PrefixOp::merge(start->state, entering);
             origin = start->origin;
         }
         items = Scan::template outputs<false>(heads, items, entering);
+        if constexpr (HasSegments<Tile>) {
+            carried.for_each_first(tile, [&](int first, typename Carry::Start start) {
+                const auto own = tile.items_of_segment(first);
+                OPS_UNROLL
+                for (int i = 0; i < Tile::items; ++i) {
+                    items[i] =
+                        select_value(has_bit(own, i),
+                                     PrefixOp::append(placed(first, start), items[i]), items[i]);
+                }
+            });
+        }
         carried.leave(tile, [&] {
             const int count = carried.steps_left(tile);
             auto last = items[0];

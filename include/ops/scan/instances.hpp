@@ -19,36 +19,40 @@
 #include "ops/scan/kernel/single_tile.hpp"
 #include "ops/scan/logcumsumexp_gradient.hpp"
 #include "ops/scan/recurrence.hpp"
+#include "ops/scan/segmented_tunings.hpp"
 #include "ops/scan/strategy.hpp"
 
 namespace ops::detail {
 
-template <class P, ScanTunings Tuned>
+template <class P, ScanTunings Tuned, ScanTunings ForOffsets>
 struct UsualScanInstances {
     static constexpr auto all = with_instances(std::tuple_cat(
-        scan_instance<P, ChainedScanKernel, ColumnTile, Tuned.strided,
-                      with_head_flags<P>(Tuned.strided)>("strided"),
+        scan_instance<P, ChainedScanKernel, ColumnTile, Tuned.strided, ForOffsets.strided>(
+            "strided"),
         scan_instance<P, SingleTileKernel, PackedTile, Tuned.short_rows>("short_rows"),
-        scan_instance<P, SingleTileKernel, RowTile, Tuned.medium_rows>("medium_rows"),
-        scan_instance<P, SingleTileKernel, RowTile, Tuned.block_rows>("block_rows"),
-        scan_instance<P, BlockPerRowKernel, RowTile, Tuned.long_rows,
-                      with_head_flags<P>(Tuned.long_rows)>("long_rows"),
-        scan_instance<P, ChainedScanKernel, RowTile, Tuned.split_rows,
-                      with_head_flags<P>(Tuned.split_rows)>("split_rows"),
+        scan_instance<P, SingleTileKernel, RowTile, Tuned.medium_rows, ForOffsets.medium_rows>(
+            "medium_rows"),
+        scan_instance<P, SingleTileKernel, RowTile, Tuned.block_rows, ForOffsets.block_rows>(
+            "block_rows"),
+        scan_instance<P, BlockPerRowKernel, RowTile, Tuned.long_rows>("long_rows"),
+        scan_instance<P, ChainedScanKernel, RowTile, Tuned.split_rows, ForOffsets.split_rows>(
+            "split_rows"),
         scan_instance<P, SingleTileKernel, ColumnTile, Tuned.short_columns>("short_columns"),
         scan_instance<P, BlockPerRowKernel, ColumnTile, Tuned.long_columns,
-                      with_head_flags<P>(Tuned.long_columns)>("long_columns"),
+                      ForOffsets.long_columns>("long_columns"),
         scan_instance<P, SingleTileKernel, PackedTile, Tuned.packed_rows>("packed_rows")));
 };
 
 /// An `Exact` program is invariant in every instance, and needs no other.
-template <class P, ScanTunings Tuned, bool Exact = std::is_integral_v<typename P::Element>>
-struct ScanInstances : UsualScanInstances<P, Tuned> {};
+template <class P, ScanTunings Tuned, ScanTunings ForOffsets,
+          bool Exact = std::is_integral_v<typename P::Element>>
+struct ScanInstances : UsualScanInstances<P, Tuned, ForOffsets> {};
 
-template <class P, ScanTunings Tuned>
-struct ScanInstances<P, Tuned, false> {
+template <class P, ScanTunings Tuned, ScanTunings ForOffsets>
+struct ScanInstances<P, Tuned, ForOffsets, false> {
     static constexpr auto all =
-        with_instances(UsualScanInstances<P, Tuned>::all, InvariantScan<P, Tuned>::instance);
+        with_instances(UsualScanInstances<P, Tuned, ForOffsets>::all,
+                       InvariantScan<P, Tuned, ForOffsets.split_rows>::instance);
 };
 
 // 2-byte elements are bound by instructions, and more items spread the cost of the block scan.
@@ -170,27 +174,36 @@ constexpr ScanTunings recurrence_tunings(std::size_t element_size, bool is_gradi
     return tunings;
 }
 
+/// `Derive` gives the tunings for offsets, from the plain ones and the size of an element.
+template <class P, ScanTunings Tuned, auto Derive, bool Exact = false>
+using DerivedInstances = ScanInstances<P, Tuned, Derive(Tuned, sizeof(typename P::Element)), Exact>;
+
+template <class P, ScanTunings Tuned = P::is_light ? light_tunings(sizeof(typename P::Element))
+                                                   : heavy_tunings(sizeof(typename P::Element))>
+using FunctorInstances = ScanInstances<P, Tuned, segmented_functor_tunings<P>(Tuned)>;
+
 template <class T, class Functor>
-struct InstanceList<Scan<T, Functor>>
-    : ScanInstances<ScanProgram<T, Functor>, ScanProgram<T, Functor>::is_light
-                                                 ? light_tunings(sizeof(T))
-                                                 : heavy_tunings(sizeof(T))> {};
+struct InstanceList<Scan<T, Functor>> : FunctorInstances<ScanProgram<T, Functor>> {};
 
 template <class T, class Functor>
 struct InstanceList<ScanWithIndex<T, Functor>>
-    : ScanInstances<IndexedScanProgram<T, Functor>, indexed_tunings(sizeof(T)), true> {};
+    : DerivedInstances<IndexedScanProgram<T, Functor>, indexed_tunings(sizeof(T)),
+                       segmented_indexed_tunings, true> {};
 
 template <class T>
 struct InstanceList<ScanBackward<T, reduce::LogAddExp>>
-    : ScanInstances<LogCumSumExpGradient<T>, gradient_tunings(sizeof(T))> {};
+    : DerivedInstances<LogCumSumExpGradient<T>, gradient_tunings(sizeof(T)),
+                       segmented_gradient_tunings> {};
 
 template <class T>
 struct InstanceList<ScanBackward<T, reduce::Mul>>
-    : ScanInstances<CumProdGradient<T>, product_gradient_tunings(sizeof(T))> {};
+    : DerivedInstances<CumProdGradient<T>, product_gradient_tunings(sizeof(T)),
+                       segmented_product_tunings> {};
 
 template <class T, class Functor>
 struct InstanceList<ScanBackward<T, Functor>>
-    : ScanInstances<ExtremeGradient<T>, extreme_gradient_tunings(sizeof(T))> {};
+    : DerivedInstances<ExtremeGradient<T>, extreme_gradient_tunings(sizeof(T)),
+                       segmented_extreme_tunings> {};
 
 /// Each instance runs the program for the dtype of b, and then any sum of the gate's gradient. That
 /// reuses the scan's workspace.
@@ -199,8 +212,11 @@ class RecurrenceInstances {
     using Problem = typename Program<T, T>::Problem;
     static constexpr bool is_gradient = std::is_same_v<Problem, RecurrenceGradientProblem>;
 
+    static constexpr ScanTunings plain = recurrence_tunings(sizeof(T), is_gradient);
+
     template <class B>
-    using With = ScanInstances<Program<T, B>, recurrence_tunings(sizeof(T), is_gradient)>;
+    using With = ScanInstances<Program<T, B>, plain,
+                               segmented_recurrence_tunings(plain, sizeof(T), is_gradient)>;
 
     static const Instance<Problem>& scan(std::size_t index, [[maybe_unused]] ops_dtype of_b) {
         if constexpr (Mixes && std::is_same_v<T, float>) {

@@ -23,8 +23,9 @@ bool has_contiguous_steps(const Lines<N>& lines) {
            std::ranges::all_of(lines.step.stride.items, is_tight);
 }
 
-/// Only its `StagedTile` has a kernel of its own. The others are those of the tunings.
-template <class P, ScanTunings Tuned>
+/// Only its `StagedTile` has a kernel of its own. The others are those of the tunings, and
+/// the chained one takes every call with offsets.
+template <class P, ScanTunings Tuned, ScanTuning ForOffsets>
 class InvariantScan {
     using Problem = typename P::Problem;
     using Element = typename P::Element;
@@ -43,11 +44,9 @@ class InvariantScan {
     static constexpr auto in_one_block = with_instances(std::tuple_cat(
         scan_instance<P, SingleTileKernel, RowTile, Tuned.medium_rows, ScanTuning{}, true>(""),
         scan_instance<P, SingleTileKernel, RowTile, Tuned.block_rows, ScanTuning{}, true>(""),
-        scan_instance<P, BlockPerRowKernel, RowTile, Tuned.long_rows,
-                      with_head_flags<P>(Tuned.long_rows), true>("")));
-    static constexpr auto chained =
-        std::get<0>(scan_instance<P, ChainedScanKernel, RowTile, Tuned.split_rows,
-                                  with_head_flags<P>(Tuned.split_rows), true>(""));
+        scan_instance<P, BlockPerRowKernel, RowTile, Tuned.long_rows, ScanTuning{}, true>("")));
+    static constexpr auto chained = std::get<0>(
+        scan_instance<P, ChainedScanKernel, RowTile, Tuned.split_rows, ForOffsets, true>(""));
 
     /// Compares the items that the two tiles spend on a line, weighted by how they move. A row tile
     /// moves ragged lines in elements, which coalesce only if a line has many threads.

@@ -216,7 +216,7 @@ struct LogCumSumExpGradient : Reads<T, 2> {
     OPS_DEVICE static typename PrefixOp::State from_start(const Tile& tile,
                                                           const Carried<Carry>& states,
                                                           typename PrefixOp::State total) {
-        states.with_latest_start(tile, [&](typename Carry::Start start) {
+        states.with_latest_start(tile, [&](int /*item*/, typename Carry::Start start) {
             total = PrefixOp::merge(start.initial, total);
         });
         return total;

@@ -113,7 +113,7 @@ struct ScanProgram : Reads<T> {
     template <class Tile, class Scan, class Callback>
     OPS_DEVICE auto scan_segments(const Tile& tile, const Scan& scan, State total,
                                   Callback& callback) const {
-        if (const std::uint32_t firsts = carried.firsts_with_start(tile); firsts != 0) {
+        if (const auto firsts = carried.firsts_with_start(tile); firsts != 0) {
             callback.mark = carried.boundaries.slot(tile.first_step() + highest_bit(firsts)) + 1;
         }
         auto prefix = callback.before(tile, total);

@@ -21,7 +21,7 @@ struct SegmentedCallback {
 
     template <class Tile>
     OPS_DEVICE auto before(const SegmentedTile<Tile>& tile, typename PrefixOp::State total) {
-        const std::uint32_t heads = tile.boundaries_before();
+        const auto heads = tile.boundaries_before();
         const auto prefix = kernel.before(tile, {total, heads != 0 ? mark : 0});
         const auto kept = [&](const auto& earlier) {
             mark = earlier.has_head;
@@ -37,7 +37,7 @@ struct SegmentedCallback {
     template <class Tile>
     OPS_DEVICE auto after(const SegmentedTile<Tile>& tile,
                           typename ChainMonoid<Program>::State total) const {
-        const std::uint32_t tails = tile.boundaries_after();
+        const auto tails = tile.boundaries_after();
         const auto suffix = kernel.after(tile, {total, tails != 0 ? 1 : 0});
         return has_bit(tails, Tile::items - 1) ? ChainMonoid<Program>::identity() : suffix.value;
     }
@@ -52,16 +52,16 @@ struct SegmentedPass {
     Program program;
     Boundaries boundaries;
 
-    template <class Items>
+    template <int Count, class Items>
     struct Inputs {
-        BoundaryWords words;
+        BoundaryWords<Count> words;
         Items items;
     };
 
     template <LineTile Tile>
     OPS_DEVICE auto load(const Tile& tile) const {
-        const BoundaryWords words = boundaries.load(tile.first_step());
-        return Inputs<decltype(program.load(tile))>{words, program.load(tile)};
+        const auto words = boundaries.load<Tile::items>(tile.first_step());
+        return Inputs<Tile::items, decltype(program.load(tile))>{words, program.load(tile)};
     }
 
     template <class Tile>
@@ -71,7 +71,7 @@ struct SegmentedPass {
     }
 
     template <class Tile, class Items, class Callback>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs<Items>& inputs,
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs<Tile::items, Items>& inputs,
                                Callback& callback) const {
         SegmentedCallback<Program, Callback> segmented{callback};
         program(SegmentedTile<Tile>(tile, inputs.words), inputs.items, segmented);

@@ -1,7 +1,6 @@
 // A strategy is a kernel, a tile and their tuning. It makes an instance of any program.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -28,20 +27,6 @@ struct ScanTunings {
     ScanTuning strided{}, short_rows{}, medium_rows{}, block_rows{}, long_rows{}, split_rows{};
     ScanTuning short_columns{}, long_columns{}, packed_rows{};
 };
-
-/// The tuning of a segmented scan, from that of the plain one. A word has the head flags of 32
-/// items. Those flags would take a large state past a block's shared memory.
-template <class Program>
-constexpr ScanTuning with_head_flags(ScanTuning plain) {
-    if (plain.items > 32) {
-        plain.threads *= plain.items / 32;
-        plain.items = 32;
-        plain.registers = 64;
-    }
-    if (sizeof(typename ChainMonoid<Program>::State) > 24)
-        plain.threads = std::min(plain.threads, 128);
-    return plain;
-}
 
 /// Plans and launches a kernel.
 template <class Kernel, int LinesPerBlock, bool Invariant>
@@ -101,6 +86,15 @@ struct WithOffsets {
     static bool holds(const auto& problem) { return problem.offsets.has_value(); }
 };
 
+/// For an instance that has a tuning only for offsets.
+template <class Problem>
+struct NoPlainStrategy {
+    static Estimate estimate(const Problem& /*problem*/) { return {"it needs offsets"}; }
+    static RuntimeError run(const Problem& /*problem*/, void* /*workspace*/, Stream /*stream*/) {
+        return {"the instance needs offsets"};
+    }
+};
+
 /// Leaves the calls of one `Kind` to another strategy, which is void if the instance takes none.
 template <class Problem, class Usual, class Kind, class Other>
 struct EitherStrategy {
@@ -144,12 +138,13 @@ class TunedStrategy {
     }
 
   public:
-    /// A program may leave calls with a state to its `WithState`.
+    /// A program may leave calls with a state to its `WithState`. Without a tuning for offsets
+    /// the strategy for those is void.
     template <class Program>
     static auto of() {
         using Problem = typename Program::Problem;
         if constexpr (Tuning.threads == 0) {
-            return;
+            if constexpr (!IsSegmented) return NoPlainStrategy<Problem>{};
         } else if constexpr (!LineTile<Tuned<Program>> ||
                              !requires { typename Program::WithState; }) {
             return alone<Program>();
@@ -168,7 +163,7 @@ template <class Program, template <class, class, int> class Kernel,
           ScanTuning ForOffsets = ScanTuning{}, bool Invariant = false>
 constexpr auto scan_instance(std::string_view name) {
     using Problem = typename Program::Problem;
-    if constexpr (Tuning.threads == 0) {
+    if constexpr (Tuning.threads == 0 && ForOffsets.threads == 0) {
         return std::tuple{};
     } else {
         using Plain = TunedStrategy<Kernel, Tile, Tuning, Invariant, false>;

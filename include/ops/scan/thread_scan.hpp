@@ -5,12 +5,18 @@
 #include <cmath>
 #include <cstdint>
 
+#include "ops/reduce/log_add_exp.hpp"
 #include "ops/scan/monotone.hpp"
 #include "ops/tile/tile.hpp"
 
 namespace ops::detail {
 
 inline constexpr int all_items = INT32_MAX;
+
+template <class M>
+inline constexpr bool is_log_add_exp = false;
+template <class T>
+inline constexpr bool is_log_add_exp<StatefulMonoid<reduce::LogAddExp, T>> = true;
 
 /// Both passes with the monoid `M`. Items outside `counted` are padding, and are left out.
 template <class M>
@@ -21,6 +27,7 @@ struct SerialScan {
     template <class Values>
     OPS_DEVICE static State total(HeadFlags heads, const Values& x,
                                   Range counted = {0, all_items}) {
+        heads = heads.again();
         constexpr int chunk = Values::size < 8 ? Values::size : 8;
         State state = M::identity();
         OPS_UNROLL
@@ -38,6 +45,7 @@ struct SerialScan {
     template <bool Exclusive, class Values>
     OPS_DEVICE static Values outputs(HeadFlags heads, const Values& x, State state,
                                      Range counted = {0, all_items}) {
+        heads = heads.again();
         Values y;
         OPS_UNROLL
         for (int i = 0; i < Values::size; ++i) {
@@ -49,14 +57,21 @@ struct SerialScan {
     }
 
   private:
+    /// Beside a maximum of -inf a tail counts for nothing, so `LogAddExp` saves a select.
     OPS_DEVICE static State restart(State state, HeadFlags heads, int item) {
-        return item > 0 && heads.at(item) ? M::identity() : state;
+        const bool restarts = item > 0 && heads.at(item);
+        if constexpr (is_log_add_exp<M>) {
+            return {restarts ? M::identity().max : state.max, state.tail};
+        } else {
+            return restarts ? M::identity() : state;
+        }
     }
 };
 
 /// Turns inclusive outputs into exclusive ones.
 template <class T, int Items>
 OPS_DEVICE void shift_outputs(Array<T, Items>& y, HeadFlags heads, T first, T identity) {
+    heads = heads.again();
     OPS_UNROLL
     for (int i = Items - 1; i > 0; --i) y[i] = heads.at(i) ? identity : y[i - 1];
     y[0] = first;
@@ -109,7 +124,7 @@ class ThreadScan<MonotoneSum<T>, Items> {
 
     OPS_DEVICE Values outputs(Ends ends, bool exclusive) const {
         // A line that ends within the thread has no later thread to agree with.
-        const bool goes_on = heads_.bits == 0;
+        const bool goes_on = !heads_.any();
         Values y = sums_;
         if (goes_on && reaches_end(Items - 2, ends)) {
             OPS_UNROLL
@@ -117,11 +132,10 @@ class ThreadScan<MonotoneSum<T>, Items> {
                 y[i] = reaches_end(i, ends) ? ends.after : ends.before + sums_[i];
             }
         } else {
-            T prefix = ends.before;
+            const HeadFlags restarted = heads_.from_first();
             OPS_UNROLL
             for (int i = 0; i < Items; ++i) {
-                if (i > 0 && heads_.at(i)) prefix = 0;
-                y[i] += prefix;
+                if (!restarted.at(i)) y[i] += ends.before;
             }
             if (goes_on) y[Items - 1] = ends.after;
         }
@@ -184,12 +198,13 @@ class ThreadScan<NormalizedProduct<T>, Items> {
 
   private:
     OPS_DEVICE Values plain_outputs(State entering) const {
+        const HeadFlags heads = heads_.again();
         T root = entering.root();
         T product = entering.mantissa;
         Values y;
         OPS_UNROLL
         for (int i = 0; i < Items; ++i) {
-            const bool restarts = i > 0 && heads_.at(i);
+            const bool restarts = i > 0 && heads.at(i);
             root = restarts ? 1 : root;
             product = restarts ? x_[i] : product * x_[i];
             y[i] = product * root * root;

@@ -69,37 +69,6 @@ OPS_DEVICE auto scan_tile(const Tile& tile, typename M::State total) {
     }
 }
 
-/// `M` with head flags in its state, which makes any scan a segmented one. A flag may be any number
-/// but 0, and a merge keeps the latest.
-template <class M, bool = Monotone<M>>
-struct Segmented {
-    struct State {
-        typename M::State value;  // since the last head
-        int has_head;
-    };
-
-    OPS_DEVICE static State identity() { return {M::identity(), 0}; }
-
-    OPS_DEVICE static State merge(State a, State b) {
-        return b.has_head != 0 ? b : State{M::merge(a.value, b.value), a.has_head};
-    }
-};
-
-/// A segment's prefixes go through the one tree, without the leaves before its head.
-template <class M>
-struct Segmented<M, true> : Segmented<M, false> {
-    using Base = Segmented<M, false>;
-    using Base::merge;
-
-    struct Ends {
-        typename Base::State before, after;
-    };
-
-    OPS_DEVICE static Ends merge(typename Base::State earlier, Ends ends) {
-        return {merge(earlier, ends.before), merge(earlier, ends.after)};
-    }
-};
-
 /// A forward scan that also restarts at the caller's `flags`: bit i for item i, bit 0 included.
 /// `total` is that of the items from the last head on, whether the tile's or the caller's.
 template <class M, BlockTile Tile>

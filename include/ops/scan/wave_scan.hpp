@@ -1,6 +1,8 @@
 // Scans across the lanes of a wave.
 #pragma once
 
+#include <cstdint>
+
 #include "ops/backend/device.hpp"
 #include "ops/reduce/monoid.hpp"
 #include "ops/scan/monotone.hpp"
@@ -23,10 +25,46 @@ OPS_DEVICE T shuffle_earlier(T value, int distance) {
     return D == Direction::forward ? shuffle_up(value, distance) : shuffle_down(value, distance);
 }
 
+/// `M` with head flags in its state, which makes any scan a segmented one. A flag may be any number
+/// but 0, and a merge keeps the latest.
+template <class M, bool = Monotone<M>>
+struct Segmented {
+    using Unsegmented = M;
+
+    struct State {
+        typename M::State value;  // since the last head
+        int has_head;
+    };
+
+    OPS_DEVICE static State identity() { return {M::identity(), 0}; }
+
+    OPS_DEVICE static State merge(State a, State b) {
+        return b.has_head != 0 ? b : State{M::merge(a.value, b.value), a.has_head};
+    }
+};
+
+/// A segment's prefixes go through the one tree, without the leaves before its head.
+template <class M>
+struct Segmented<M, true> : Segmented<M, false> {
+    using Base = Segmented<M, false>;
+    using Base::merge;
+
+    struct Ends {
+        typename Base::State before, after;
+    };
+
+    OPS_DEVICE static Ends merge(typename Base::State earlier, Ends ends) {
+        return {merge(earlier, ends.before), merge(earlier, ends.after)};
+    }
+};
+
+template <class M>
+concept HasHeadFlags = requires { typename M::Unsegmented; };
+
 /// A segmented Kogge-Stone scan. `reach` is how many earlier lanes of the wave are in the lane's
 /// segment. No result that is used reaches further than `longest`, which is the same on every lane.
 template <class M, Direction D>
-    requires(!Monotone<M>)
+    requires(!Monotone<M> && !HasHeadFlags<M>)
 OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int longest) {
     OPS_UNROLL
     for (int distance = 1; distance < max_wave_size; distance *= 2) {
@@ -39,6 +77,7 @@ OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int 
 
 /// The same by Sklansky's scan, since its prefixes share one tree.
 template <Monotone M, Direction D>
+    requires(!HasHeadFlags<M>)
 OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int longest) {
     OPS_UNROLL
     for (int half = 1; half < max_wave_size; half *= 2) {
@@ -47,6 +86,21 @@ OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int 
         if ((reach & half) != 0) state = M::merge(left_half, state);
     }
     return state;
+}
+
+/// The same with head flags. A ballot shortens each lane's reach, so the flags are not scanned.
+template <HasHeadFlags M, Direction D>
+OPS_DEVICE typename M::State scan_lanes(typename M::State state, int reach, int longest) {
+    const int lane = lane_index();
+    const std::uint64_t heads = ballot(state.has_head != 0);
+    const std::uint64_t earlier =
+        D == Direction::forward ? heads & ~(~std::uint64_t{1} << lane) : heads >> lane;
+    const int distance = earlier == 0              ? max_wave_size
+                         : D == Direction::forward ? lane - highest_bit(earlier)
+                                                   : lowest_bit(earlier);
+    const int in_segment = distance < reach ? distance : reach;
+    const int flag = shuffle_earlier<D>(state.has_head, in_segment);
+    return {scan_lanes<typename M::Unsegmented, D>(state.value, in_segment, longest), flag};
 }
 
 }  // namespace detail

@@ -13,6 +13,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/backend/atomics.hpp"
 #include "ops/core/for_each.hpp"
@@ -21,10 +22,17 @@
 
 namespace ops::detail {
 
-/// A bit for each of the first `count` of 32 items.
-template <class Integer>
-OPS_DEVICE std::uint32_t bits_below(Integer count) {
-    return static_cast<std::uint32_t>((std::uint64_t{1} << clamp_count(count, 32)) - 1);
+/// A word with a bit for each of so many items.
+template <int Items>
+using ItemBits = std::conditional_t<(Items > 32), std::uint64_t, std::uint32_t>;
+
+/// A bit for each of the first `count` items, or for all.
+template <int Items, class Integer>
+OPS_DEVICE ItemBits<Items> bits_below(Integer count) {
+    static_assert(Items <= 64);
+    const int kept = clamp_count(count, Items);
+    return kept == 64 ? ~ItemBits<Items>{0}
+                      : static_cast<ItemBits<Items>>((std::uint64_t{1} << kept) - 1);
 }
 
 /// Offsets in the order of the steps, which in `reverse` count from the end of the axis.
@@ -37,19 +45,31 @@ struct OrderedOffsets {
     }
 };
 
-/// The flags around some consecutive steps, as they are loaded.
+/// The flags around so many consecutive steps, as they are loaded.
+template <int Items>
 struct BoundaryWords {
-    std::uint32_t low, high;
+    using Bits = ItemBits<Items>;
+
+    Array<std::uint32_t, sizeof(Bits) / 4 + 1> words;
     std::int64_t first, end;  // of the steps that are not padding
 
-    /// Bit i is set if a boundary lies before `step` + i, for i up to 32.
-    OPS_DEVICE std::uint64_t flags_from(std::int64_t step) const {
-        return (std::uint64_t{high} << 32 | low) >> (step & 31);
+    /// Bit i is set if a boundary lies before `step` + i, or with a `shift` of 1 after it.
+    OPS_DEVICE Bits flags_from(std::int64_t step, int shift = 0) const {
+        Bits flags = 0;
+        OPS_UNROLL
+        for (int i = 0; i + 1 < words.size; ++i) {
+            const std::uint64_t pair = std::uint64_t{words[i + 1]} << 32 | words[i];
+            flags |= Bits{static_cast<std::uint32_t>(pair >> ((step & 31) + shift))} << 32 * i;
+        }
+        return flags & bits_below<Items>(Items);
     }
 
     /// Bit i is set if `step` + i is in a segment.
-    OPS_DEVICE std::uint32_t inside_from(std::int64_t step) const {
-        return bits_below(end - step) & ~bits_below(first - step);
+    OPS_DEVICE Bits inside_from(std::int64_t step) const {
+        if (step >= first && step + Items <= end) [[likely]] {
+            return bits_below<Items>(Items);
+        }
+        return bits_below<Items>(end - step) & ~bits_below<Items>(first - step);
     }
 };
 
@@ -61,7 +81,7 @@ class Boundaries {
         : ends_(static_cast<std::int64_t*>(workspace)),
           flags_(reinterpret_cast<std::uint32_t*>(ends_ + 2)),
           first_slots_(has_slots ? flags_ + count_words(offsets) : nullptr),
-          last_word_(count_words(offsets) - 2),
+          last_word_(count_words(offsets) - 3),
           last_slot_(static_cast<std::uint32_t>(offsets.segments)) {}
 
     static std::size_t workspace_bytes(const Offsets& offsets, bool has_slots) {
@@ -78,10 +98,12 @@ class Boundaries {
                            stream);
     }
 
-    /// Of 32 steps from one that may lie past the end, or up to 32 before the start.
-    OPS_DEVICE BoundaryWords load(std::int64_t step) const {
+    /// From a step that may lie past the end, or up to 32 before the start.
+    template <int Items>
+    OPS_DEVICE BoundaryWords<Items> load(std::int64_t step) const {
         const std::int64_t word = word_of(step) < last_word_ ? word_of(step) : last_word_;
-        return {flags_[word], flags_[word + 1], ends_[0], ends_[1]};
+        const auto own = [&](int i) { return flags_[word + i]; };
+        return {generate_array<(Items > 32 ? 3 : 2)>(own), ends_[0], ends_[1]};
     }
 
     /// Starts the same load into L2.
@@ -101,8 +123,8 @@ class Boundaries {
     struct Mark;
 
   private:
-    /// There is a spare word at either end.
-    static std::int64_t count_words(const Offsets& offsets) { return offsets.length / 32 + 3; }
+    /// There is a spare word in front, and two at the end.
+    static std::int64_t count_words(const Offsets& offsets) { return offsets.length / 32 + 4; }
     OPS_DEVICE static std::int64_t word_of(std::int64_t step) { return (step >> 5) + 1; }
     OPS_DEVICE static std::uint32_t bit_of(std::int64_t step) { return 1U << (step & 31); }
 

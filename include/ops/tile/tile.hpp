@@ -31,15 +31,40 @@ struct Tiling {
     std::int64_t along = 1;   // tiles along a line
 };
 
-OPS_DEVICE bool has_bit(std::uint32_t bits, int i) { return (bits >> i & 1U) != 0; }
+template <class Bits>
+OPS_DEVICE bool has_bit(Bits bits, int i) {
+    return (bits >> i & 1U) != 0;
+}
 
 /// Bit i is set if a new line starts at a thread's item i. Bit 0 is not used.
 struct HeadFlags {
     std::uint32_t bits = 0;
-    int longest = INT32_MAX;  // no line is longer, in any thread
+    int longest = INT32_MAX;      // no line is longer, in any thread
+    std::uint32_t high_bits = 0;  // of items 32 to 63
+    int renewed_items = 0;        // all of a tile's, or none
 
-    OPS_DEVICE bool at(int item) const { return item < 32 && (bits >> item & 1U) != 0; }
-    OPS_DEVICE bool after(int item) const { return item < 32 && bits >> item > 1; }
+    OPS_DEVICE bool at(int item) const {
+        return item < 32 ? has_bit(bits, item) : item < 64 && has_bit(high_bits, item - 32);
+    }
+
+    OPS_DEVICE bool after(int item) const {
+        return item<32 ? bits >> item > 1 || high_bits != 0 : item<64 && high_bits>>(item - 32) > 1;
+    }
+
+    OPS_DEVICE bool any() const { return (bits | high_bits) != 0; }
+
+    /// Flags for the first head and for every item after it.
+    OPS_DEVICE HeadFlags from_first() const {
+        const std::uint32_t low = bits & ~1U;
+        return {low | -low, longest, low != 0 ? ~0U : high_bits | -high_bits};
+    }
+
+    /// The same, for one more pass over the items. That pass tests renewed bits again,
+    /// where the compiler would keep each test of an earlier pass in a register of its own.
+    OPS_DEVICE HeadFlags again() const {
+        if (renewed_items == 0) return *this;
+        return {renewed(bits), longest, renewed_items > 32 ? renewed(high_bits) : 0, renewed_items};
+    }
 };
 
 /// Where a thread lies among the consecutive threads that share a line with it.
