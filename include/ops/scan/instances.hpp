@@ -176,11 +176,12 @@ constexpr ScanTunings recurrence_tunings(std::size_t element_size, bool is_gradi
 
 /// `Derive` gives the tunings for offsets, from the plain ones and the size of an element.
 template <class P, ScanTunings Tuned, auto Derive, bool Exact = false>
-using DerivedInstances = ScanInstances<P, Tuned, Derive(Tuned, sizeof(typename P::Element)), Exact>;
+struct DerivedInstances
+    : ScanInstances<P, Tuned, Derive(Tuned, sizeof(typename P::Element)), Exact> {};
 
 template <class P, ScanTunings Tuned = P::is_light ? light_tunings(sizeof(typename P::Element))
                                                    : heavy_tunings(sizeof(typename P::Element))>
-using FunctorInstances = ScanInstances<P, Tuned, segmented_functor_tunings<P>(Tuned)>;
+struct FunctorInstances : ScanInstances<P, Tuned, segmented_functor_tunings<P>(Tuned)> {};
 
 template <class T, class Functor>
 struct InstanceList<Scan<T, Functor>> : FunctorInstances<ScanProgram<T, Functor>> {};
