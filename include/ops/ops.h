@@ -735,7 +735,7 @@ ops_status ops_segment_softmax_backward_workspace_size(ops_handle handle, const 
  * dims of a row of x, from the first: [edges], or [edges, heads] for x of [nodes, heads, features].
  * Any more dims have length 1. Null means 1. `sorted`, `plan`, `offsets` and `fill` are as in
  * `ops_segment_options`, and speak of `ids`. `drop_out_of_range` speaks of both `ids` and
- * `sources`. */
+ * `sources`. The sum takes no `fill`. */
 typedef struct ops_gather_options {
     const char* instance;
     const ops_tensor* weight;

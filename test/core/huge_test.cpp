@@ -165,6 +165,29 @@ TEST_F(HugeTensor, SegmentsOfManyIds) {
     EXPECT_EQ(sums.to_host(), (std::vector{8 * stretch, 0.0F}));
 }
 
+TEST_F(HugeTensor, SegmentsByOffsets) {
+    const DeviceBuffer<float> one(std::vector{1.0F});
+    const DeviceBuffer<std::int64_t> memory(std::vector<std::int64_t>{0, past - 4096, past - 7});
+    const TensorView offsets{memory.data(), {3}};
+    for (const char* instance : {"sorted", "merge_path"}) {
+        const DeviceBuffer<float> sums(std::vector{0.0F, 0.0F});
+        throw_on_error(unsorted_segment_sum(TensorView{one.data(), {past}, {0}}, offsets,
+                                            TensorView{sums.data(), {2}}, {.offsets = true},
+                                            {.instance = instance}));
+        EXPECT_NEAR(sums.to_host()[0], past - 4096, ops_reference_bound(OPS_F32) * past);
+        EXPECT_EQ(sums.to_host()[1], 4089);
+    }
+
+    const DeviceBuffer<float> dy(std::vector{2.0F, 3.0F});
+    const DeviceBuffer<float> dx(past);
+    throw_on_error(unsorted_segment_sum_backward(
+        TensorView{dy.data(), {2}}, offsets, TensorView{dx.data(), {past}}, {.offsets = true}, {}));
+    std::vector<float> last(4097);
+    throw_on_error(copy_memory(last.data(), dx.data() + past - 4097, last.size() * sizeof(float)));
+    EXPECT_EQ((std::vector{last[0], last[1], last[4089], last[4090]}),
+              (std::vector<float>{2, 3, 3, 0}));
+}
+
 #if defined(OPS_WITH_BF16)
 TEST_F(HugeTensor, ReductionsOfOneLine) {
     const DeviceBuffer<bfloat16> input(past);

@@ -26,17 +26,27 @@ template <class Functor, class T>
 std::string run_all(const std::vector<T>& values, const auto& check) {
     std::vector<std::int32_t> ids(rows);
     for (std::size_t row = 0; row < rows; ++row) ids[row] = static_cast<std::int32_t>(id_of(row));
-    const DeviceBuffer<T> data(values);
-    const DeviceBuffer<std::int32_t> on_device(ids);
+    std::vector<T> in_order;
+    std::vector<std::int32_t> offsets{0};
+    for (std::size_t segment = 0; segment < segments; ++segment) {
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            if (id_of(i / width) == segment) in_order.push_back(values[i]);
+        }
+        offsets.push_back(static_cast<std::int32_t>(in_order.size() / width));
+    }
     std::string names;
     for (const auto& op :
          DeviceOperationInstanceFactory<DeviceSegmentReduce<T, Functor>>::GetInstances()) {
         const std::string name = op->GetTypeString();
         SCOPED_TRACE(name);
+        const bool by_offsets = name == "merge_path";
+        const DeviceBuffer<T> data(by_offsets ? in_order : values);
+        const DeviceBuffer<std::int32_t> on_device(by_offsets ? offsets : ids);
         const DeviceBuffer<T> output(std::vector<T>(segments * width, 99));
         throw_on_error(segment_reduce<Functor>(TensorView{data.data(), {rows, width}},
-                                               TensorView{on_device.data(), {rows}},
-                                               TensorView{output.data(), {segments, width}}, {},
+                                               TensorView{on_device.data(), {on_device.size()}},
+                                               TensorView{output.data(), {segments, width}},
+                                               {.offsets = by_offsets},
                                                {.allow_nondeterministic = true, .instance = name}));
         check(output.to_host());
         names += name + " ";
@@ -52,7 +62,7 @@ TEST(UserSegmentFunctor, ThreeMembersAreEnough) {
         want[id_of(i / width) * width + i % width] ^= values[i];
     }
     EXPECT_EQ(run_all<Xor>(values, [&](const auto& got) { EXPECT_EQ(got, want); }),
-              "sorted few_rows few_wide_rows bins ");
+              "sorted few_rows few_wide_rows bins merge_path ");
 }
 
 /// Expects the 2-norm of segments whose every value is `value`.
@@ -76,12 +86,12 @@ TEST(UserSegmentFunctor, AWideStateIsCarriedAndTakesInNoPadding) {
             EXPECT_NEAR(got[i], variance_of_ramp(counts[i / width]), 1e-8) << i;
         }
     };
-    EXPECT_EQ(run_all<Variance>(values, check), "sorted few_rows few_wide_rows bins ");
+    EXPECT_EQ(run_all<Variance>(values, check), "sorted few_rows few_wide_rows bins merge_path ");
 }
 
 TEST(UserSegmentFunctor, AtomicSumsAreLoweredOnce) {
     EXPECT_EQ(run_all<RootOfSquares>(std::vector(rows * width, 2.0F), expects_norms(2)),
-              "sorted few_rows few_wide_rows bins atomic_bins atomic ");
+              "sorted few_rows few_wide_rows bins merge_path atomic_bins atomic ");
 }
 
 }  // namespace

@@ -75,13 +75,11 @@ using DeviceGatherSegmentMin =
 namespace schema {
 
 inline constexpr Schema gather_segment_mean{
-    "The mean of the gathered and weighted rows that share an id", gather_segment_sum.parameters};
+    "The mean of the gathered and weighted rows that share an id", over_edges(true)};
 inline constexpr Schema gather_segment_max{
-    "The largest of the gathered and weighted rows that share an id",
-    gather_segment_sum.parameters};
+    "The largest of the gathered and weighted rows that share an id", over_edges(true)};
 inline constexpr Schema gather_segment_min{
-    "The smallest of the gathered and weighted rows that share an id",
-    gather_segment_sum.parameters};
+    "The smallest of the gathered and weighted rows that share an id", over_edges(true)};
 
 }  // namespace schema
 

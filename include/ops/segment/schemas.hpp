@@ -112,13 +112,16 @@ inline constexpr Schema segment_softmax_backward{
       drop_out_of_range<>, no_fill, ids_are_offsets<>}},
     gradient_of("segment_softmax")};
 
+constexpr Parameters over_edges(bool takes_fill) {
+    return {"ops_gather_options",
+            {input("x", Shape::sources), sources, ids, output("output", Shape::segments),
+             option<&GatherOptions::weight>("weight", Shape::prefix), sorted<GatherOptions>,
+             plan<GatherOptions>, drop_out_of_range<GatherOptions>,
+             fill<GatherOptions>.only_if(takes_fill), ids_are_offsets<GatherOptions>}};
+}
+
 inline constexpr Schema gather_segment_sum{
-    "The sum of the gathered and weighted rows that share an id",
-    {"ops_gather_options",
-     {input("x", Shape::sources), sources, ids, output("output", Shape::segments),
-      option<&GatherOptions::weight>("weight", Shape::prefix), sorted<GatherOptions>,
-      plan<GatherOptions>, drop_out_of_range<GatherOptions>, fill<GatherOptions>.only_if(false),
-      ids_are_offsets<GatherOptions>}}};
+    "The sum of the gathered and weighted rows that share an id", over_edges(false)};
 
 inline constexpr Schema gather_segment_sum_backward{
     "",
