@@ -39,8 +39,8 @@ TEST_F(GraphArguments, AreChecked) {
     expect(gather_segment_sum(x, ids, ids, y, {.weight = TensorView{in, {4}}}),
            "weight has shape [4]");
     expect(gather_segment_sum(y, ids, ids, y), "overlaps x");
-    expect(gather_segment_sum_backward(x, x, ids, ids, TensorView{out, {6, 1}}),
-           "dweight has shape [6, 1]");
+    expect(gather_segment_sum_backward(x, x, ids, ids, TensorView{out, {6, 1, 1}}),
+           "dweight has shape [6, 1, 1]");
 }
 
 }  // namespace

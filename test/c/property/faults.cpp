@@ -110,11 +110,13 @@ bool extra_dim(const Victim& v) {
     return v.tensor.is_output() || v.tensor.parameter->is_member;
 }
 
-// No other tensor fixes the number of segments, or both sides of a matrix.
+// No other tensor fixes the number of segments, the rows of offsets, or both sides of a matrix.
 bool longer_output(const Victim& v) {
     if (!v.tensor.is_output() || v.tensor.rank == 0 || sets_the_shape(v)) return false;
     ++v.tensor.lengths.back();
-    if (v.tensor.parameter->shape == Shape::segments) return v.tensor.rank > 1;
+    const bool sets_rows = v.call.problem().has_offsets() &&
+                           v.request.tensors.front().parameter->shape == Shape::segments;
+    if (v.tensor.parameter->shape == Shape::segments || sets_rows) return v.tensor.rank > 1;
     return v.tensor.parameter->shape != Shape::full || !v.call.problem().diagonals();
 }
 
