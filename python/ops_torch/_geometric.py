@@ -111,9 +111,25 @@ def _degree(
     ids = _plain(index)
     if ids is None:
         return theirs(index, num_nodes, dtype)
-    ones = ids.new_ones((), dtype=torch.int64).expand(ids.shape)
-    counts = by_index(ones, ids, 0, None, num_nodes).reduce("sum")
-    return cast(counts, dtype or torch.get_default_dtype())
+    dtype = dtype or torch.get_default_dtype()
+    ones = ids.new_ones(ids.shape, dtype=dtype if dtype in DTYPES else torch.int64)
+    return cast(by_index(ones, ids, 0, None, num_nodes).reduce("sum"), dtype)
+
+
+def _variance(
+    theirs: Theirs,
+    aggregation: Any,
+    x: Tensor,
+    index: Tensor | None = None,
+    ptr: Tensor | None = None,
+    dim_size: int | None = None,
+    dim: int = -2,
+) -> Tensor:
+    """In one call, where PyG takes the means of x and of its square."""
+    ids = _ids_for(x, index, dim)
+    if ids is None or aggregation.semi_grad or not x.is_floating_point():
+        return theirs(aggregation, x, index, ptr, dim_size, dim)
+    return by_index(x, ids, dim, None, dim_size).variance()
 
 
 def _index_select(theirs: Theirs, layer: Any, src: Tensor, index: Tensor) -> Tensor:
@@ -244,6 +260,7 @@ def _replacements() -> tuple[list[tuple[Theirs, Theirs]], list[tuple[Any, str, T
     gcn, gat = (sys.modules[layer.__module__] for layer in (nn.GCNConv, nn.GATConv))
     members: list[tuple[Any, str, Theirs]] = [
         (nn.MessagePassing, "_index_select", _index_select),
+        (nn.VarAggregation, "forward", _variance),
         (gcn, "add_remaining_self_loops", _add_self_loops),
         (gat, "add_self_loops", _add_self_loops),
         (gat, "remove_self_loops", _remove_self_loops),

@@ -21,7 +21,7 @@ from ._index_cache import cached_plan
 from ._segment_arguments import Layout, along_dim, by_element, grouping, varying
 from ._segment_indices import ARGMAX, ARGMIN
 from ._segment_operators import REDUCTIONS, Grouping, ids_of_offsets, with_rank
-from ._segment_variance import STD
+from ._segment_variance import STD, VAR
 
 
 @dataclass
@@ -119,6 +119,11 @@ class Segments:
         adds_nothing = totals.isneginf()  # where the tangent of `logaddexp` would be NaN
         both = torch.logaddexp(out.clone(), totals.masked_fill(adds_nothing, 0))
         return out.copy_(torch.where(adds_nothing, out, both))
+
+    def variance(self) -> Tensor:
+        """The biased one, and 0 for an empty segment."""
+        result = VAR(self._rows(), *self.group.arguments(), 0.0, 0.0, False, False)
+        return self.layout.segments_back(result)
 
     def std(self, out: Tensor | None, unbiased: bool) -> Tensor:
         """The divisor is at least 1, and `out` is added to the sum of squares."""

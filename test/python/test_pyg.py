@@ -119,7 +119,7 @@ def test_the_call_log_holds_every_aggregation_and_softmax(first, tmp_path):
         9: [("unsorted_segment_sum", "39"), ("gather_segment_sum", "39x8")],
         10: [("segment_softmax", "40x4"), ("gather_segment_sum", "40x4x2")],
         11: [("gather_segment_max", "30x4")],
-        12: [("mean", "30x1x4"), ("min", "30x1x4"), ("max", "30x1x4"), ("sum", "30")],
+        12: [*((name, "30x1x4") for name in ("mean", "min", "max", "var")), ("sum", "30")],
     }
     for nodes, problems in expected.items():
         own = [line for line in calls if f"--segments {nodes} " in line + " "]
