@@ -112,8 +112,9 @@ class Drawing {
     /// How many rows each segment has.
     std::vector<std::int64_t> counts() const {
         std::vector<std::int64_t> all(static_cast<std::size_t>(case_.segments()));
-        for (std::size_t i = 1; i < offsets_.size(); ++i)
+        for (std::size_t i = 1; i < offsets_.size(); ++i) {
             all[i - 1] = offsets_[i] - offsets_[i - 1];
+        }
         for (const std::int64_t id : ids_) {
             if (id >= 0 && id < case_.segments()) ++all[static_cast<std::size_t>(id)];
         }

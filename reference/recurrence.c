@@ -97,8 +97,9 @@ static void add_line(ops_verifier* v, const gate_sums* sums) {
     const int64_t n = ops_steps(v, "a");
     const int64_t back = ops_integer_option(v, "reverse", 0) != 0 ? 1 : -1;
     const double *h = ops_values(v, "h"), *da = ops_values(v, "da"), *db = ops_values(v, "db");
-    for (int64_t t = 0; t < n; ++t)
+    for (int64_t t = 0; t < n; ++t) {
         sums->got[gate_of(layout, along, ops_line_number(v), t)] = da[t];
+    }
     for (int64_t s = 0; s < ops_span_count(v); ++s) {
         const ops_span span = ops_span_at(v, s, n);
         for (int64_t i = 0, t = span.first; i < span.steps; ++i, ++t) {

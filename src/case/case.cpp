@@ -157,8 +157,9 @@ bool Case::has(const Parameter& tensor) const {
     if (!tensor.is_tensor() || !tensor.is_taken()) return false;
     if (!tensor.is_member) return true;
     if (tensor.content == Content::state) return carries && !without.contains(tensor.name);
-    if (tensor.shape == Shape::prefix)
+    if (tensor.shape == Shape::prefix) {
         return weight_rank > 0 && (tensor.flag.empty() || with.contains(tensor.name));
+    }
     if (tensor.shape == Shape::broadcast && tensor.flag.empty()) {
         return weighting != Weighting::none;
     }

@@ -169,8 +169,9 @@ TEST(RunningSum, OfProbabilitiesNeverFalls) {
 TEST(RunningSum, NeverFallsWithinASegment) {
     const Values offsets{0, 5, 37, 64, 1000, 1001, 8192, 8300, 50'001, 60'000};
     const Values x = random_probabilities(120'000);
-    for (const bool carries : {false, true})
+    for (const bool carries : {false, true}) {
         expect_monotone(x, 2, carries, carries, OPS_F32, offsets);
+    }
 }
 
 // A running prefix is regrouped every few tiles, and a look-back tree gains levels.

@@ -71,8 +71,9 @@ void draw_ids(Case& call, Generator& random, bool may_be_empty) {
 void draw_offsets(Case& call, Generator& random, int room, bool may_be_empty) {
     std::int64_t lines = 1;
     for (int dim = 0; dim < call.shape.size(); ++dim) {
-        if (!call.steps()[static_cast<std::size_t>(dim)])
+        if (!call.steps()[static_cast<std::size_t>(dim)]) {
             lines *= std::max<std::int64_t>(call.shape[dim], 1);
+        }
     }
     const auto most = static_cast<int>(std::min(2 * call.line_length(), room / lines));
     call.segment_count =

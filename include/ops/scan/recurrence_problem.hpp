@@ -82,8 +82,9 @@ inline GateSumProblem fold_gate_sum(const InputTensor& h, const InputTensor& da,
     problem.h = h.data;
     if (const auto& initial = options.initial; initial && !is_empty(initial->lengths)) {
         problem.initial = {moved(*initial, 0), true, dtype_size(initial->dtype) < 8};
-        if (options.offsets && initial->lengths[dim] > 1)
+        if (options.offsets && initial->lengths[dim] > 1) {
             problem.segment_stride = initial->strides[dim];
+        }
     }
     problem.first_step = options.reverse ? db.lengths[dim] - 1 : 0;
     problem.back = db.lengths[dim] == 1 ? 0 : options.reverse ? h.strides[dim] : -h.strides[dim];

@@ -29,8 +29,9 @@ constexpr ScanTunings segmented_functor_tunings(const ScanTunings& plain) {
     if (state > 24) tunings.split_rows.threads = 128;
     if (backend == Backend::hip) {
         if (size == 2) tunings.split_rows.items = 32;
-        if (size == 8 && !Program::is_light)
+        if (size == 8 && !Program::is_light) {
             tunings.split_rows.items = tunings.long_columns.items = 8;
+        }
     }
     if (!is_tuned_for_offsets(size) || state > 8) return tunings;
     if (size == 4) {

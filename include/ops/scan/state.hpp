@@ -92,7 +92,7 @@ inline Status check_state(const Operand& state, const Operand& x, int dim, int w
         if (each == dim && segments) shape.push_back(*segments);
     }
     if (segments && shape.size() == 0) shape.push_back(*segments);
-    if (segments > most_segments_with_states) {
+    if (segments && *segments > most_segments_with_states) {
         return invalid(state.name, " is for ", *segments, " segments; the limit is 2^31 - 2");
     }
     if (words > 0) shape.push_back(words);
