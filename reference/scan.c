@@ -201,6 +201,9 @@ static const ops_edge_case maxima[] = {
      "indices = 4000*3999 6000*9999 3000*12999 8000*20999 21000..29999"},
     {"f32", "--shape 7 --offsets --segments 2", "x = 9 nan 5 -inf 2 1 9; offsets = 1 3 6",
      "values = 0 nan nan -inf 2 2 0; indices = 0 1 1 3 4 4 0"},
+    {"f32", "--shape 9000 --offsets --segments 2 --carry",
+     "x = 1; offsets = 0 4500 9000; initial = 2 6 7 3 0 5000",
+     "values = 4500*2 4500*3; indices = 4500*-1 4500*-500; final = 2 -1 4500 3 -500 9000"},
     {0}};
 
 static const ops_edge_case minima[] = {{"f32", "--shape 3 --reverse", "x = 2", "indices = 0 1 2"},

@@ -105,7 +105,9 @@ struct IndexedScanProgram : Reads<T> {
         auto values = pad_peel(tile, inputs[0], PrefixOp::identity().value);
         const HeadFlags heads = tile.heads();
         Array<typename PrefixOp::State, Tile::items> items;
-        std::int64_t step = tile.first_step();
+        // A merge takes a negative index for none, and a segment's start goes through merges.
+        constexpr std::int64_t bias = HasSegments<Tile> ? std::int64_t{1} << 56 : 0;
+        std::int64_t step = tile.first_step() + bias;
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i, ++step) {
             if (!HasSegments<Tile> && i > 0 && heads.at(i)) step = 0;
@@ -115,14 +117,14 @@ struct IndexedScanProgram : Reads<T> {
         // A segment's start joins the total before the scan, and this thread's outputs after it.
         const auto placed = [&](int first, typename Carry::Start start) {
             return typename PrefixOp::State{start.state.value,
-                                            start.state.index + tile.first_step() + first};
+                                            start.state.index + tile.first_step() + bias + first};
         };
         auto total = Scan::total(heads, items);
         carried.with_latest_start(tile, [&](int first, typename Carry::Start start) {
             total = PrefixOp::append(placed(first, start), total);
         });
         auto entering = callback.before(tile, total);
-        std::int64_t origin = reverse ? last_step : 0;
+        std::int64_t origin = reverse ? last_step + bias : -bias;
         if (const auto* start = carried.start(tile)) {
             entering = PrefixOp::merge(start->state, entering);
             origin = start->origin;
@@ -149,7 +151,10 @@ struct IndexedScanProgram : Reads<T> {
             }
             return last;
         });
-        carried.leave_at_lasts(tile, [&](int i) { return select_item(items, i); });
+        carried.leave_at_lasts(tile, [&](int i) {
+            const auto last = select_item(items, i);
+            return typename PrefixOp::State{last.value, last.index - bias};
+        });
 
         Array<std::int64_t, Tile::items> indices;
         OPS_UNROLL

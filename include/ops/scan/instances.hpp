@@ -34,7 +34,8 @@ struct UsualScanInstances {
             "medium_rows"),
         scan_instance<P, SingleTileKernel, RowTile, Tuned.block_rows, ForOffsets.block_rows>(
             "block_rows"),
-        scan_instance<P, BlockPerRowKernel, RowTile, Tuned.long_rows>("long_rows"),
+        scan_instance<P, BlockPerRowKernel, RowTile, Tuned.long_rows, ForOffsets.long_rows>(
+            "long_rows"),
         scan_instance<P, ChainedScanKernel, RowTile, Tuned.split_rows, ForOffsets.split_rows>(
             "split_rows"),
         scan_instance<P, SingleTileKernel, ColumnTile, Tuned.short_columns>("short_columns"),

@@ -39,7 +39,8 @@ constexpr ScanTunings segmented_functor_tunings(const ScanTunings& plain) {
     } else if (Monotone<typename Program::PrefixOp>) {
         tunings.strided = tunings.split_rows = {.threads = 256, .items = 64, .registers = 128};
     } else {
-        tunings.medium_rows = {.threads = 128, .items = 32, .registers = 64};
+        tunings.long_rows = {.threads = 128, .items = 32, .registers = Program::is_light ? 0 : 64};
+        if (!Program::is_light) tunings.medium_rows = tunings.long_rows;
         tunings.split_rows = {.threads = 128, .items = 64, .registers = 96};
     }
     return tunings;
@@ -59,6 +60,7 @@ constexpr ScanTunings segmented_gradient_tunings(const ScanTunings& plain, std::
     if (!is_tuned_for_offsets(size)) return tunings;
     tunings.strided.registers = 80;
     tunings.long_columns.registers = 128;
+    tunings.long_rows = plain.long_rows;
     if (size == 2) tunings.medium_rows = plain.medium_rows;
     return tunings;
 }
@@ -87,7 +89,11 @@ constexpr ScanTunings segmented_recurrence_tunings(const ScanTunings& plain, std
     ScanTunings tunings = general_tunings(plain);
     if (!is_tuned_for_offsets(size)) return tunings;
     if (size == 2) {
-        tunings.medium_rows = {.threads = 256, .items = 16, .registers = is_gradient ? 80 : 64};
+        const int registers = is_gradient ? 80 : 64;
+        tunings.medium_rows = {.threads = 256, .items = 16, .registers = registers};
+        tunings.long_rows = {.threads = 128, .items = 16, .registers = registers};
+    } else if (is_gradient) {
+        tunings.long_rows = plain.long_rows;
     }
     if (is_gradient) {
         tunings.strided =

@@ -91,9 +91,13 @@ struct ChainedScanKernel {
             const int end = all.group() == all.groups - 1 ? all.levels : all.group() + 1;
             const auto writes = [&] { return look_back_line() >= 0 && all.is_first_lane(); };
             if constexpr (Monotone<M>) {
+                bool is_cut_off = false;
                 OPS_NO_UNROLL
                 for (int level = all.group(); level < end; ++level) {
-                    const auto state = from.look_back(look_back_line(), index, level, level + 1);
+                    const auto state =
+                        is_cut_off ? M::identity()
+                                   : from.look_back(look_back_line(), index, level, level + 1);
+                    is_cut_off |= from.is_cut_off(look_back_line(), state);
                     if (writes()) partial_prefix<M, D>(level, line_in_tile()) = state;
                 }
             } else {

@@ -15,7 +15,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "ops/scan/monotone.hpp"
+#include "ops/scan/wave_scan.hpp"
 #include "ops/tile/tile.hpp"
 #include "ops/tile/tile_status.hpp"
 
@@ -58,7 +58,8 @@ struct LookBackTree {
     /// Publishes a tile's node, given its aggregate. It waits only for the subtrees below the node.
     OPS_DEVICE void publish(std::int64_t line, int tile, State total) const {
         OPS_NO_UNROLL
-        for (int level = 0; digit(tile, level) == last_digit(); ++level) {
+        for (int level = 0; digit(tile, level) == last_digit() && !is_cut_off(line, total);
+             ++level) {
             total = M::merge(earlier_siblings(line, tile, level), total);
         }
         if (lane() == 0 && line >= 0) node(tile, line).publish(total);
@@ -70,8 +71,19 @@ struct LookBackTree {
         OPS_NO_UNROLL
         for (int level = first; level < end; ++level) {
             prefix = M::merge(earlier_siblings(line, tile, level), prefix);
+            if (is_cut_off(line, prefix)) break;
         }
         return prefix;
+    }
+
+    /// Whether a head flag makes earlier tiles count for nothing, in every line of the wave.
+    OPS_DEVICE bool is_cut_off([[maybe_unused]] std::int64_t line,
+                               [[maybe_unused]] State later) const {
+        if constexpr (HasHeadFlags<M>) {
+            return ballot(lane() == 0 && line >= 0 && later.has_head == 0) == 0;
+        } else {
+            return false;
+        }
     }
 
   private:
