@@ -1,5 +1,5 @@
 /* The scans with a functor. A state is one more step before the line, and that of a scan with
- * indices stands just there: its next index is the line's first. With offsets that holds for each
+ * indices has the line's first index as its next. With offsets that holds for each
  * segment, and the padding keeps the zeros that the results start as. */
 #include <math.h>
 #include <string.h>
@@ -43,14 +43,20 @@ static void place_indices(ops_verifier* v, int64_t segment, const int64_t* found
     const longer line = longer_line(v, segment);
     const size_t step = spacing / sizeof *found;
     const int64_t origin = line.first - line.steps;
+    const double *initial = ops_values(v, "initial"), *final = ops_values(v, "final");
+    const int64_t start = line.first + (line.reverse ? line.n - 1 : 0);
+    const int64_t of_state =
+        initial != NULL ? start + (int64_t)(initial[3 * segment + 1] - initial[3 * segment + 2])
+                        : origin + line.state;
     for (int64_t i = 0; i < line.n; ++i) {
-        indices[line.first + i] = origin + found[(size_t)(line.outputs + i) * step];
+        const int64_t own = found[(size_t)(line.outputs + i) * step];
+        indices[line.first + i] = own == line.state ? of_state : origin + own;
     }
-    const double* final = ops_values(v, "final");
     if (final == NULL) return;
+    const int64_t last = found[(size_t)line.last * step];
     ops_require(v,
-                final[3 * segment + 1] == (double)(origin + found[(size_t)line.last * step]) &&
-                    final[3 * segment + 2] == (double)(line.first + (line.reverse ? -1 : line.n)));
+                final[3 * segment + 1] == (double)(last == line.state ? of_state : origin + last) &&
+                    final[3 * segment + 2] == (double)(start + (line.reverse ? -line.n : line.n)));
 }
 
 static void expect_integers(ops_verifier* v, const char* tensor, const int64_t* want) {
