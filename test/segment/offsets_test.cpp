@@ -60,7 +60,8 @@ INSTANTIATE_TEST_SUITE_P(Segment, EveryTakerOfOffsets, testing::ValuesIn(takers_
                          [](const auto& each) { return each.param; });
 
 TEST(SegmentOffsets, MayEndAtEveryRowAroundTheEndOfASpan) {
-    for (double end = 4070; end < 4100; ++end) {
+    for (int row = 4070; row < 4100; ++row) {
+        const double end = row;
         check_instances({{"unsorted_segment_sum", {8300}, "--offsets --segments 4 --fill 3"},
                          {{"ids", {1, end, end, end + 1, 2 * end}}}});
     }

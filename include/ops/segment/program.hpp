@@ -79,8 +79,9 @@ struct Fill {
 
     /// Of one that is checked.
     static Fill of(std::optional<double> fill) {
-        if (std::is_integral_v<T> && fill == 0x1p63)
+        if (std::is_integral_v<T> && fill == 0x1p63) {
             return {std::numeric_limits<Value>::max(), true};
+        }
         return {static_cast<Value>(fill.value_or(0)), fill.has_value()};
     }
 

@@ -105,8 +105,9 @@ struct MergePathKernel {
         if (in_vectors) {
             Vector<T>* staged = &storage.staged[thread_index() + thread_index() / vectors];
             OPS_UNROLL
-            for (int k = 0; k < vectors; ++k)
+            for (int k = 0; k < vectors; ++k) {
                 staged[k * threads / vectors * (vectors + 1)] = read[k];
+            }
         } else {
             stage_elements(first, tile.rows, storage);
         }

@@ -59,8 +59,9 @@ struct WithExpandedIds {
     static Estimate estimate(const SegmentProblem& problem) {
         Estimate estimate = Strategy::estimate(problem);
         estimate.workspace_bytes = ExpandedIds<>::bytes(problem.offsets);
-        if (problem.offsets)
+        if (problem.offsets) {
             estimate.cost += 2 + 2e-6 * static_cast<double>(problem.offsets->length);
+        }
         return estimate;
     }
 

@@ -173,7 +173,7 @@ class Sorted {
         RuntimeError error{};
         if (problem.offsets) {
             const Partition path = partition(*problem.offsets, layout, workspace);
-            std::int64_t* starts = made + path.bytes() / sizeof(std::int64_t);
+            auto* starts = reinterpret_cast<std::int64_t*>(path.coordinates + path.spans + 1);
             error = PartitionKernel<std::int64_t>::start(path, starts, problem.errors, stream);
             order = RowOrder::of(path, starts);
         } else if (layout.ids.is_planned()) {
