@@ -98,12 +98,7 @@ class ThreadProducts {
   public:
     OPS_DEVICE ThreadProducts(const Tile& tile, const Carried<Carry>& carried, const Values& x,
                               const Values& dy, bool exclusive)
-        : tile_(tile),
-          carried_(carried),
-          heads_(tile.heads()),
-          x_(x),
-          dy_(dy),
-          exclusive_(exclusive) {
+        : heads_(tile.heads()), x_(x), dy_(dy), exclusive_(exclusive) {
         T least_dy = 1;
         OPS_UNROLL
         for (int i = 0; i < K; ++i) {
@@ -126,23 +121,24 @@ class ThreadProducts {
     }
 
     /// What it hands back if later threads hand it nothing. A plain 0 does not tell if it is empty.
-    OPS_DEVICE Sum handed_back() {
+    OPS_DEVICE Sum handed_back(const Tile& tile, const Carried<Carry>& carried) {
         Values g;
         const T c = unwind(0, g);
         if (is_plain_ && (c != 0 || most_dy_ == 0)) [[likely]] {
             return Sum::of(Scaled<T>::of(c));
         }
-        return unwind_exactly(Sum::empty(),
+        return unwind_exactly(tile, carried, Sum::empty(),
                               [&](int /*item*/, Sum /*g*/, Sum /*c*/) { return dy_[K - 1]; });
     }
 
     /// dx, from the product `p` of earlier steps and the `c` of later ones.
-    OPS_DEVICE Values gradients(Scaled<T> p, Sum c) {
+    OPS_DEVICE Values gradients(const Tile& tile, const Carried<Carry>& carried, Scaled<T> p,
+                                Sum c) {
         const T later = c.value();
         const bool fits = c.sum.mantissa == 0 ||
                           are_moderate(least_ * std::fabs(later), most_ * std::fabs(later));
         if (!is_plain_ || !fits || !(std::fabs(p.mantissa) < highest<T>)) [[unlikely]] {
-            return exact_gradients(p, c);
+            return exact_gradients(tile, carried, p, c);
         }
         Values dx;
         unwind(later, dx);
@@ -178,13 +174,15 @@ class ThreadProducts {
     /// The same with exponents, in a short loop that turns the items round once. It leaves
     /// `keep(item, g, c)` in the place of each dy, which is then the last.
     template <class Keep>
-    OPS_DEVICE Sum unwind_exactly(Sum c, const Keep& keep) {
+    OPS_DEVICE Sum unwind_exactly([[maybe_unused]] const Tile& tile,
+                                  [[maybe_unused]] const Carried<Carry>& carried, Sum c,
+                                  const Keep& keep) {
         OPS_NO_UNROLL
         for (int i = K - 1; i >= 0; --i) {
             if (i < K - 1 && heads_.at(i + 1)) c = Sum::empty();
             if constexpr (HasSegments<Tile>) {
-                if (has_bit(carried_.lasts_with_start(tile_), i)) {
-                    c = carried_.start_of_last(tile_, i).d_final;
+                if (has_bit(carried.lasts_with_start(tile), i)) {
+                    c = carried.start_of_last(tile, i).d_final;
                 }
             }
             const Sum own = Sum::of(Scaled<T>::of(dy_[K - 1]));
@@ -196,22 +194,24 @@ class ThreadProducts {
         return c;
     }
 
-    OPS_DEVICE Values exact_gradients(Scaled<T> p, Sum c) {
+    OPS_DEVICE Values exact_gradients(const Tile& tile, const Carried<Carry>& carried, Scaled<T> p,
+                                      Sum c) {
         Array<typename Sum::Exponent, K> exponents{};
-        unwind_exactly(c, [&]([[maybe_unused]] int item, Sum g, [[maybe_unused]] Sum handed) {
-            if constexpr (HasSegments<Tile>) {
-                if (carried_.totals != nullptr && has_bit(tile_.firsts(), item)) {
-                    carried_.total_before(tile_, item) = handed;
-                }
-            }
-            shift_up(exponents, g.sum.exponent);
-            return g.sum.mantissa;
-        });
+        unwind_exactly(tile, carried, c,
+                       [&]([[maybe_unused]] int item, Sum g, [[maybe_unused]] Sum handed) {
+                           if constexpr (HasSegments<Tile>) {
+                               if (carried.totals != nullptr && has_bit(tile.firsts(), item)) {
+                                   carried.total_before(tile, item) = handed;
+                               }
+                           }
+                           shift_up(exponents, g.sum.exponent);
+                           return g.sum.mantissa;
+                       });
         OPS_NO_UNROLL
         for (int i = 0; i < K; ++i) {
             if (i > 0 && heads_.at(i)) p = Product<T>::identity();
-            if (has_bit(carried_.firsts_with_start(tile_), i)) {
-                p = carried_.start_of_first(tile_, i).initial;
+            if (has_bit(carried.firsts_with_start(tile), i)) {
+                p = carried.start_of_first(tile, i).initial;
             }
             const Sum g{{dy_[0], shift_down(exponents, {})}};
             shift_down(dy_, g.times(p).value());
@@ -220,8 +220,6 @@ class ThreadProducts {
         return dy_;
     }
 
-    const Tile& tile_;
-    const Carried<Carry>& carried_;
     HeadFlags heads_;
     Values x_, dy_;
     bool exclusive_;
@@ -274,7 +272,7 @@ struct CumProdGradient : Reads<T, 2> {
                                         pad_items(inputs[0].values(), valid, Value{1}),
                                         pad_items(inputs[1].values(), valid, Value{0}), exclusive);
         // A thread's scale counts only if it holds one line, whose product that then is.
-        const typename SuffixOp::State map{own.product(), own.handed_back()};
+        const typename SuffixOp::State map{own.product(), own.handed_back(tile, carried)};
         auto p = callback.before(tile, from_start(tile, carried, map.scale));
         const auto later = callback.after(tile, map);
         auto c = later.shift;
@@ -283,7 +281,7 @@ struct CumProdGradient : Reads<T, 2> {
             c = later.of(start->d_final);
         }
         carried.leave_at_first_step(tile, [&] { return map.of(c); });
-        tile.template store<T>(2, own.gradients(p, c));
+        tile.template store<T>(2, own.gradients(tile, carried, p, c));
     }
 
   private:

@@ -123,10 +123,31 @@ struct ScanProgram : Reads<T> {
             const std::int64_t place = (callback.mark - 1) * carried.lines + tile.line();
             prefix = PrefixOp::merge(carried.starts[2 * place], prefix);
         }
-        if (carried.any() && (tile.firsts() | tile.lasts()) != 0) [[unlikely]] {
-            return between_states(tile, scan.items(), earlier, exclusive_prefix<PrefixOp>(prefix));
+        if constexpr (Monotone<PrefixOp>) {
+            return sums_between_states(tile, scan, earlier, prefix);
+        } else {
+            if (carried.any() && (tile.firsts() | tile.lasts()) != 0) [[unlikely]] {
+                return between_states(tile, scan.items(), earlier, prefix);
+            }
+            return scan.outputs(prefix, exclusive);
         }
-        return scan.outputs(prefix, exclusive);
+    }
+
+    /// A sum's outputs are its states, so it adds a start to those of a segment that begins here.
+    template <class Tile, class Scan, class Prefix>
+    OPS_DEVICE auto sums_between_states(const Tile& tile, const Scan& scan, State earlier,
+                                        Prefix prefix) const {
+        carried.leave_at_lasts(tile, [&](int i) {
+            const bool began_earlier = (tile.firsts() & bits_below<Tile::items>(i + 1)) == 0;
+            return (began_earlier ? earlier : 0) + select_item(scan.items(), i);
+        });
+        auto y = scan.outputs(prefix, exclusive);
+        carried.for_each_first(tile, [&](int first, State start) {
+            const auto own = tile.items_of_segment(first);
+            OPS_UNROLL
+            for (int i = 0; i < Tile::items; ++i) y[i] = has_bit(own, i) ? start + y[i] : y[i];
+        });
+        return y;
     }
 
     /// The outputs of a thread in which segments take or leave states, in a short loop that turns
@@ -142,7 +163,7 @@ struct ScanProgram : Reads<T> {
                 if (carried.starts != nullptr) base = carried.start_of_first(tile, i);
             }
             const State before = own;
-            own = PrefixOp::append(Monotone<PrefixOp> ? PrefixOp::identity() : own, items[0]);
+            own = PrefixOp::append(own, items[0]);
             shift_down(items, PrefixOp::lower(
                                   PrefixOp::merge(base, select_value(exclusive, before, own))));
             if (carried.totals != nullptr && has_bit(tile.lasts(), i)) {

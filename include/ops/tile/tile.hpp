@@ -44,7 +44,8 @@ struct HeadFlags {
     int renewed_items = 0;        // all of a tile's, or none
 
     OPS_DEVICE bool at(int item) const {
-        return item < 32 ? has_bit(bits, item) : item < 64 && has_bit(high_bits, item - 32);
+        if (renewed_items > 32 && item >= 32) return item < 64 && has_bit(high_bits, item - 32);
+        return item < 32 && has_bit(bits, item);
     }
 
     OPS_DEVICE bool after(int item) const {
@@ -56,7 +57,7 @@ struct HeadFlags {
     /// Flags for the first head and for every item after it.
     OPS_DEVICE HeadFlags from_first() const {
         const std::uint32_t low = bits & ~1U;
-        return {low | -low, longest, low != 0 ? ~0U : high_bits | -high_bits};
+        return {low | -low, longest, low != 0 ? ~0U : high_bits | -high_bits, renewed_items};
     }
 
     /// The same, for one more pass over the items. That pass tests renewed bits again,
