@@ -205,8 +205,9 @@ struct SortedKernel {
 
     OPS_DEVICE void validate() const {
         validate_plan(layout.ids, layout.ids.count(), reporter);
-        if constexpr (requires { terms.sources; })
+        if constexpr (requires { terms.sources; }) {
             validate_tile<8>(terms.sources, threads, reporter);
+        }
     }
 };
 
