@@ -142,7 +142,11 @@ constexpr ScanTunings extreme_gradient_tunings(std::size_t element_size) {
                         .split_rows{.threads = 256, .items = items},
                         .short_columns{.threads = 256, .items = 4},
                         .long_columns{.threads = 256, .items = items, .lines = 64}};
-    if (element_size == 2) tunings.short_rows = {.threads = 128, .items = 16, .registers = 64};
+    if (element_size < 8) tunings.strided.registers = 64;
+    if (element_size == 2) {
+        tunings.short_rows = {.threads = 128, .items = 16, .registers = 64};
+        tunings.split_rows.registers = 64;
+    }
     return tunings;
 }
 

@@ -138,7 +138,7 @@ struct ScanProgram : Reads<T> {
     OPS_DEVICE auto sums_between_states(const Tile& tile, const Scan& scan, State earlier,
                                         Prefix prefix) const {
         carried.leave_at_lasts(tile, [&](int i) {
-            const bool began_earlier = (tile.firsts() & bits_below<Tile::items>(i + 1)) == 0;
+            const bool began_earlier = (tile.firsts() & ~(~typename Tile::Bits{1} << i)) == 0;
             return (began_earlier ? earlier : 0) + select_item(scan.items(), i);
         });
         auto y = scan.outputs(prefix, exclusive);

@@ -68,7 +68,6 @@ constexpr ScanTunings segmented_gradient_tunings(const ScanTunings& plain, std::
 constexpr ScanTunings segmented_extreme_tunings(const ScanTunings& plain, std::size_t size) {
     ScanTunings tunings = general_tunings(plain);
     if (!is_tuned_for_offsets(size)) return tunings;
-    tunings.strided.registers = 64;
     tunings.split_rows = {.threads = 128, .items = 32, .registers = size == 2 ? 96 : 128};
     tunings.long_columns.registers = 128;
     return tunings;

@@ -30,9 +30,10 @@ using ItemBits = std::conditional_t<(Items > 32), std::uint64_t, std::uint32_t>;
 template <int Items, class Integer>
 OPS_DEVICE ItemBits<Items> bits_below(Integer count) {
     static_assert(Items <= 64);
-    const int kept = clamp_count(count, Items);
-    return kept == 64 ? ~ItemBits<Items>{0}
-                      : static_cast<ItemBits<Items>>((std::uint64_t{1} << kept) - 1);
+    // ptxas 13.0 gets a test of the clamped count against its limit wrong.
+    if (Items == 64 && count >= 64) return ~ItemBits<Items>{0};
+    return static_cast<ItemBits<Items>>(
+        (std::uint64_t{1} << clamp_count(count, Items < 64 ? Items : 63)) - 1);
 }
 
 /// Offsets in the order of the steps, which in `reverse` count from the end of the axis.

@@ -49,7 +49,8 @@ struct HeadFlags {
     }
 
     OPS_DEVICE bool after(int item) const {
-        return item<32 ? bits >> item > 1 || high_bits != 0 : item<64 && high_bits>>(item - 32) > 1;
+        if (item < 32) return (bits >> item) > 1 || high_bits != 0;
+        return item < 64 && (high_bits >> (item - 32)) > 1;
     }
 
     OPS_DEVICE bool any() const { return (bits | high_bits) != 0; }
