@@ -18,11 +18,11 @@ from ._arguments import autocast_dtype, cast, flag
 from ._autograd import may_be_differentiated
 from ._gather_reduce import GATHER_REDUCTIONS
 from ._graph import GATHER_SUM
-from ._index_cache import cached_plan, remembered
 from ._internals import TRACING_TENSOR_TYPES, tracing_state
 from ._library import DEVICE_TYPE, ON_GPU, PLAIN_TENSOR_TYPES
-from ._scatter import by_index, by_offsets, gather_by_index
+from ._scatter import by_index, by_offsets, gather_by_index, planned
 from ._segment_arguments import gathered
+from ._self_loops import add_remaining_self_loops, remove_self_loops
 
 Theirs = Callable[..., Tensor]
 
@@ -139,26 +139,6 @@ def _index_select(theirs: Theirs, layer: Any, src: Tensor, index: Tensor) -> Ten
     return theirs(layer, src, index) if ids is None else gather_by_index(src, ids, dim % src.ndim)
 
 
-def _add_self_loops(
-    theirs: Theirs,
-    edge_index: Tensor,
-    edge_attr: Tensor | None = None,
-    fill_value: Any = None,
-    num_nodes: Any = None,
-) -> Any:
-    """A layer does so in each call, and must get the same tensor to find its plans again."""
-    if edge_attr is not None or type(num_nodes) is not int:
-        return theirs(edge_index, edge_attr, fill_value, num_nodes)
-    name = theirs, num_nodes
-    return remembered(edge_index, name, lambda: theirs(edge_index, None, None, num_nodes)[0]), None
-
-
-def _remove_self_loops(theirs: Theirs, edge_index: Tensor, edge_attr: Tensor | None = None) -> Any:
-    if edge_attr is not None:
-        return theirs(edge_index, edge_attr)
-    return remembered(edge_index, theirs, lambda: theirs(edge_index)[0]), None
-
-
 def _is_unaltered(layer: Any) -> bool:
     """Whether nothing looks at its messages or changes them, so that they need not be stored."""
     hooks = (
@@ -223,14 +203,13 @@ def _fused(
 def _aggregate(
     reduce: str, x: Tensor, weight: Tensor | None, edges: Tensor, nodes: int, dim: int
 ) -> Tensor:
-    """`gather_segment_reduce`, with plans that need no check."""
+    """`gather_segment_reduce`, with a plan that needs no check."""
     sources, targets = edges.unbind()
-    plan = cached_plan(targets, nodes)
-    source_plan = cached_plan(sources, x.shape[dim]) if may_be_differentiated(x) else None
-    x, weight, group, layout = gathered(x, sources, targets, nodes, weight, None, dim, plan, False)
-    arguments = x, weight, sources, *group.arguments(), source_plan
+    x, weight, group, layout = gathered(x, sources, targets, nodes, weight, None, dim, None, False)
     if reduce == "sum":
-        return layout.segments_back(GATHER_SUM(*arguments, False, False))
+        sums = GATHER_SUM(x, weight, sources, *group.arguments(), None, False, False)
+        return layout.segments_back(sums)
+    arguments = x, weight, sources, *planned(group, x, weight), None
     return layout.segments_back(GATHER_REDUCTIONS[reduce](*arguments, 0.0, False, False))
 
 
@@ -261,9 +240,8 @@ def _replacements() -> tuple[list[tuple[Theirs, Theirs]], list[tuple[Any, str, T
     members: list[tuple[Any, str, Theirs]] = [
         (nn.MessagePassing, "_index_select", _index_select),
         (nn.VarAggregation, "forward", _variance),
-        (gcn, "add_remaining_self_loops", _add_self_loops),
-        (gat, "add_self_loops", _add_self_loops),
-        (gat, "remove_self_loops", _remove_self_loops),
+        (gcn, "add_remaining_self_loops", add_remaining_self_loops),
+        (gat, "remove_self_loops", remove_self_loops),
     ]
     reductions = {
         getattr(nn, f"{name.title()}Aggregation"): name for name in ("sum", *GATHER_REDUCTIONS)

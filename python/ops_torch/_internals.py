@@ -58,12 +58,6 @@ current_gpu = getattr(torch._C, "_cuda_getDevice", None)  # None if torch is bui
 raw_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)  # of a device
 
 
-def base_of(x: Tensor) -> Tensor:
-    """The tensor of which it is a view, or else itself."""
-    base = x._base
-    return x if base is None else base
-
-
 def version_of(x: Tensor) -> int | None:
     """It counts the writes."""
     return None if x.is_inference() else x._version

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,11 +18,20 @@ from ._arguments import (
 )
 from ._autograd import may_be_differentiated
 from ._graph import SOFTMAX
-from ._index_cache import cached_plan
 from ._segment_arguments import Layout, along_dim, by_element, grouping, varying
 from ._segment_indices import ARGMAX, ARGMIN
 from ._segment_operators import REDUCTIONS, Grouping, ids_of_offsets, with_rank
 from ._segment_variance import STD, VAR
+
+# A call sorts fewer ids in one launch, which costs the host less than making a plan.
+FEWEST_PLANNED_IDS = 2**15
+
+
+def planned(group: Grouping, *inputs: Tensor | None) -> tuple[Any, ...]:
+    """The arguments of an operator whose gradient would sort the ids again."""
+    if group.ids.numel() >= FEWEST_PLANNED_IDS:
+        group.share_plan(*inputs)
+    return group.arguments()
 
 
 @dataclass
@@ -34,7 +44,8 @@ class Segments:
     layout: Layout
 
     def _reduced(self, name: str, rows: Tensor, fill: float | None = None) -> Tensor:
-        return REDUCTIONS[name](rows, *self.group.arguments(), False, fill, False, False)
+        grouping = self.group.arguments() if name == "sum" else planned(self.group, rows)
+        return REDUCTIONS[name](rows, *grouping, False, fill, False, False)
 
     def _rows(self) -> Tensor:
         return self.layout.rows_first(self.src)
@@ -102,11 +113,12 @@ class Segments:
 
     def softmax(self) -> Tensor:
         rows = self._float_rows("scatter_softmax")
-        return self.layout.rows_back(SOFTMAX(rows, *self.group.arguments(), False, False))
+        return self.layout.rows_back(SOFTMAX(rows, *planned(self.group, rows), False, False))
 
     def log_softmax(self) -> Tensor:
         """Without its maximum a segment keeps its digits at large values."""
         group, rows = self.group, widened(self._float_rows("scatter_log_softmax"))
+        planned(group, rows)
         rows = rows - group.spread(self._reduced("max", rows.detach()))
         logs = group.replace_dropped(rows - group.spread(group.reduce("logsumexp", rows)), 0)
         return self.layout.rows_back(cast(logs, self.src.dtype))
@@ -122,7 +134,7 @@ class Segments:
 
     def variance(self) -> Tensor:
         """The biased one, and 0 for an empty segment."""
-        result = VAR(self._rows(), *self.group.arguments(), 0.0, 0.0, False, False)
+        result = VAR(self._rows(), *planned(self.group, self.src), 0.0, 0.0, False, False)
         return self.layout.segments_back(result)
 
     def std(self, out: Tensor | None, unbiased: bool) -> Tensor:
@@ -130,7 +142,7 @@ class Segments:
         rows, sizes = widened(self._float_rows("scatter_std")), self._sizes()
         divisors = (sizes - int(unbiased)).clamp(min=1).to(rows.dtype)
         biased = self.layout.segments_back(
-            STD(rows, *self.group.arguments(), 0.0, 0.0, False, False)
+            STD(rows, *planned(self.group, rows), 0.0, 0.0, False, False)
         )
         if out is None:
             return cast(biased * (sizes / divisors).sqrt(), self.src.dtype)
@@ -171,13 +183,9 @@ def _by_index(
 ) -> tuple[Grouping, Layout]:
     """A vector runs along `dim`, and any other index lacks only trailing dims."""
     if index.ndim == 1 and index.shape[0] == shape[dim]:
-        group, layout = Grouping(index, segments, None, sorted), along_dim(dim, 1, segments)
-    else:
-        index = with_rank(index[(None,) * dim] if index.ndim == 1 else index, len(shape))
-        group, layout = by_element(shape, index, segments, dim, sorted)
-    if group.ids.ndim == 1 and not sorted:  # which is then a view of the caller's index
-        group.plan = cached_plan(group.ids, segments)
-    return group, layout
+        return Grouping(index, segments, None, sorted), along_dim(dim, 1, segments)
+    index = with_rank(index[(None,) * dim] if index.ndim == 1 else index, len(shape))
+    return by_element(shape, index, segments, dim, sorted)
 
 
 def by_index(
@@ -237,13 +245,12 @@ def _with_length(src: Tensor, dim: int, length: int) -> tuple[int, ...]:
 
 
 def gather_by_index(src: Tensor, index: Tensor, dim: int, out: Tensor | None = None) -> Tensor:
-    """The index need not be sorted: the gradient has a plan."""
+    """The index need not be sorted."""
     length = index.shape[-1]
     if out is not None:
         _check_out(out, src, dim, length)
-    needs_no_plan = not may_be_differentiated(src)
     shape = _with_length(src, dim, length)
-    group, layout = _by_index(shape, index, src.shape[dim], dim, needs_no_plan)
+    group, layout = _by_index(shape, index, src.shape[dim], dim, False)
     rows = layout.rows_back(_spread(src, group, layout))
     return rows if out is None else out.copy_(rows)
 

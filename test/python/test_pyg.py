@@ -70,11 +70,11 @@ class Operators(TorchDispatchMode):
 @pytest.mark.parametrize("name", LAYERS)
 @pytest.mark.parametrize("planned", [False, True])
 def test_a_layer_gives_the_same_outputs_and_gradients(name, planned, monkeypatch):
-    monkeypatch.setattr(ops._index_cache, "FEWEST_PLANNED_IDS", 0 if planned else 100)
+    monkeypatch.setattr(ops._scatter, "FEWEST_PLANNED_IDS", 0 if planned else 100)
     edges = some_edges()
     layer, x = made(name, edges), random(NODES, 4)
     assert_unchanged(layer, x, edges)
-    edges[1, :10] = 0
+    edges.data[1, :10] = 0  # which its version does not count
     assert_unchanged(layer, x, edges)
     assert_unchanged(layer, random(NODES + 1, 4), edges)
     assert_unchanged(layer, x, edges[:, :0])
@@ -128,12 +128,11 @@ def test_the_call_log_holds_every_aggregation_and_softmax(first, tmp_path):
             assert any("--backward" not in line for line in found), (function, shape, own)
 
 
-def test_self_loops_are_added_once_until_either_tensor_is_written():
+def test_a_write_to_the_edges_with_self_loops_is_not_kept():
     edges, x = some_edges(), random(NODES, 4)
     layer = made("GAT", edges)
     ops.accelerate_pyg()
     y, (looped, _) = layer(x, edges, return_attention_weights=True)
-    assert layer(x, edges, return_attention_weights=True)[1][0] is looped
     looped.zero_()
     assert_close(layer(x, edges), y)
 

@@ -1,9 +1,7 @@
 """`ops_torch.scatter`, against loops that follow the rules of `torch_scatter`."""
 
-import gc
 import itertools
 import math
-import weakref
 from functools import partial
 
 import pytest
@@ -12,7 +10,7 @@ from common import DEVICE, check_all, check_batch, gradient, needs_gpu, random, 
 from torch.testing import assert_close
 
 import ops_torch as ops
-from ops_torch import _index_cache, scatter
+from ops_torch import _scatter, scatter
 
 FOLDS = {
     "sum": torch.sum,
@@ -249,7 +247,7 @@ def of_every_kind(src, index):
 
 @pytest.mark.parametrize("index", [[0, 2, 0, 2], [[0, 1], [1, 1], [0, 0], [1, 0]]])
 def test_transforms_and_the_compiler(index, monkeypatch):
-    monkeypatch.setattr(_index_cache, "FEWEST_PLANNED_IDS", 0)
+    monkeypatch.setattr(_scatter, "FEWEST_PLANNED_IDS", 0)
     src, index = random(4, 2), tensor(index)
     function = partial(of_every_kind, index=index)
     check_all(function, src)
@@ -258,63 +256,16 @@ def test_transforms_and_the_compiler(index, monkeypatch):
     assert_same(torch.compile(function, fullgraph=True, backend="aot_eager"), function, src)
 
 
-@pytest.fixture
-def plans(monkeypatch):
-    """Weak references to those that are made."""
-    made, plan = [], _index_cache.shared_plan
-
-    def counted(*arguments):
-        made.append(weakref.ref(result := plan(*arguments)))
-        return result
-
-    monkeypatch.setattr(_index_cache, "shared_plan", counted)
-    monkeypatch.setattr(_index_cache, "FEWEST_PLANNED_IDS", 0)
-    return made
-
-
-def test_an_index_is_sorted_once_until_it_is_written(plans):
-    src, edges = random(5, 2), some_index(2, 5)
+def test_a_write_that_torch_does_not_count_is_seen(monkeypatch):
+    monkeypatch.setattr(_scatter, "FEWEST_PLANNED_IDS", 0)
+    src, index = random(5, 2).requires_grad_(), some_index(5)
     for _ in range(2):
-        for index in (edges[1], edges[1, :, None].expand(5, 2), edges[0]):
-            assert_close(
-                scatter.scatter_sum(src, index, 0, None, 3), model("sum", src, index, 0, 3)
-            )
-    assert len(plans) == 2
-    edges[1] = 2 - edges[1]
-    for index in (edges.data[1], edges[1]):  # the first has a version of its own
-        assert_close(scatter.scatter_sum(src, index, 0, None, 3), model("sum", src, index, 0, 3))
-
-
-def test_an_index_without_a_version_is_sorted_each_time(plans):
-    with torch.inference_mode():
-        src, index = tensor([1.0, 2]), tensor([0, 1])
-        assert scatter.scatter_sum(src, index).tolist() == [1, 2]
-        index[0] = 1
-        assert scatter.scatter_sum(src, index).tolist() == [0, 3]
-
-
-def test_training_may_follow_inference(plans):
-    src, index = random(5), some_index(5)
-    with torch.inference_mode():
-        scatter.scatter_mean(src, index)
-    assert_close(
-        gradient(partial(scatter.scatter_mean, index=index), src),
-        1 / index.bincount()[index].double(),
-    )
-
-
-def test_few_plans_are_kept_and_none_outlives_its_index(plans):
-    index = some_index(20)
-    for start in range(10):
-        scatter.scatter_sum(random(5), index[start : start + 5])
-    assert sum(each() is not None for each in plans) == _index_cache.ENTRIES_PER_STORAGE
-    del index
-    gc.collect()
-    assert all(each() is None for each in plans)
+        assert_close(scatter.scatter_mean(src, index, 0, None, 3), model("mean", src, index, 0, 3))
+        index.data.copy_(2 - index)
 
 
 @needs_gpu
-def test_a_graph_replays_with_a_new_index(plans):
+def test_a_graph_replays_with_a_new_index():
     src, index, graph = random(50, 2), some_index(50), torch.cuda.CUDAGraph()
     with torch.cuda.stream(stream := torch.cuda.Stream()):
         torch.cuda.synchronize()
