@@ -92,7 +92,7 @@ const ops_samples ops_segment_samples = {
         "--shape 5000 --segments 2000 --id-dtype i64", "--shape 9000 --segments 4 --ids sorted",
         "--shape 1500x8 --segments 40 --ids zipf", "--shape 700x3 --segments 5 --ids sorted",
         "--shape 6x20x2x16 --segments 9 --id-rank 2", "--shape 70x16 --segments 5",
-        "--shape 20000 --segments 300 --offsets",
+        "--shape 90x136 --segments 5 --ids zipf", "--shape 20000 --segments 300 --offsets",
         "--shape 20000 --segments 3000 --offsets --ids zipf --id-dtype i64 --fill 2",
         "--shape 9000 --segments 5000 --offsets --ids same --fill -1",
         "--shape 5000 --segments 12000 --offsets",
@@ -118,9 +118,12 @@ const ops_samples ops_segment_samples = {
 
 static const ops_samples of_plans = {
     OPS_PROBLEMS("--shape 1 --segments 1", "--shape 33 --segments 31", "--shape 9000 --segments 3",
-                 "--shape 2500 --segments 4400"),
+                 "--shape 2500 --segments 4400", "--shape 9000 --segments 300",
+                 "--shape 20000 --segments 700 --ids zipf"),
     OPS_PROBLEMS("--shape L --segments N", "--shape N --segments L"),
-    OPS_PROBLEMS("--shape 2500S --segments 20", "--shape 2500S --segments 4100"), NULL};
+    OPS_PROBLEMS("--shape 2500S --segments 20", "--shape 2500S --segments 4100",
+                 "--shape 8500S --segments 700"),
+    OPS_PROBLEMS("--shape 8500 --segments 700")};
 
 #define ONE_OF_THREE "--shape 2 --segments 3 --allow-nondeterministic"
 #define STRAYS "--shape 7 --segments 2 --drop-out-of-range --allow-nondeterministic"

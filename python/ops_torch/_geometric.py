@@ -6,7 +6,7 @@ cannot take, and bad arguments, for which PyG has its own errors.
 
 import sys
 from collections.abc import Callable, Mapping
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from types import ModuleType
 from typing import Any
 
@@ -19,10 +19,10 @@ from ._autograd import may_be_differentiated
 from ._gather_reduce import GATHER_REDUCTIONS
 from ._graph import GATHER_SUM
 from ._internals import TRACING_TENSOR_TYPES, tracing_state
+from ._kept_edges import add_self_loops, gcn_norm, remove_self_loops
 from ._library import DEVICE_TYPE, ON_GPU, PLAIN_TENSOR_TYPES
 from ._scatter import by_index, by_offsets, gather_by_index, planned
 from ._segment_arguments import gathered
-from ._self_loops import add_remaining_self_loops, remove_self_loops
 
 Theirs = Callable[..., Tensor]
 
@@ -240,7 +240,8 @@ def _replacements() -> tuple[list[tuple[Theirs, Theirs]], list[tuple[Any, str, T
     members: list[tuple[Any, str, Theirs]] = [
         (nn.MessagePassing, "_index_select", _index_select),
         (nn.VarAggregation, "forward", _variance),
-        (gcn, "add_remaining_self_loops", add_remaining_self_loops),
+        (gcn, "gcn_norm", gcn_norm),
+        (gat, "add_self_loops", partial(add_self_loops, utils.remove_self_loops)),
         (gat, "remove_self_loops", remove_self_loops),
     ]
     reductions = {

@@ -20,8 +20,8 @@ namespace ops::detail {
 /// The platform's call. If `scratch` is null, it only sets `bytes` to the size that it needs.
 template <class Word>
 RuntimeError call_platform_sort(void* scratch, std::size_t& bytes, const Word* from, Word* to,
-                                std::int64_t count, [[maybe_unused]] int first_bit,
-                                [[maybe_unused]] int last_bit, [[maybe_unused]] Stream stream) {
+                                std::int64_t count, int first_bit, [[maybe_unused]] int last_bit,
+                                [[maybe_unused]] Stream stream) {
 #if defined(OPS_BACKEND_HIP)
     const auto sort = [&]<class Config>(Config /*unused*/) {
         return checked(::rocprim::radix_sort_keys<Config>(
@@ -46,7 +46,8 @@ RuntimeError call_platform_sort(void* scratch, std::size_t& bytes, const Word* f
         return {};
     }
     return submit([=, words = static_cast<Word*>(scratch)] {
-        std::sort(words, std::copy_n(from, count, words));
+        std::stable_sort(words, std::copy_n(from, count, words),
+                         [&](Word a, Word b) { return a >> first_bit < b >> first_bit; });
         std::copy_n(words, count, to);
         return RuntimeError{};
     });

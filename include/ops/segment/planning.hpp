@@ -13,36 +13,10 @@
 #include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/counting_sort.hpp"
 #include "ops/segment/kernel/order.hpp"
+#include "ops/segment/kernel/pack_keys.hpp"
 #include "ops/segment/kernel/presorted.hpp"
 
 namespace ops::detail {
-
-/// The arrangement is striped.
-template <class Word>
-struct PackKeysKernel {
-    static constexpr int threads = 256;
-    static constexpr int items = 4;
-
-    SegmentIds ids;
-    Word* keys;
-    int row_bits;
-    PlanCopy copy;
-    Reporter reporter;
-
-    OPS_DEVICE void operator()() const {
-        const std::int64_t first = std::int64_t{block_index()} * (threads * items) + thread_index();
-        const int left = clamp_count(ids.count() - first, threads * items);
-        const auto row = [&](int k) { return k * threads < left ? first + k * threads : 0; };
-        const auto read = ids.at(generate_array<items>(row));
-        OPS_UNROLL
-        for (int k = 0; k < items; ++k) {
-            if (k * threads >= left) break;
-            keys[row(k)] = (ids.keeps(read[k]) ? read[k] : ids.segments) << row_bits | row(k);
-            if (copy.header != nullptr) copy.keep(ids, ids.count(), row(k), read[k]);
-        }
-        validate_id(ids, highest_of(read), reporter);
-    }
-};
 
 /// A lower bound for each segment, which costs the same however the ids are skewed.
 struct FindStart {
@@ -118,13 +92,25 @@ class RadixSortPlanning {
         const int row_bits = bits_for(ids.count() - 1);
         auto* packed = static_cast<Word*>(workspace);
         Word* keys = keys_after(problem.starts, ids.segments);
+        void* scratch = static_cast<std::byte*>(workspace) + key_bytes(ids);
         using Pack = PackKeysKernel<Word>;
-        const Pack pack{ids, packed, row_bits, {problem.header}, problem.errors.reporter()};
-        const auto blocks = ceil_div<std::int64_t>(ids.count(), Pack::threads * Pack::items);
-        if (auto error = launch(pack, static_cast<std::uint32_t>(blocks), stream)) return error;
-        return sort_words(static_cast<std::byte*>(workspace) + key_bytes(ids), scratch_bytes(ids),
-                          reinterpret_cast<const Bits*>(packed), reinterpret_cast<Bits*>(keys),
-                          ids.count(), row_bits, row_bits + bits_for(ids.segments | 1), stream);
+        const int id_bits = bits_for(ids.segments | 1);
+        const bool saves_a_pass =
+            ids.count() > 8192 && id_bits > 8 && id_bits % 8 <= Pack::max_digit_bits;
+        const int digit_bits = saves_a_pass ? id_bits % 8 : 0;
+        if (auto error = Pack::start({ids,
+                                      packed,
+                                      row_bits,
+                                      digit_bits,
+                                      {problem.header},
+                                      problem.errors.reporter(),
+                                      static_cast<typename Pack::Counts*>(scratch)},
+                                     stream)) {
+            return error;
+        }
+        return sort_words(scratch, scratch_bytes(ids), reinterpret_cast<const Bits*>(packed),
+                          reinterpret_cast<Bits*>(keys), ids.count(), row_bits + digit_bits,
+                          row_bits + id_bits, stream);
     }
 
     static RuntimeError compact(const SegmentPlanProblem& problem, void* workspace, Stream stream) {

@@ -125,13 +125,13 @@ template <class M, class Element, class Unit, class T, class Terms>
 struct SortedKernel {
     static constexpr int threads = segment_threads;
     using State = typename M::State;
-    static constexpr bool is_plain = std::is_same_v<Terms, PlainRows>;
+    static constexpr bool is_split = std::is_same_v<Terms, SplitRows>;
+    static constexpr bool is_plain = std::is_same_v<Terms, PlainRows> || is_split;
     static constexpr bool is_blocked = CacheBlocked<Terms>;
-    using Reduce = ColumnTileReduce<M, Element, Unit, is_plain ? 1 : vectors_per_row<Terms>()>;
+    using Reduce = ColumnTileReduce<M, Element, Unit, vectors_per_row<Terms>()>;
     static constexpr bool is_later = std::is_same_v<Element, State> && !std::is_same_v<State, T>;
     static constexpr bool is_capped = (is_plain || is_blocked) && (!is_later || sizeof(State) <= 8);
-    static constexpr bool is_lean = is_plain && Unit::size > 1 && sizeof(State) <= 8;
-    static constexpr int registers = is_lean     ? Reduce::register_budget(56, 64, 72)
+    static constexpr int registers = is_split    ? Reduce::register_budget(56, 64, 72)
                                      : is_capped ? Reduce::register_budget(72, 80, 96)
                                                  : 0;
 

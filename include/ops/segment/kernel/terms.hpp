@@ -64,6 +64,11 @@ struct PlainRows {
     }
 };
 
+/// The same with twice as many threads, each of which has half the columns.
+struct SplitRows : PlainRows {
+    static constexpr int vectors = 1;
+};
+
 /// The keys that a derivative takes for the rows.
 template <class Rule>
 struct KeyedRows : PlainRows {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/sorted.hpp"
@@ -52,6 +53,16 @@ struct SortedPass {
     RuntimeError reduce_rows() const {
         return layout.moves_in(vector_bytes) ? start<M, T, Vector<T>>(PlainRows{})
                                              : start<M, T, Scalar<T>>(PlainRows{});
+    }
+
+    /// The same in `SplitRows` where a task has enough work to pay for being found twice. That is
+    /// a kernel more, so only the commonest operations ask for it.
+    RuntimeError reduce_rows_by_length() const {
+        const bool has_work = sizeof(typename M::State) > sizeof(accumulator_t<T>) ||
+                              layout.width() * layout.element_size >= 256;
+        const bool splits = has_work && layout.ids.count() >= 8 * layout.ids.segments &&
+                            layout.moves_in(vector_bytes);
+        return splits ? start<M, T, Vector<T>>(SplitRows{}) : reduce_rows();
     }
 
     /// `sources` is null if each row is its own.
@@ -139,15 +150,20 @@ class Sorted {
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
-        return run_with(problem, SortedOutput::results, workspace, stream,
-                        [](const SortedPass<M, T>& pass) { return pass.reduce_rows(); });
+        return run_with(problem, SortedOutput::results, workspace, stream, [](const auto& pass) {
+            if constexpr (std::is_same_v<M, reduce::Monoid<reduce::Add, float>>) {
+                return pass.reduce_rows_by_length();
+            } else {
+                return pass.reduce_rows();
+            }
+        });
     }
 
     /// Leaves the unrounded states, in a dense matrix by segment that holds those.
     static RuntimeError run_to_states(const SegmentProblem& problem, void* workspace,
                                       Stream stream) {
         return run_with(problem, SortedOutput::states, workspace, stream,
-                        [](const SortedPass<M, T>& pass) { return pass.reduce_rows(); });
+                        [](const SortedPass<M, T>& pass) { return pass.reduce_rows_by_length(); });
     }
 
     /// `read(pass)` launches the first pass.
