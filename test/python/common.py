@@ -151,7 +151,7 @@ def _aggregations():
     def gather(function, reduce, x):
         return function(x, ids_for(x).flip(0).roll(1), ids(x), SEGMENTS, reduce, fill=0)
 
-    for reduce in ("mean", "max"):
+    for reduce in ("mean", "max", "min"):
         ours, model = ops.gather_segment_reduce, model_gather_reduce
         yield f"gather_{reduce}", partial(gather, ours, reduce), partial(gather, model, reduce)
 
