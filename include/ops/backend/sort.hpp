@@ -13,6 +13,8 @@
 #include <cub/device/device_radix_sort.cuh>
 #else
 #include <algorithm>
+#include <numeric>
+#include <utility>
 #endif
 
 namespace ops::detail {
@@ -46,9 +48,11 @@ RuntimeError call_platform_sort(void* scratch, std::size_t& bytes, const Word* f
         return {};
     }
     return submit([=, words = static_cast<Word*>(scratch)] {
-        std::stable_sort(words, std::copy_n(from, count, words),
-                         [&](Word a, Word b) { return a >> first_bit < b >> first_bit; });
-        std::copy_n(words, count, to);
+        // Of the words' places, to be stable: clang warns of what libstdc++ 12's stable_sort uses.
+        std::iota(words, words + count, Word{0});
+        std::ranges::sort(words, words + count, {},
+                          [&](Word place) { return std::pair(from[place] >> first_bit, place); });
+        std::transform(words, words + count, to, [&](Word place) { return from[place]; });
         return RuntimeError{};
     });
 #endif
