@@ -41,9 +41,21 @@ def at_extremes(x):
     return along_rows + x.flatten()[ops.argmax(x)] + x.flatten()[ops.argmin(x)]
 
 
+def at_segment_extremes(x):
+    places = ops.segment_argmax(x, ids_for(x), 4), ops.segment_argmin(x, ids_for(x), 4)
+    return x.gather(0, torch.cat(places).clamp(max=len(x) - 1))
+
+
 def test_opcheck_passes_for_every_operator():
     with Recorder() as recorder:
-        for function in (*OURS.values(), planned, at_extremes, weighted, fading):
+        for function in (
+            *OURS.values(),
+            planned,
+            at_extremes,
+            at_segment_extremes,
+            weighted,
+            fading,
+        ):
             function(random(5, 3, 2))  # a reduction then saves nothing
             gradient(function, random(5, 3, 2))
     calls = dict(reversed(recorder.calls))
@@ -51,7 +63,7 @@ def test_opcheck_passes_for_every_operator():
     names = {name.removeprefix("ops_torch::") for name in names if "ops_torch::" in name}
     for name in sorted(names - {"traced", "substitute"}):  # which have no kernels of their own
         operator = getattr(torch.ops.ops_torch, name).default
-        last = name.startswith("arg")  # it has no gradient
+        last = name.removeprefix("segment_").startswith("arg")  # it has no gradient
         arguments = [
             each.detach().requires_grad_(each.is_floating_point() and not last)
             if isinstance(each, torch.Tensor)
