@@ -26,7 +26,7 @@ struct ExtremeGradientCarry {
 
     struct Start {
         Value initial, d_final;
-        bool has_initial;
+        std::uint8_t has_initial;  // no bool: under bad offsets an unwritten one may be read
     };
 
     OPS_DEVICE static Start open(const LineStates<T>& states) {
@@ -83,7 +83,9 @@ struct ExtremeGradient : Reads<T, 2> {
         auto keys = keys_of(tile, inputs[0], key);
         const std::uint32_t beaten = enter_segments(tile, keys, key, carried);
         Value best = callback.before(tile, SerialScan<PrefixOp>::total(tile.heads(), keys));
-        if (start != nullptr && start->has_initial) best = max_or_nan(best, key(start->initial));
+        if (start != nullptr && start->has_initial != 0) {
+            best = max_or_nan(best, key(start->initial));
+        }
         const std::uint32_t records = find_records(tile, keys, best);
 
         auto dy = pad_items(inputs[1].values(), tile.valid_items(), Value{0});
@@ -118,7 +120,7 @@ struct ExtremeGradient : Reads<T, 2> {
         std::uint32_t beaten = 0;
         carried.for_each_first(tile, [&](int i, typename Carry::Start start) {
             const Value own = select_item(keys, i);
-            if (!start.has_initial || own >= key(start.initial) || is_nan(own)) return;
+            if (start.has_initial == 0 || own >= key(start.initial) || is_nan(own)) return;
             replace_item(keys, i, key(start.initial));
             beaten |= 1U << i;
         });

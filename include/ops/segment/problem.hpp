@@ -135,8 +135,8 @@ inline Status check_segments(const Operand& rows, const IdsArgument& names, cons
                              ops_dtype dtype) {
     const InputTensor& ids = names.ids;
     for (const Status& status :
-         {check_layout(rows, dtype),
-          names.are_offsets ? check_offsets(names.given) : check_ids(ids),
+         {check_layout(rows, dtype), names.are_offsets ? check_offsets(names.given) : Status{},
+          check_ids(ids, names.are_offsets ? rows.name : "ids"),
           check_layout(segments, segments.role == Role::indices ? OPS_I64 : dtype)}) {
         if (!status.ok()) return status;
     }
@@ -157,7 +157,7 @@ inline Status check_segments(const Operand& rows, const IdsArgument& names, cons
                        Dims(std::span(rest, all.end())), ", given ", rows.name, " of shape ", all,
                        " and ", names.operand().name, " of shape ", names.given.lengths);
     }
-    if (names.are_offsets && names.given.lengths[0] != lengths[0] + 1) {
+    if (names.are_offsets && names.given.lengths[0] - 1 != lengths[0]) {
         return invalid("offsets has ", names.given.lengths[0], " entries, but the ", lengths[0],
                        " segments of ", segments.name, " need one more than that");
     }
