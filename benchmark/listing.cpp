@@ -41,6 +41,7 @@ Json describe(const profiler::Case& call) {
               {"segments", call.segments()},
               {"ids", profiler::id_pattern_names.at(static_cast<std::size_t>(call.ids))},
               {"planned", call.with.contains("plan")},
+              {"saved", call.with.contains("saved")},
               {"offsets", call.has_offsets()},
               {"nondeterministic", call.allow_nondeterministic},
               {"weighted", call.weighting != profiler::Weighting::none},

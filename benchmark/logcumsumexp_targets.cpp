@@ -76,6 +76,26 @@ std::vector<Target> logcumsumexp_targets() {
     add_long("64x2^20", of_copy, {65, 50}, {}, only({64, 1 << 20}, 1));
     add_long("8x65536x256, dim 1", of_copy, {65, 50}, {}, only({8, 65536, 256}, 1));
     add_long("1048576x2, dim 0", Figure::microseconds, {25, 25}, {}, only({1 << 20, 2}, 0));
+
+    // With the checkpoints, as autograd runs them. Saving may cost the forward call 3%.
+    const auto add_saved = [&](const std::string& name, Bounds backward, const Dims& shape,
+                               int dim) {
+        const std::string plain = only(shape, dim).front().call;
+        const std::string saved = plain + " --saved";
+        targets.push_back(
+            {"long", name + ", saving", "logcumsumexp", of_plain, {97, 97}, {}, {{saved, plain}}});
+        targets.push_back({"long",
+                           name + ", from saved",
+                           "logcumsumexp_backward",
+                           of_copy,
+                           backward,
+                           {},
+                           {{saved}}});
+    };
+    add_saved("64x4096x768, dim 1", {88, 72}, {64, 4096, 768}, 1);
+    add_saved("2^28", {75, 55}, {1 << 28}, 0);
+    add_saved("64x2^20", {75, 55}, {64, 1 << 20}, 1);
+    add_saved("8x65536x256, dim 1", {75, 55}, {8, 65536, 256}, 1);
     return targets;
 }
 

@@ -46,6 +46,17 @@ void ops_reference_logcumsumexp(int64_t n, const double* x, bool exclusive, bool
     }
 }
 
+void ops_reference_logcumsumexp_checkpoints(int64_t n, const double* x, bool reverse,
+                                            double* saved) {
+    prefix sum = {-INFINITY, 0};
+    for (int64_t step = 1; step < n; ++step) {
+        extend(&sum, x[position(n, step - 1, reverse)]);
+        if (step % OPS_CHECKPOINT_STEPS != 0) continue;
+        *saved++ = sum.peak;
+        *saved++ = (double)sum.others;
+    }
+}
+
 /* The sums of dy / exp(y) and of its magnitude over the outputs so far, times exp(peak). */
 typedef struct suffix {
     double peak;

@@ -99,6 +99,20 @@ static void scan_line(ops_fold fold, int64_t n, double* x, bool reverse, ops_fol
     for (int64_t i = 0; i < n; ++i) y[i] = (ops_folded){x[n + i], x[2 * n + i], 0};
 }
 
+/* A maximum is exact, and beside one that is not finite the other word means nothing. */
+static void expect_checkpoints(ops_verifier* v, int64_t words, double* exact, ops_folded* want) {
+    const int64_t n = ops_steps(v, "x");
+    const double* got = ops_values(v, "saved");
+    ops_reference_logcumsumexp_checkpoints(n, ops_values(v, "x"),
+                                           ops_integer_option(v, "reverse", 0) != 0, exact);
+    for (int64_t i = 0; i < words; i += 2) {
+        want[i] = (ops_folded){exact[i], 0, 0};
+        want[i + 1] =
+            (ops_folded){isfinite(exact[i]) ? exact[i + 1] : got[i + 1], 1 + exact[i + 1], 0};
+    }
+    ops_expect(v, "saved", want, n);
+}
+
 static void scan(ops_verifier* v, int mode) {
     const ops_fold fold = (ops_fold)mode;
     if (ops_has_integers(v)) {
@@ -110,7 +124,9 @@ static void scan(ops_verifier* v, int mode) {
     ops_folded *y = ops_scratch(v, n + 1, sizeof *y), *values = ops_scratch(v, n, sizeof *values);
     ops_folded* final = ops_scratch(v, ops_span_count(v) * words, sizeof *final);
     int64_t* indices = ops_scratch(v, words > 1 ? n : 0, sizeof *indices);
+    const int64_t saved_words = ops_layout(v, "saved") != NULL ? ops_steps(v, "saved") : 0;
     while (ops_next_line(v)) {
+        if (saved_words > 0) expect_checkpoints(v, saved_words, x, y);
         const double* got = ops_values(v, "final");
         for (int64_t s = 0; s < ops_span_count(v); ++s) {
             const longer line = longer_line(v, s);
@@ -149,6 +165,8 @@ const ops_samples ops_scan_samples = {
         "--shape 3x1001 --offsets --segments 700 --carry --exclusive",
         "--shape 2x600x8 --dim 1 --offsets --segments 6 --carry",
         "--shape 300x5 --dim 0 --offsets --segments 50 --ids same --carry --without initial",
+        /* With checkpoints, in the scans that have them. */
+        "--shape 3x9001 --saved --reverse", "--shape 700x3 --dim 0 --saved --exclusive --carry",
         /* Many short lines. */
         "--shape 1023x3", "--shape 1024x3 --reverse", "--shape 3073x3 --reverse",
         "--shape 3x1025 --dim 0", "--shape 3x3073 --dim 0 --reverse",
@@ -168,7 +186,8 @@ const ops_samples ops_scan_samples = {
                  "--shape NxL --offsets --segments 20 --ids zipf --reverse",
                  "--shape LxN --dim 0 --reverse"),
     OPS_PROBLEMS("--shape 2x16400S", "--shape 40Sx100 --exclusive --reverse",
-                 "--shape 600Sx24 --dim 0 --carry", "--shape 40Sx100 --offsets --segments 9",
+                 "--shape 600Sx24 --dim 0 --carry --saved",
+                 "--shape 40Sx100 --offsets --segments 9",
                  "--shape 20000S --offsets --segments 50S --ids zipf"),
     OPS_PROBLEMS("--shape 3x1001 --reverse --carry", "--shape 50x7 --dim 0", "--shape 43x101",
                  "--shape 24x50 --strides 1,24", "--shape 3x701 --offsets --segments 30 --carry")};

@@ -73,6 +73,7 @@ add_executable(ops_tests
   scan/long_lines_test.cpp
   scan/offsets_test.cpp
   scan/recurrence_test.cpp
+  scan/saved_test.cpp
   scan/state_test.cpp
   scan/values_test.cpp
   segment/aggregation_test.cpp

@@ -34,6 +34,7 @@ class Case:
     segments: int = 0
     ids: str = "uniform"
     planned: bool = False
+    saved: bool = False
     offsets: bool = False
     nondeterministic: bool = False
     reduction: str = "mean"

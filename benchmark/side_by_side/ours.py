@@ -27,6 +27,17 @@ def _logcumsumexp(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
     return call
 
 
+def _logcumsumexp_saving(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
+    """Through autograd, which saves the checkpoints of lines as long as these cases have."""
+    x = inputs[0].detach().requires_grad_()
+    options = {"exclusive": case.exclusive, "reverse": case.reverse}
+    forward = partial(ops_torch.logcumsumexp, x, case.dims[0], **options)
+    if not case.is_gradient:
+        return lambda: forward().detach()
+    y = forward()
+    return lambda: torch.autograd.grad(y, x, inputs[1], retain_graph=True)[0]
+
+
 def _recurrence_gradients(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
     """The output is da and db, stacked."""
     both = inputs[0].new_empty((2, *case.shape))
@@ -64,7 +75,7 @@ def bind(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
     weight = inputs[2] if case.weighted else None
     match case.function:
         case "logcumsumexp" | "logcumsumexp_backward":
-            return _logcumsumexp(case, inputs)
+            return (_logcumsumexp_saving if case.saved else _logcumsumexp)(case, inputs)
         case "unsorted_segment_sum":
             return partial(
                 ops_torch.unsorted_segment_sum,

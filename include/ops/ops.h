@@ -335,7 +335,12 @@ ops_variance_gradient_query ops_var_backward_workspace_size, ops_std_backward_wo
  *
  * `offsets` is null, or a vector of i32 or i64 that never fall. The steps from `offsets[s]` up to
  * `offsets[s + 1]` of each line are then scanned alone, and any others get 0. A state has one entry
- * for each such segment, along `dim`. */
+ * for each such segment, along `dim`.
+ *
+ * `saved` is null in every scan but logcumsumexp, where it may be. The forward call writes
+ * checkpoints there, from which the gradient of the same x reads long lines once, not twice. It is
+ * f64 for f64 and else f32, and has the shape of x with `ops_scan_saved_length` along `dim`, or
+ * with 0 there if the call has `offsets`. */
 typedef struct ops_scan_options {
     const char* instance;
     int dim;
@@ -346,8 +351,12 @@ typedef struct ops_scan_options {
     const ops_tensor* d_final;
     const ops_tensor* d_initial;
     const ops_tensor* offsets;
-    uint64_t reserved[3];
+    const ops_tensor* saved;
+    uint64_t reserved[2];
 } ops_scan_options;
+
+/** The length along `dim` of what logcumsumexp saves of lines of so many `steps`. */
+int64_t ops_scan_saved_length(int64_t steps);
 
 /** `y` has the shape and dtype of `x`, and may be `x` itself. */
 typedef ops_status ops_scan_function(ops_handle handle, const ops_tensor* x, const ops_tensor* y,

@@ -43,7 +43,8 @@ def _running_total(
     is_native = x.dtype is dtype and dtype.is_floating_point
     x = x if is_native else held_wide(cast(x, dtype))
     if initial is None and return_state is False and offsets is None:
-        y = operator(x, *options)
+        saves = operator is operators.logcumsumexp and operators.is_worth_saving(x, options[0])
+        y = operators.logcumsumexp_saving(x, *options)[0] if saves else operator(x, *options)
         return into(out, y if is_native else cast(y, dtype))
     flag(return_state, "return_state")
     if offsets is None:

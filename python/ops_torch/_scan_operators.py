@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_or_false
 from torch.nn.functional import pad
 
 from ._arguments import along, exp_below, or_zeros, softmax_divisor, widened
@@ -239,6 +240,42 @@ def _differentiate(
     _add_forms(scan.name, _OPTIONS, identity, formula, tangent)
 
 
+def _saving_form() -> Operator[tuple[Tensor, Tensor]]:
+    """The logcumsumexp that also returns the checkpoints from which its gradient starts."""
+    name = "logcumsumexp_saving"
+    saving: Operator[tuple[Tensor, Tensor]] = Operator(
+        "logcumsumexp", f"x {_OPTIONS}", name=name, also={"saved": None}
+    )
+    backward: Gradient[Tensor] = Gradient(
+        "logcumsumexp_backward",
+        f"x dy saved {_OPTIONS}",
+        lambda x, dy, _saved, *rest: _plain_gradient(_logcumsumexp_formula, dy, x, *rest),
+        name=f"{name}_backward",
+    )
+
+    def tangents(v: Tangents, outputs: tuple[Tensor, Tensor], *given: Any) -> Any:
+        return _plain_tangent(_logcumsumexp_tangent, v[0], *given), torch.zeros_like(outputs[1])
+
+    saving.differentiate(
+        lambda outputs, x, *options: (x, outputs[1], *options),
+        # A second derivative comes from x alone, and must not pass through this node again.
+        lambda grad, x, saved, *options: backward(x, grad, saved.detach(), *options),
+        tangents,
+    )
+    return saving
+
+
+def is_worth_saving(x: Tensor, dim: int) -> bool:
+    """Whether x will have a gradient, and lines longer than the tiles of that. The number of lines
+    has no say, for batch invariance. An exported program may not depend on a length."""
+    if not (x.requires_grad and torch.is_grad_enabled()) or x.ndim == 0:
+        return False
+    if torch.compiler.is_exporting():
+        return False
+    longest = 256 if guard_or_false(x.stride(dim) > 1) else 8192
+    return guard_or_false(x.shape[dim] > longest)
+
+
 def _differentiate_extreme(scan: Operator[tuple[Tensor, Tensor]], identity: float) -> None:
     def formula(grad: Tensor, x: Tensor, dim: int, reverse: bool, offsets: Tensor | None) -> Tensor:
         indices = _extremes(scan, x, dim, reverse, offsets)[1]
@@ -286,6 +323,7 @@ SEGMENTED = {"cumsum": _segmented("cumsum")}
 
 _differentiate(cumprod, 1, _cumprod_formula, _cumprod_tangent)
 _differentiate(logcumsumexp, -math.inf, _logcumsumexp_formula, _logcumsumexp_tangent)
+logcumsumexp_saving = _saving_form()
 _differentiate_extreme(cummax, -math.inf)
 _differentiate_extreme(cummin, math.inf)
 _differentiate_sum(CARRIED["cumsum"])

@@ -69,6 +69,12 @@ def plan_length(ids: int, segments: int) -> int:
     return 2 * ids + segments + 4
 
 
+def _checkpoints(full: Lengths, dim: int) -> Lengths:
+    """`ops_scan_saved_length` along `dim`, written out for the same reason."""
+    length: Any = torch.sym_max(full[dim] - 1, 0) // 128 * 2 if full else 0
+    return (*full[:dim], length, *full[dim + 1 :])
+
+
 def _diagonals(full: Lengths, offset: int, dim1: int, dim2: int) -> Lengths:
     rows, columns = full[dim1] + min(offset, 0), full[dim2] - max(offset, 0)
     length: Any = torch.sym_max(torch.sym_min(rows, columns), 0)
@@ -97,6 +103,7 @@ _SHAPES: dict[str, Callable[..., Lengths]] = {
     "sources": lambda _full, x: x.shape,
     "prefix": lambda full, rank: full[:rank],
     "plan": lambda _full, ids, segments: (plan_length(ids.numel(), segments),),
+    "checkpoints": _checkpoints,
     "diagonal": _diagonals,
     "diag_embed": _matrices,
     "diagflat": lambda full, offset: _matrices((math.prod(full),), offset, 0, 1),

@@ -24,10 +24,10 @@ nlohmann::ordered_json json_of(const Parameter& parameter) {
     constexpr std::array contents{"values",  "factors", "labels",  "results", "ids",
                                   "sources", "classes", "indices", "count",   "plan",
                                   "state",   "saved",   "offsets"};
-    constexpr std::array shapes{"full",       "reduced",   "lines",   "along",      "total",
-                                "terms",      "broadcast", "ids",     "segments",   "sources",
-                                "prefix",     "plan",      "scalar",  "diag",       "diagonal",
-                                "diag_embed", "diagflat",  "offsets", "source_plan"};
+    constexpr std::array shapes{"full",       "reduced",   "lines",   "along",       "total",
+                                "terms",      "broadcast", "ids",     "segments",    "sources",
+                                "prefix",     "plan",      "scalar",  "diag",        "diagonal",
+                                "diag_embed", "diagflat",  "offsets", "source_plan", "checkpoints"};
     nlohmann::ordered_json json{{"name", parameter.name},
                                 {"kind", word_for(parameter.kind, kinds)},
                                 {"optional", parameter.is_member}};

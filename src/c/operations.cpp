@@ -153,6 +153,8 @@ constexpr bool agrees(const table::CLayout& layout) {
 #include "ops/ops.def"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
+int64_t ops_scan_saved_length(int64_t steps) { return ops::scan_saved_length(steps); }
+
 int64_t ops_segment_plan_length(int64_t ids, int64_t segments) {
     const auto fits = [](int64_t count) {
         return count >= 0 && count <= ops::detail::max_elements;

@@ -7,6 +7,7 @@
 
 #include "ops/core/offsets.hpp"
 #include "ops/diagonal/schemas.hpp"
+#include "ops/scan/saved.hpp"
 #include "ops/segment/problem.hpp"
 #include "src/case/flags.hpp"
 
@@ -44,12 +45,12 @@ bool is_segmented_state(const Case& which, const Parameter& tensor) {
     return tensor.content == Content::state && which.has_offsets();
 }
 
-/// The full shape with the segments in place of the steps. A scalar is a line of one step.
-Dims with_segments(const Case& which) {
+/// The full shape with another length in place of the steps. A scalar is a line of one step.
+Dims with_steps(const Case& which, std::int64_t length) {
     Dims lengths = which.shape;
-    if (lengths.size() == 0) return {which.segments()};
+    if (lengths.size() == 0) return {length};
     for (int dim = 0; dim < std::min<int>(lengths.size(), OPS_MAX_RANK); ++dim) {
-        if (which.steps()[static_cast<std::size_t>(dim)]) lengths[dim] = which.segments();
+        if (which.steps()[static_cast<std::size_t>(dim)]) lengths[dim] = length;
     }
     return lengths;
 }
@@ -84,6 +85,8 @@ DimSet steps_of(const Case& which, const Parameter& tensor, int rank) {
         case Shape::full:
         case Shape::broadcast:
             return which.steps();
+        case Shape::checkpoints:
+            return which.shape.size() > 0 ? which.steps() : leading(1);
         case Shape::total:
             return {};
         case Shape::terms:
@@ -173,10 +176,12 @@ Dims Case::shape_of(const Parameter& tensor) const {
             return shape;
         case Shape::reduced:
         case Shape::lines:
-            lengths =
-                is_segmented_state(*this, tensor) ? with_segments(*this) : some_of(shape, ~steps());
+            lengths = is_segmented_state(*this, tensor) ? with_steps(*this, segments())
+                                                        : some_of(shape, ~steps());
             if (tensor.words > 0) lengths.push_back(tensor.words);
             return lengths;
+        case Shape::checkpoints:
+            return with_steps(*this, has_offsets() ? 0 : scan_saved_length(line_length()));
         case Shape::along:
             return {line_length()};
         case Shape::total:

@@ -73,6 +73,13 @@ static void test_scans(void) {
     const ops_tensor* logs = TENSOR(OPS_F32, SHAPE(3), -INFINITY, 0, 0);
     EXPECT_WRITES(ops_logcumsumexp_backward(NULL, logs, x, y, NULL), y, 0, 2.5, 1.5);
     EXPECT_WRITES(ops_logcumsumexp_forward(NULL, logs, logs, NULL), logs, -INFINITY, 0, log(2));
+
+    const ops_tensor* line = TENSOR(OPS_F32, SHAPE(300), 5, -INFINITY);
+    const ops_tensor* zeros = TENSOR(OPS_F32, SHAPE(300), 0);
+    const ops_tensor* out = OUTPUT(OPS_F32, SHAPE(300));
+    const ops_scan_options saving = {.saved = OUTPUT(OPS_F32, SHAPE(ops_scan_saved_length(300)))};
+    EXPECT_WRITES(ops_logcumsumexp_forward(NULL, line, out, &saving), saving.saved, 5, 63, 5, 127);
+    EXPECT_WRITES(ops_logcumsumexp_backward(NULL, line, zeros, out, &saving), out, 0);
 }
 
 static void test_segments(void) {

@@ -34,6 +34,7 @@ SHAPES = {
     "prefix": "The first one or more dims of S",
     "plan": "A dense vector of `segment_plan_length`",
     "source_plan": "A plan of the sources into the rows of x",
+    "checkpoints": "S with [`scan_saved_length`](scans.md#saved-checkpoints) along `dim`",
     "scalar": "One element",
     "diag": "A square if S is a vector, and a vector if S is a matrix",
     "diagonal": "S without `dim1` and `dim2`, then the length of the diagonal",

@@ -171,6 +171,9 @@ TEST_P(BatchInvariance, HoldsWithTheOptions) {
     if (command_line(GetParam().case_of(options)) == command_line(GetParam().case_of(""))) return;
     for (const std::int64_t length : {37, 4100}) check(length, options);
     check(13, "--reverse");
+    if (GetParam().operation->find(schema::Shape::checkpoints) != nullptr) {
+        for (const std::int64_t length : {301, 8301, 34'001}) check(length, "--saved");
+    }
     if (std::ranges::any_of(GetParam().operation->parameters(), &schema::Parameter::sums) &&
         GetParam().dtype_of.empty()) {
         check(520, options, true);

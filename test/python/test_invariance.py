@@ -53,6 +53,13 @@ def test_gradients_are_invariant(function):
     assert torch.equal(gradient(lambda x: function(x, -1), x), alone.expand_as(x))
 
 
+def test_a_gradient_from_checkpoints_is_invariant():
+    ops.set_batch_invariant(True)
+    x = random(1, 8301, dtype=torch.float32).repeat(5, 1)
+    alone = gradient(lambda x: ops.logcumsumexp(x, -1), x[:1])
+    assert torch.equal(gradient(lambda x: ops.logcumsumexp(x, -1), x), alone.expand_as(x))
+
+
 def test_code_that_was_compiled_before_follows_the_switch():
     compiled = torch.compile(scan, fullgraph=True, backend="aot_eager")
     x = equal_rows()

@@ -58,6 +58,7 @@ def test_opcheck_passes_for_every_operator():
         ):
             function(random(5, 3, 2))  # a reduction then saves nothing
             gradient(function, random(5, 3, 2))
+        gradient(lambda x: ops.logcumsumexp(x, 0), random(300, 2))  # which is long enough to save
     calls = dict(reversed(recorder.calls))
     names = torch._C._dispatch_get_all_op_names()
     names = {name.removeprefix("ops_torch::") for name in names if "ops_torch::" in name}

@@ -69,6 +69,7 @@ enum class Shape {
     diagflat,
     offsets,  // a vector with one entry more than there are segments
     source_plan,
+    checkpoints,  // the full shape, with `scan_saved_length` along `dim`, or 0 with offsets
 };
 
 /// How an option shows in a tuning key, and so which calls share a pick.

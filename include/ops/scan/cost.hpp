@@ -28,7 +28,7 @@ double microseconds(const typename Tile::Plan& plan, const Overheads& overheads)
     constexpr bool is_gradient = Program::pass == Pass::gradient;
     constexpr int scans = is_gradient ? 2 : 1;
     const Tiling& tiling = plan.tiling;
-    const bool has_upsweep = is_gradient && tiling.along > 1;
+    const bool has_upsweep = needs_upsweep<Program>(tiling);
     const auto cost = tile_cost<Tile>(plan);
 
     double per_item =

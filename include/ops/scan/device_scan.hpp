@@ -35,7 +35,8 @@ struct Scan {
                                        const ScanOptions& options) {
         return describe_scan<2>(
             {{"x", x}, {"y", y, Role::in_place}}, dtype_of<T>,
-            ScanRequest::of(scan_name<Functor>(false), options, scan_state_words<T, Functor>));
+            ScanRequest::of(scan_name<Functor>(false), options, scan_state_words<T, Functor>,
+                            saves_checkpoints<Functor>));
     }
 };
 
@@ -73,7 +74,8 @@ struct ScanBackward {
         }
         auto described = describe_scan<3>(
             {{"x", x}, {"dy", dy}, {"dx", dx, Role::output}}, dtype_of<T>,
-            ScanRequest::of_gradient(scan_name<Functor>(true), options, is_extreme ? 3 : 0));
+            ScanRequest::of_gradient(scan_name<Functor>(true), options, is_extreme ? 3 : 0,
+                                     saves_checkpoints<Functor>));
         described.problem.extremum = extremum_of<Functor>;
         return described;
     }

@@ -113,7 +113,8 @@ OPS_ONE_CALL(logcumsumexp, ScanFunction, reduce::LogAddExp);
 
 /// `logcumsumexp_backward(x, dy, dx, options, execution)` writes dx_i = Σ_{j≥i} dy_j · exp(x_i -
 /// y_j), with the forward call's options. It works from `x`, because a saved `y` has lost digits
-/// that it needs. `dx` is 0 where `x` is -inf, and may overlap neither input.
+/// that it needs. `dx` is 0 where `x` is -inf, and may overlap neither input. Given the
+/// `options.saved` that the forward call wrote, it reads long lines once.
 OPS_ONE_CALL(logcumsumexp_backward, ScanBackwardFunction, reduce::LogAddExp);
 
 /// `cumprod_backward(x, dy, dx, options, execution)` sums, over the outputs that hold x_i, dy times

@@ -43,6 +43,14 @@ struct ScaledSum {
                 (rises ? b.sum : a.sum) + scale * (rises ? a.sum : b.sum)};
     }
 
+    /// From a state of the forward scan. +inf becomes the largest finite number, as it does in x.
+    OPS_DEVICE static State of(reduce::LogAddExp::State<T> forward) {
+        return {std::fmin(std::fmax(forward.max, floor), -floor), is_nan(forward.max) ? forward.max
+                                                                  : forward.max == lowest<T>
+                                                                      ? 0
+                                                                      : 1 + forward.tail};
+    }
+
     /// Σ exp(x) over the last line of a thread. One scale serves a total, as it would not a prefix.
     template <class Tile, class Values>
     OPS_DEVICE static State fold(const Tile& tile, Values x) {
@@ -103,14 +111,31 @@ struct LogCumSumExpGradient : Reads<T, 2> {
     using Carry = LogCumSumExpGradientCarry<T>;
     using WithState = LogCumSumExpGradient<T, true>;
     static constexpr Pass pass = Pass::gradient;
+    static constexpr bool reads_checkpoints = true;
     static constexpr int instructions = ScanProgram<T, reduce::LogAddExp>::instructions;
 
     bool exclusive;
     std::int64_t unused_step;  // the last one if that is in no output, else -1
+    Checkpoints<Value> checkpoints;
     Carried<Carry> carried{};
 
     static LogCumSumExpGradient of(const Problem& problem) {
-        return {{}, problem.exclusive, problem.exclusive ? problem.lines.step.length - 1 : -1};
+        return {{},
+                problem.exclusive,
+                problem.exclusive ? problem.lines.step.length - 1 : -1,
+                {problem.saved}};
+    }
+
+    template <class Operands>
+    struct Inputs {
+        typename Checkpoints<Value>::State checkpoint;
+        Operands operands;
+    };
+
+    template <class Tile>
+    OPS_DEVICE auto load(const Tile& tile) const {
+        using Operands = decltype(Reads<T, 2>::load(tile));
+        return Inputs<Operands>{checkpoints.load(tile), Reads<T, 2>::load(tile)};
     }
 
     struct PrefixPass : Reads<T> {
@@ -119,8 +144,8 @@ struct LogCumSumExpGradient : Reads<T, 2> {
 
         Carried<Carry> carried;
 
-        template <class Tile, class Inputs, class Callback>
-        OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs,
+        template <class Tile, class Operands, class Callback>
+        OPS_DEVICE void operator()(const Tile& tile, const Operands& inputs,
                                    Callback& callback) const {
             auto x = pad_peel(tile, inputs[0], lowest<Value>);
             set_aside(tile, x, [] { return 0U; });
@@ -133,9 +158,10 @@ struct LogCumSumExpGradient : Reads<T, 2> {
 
     Upsweep upsweep() const { return {{}, carried}; }
 
-    template <class Tile, class Inputs, class Callback>
-    OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
-        auto x = pad_peel(tile, inputs[0], lowest<Value>);
+    template <class Tile, class Operands, class Callback>
+    OPS_DEVICE void operator()(const Tile& tile, const Inputs<Operands>& inputs,
+                               Callback& callback) const {
+        auto x = pad_peel(tile, inputs.operands[0], lowest<Value>);
         std::int64_t unused = unused_step;
         const auto* start = Carries ? carried.start(tile) : nullptr;
         if (start != nullptr) [[unlikely]] {
@@ -150,6 +176,9 @@ struct LogCumSumExpGradient : Reads<T, 2> {
         auto total = PrefixOp::fold(tile, x);
         if constexpr (Carries) total = from_start(tile, carried, total);
         auto entering = callback.before(tile, total);
+        if (checkpoints.precede(tile)) {
+            entering = PrefixOp::merge(PrefixOp::of(inputs.checkpoint), entering);
+        }
         if (start != nullptr) [[unlikely]] {
             entering = PrefixOp::merge(start->initial, entering);
         }
@@ -158,7 +187,7 @@ struct LogCumSumExpGradient : Reads<T, 2> {
         }
         if (is_nan(entering.sum) || (Carries && HasSegments<Tile>)) aside |= gets_zero * left_out();
 
-        const auto dy = inputs[1].values();
+        const auto dy = inputs.operands[1].values();
         auto steps = exclusive ? recurrence<true>(tile, x, dy, entering)
                                : recurrence<false>(tile, x, dy, entering);
         if (start != nullptr && start->d_final != 0) [[unlikely]] {

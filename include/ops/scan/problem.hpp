@@ -10,6 +10,7 @@
 #include "ops/core/lines.hpp"
 #include "ops/core/offsets.hpp"
 #include "ops/reduce/saved.hpp"
+#include "ops/scan/saved.hpp"
 #include "ops/scan/state.hpp"
 
 namespace ops {
@@ -28,6 +29,10 @@ namespace ops {
 /// `offsets` is a vector of i32 or i64 that never fall. The steps from `offsets[s]` up to
 /// `offsets[s + 1]` of each line are then scanned alone, and any others get 0. A state has one
 /// entry for each such segment, along `dim`.
+///
+/// `logcumsumexp` alone takes `saved`. Its forward call writes checkpoints there, from which the
+/// gradient of the same x reads long lines once, not twice. It has the accumulator's dtype, and the
+/// shape of x with `scan_saved_length` along `dim`, or with 0 there if the call has `offsets`.
 struct ScanOptions {
     int dim = 0;
     bool exclusive = false;
@@ -37,6 +42,7 @@ struct ScanOptions {
     std::optional<InputTensor> d_final{};
     std::optional<OutputTensor> d_initial{};
     std::optional<InputTensor> offsets{};
+    std::optional<OutputTensor> saved{};
 };
 
 /// `dim`, `reverse`, `initial` and `offsets` are those of the forward call of a recurrence.
@@ -64,6 +70,7 @@ struct ScanProblem {
     Extremum extremum;  // in the gradient of a running one
     std::optional<Offsets> offsets;
     ErrorSource errors;  // only with offsets
+    SavedSteps saved;
 
     bool has_steps() const { return lines.step.length > 0; }
 };
@@ -78,22 +85,27 @@ struct ScanRequest {
     StateOperands states;
     int words = 0;  // in the last dim of a state, if it has one
     const char* refusal = nullptr;
+    std::optional<Operand> saved{};
 
-    static ScanRequest of(const char* name, const ScanOptions& options, int words = 0) {
+    static ScanRequest of(const char* name, const ScanOptions& options, int words = 0,
+                          bool saves = false) {
         ScanRequest request{name, options.dim, options.exclusive, options.reverse, options.offsets,
                             {},   words};
         request.add(entering_state, "initial", options.initial);
         request.add(leaving_state, "final", options.final);
         if (options.d_final) request.refusal = "d_final is set, but it is for a gradient";
         if (options.d_initial) request.refusal = "d_initial is set, but it is for a gradient";
+        request.add_saved(options, Role::output, saves);
         return request;
     }
 
-    static ScanRequest of_gradient(const char* name, const ScanOptions& options, int words) {
+    static ScanRequest of_gradient(const char* name, const ScanOptions& options, int words,
+                                   bool saves) {
         ScanRequest request{name, options.dim, options.exclusive, options.reverse, options.offsets,
                             {},   words};
         request.add_gradient_states(options);
         if (options.final) request.refusal = "final is set, but a gradient takes d_final";
+        request.add_saved(options, Role::input, saves);
         return request;
     }
 
@@ -114,6 +126,12 @@ struct ScanRequest {
     }
 
   private:
+    void add_saved(const ScanOptions& options, Role role, bool saves) {
+        if (!options.saved) return;
+        saved = {"saved", *options.saved, role};
+        if (!saves) refusal = "saved is set, but this scan has nothing to save";
+    }
+
     void add_gradient_states(const auto& options) {
         add(entering_state, "d_final", options.d_final);
         add(forward_state, "initial", options.initial);
@@ -172,6 +190,10 @@ Described<ScanProblem<N>> describe_scan(const Operand (&operands)[N], ops_dtype 
                 check_state(*state, x, request.dim, request.words, request.segments());
         }
     }
+    if (request.saved && described.layouts.ok()) {
+        described.layouts =
+            check_saved(*request.saved, x, request.dim, request.offsets.has_value());
+    }
     const bool has_steps = !is_empty(x.tensor.lengths);
     const std::optional<Operand>& leaving = request.states[leaving_state];
     described.empty = !has_steps && (!leaving || is_empty(leaving->tensor.lengths));
@@ -185,6 +207,11 @@ Described<ScanProblem<N>> describe_scan(const Operand (&operands)[N], ops_dtype 
         described.tensors.assign(operands, operands + N);
         problem.lines = fold_lines(operands, request.dim, order);
         if (request.reverse) reverse_steps(problem.lines);
+    }
+    if (request.saved && !is_empty(request.saved->tensor.lengths)) {
+        auto& all = described.tensors;  // the inputs come first
+        all.insert(request.saved->role == Role::input ? all.begin() : all.end(), *request.saved);
+        problem.saved = SavedSteps::of(*request.saved, request.dim, order);
     }
     if (request.offsets) describe_offsets(described, request.operation, *request.offsets);
     described.addresses = check_addresses(described.tensors);

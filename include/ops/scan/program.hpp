@@ -16,6 +16,7 @@
 
 #include "ops/reduce/monoid.hpp"
 #include "ops/scan/carried.hpp"
+#include "ops/scan/checkpoints.hpp"
 #include "ops/scan/problem.hpp"
 #include "ops/scan/thread_scan.hpp"
 #include "ops/scan/wave_scan.hpp"
@@ -25,11 +26,18 @@ namespace ops::detail {
 
 /// How a program's tiles depend on each other. A gradient that scans both ways takes two launches
 /// on a line of several tiles: its `upsweep()`, and then itself, from the last tile to the first.
+/// With checkpoints it skips the first, and `before` gives only the prefix within the tile.
 enum class Pass {
     scan,      // calls `before`
     upsweep,   // calls `before` only to leave the tiles' totals in the workspace
     gradient,  // calls `before`, which reads those, and then `after`
 };
+
+/// Whether a gradient's tiles get their prefixes from an upsweep.
+template <class Program>
+OPS_HOST_DEVICE bool needs_upsweep(const Tiling& tiling) {
+    return Program::pass == Pass::gradient && tiling.along > 1 && !is_checkpointed<Program>(tiling);
+}
 
 /// The order in which a program's tiles run.
 template <class Program>
@@ -77,14 +85,18 @@ struct ScanProgram : Reads<T> {
     using Value = accumulator_t<T>;
     using PrefixOp = decltype(choose_scan_monoid<Functor, Value>());
     using Carry = FunctorCarry<T, Functor>;
+    using Saved = std::conditional_t<saves_checkpoints<Functor>, Checkpoints<Value>, NoCheckpoints>;
     static constexpr Pass pass = Pass::scan;
     static constexpr bool is_light = sizeof(FunctorState<T, Functor>) <= sizeof(Value);
     static constexpr int instructions = is_light ? 4 : sizeof(T) == 8 ? 120 : 25;
 
     bool exclusive;
+    Saved checkpoints;
     Carried<Carry> carried{};
 
-    static ScanProgram of(const Problem& problem) { return {{}, problem.exclusive}; }
+    static ScanProgram of(const Problem& problem) {
+        return {{}, problem.exclusive, Saved{problem.saved}};
+    }
 
     template <class Tile, class Inputs, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
@@ -99,8 +111,9 @@ struct ScanProgram : Reads<T> {
         if constexpr (HasSegments<Tile>) {
             tile.template store<T>(1, scan_segments(tile, scan, total, callback));
         } else {
-            const auto prefix =
-                carried.template enter<PrefixOp>(tile, callback.before(tile, total), total);
+            const auto earlier = callback.before(tile, total);
+            checkpoints.save(tile, earlier, x);
+            const auto prefix = carried.template enter<PrefixOp>(tile, earlier, total);
             tile.template store<T>(1, scan.outputs(prefix, exclusive));
         }
     }

@@ -58,6 +58,9 @@ class Strategy {
   public:
     static Estimate estimate(const Problem& problem) {
         if (!LineTile<Tile> && problem.states.any()) return {"it carries no state"};
+        if (!LineTile<Tile> && Program::pass == Pass::scan && problem.saved.any()) {
+            return {"it saves no checkpoints"};
+        }
         Estimate estimate = Planned::estimate_kernel(problem);
         if (problem.has_steps()) estimate.workspace_bytes += States::workspace_bytes(problem);
         return estimate;

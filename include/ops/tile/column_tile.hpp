@@ -29,12 +29,15 @@ struct ColumnPlan {
 
     ColumnPlan(const Lines<N>& folded, TileLimits limits, int threads, int items) : lines(folded) {
         const std::int64_t fragments = ceil_div<std::int64_t>(lines.step.length, items);
-        const int wanted = std::clamp(ceil_div(limits.min_steps, items), threads / limits.lines,
-                                      most_threads_per_line);
+        const int wanted = std::clamp(ceil_div(std::max(limits.min_steps, limits.period), items),
+                                      threads / limits.lines, most_threads_per_line);
         const int per_line = power_of_two_for(fragments, wanted);
-        tiling = {nullptr, threads, threads / per_line,
+        tiling = {nullptr,
+                  threads,
+                  threads / per_line,
                   ceil_div<std::int64_t>(lines.count, threads / per_line),
-                  ceil_div<std::int64_t>(fragments, per_line)};
+                  ceil_div<std::int64_t>(fragments, per_line),
+                  limits.period};
         log2_lines = log2_ceil(tiling.lines);
         last_steps = static_cast<int>(lines.step.length - (tiling.along - 1) * per_line * items);
     }

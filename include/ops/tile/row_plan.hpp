@@ -52,8 +52,8 @@ struct RowPlan {
         };
         const bool is_free = fragments_with(lines.width(0) - 1) == fragments_with(0) &&
                              !is_wide_fragment(items * lines.element_size[0]);
-        if (may_peel && !limits.invariant && can_share_peel(lines) && !lines.keeps_alignment(0) &&
-            (is_free || fragments_with(0) > threads)) {
+        if (may_peel && !limits.invariant && limits.period == 1 && can_share_peel(lines) &&
+            !lines.keeps_alignment(0) && (is_free || fragments_with(0) > threads)) {
             room_for_peel = lines.width(0) - 1;
         }
 
@@ -65,10 +65,11 @@ struct RowPlan {
                 interleave = clamp_count(lines.batch[0].length, limits.lines);
             }
         }
-        const int fewest =
-            clamp_count(fragments, std::clamp(ceil_div(limits.min_steps, items), 1, threads));
+        const int in_period = ceil_div(limits.period, items);
+        const int fewest = clamp_count(
+            fragments, std::clamp(ceil_div(limits.min_steps, items), in_period, threads));
         interleave = std::min(interleave, threads / fewest);
-        const int filled = clamp_count(fragments, threads / interleave);
+        const int filled = clamp_count(fragments, threads / interleave / in_period * in_period);
         threads_per_line = Divisor(limits.invariant ? aligned_threads(filled) : filled);
 
         const int period = interleave * threads_per_line.value();
@@ -76,6 +77,7 @@ struct RowPlan {
         tiling.lines = tiling.threads / period * interleave;
         tiling.across = ceil_div<std::int64_t>(lines.count, tiling.lines);
         tiling.along = ceil_div<std::int64_t>(fragments, threads_per_line.value());
+        tiling.period = limits.period;
 
         for (int k = 0; k < N; ++k) {
             access[k] = choose_access(k, lines.is_column_major(k) ? interleave : 1, items);

@@ -20,6 +20,7 @@ struct TileLimits {
     int min_steps;  // in a tile, even if that leaves room for fewer lines
     bool any_block_size = false;  // the kernel can run with fewer threads than the most
     bool invariant = false;  // every line's steps must be grouped alike, wherever the line lies
+    int period = 1;  // tiles start at multiples of so many steps, a power of two, and do not peel
 };
 
 /// How tiles cover the lines.
@@ -29,6 +30,7 @@ struct Tiling {
     int lines = 1;            // in a tile
     std::int64_t across = 1;  // tiles across the lines
     std::int64_t along = 1;   // tiles along a line
+    int period = 1;           // as in the limits
 };
 
 template <class Bits>

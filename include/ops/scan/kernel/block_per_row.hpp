@@ -82,13 +82,15 @@ struct BlockPerRowKernel {
     State* upsweep;  // [tile][line]: the inclusive forward prefix of each tile but the last
 
     struct Callback {
-        Running running;
-        State* to_save;  // in an upsweep
-        State saved;     // in a gradient
+        bool is_checkpointed;
+        Running running{};
+        State* to_save{};  // in an upsweep
+        State saved{};     // in a gradient
 
         OPS_DEVICE auto before(const Tile& tile, State total) {
             if constexpr (is_gradient) {
-                return PrefixOp::merge(saved, scan_tile<PrefixOp, Direction::forward>(tile, total));
+                const State in_tile = scan_tile<PrefixOp, Direction::forward>(tile, total);
+                return is_checkpointed ? in_tile : PrefixOp::merge(saved, in_tile);
             } else {
                 return running.scan(tile, total, [&](State inclusive) {
                     if (Program::pass == Pass::upsweep) *to_save = inclusive;
@@ -110,7 +112,7 @@ struct BlockPerRowKernel {
 
         // Direct loads are software-pipelined: the next tile's are issued before this is scanned.
         constexpr bool pipelined = !TwoPhaseTile<Tile>;
-        Callback callback{};
+        Callback callback{is_checkpointed<Program>(plan.tiling)};
         decltype(program.load(first)) next;
         if (pipelined) next = program.load(first.at(index(0)));
         OPS_NO_UNROLL
@@ -118,8 +120,9 @@ struct BlockPerRowKernel {
             const int here = index(i);
             if constexpr (Program::pass == Pass::upsweep) callback.to_save = prefix(here);
             if constexpr (is_gradient) {
-                callback.saved =
-                    here > 0 && first.coord().valid ? *prefix(here - 1) : PrefixOp::identity();
+                callback.saved = here > 0 && first.coord().valid && !callback.is_checkpointed
+                                     ? *prefix(here - 1)
+                                     : PrefixOp::identity();
             }
             if constexpr (!pipelined && Program::pass != Pass::scan) {
                 // Column-major lines may make too few blocks to hide the latency, and a gradient
@@ -142,8 +145,8 @@ struct BlockPerRowKernel {
     template <class Problem>
     static Plan make_plan(const Problem& problem, int lines, bool invariant) {
         while (lines > 16 && problem.lines.count < 384 * lines) lines /= 2;
-        return Tile::plan(problem.lines,
-                          {lines, steps_for_workspace<Program>(bytes_per_tile), false, invariant});
+        return Tile::plan(problem.lines, {lines, steps_for_workspace<Program>(bytes_per_tile),
+                                          false, invariant, tile_period<Program>(problem)});
     }
 
     static Estimate estimate(const Plan& plan) {
@@ -155,7 +158,8 @@ struct BlockPerRowKernel {
             .fixed_us = is_gradient && tiles > 1 ? 0.19 : 7.1e-3,
             .per_scan = 950.0,
             .slowdown = is_gradient && tiles > 1 && !TwoPhaseTile<Tile> ? 0.77 : 1.01};
-        return {nullptr, static_cast<std::size_t>((tiles - 1) * plan.lines.count) * bytes_per_tile,
+        const std::int64_t prefixes = needs_upsweep<Program>(plan.tiling) ? tiles - 1 : 0;
+        return {nullptr, static_cast<std::size_t>(prefixes * plan.lines.count) * bytes_per_tile,
                 microseconds<Program, Tile>(plan, overheads)};
     }
 
@@ -166,7 +170,7 @@ struct BlockPerRowKernel {
         if constexpr (is_gradient) {
             const BlockPerRowKernel<typename Program::Upsweep, Tile, 0> first{program.upsweep(),
                                                                               plan, saved};
-            const bool has_upsweep = plan.tiling.along > 1;
+            const bool has_upsweep = needs_upsweep<Program>(plan.tiling);
             if (auto error = launch(first, has_upsweep ? blocks : 0, stream)) return error;
         }
         return launch(BlockPerRowKernel{program, plan, saved}, blocks, stream);

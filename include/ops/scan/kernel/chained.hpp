@@ -48,10 +48,11 @@ struct ChainedScanKernel {
             if constexpr (is_gradient) {
                 // The upsweep's tree is complete. The block scan's barrier also covers `look_back`.
                 constexpr Direction forward = Direction::forward;
-                look_back<forward>(kernel.prefix_tree,
-                                   scan_order<order>(leaf, kernel.tiles_along()));
-                return add_prefix<PrefixOp, forward>(tile,
-                                                     scan_tile<PrefixOp, forward>(tile, total));
+                const bool has_tree = !is_checkpointed<Program>(kernel.plan.tiling);
+                const int index = scan_order<order>(leaf, kernel.tiles_along());
+                if (has_tree) look_back<forward>(kernel.prefix_tree, index);
+                const auto in_tile = scan_tile<PrefixOp, forward>(tile, total);
+                return has_tree ? add_prefix<PrefixOp, forward>(tile, in_tile) : in_tile;
             } else {
                 return chained_scan(tile, total);
             }
@@ -163,9 +164,10 @@ struct ChainedScanKernel {
 
     template <class Problem>
     static Plan make_plan(const Problem& problem, int lines, bool invariant) {
+        const int period = tile_period<Program>(problem);
+        const int steps = steps_for_workspace<Program>(node_bytes(is_gradient && period == 1));
         return Tile::plan(problem.lines,
-                          {clamp_count(lines, most_lines), steps_for_workspace<Program>(node_bytes),
-                           false, invariant});
+                          {clamp_count(lines, most_lines), steps, false, invariant, period});
     }
 
     static Estimate estimate(const Plan& plan) {
@@ -196,6 +198,8 @@ struct ChainedScanKernel {
             reinterpret_cast<ChainNode*>(static_cast<std::byte*>(workspace) + ticket_bytes);
         kernel.tree = {nodes, plan.lines.count, kernel.readers.log2_radix};
         if constexpr (is_gradient) {
+            if (!needs_upsweep<Program>(tiling))
+                return launch(kernel, blocks(tiling.along), stream);
             kernel.prefix_tree = {reinterpret_cast<PrefixNode*>(nodes + count_nodes(plan)),
                                   plan.lines.count, kernel.readers.log2_radix};
             ChainedScanKernel<typename Program::Upsweep, Tile, 0> first{
@@ -212,15 +216,18 @@ struct ChainedScanKernel {
     using ChainNode = TileStatus<typename Chain::State>;
     using PrefixNode = TileStatus<typename PrefixOp::State>;
     static constexpr std::size_t ticket_bytes = 256;
-    static constexpr std::size_t node_bytes =
-        sizeof(ChainNode) + (is_gradient ? sizeof(PrefixNode) : 0);
+
+    static constexpr std::size_t node_bytes(bool has_upsweep) {
+        return sizeof(ChainNode) + (has_upsweep ? sizeof(PrefixNode) : 0);
+    }
 
     static std::size_t count_nodes(const Plan& plan) {
         return static_cast<std::size_t>((plan.tiling.along - 1) * plan.lines.count);
     }
 
     static std::size_t workspace_bytes(const Plan& plan) {
-        return plan.tiling.along == 1 ? 0 : ticket_bytes + count_nodes(plan) * node_bytes;
+        if (plan.tiling.along == 1) return 0;
+        return ticket_bytes + count_nodes(plan) * node_bytes(needs_upsweep<Program>(plan.tiling));
     }
 
     /// A block waits for the slowest load before it, and a prefetch to L2 makes those loads short
