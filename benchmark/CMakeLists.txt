@@ -2,8 +2,9 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(ops_benchmark
-  diagonal_targets.cpp listing.cpp logcumsumexp_targets.cpp loss_targets.cpp main.cpp
-  pattern_targets.cpp rowwise_targets.cpp scan_offsets_targets.cpp segment_targets.cpp targets.cpp)
+  diagonal_targets.cpp f64_targets.cpp listing.cpp logcumsumexp_targets.cpp loss_targets.cpp
+  main.cpp pattern_targets.cpp rowwise_targets.cpp scan_offsets_targets.cpp segment_targets.cpp
+  targets.cpp)
 target_link_libraries(ops_benchmark
   PRIVATE ops_profiling ops_warnings CLI11::CLI11 nlohmann_json::nlohmann_json)
 ops_compile_quickly(ops_benchmark)

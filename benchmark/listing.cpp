@@ -52,6 +52,8 @@ Json describe(const profiler::Case& call) {
     return json;
 }
 
+Json list_bounds(const Bounds& bounds) { return {bounds.f32, bounds.sixteen_bit, bounds.f64}; }
+
 }  // namespace
 
 std::string list_targets(const std::vector<Target>& targets, const std::vector<ops_dtype>& dtypes) {
@@ -62,8 +64,8 @@ std::string list_targets(const std::vector<Target>& targets, const std::vector<o
                    {"name", target.name},
                    {"function", target.function},
                    {"figure", name_of(target.figure)},
-                   {"mean", {target.mean.f32, target.mean.sixteen_bit}},
-                   {"worst", {target.worst.f32, target.worst.sixteen_bit}},
+                   {"mean", list_bounds(target.mean)},
+                   {"worst", list_bounds(target.worst)},
                    {"cases", Json::array()},
                    {"plain", Json::array()}};
         const auto add = [&](const char* key, const std::string& flags) {
@@ -86,6 +88,7 @@ std::string list_calls(const std::vector<Target>& targets, const std::vector<ops
     for (const Target& target : targets) {
         for (const Case& each : target.cases) {
             for (const ops_dtype dtype : dtypes) {
+                if (!target.runs_in(dtype)) continue;
                 const std::string command =
                     profiler::command_line(case_of(target, each.call, dtype));
                 if (listed.insert(command).second) log += "ops_profiler " + command + "\n";

@@ -64,7 +64,7 @@ std::vector<Target> logcumsumexp_targets() {
     add("layouts", "unaligned bases", of_plain, {}, {70, 70}, rough(0, "--misalign 1"));
     add("layouts", "all transposed", of_plain, {}, {70, 70},
         rough(0, "--strides 1,{0} --output-strides 1,{0}"));
-    add("layouts", "inputs transposed", of_plain, {}, {70, 70}, rough(0, "--strides 1,{0}"));
+    add("layouts", "inputs transposed", of_plain, {}, {70, 75}, rough(0, "--strides 1,{0}"));
 
     const auto add_long = [&](const char* name, Figure figure, Bounds forward, Bounds backward,
                               const std::vector<Case>& cases) {
@@ -72,9 +72,9 @@ std::vector<Target> logcumsumexp_targets() {
         targets.push_back({"long", name, "logcumsumexp_backward", figure, backward, {}, cases});
     };
     add_long("64x4096x768, dim 1", of_copy, {90, 75}, {65, 55}, only({64, 4096, 768}, 1));
-    add_long("2^28", of_copy, {65, 50}, {}, only({1 << 28}, 0));
-    add_long("64x2^20", of_copy, {65, 50}, {}, only({64, 1 << 20}, 1));
-    add_long("8x65536x256, dim 1", of_copy, {65, 50}, {}, only({8, 65536, 256}, 1));
+    add_long("2^28", of_copy, {86, 72}, {}, only({1 << 28}, 0));
+    add_long("64x2^20", of_copy, {90, 78}, {}, only({64, 1 << 20}, 1));
+    add_long("8x65536x256, dim 1", of_copy, {88, 75}, {}, only({8, 65536, 256}, 1));
     add_long("1048576x2, dim 0", Figure::microseconds, {25, 25}, {}, only({1 << 20, 2}, 0));
 
     // With the checkpoints, as autograd runs them. Saving may cost the forward call 3%.

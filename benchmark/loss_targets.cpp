@@ -67,8 +67,8 @@ std::vector<Target> loss_targets() {
                 {"loss", name, function, Figure::share_of_copy, average, worst, cases});
         }
     };
-    add("912345x14, none", {call(912'345, 14, "none")}, {85, 75});
-    add("912345x14, mean", {call(912'345, 14, "mean")}, {85, 75});
+    add("912345x14, none", {call(912'345, 14, "none")}, {90, 80});
+    add("912345x14, mean", {call(912'345, 14, "mean")}, {90, 80});
     add("4096x30000, none", {call(4096, 30'000, "none")}, {92, 80});
     add("4096x30000, mean", {call(4096, 30'000, "mean")}, {92, 80});
     add("256x670091, none", {call(256, 670'091, "none")}, {92, 80});

@@ -37,6 +37,7 @@ class Runner {
 
     /// One cell of the table: the mean, the worst case, and which of them miss their bounds.
     std::string cell(const Target& target, ops_dtype dtype) {
+        if (!target.runs_in(dtype)) return "-";
         std::vector<double> figures;
         double log_sum = 0;
         for (const Case& each : target.cases) {
@@ -44,7 +45,7 @@ class Runner {
         }
         const bool is_time = target.figure == Figure::microseconds;
         const auto against = [&](double value, Bounds bounds) {
-            const double bound = dtype == OPS_F32 ? bounds.f32 : bounds.sixteen_bit;
+            const double bound = bounds.of(dtype);
             std::string shown = fmt::format("{:.1f}{}", value, is_time ? " us" : "%");
             if (bound == 0) return shown;
             const bool met = is_time ? value <= bound : value >= bound;
@@ -141,7 +142,7 @@ int run(int argc, char** argv) {
     std::erase_if(targets, [&](const Target& target) {
         return !options.groups.empty() && std::ranges::count(options.groups, target.group) == 0;
     });
-    std::vector dtypes{OPS_F32, OPS_F16, OPS_BF16};
+    std::vector dtypes{OPS_F32, OPS_F16, OPS_BF16, OPS_F64};
     std::erase_if(dtypes, [](ops_dtype dtype) {
         return std::ranges::none_of(table::operations(), [&](const table::Operation& operation) {
             return std::ranges::count(operation.variants, dtype, &table::Variant::dtype) > 0;

@@ -19,6 +19,7 @@ std::vector<Target> pattern_targets() {
     const Case last{"--shape 64x768x4096"};
     add("64x4096x768, dim 1", "linear_recurrence", copy, middle, {85, 75});
     add("64x4096x768, dim 1", "linear_recurrence_backward", copy, middle, {70, 70});
+    add("4x32768x768, dim 1", "linear_recurrence", copy, {"--shape 4x32768x768 --dim 1"}, {92, 80});
     add("64x768x4096, dim 2", "linear_recurrence", copy, last);
     add("64x768x4096, dim 2", "linear_recurrence_backward", copy, last);
 

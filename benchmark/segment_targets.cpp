@@ -58,12 +58,11 @@ std::vector<Target> segment_targets() {
     const Case scalars{"--shape 67108864 --segments 1000"};
     const Case planned{graph.call + " --plan"};
     const Case lenient{scalars.call + " --allow-nondeterministic"};
-    add("2315598x128 into 169,343", forward, copy, {graph}, {70, 55});
+    add("2315598x128 into 169,343", forward, copy, {graph}, {80, 68});
     add("the same with a plan", forward, copy, {planned});
     add("131072x4096 into 50,257, Zipf", forward, copy, with_ids({embedding}, "zipf"), {80, 80});
-    // A quarter of the time of the fastest of PyTorch, torch.compile and JAX.
-    add("16777216x16 into 10^6, Zipf", forward, time, with_ids({narrow}, "zipf"), {1342, 2136});
-    add("2^26 into 1,000", forward, time, {scalars}, {1463, 2890});
+    add("16777216x16 into 10^6, Zipf", forward, copy, with_ids({narrow}, "zipf"), {50, 30});
+    add("2^26 into 1,000", forward, copy, {scalars}, {75, 60});
     add("the same without determinism", forward, copy, {lenient}, {60, 60});
 
     const std::string offsets = " --offsets";

@@ -23,7 +23,7 @@ std::vector<Target> built_targets() {
     }
     for (const auto& some :
          {logcumsumexp_targets(), rowwise_targets(), segment_targets(), loss_targets(),
-          diagonal_targets(), pattern_targets(), scan_offsets_targets()}) {
+          diagonal_targets(), pattern_targets(), scan_offsets_targets(), f64_targets()}) {
         targets.insert(targets.end(), some.begin(), some.end());
     }
     std::erase_if(targets, [](const Target& target) {

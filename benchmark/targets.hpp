@@ -22,10 +22,15 @@ constexpr const char* name_of(Figure figure) {
     return std::array{"copy", "fill", "plain", "time"}.at(static_cast<std::size_t>(figure));
 }
 
-/// A bound for f32 and one for the 16-bit dtypes; 0 for none. Times are upper bounds.
+/// A bound for each size of dtype; 0 for none. Times are upper bounds.
 struct Bounds {
     double f32 = 0;
     double sixteen_bit = 0;
+    double f64 = 0;
+
+    double of(ops_dtype dtype) const {
+        return dtype == OPS_F32 ? f32 : dtype == OPS_F64 ? f64 : sixteen_bit;
+    }
 };
 
 /// The profiler's flags.
@@ -42,6 +47,9 @@ struct Target {
     Bounds mean;  // geometric
     Bounds worst;
     std::vector<Case> cases;
+
+    /// Only a target with a bound for f64 runs in it.
+    bool runs_in(ops_dtype dtype) const { return dtype != OPS_F64 || mean.f64 != 0; }
 };
 
 /// Those of the references, and then the sweeps and comparisons below, as far as this build has
@@ -60,5 +68,6 @@ std::vector<Target> segment_targets();
 std::vector<Target> pattern_targets();
 std::vector<Target> loss_targets();
 std::vector<Target> diagonal_targets();
+std::vector<Target> f64_targets();
 
 }  // namespace ops::benchmark

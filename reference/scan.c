@@ -192,8 +192,9 @@ const ops_samples ops_scan_samples = {
     OPS_PROBLEMS("--shape 3x1001 --reverse --carry", "--shape 50x7 --dim 0", "--shape 43x101",
                  "--shape 24x50 --strides 1,24", "--shape 3x701 --offsets --segments 30 --carry")};
 
-static const ops_target targets[] = {
-    {"65536x4096, dim 1", "--shape 65536x4096", 92, 92}, {"2^28", "--shape 268435456", 70, 0}, {0}};
+#define TARGETS(f32, sixteen_bit)                                                        \
+    .targets = OPS_LIST(ops_target, {"65536x4096, dim 1", "--shape 65536x4096", 92, 92}, \
+                        {"2^28", "--shape 268435456", f32, sixteen_bit})
 
 static const ops_edge_case sums[] = {
     {"f32", "--shape 3 --exclusive", "x = 1 inf 2", "y = 0 1 inf"},
@@ -245,8 +246,8 @@ static const ops_edge_case log_sums[] = {
 #define SCAN(name, ...) \
     const ops_reference ops_reference_of_##name = {__VA_ARGS__, .samples = &ops_scan_samples}
 
-SCAN(cumsum, scan, OPS_FOLD_SUM, .edge_cases = sums, .targets = targets, .group = "cumsum");
-SCAN(cumprod, scan, OPS_FOLD_PROD, OPS_IN_ROUNDINGS, .edge_cases = products, .targets = targets,
+SCAN(cumsum, scan, OPS_FOLD_SUM, .edge_cases = sums, TARGETS(90, 80), .group = "cumsum");
+SCAN(cumprod, scan, OPS_FOLD_PROD, OPS_IN_ROUNDINGS, .edge_cases = products, TARGETS(70, 0),
      .group = "cumsum");
 SCAN(cummax, scan, OPS_FOLD_MAX, .edge_cases = maxima, .has_ties = true);
 SCAN(cummin, scan, OPS_FOLD_MIN, .edge_cases = minima, .has_ties = true);

@@ -6,6 +6,7 @@ import json
 import math
 import subprocess
 import sys
+from collections.abc import Callable, Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,18 @@ import torch
 
 import ops_torch
 
-from . import cub_peer, graph_peers, picks, ragged, rows, steps, torch_peers
+from . import (
+    cub_peer,
+    cusparse_peer,
+    graph_peers,
+    picks,
+    ragged,
+    rows,
+    scan_peers,
+    steps,
+    torch_peers,
+)
+from .case import Call
 from .host_cost import python_costs
 from .random_cases import draw_cases, title
 from .results import NAMES, STEPS, BenchmarkError, Results, Run, Target
@@ -24,8 +36,18 @@ from .timing import device_time, queued_time
 PACKAGE = Path(ops_torch.__file__).absolute().parent
 BUILD = PACKAGE.parent.parent
 MOST_RANDOM_PROBLEMS = 1_000_000
-PEERS = [name for name in NAMES if name != "ops" and (name != "cub" or ops_torch.backend == "cuda")]
-DISTRIBUTIONS = {"geometric": "torch_geometric", "liger": "liger_kernel"}
+CUDA_PEERS = ("cub", "cusparse")
+PEERS = [
+    name
+    for name in NAMES
+    if name != "ops" and (name not in CUDA_PEERS or ops_torch.backend == "cuda")
+]
+DISTRIBUTIONS = {
+    "geometric": "torch_geometric",
+    "liger": "liger_kernel",
+    "accelerated": "accelerated_scan",
+    "fla": "fla_core",
+}
 
 
 def _ask(program: str, *flags: str) -> Any:
@@ -33,6 +55,11 @@ def _ask(program: str, *flags: str) -> Any:
     if done.returncode != 0:
         raise BenchmarkError(done.stderr.strip())
     return json.loads(done.stdout)
+
+
+def _fastest(bind: Callable[..., Iterable[Sequence[Call]]]) -> Callable[..., float]:
+    """For a peer that may have several ways to run a case."""
+    return lambda *given: min(device_time(calls)[0] for calls in bind(*given))
 
 
 def _peer(name: str, versions: dict[str, str]) -> Peer:
@@ -45,9 +72,8 @@ def _peer(name: str, versions: dict[str, str]) -> Peer:
         return Peer(
             lambda *given: device_time(cub_peer.bind(library, *given))[0], takes=cub_peer.takes
         )
-    if name == "sparse":
-        bind = graph_peers.bind_sparse
-        return Peer(lambda *given: device_time(bind(*given))[0], takes=graph_peers.takes_sparse)
+    if name == "cusparse":
+        return Peer(_fastest(cusparse_peer.bind), takes=cusparse_peer.takes)
     if name in DISTRIBUTIONS:
         package = DISTRIBUTIONS[name]
         try:
@@ -59,6 +85,10 @@ def _peer(name: str, versions: dict[str, str]) -> Peer:
     if name == "geometric":
         bind = graph_peers.bind_geometric
         return Peer(lambda *given: device_time(bind(*given))[0], takes=graph_peers.takes_geometric)
+    if name == "accelerated":
+        return Peer(_fastest(scan_peers.bind_accelerated), takes=scan_peers.takes_accelerated)
+    if name == "fla":
+        return Peer(_fastest(scan_peers.bind_fla), takes=scan_peers.takes_fla)
     try:
         from . import jax_peer
     except ImportError as error:

@@ -11,7 +11,7 @@ from torch import Tensor
 import ops_torch
 
 DEVICE = "cpu" if ops_torch.backend == "host" else "cuda"
-DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16, "f64": torch.float64}
 
 # One call on one set of inputs. It returns the output.
 Call = Callable[[], object]

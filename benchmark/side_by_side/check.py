@@ -13,6 +13,7 @@ from .ours import saved
 from .torch_peers import formula, segment_sum
 
 BOUND = 1e-5
+F64_BOUND = 1e-12
 SCANNED_ELEMENTS = 1 << 24
 
 # The exact result, and the scale that its error is measured against.
@@ -128,7 +129,7 @@ def _some_lines(x: Tensor, dim: int) -> Tensor:
 
 
 def largest_error(case: Case, inputs: Sequence[Tensor], output: Tensor) -> float:
-    """It leaves out one rounding to a 16-bit dtype."""
+    """It leaves out one rounding to a 16-bit dtype, and scales an error in f64 to `BOUND`."""
     inputs = saved(case, inputs)
     if case.is_scan:
         lines = partial(_some_lines, dim=case.dims[0])
@@ -147,4 +148,4 @@ def largest_error(case: Case, inputs: Sequence[Tensor], output: Tensor) -> float
         excess -= next_power * limits.eps / 4
     right = (excess <= 0) | (output == exact.to(output.dtype))
     errors = (excess / scale).masked_fill(right, 0).nan_to_num(nan=math.inf, posinf=math.inf)
-    return float(errors.max())
+    return float(errors.max()) * (BOUND / F64_BOUND if case.dtype == "f64" else 1)

@@ -16,6 +16,7 @@ from torch.nn.functional import logsigmoid, pad
 
 import ops_torch
 
+from . import tables
 from .case import DTYPES
 from .timing import device_time
 
@@ -81,7 +82,7 @@ FUNCTIONS: dict[str, Callable[[Tensor, torch.dtype], Calls]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--function", nargs="+", choices=FUNCTIONS, default=list(FUNCTIONS))
-    parser.add_argument("--dtype", nargs="+", choices=DTYPES, default=["f32", "bf16"])
+    parser.add_argument("--dtype", nargs="+", choices=tables.DTYPES, default=["f32", "bf16"])
     chosen = parser.parse_args()
     torch.manual_seed(0)
     torch.cuda.set_stream(torch.cuda.Stream())

@@ -19,7 +19,9 @@ NAMES = {
     "cub": "CUB",
     "liger": "Liger",
     "geometric": "torch_geometric",
-    "sparse": "torch.sparse.mm",
+    "cusparse": "cuSPARSE",
+    "accelerated": "accelerated-scan",
+    "fla": "fla",
 }
 
 
@@ -29,7 +31,8 @@ class BenchmarkError(Exception):
 
 @dataclass
 class Target:
-    """A target of `ops_benchmark --list`. Its bounds are for f32 and for 16 bits; 0 is none."""
+    """A target of `ops_benchmark --list`. Its bounds are for f32, 16 bits and, if it has a third,
+    f64; 0 is none."""
 
     group: str
     name: str
@@ -39,6 +42,10 @@ class Target:
     worst: list[float]
     cases: list[str]
     plain: list[str]
+
+    def runs_in(self, dtype: str) -> bool:
+        """Only a target with a bound for f64 runs in it."""
+        return dtype != "f64" or any(self.mean[2:])
 
 
 @dataclass

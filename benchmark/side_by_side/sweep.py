@@ -50,13 +50,13 @@ def plan(
     jobs: dict[tuple[str, str], Job] = {}
     for target in (Target(**each) for each in listing["targets"]):
         for name in (*target.cases, *target.plain):
-            for dtype in listing["dtypes"]:
+            for dtype in filter(target.runs_in, listing["dtypes"]):
                 case = Case(dtype=dtype, **listing["cases"][name])
                 job = jobs.setdefault((name, dtype), Job(name, case, ["ops"]))
                 if target.plain:
                     continue
                 chosen = every_case or len(target.cases) == 1 or tuple(case.shape) in SAMPLED_SHAPES
-                in_sample = chosen and dtype != "f16" and not case.input_strides
+                in_sample = chosen and dtype in ("f32", "bf16") and not case.input_strides
                 job.contestants += [
                     key
                     for key, peer in peers.items()

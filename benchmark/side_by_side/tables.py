@@ -7,6 +7,7 @@ from statistics import geometric_mean
 from .results import NAMES, STEPS, Pick, Results, Target, Timing
 
 DTYPES = ("f32", "f16", "bf16")
+BOUND_OF = {"f32": 0, "f16": 1, "bf16": 1, "f64": 2}
 SAMPLED_DTYPES = ("f32", "bf16")
 ABSENT = "–"
 MOST_BEHIND_BEST = 1.3
@@ -50,13 +51,14 @@ def _figures(results: Results, target: Target, dtype: str) -> Iterator[float]:
 
 
 def _cell(results: Results, target: Target, dtype: str) -> str:
-    if any((case, dtype) not in results.timings for case in (*target.cases, *target.plain)):
+    timed = all((case, dtype) in results.timings for case in (*target.cases, *target.plain))
+    if not timed or not target.runs_in(dtype):
         return ABSENT
     is_time = target.figure.endswith("time")
 
     def against(value: float, bounds: Sequence[float]) -> str:
         shown = f"{_us(value)} µs" if target.figure == "time" else f"{value:.1f}%"
-        if not (bound := bounds[dtype != "f32"]):
+        if not (bound := bounds[BOUND_OF[dtype]]):
             return shown
         met = value <= bound if is_time else value >= bound
         return f"{shown} ({'' if met else 'misses '}{bound:g})"
@@ -80,13 +82,14 @@ def run(results: Results) -> str:
 
 def targets(results: Results, *groups: str) -> str:
     """Our figures beside their targets."""
+    chosen = [each for each in results.targets if each.group in groups]
+    dtypes = (*DTYPES, "f64") if any(each.runs_in("f64") for each in chosen) else DTYPES
     return _table(
-        ["Function", "Cases", "Of", *DTYPES],
+        ["Function", "Cases", "Of", *dtypes],
         (
             [_code(each.function), _text(each.name), _text(each.figure)]
-            + [_cell(results, each, dtype) for dtype in DTYPES]
-            for each in results.targets
-            if each.group in groups
+            + [_cell(results, each, dtype) for dtype in dtypes]
+            for each in chosen
         ),
     )
 

@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,18 @@ import torch
 from common import DEVICE
 
 import ops_torch
-from side_by_side import aggregations, check, graph_peers, ours, ragged, rows, steps, torch_peers
+from side_by_side import (
+    aggregations,
+    check,
+    cusparse_peer,
+    graph_peers,
+    ours,
+    ragged,
+    rows,
+    scan_peers,
+    steps,
+    torch_peers,
+)
 from side_by_side.case import Case, bytes_moved, draw_inputs
 from side_by_side.results import BenchmarkError, Results, Run, Target
 from side_by_side.sweep import Peer, plan, sweep
@@ -108,6 +120,13 @@ def test_the_check_passes_a_subnormal_that_is_rounded_and_fails_one_that_is_wron
     assert not steps.are_close([exact.half() + 2e-6], [exact], 2**-6)
 
 
+def test_the_check_holds_f64_to_its_own_bound():
+    case = Case("sum", "f64", (4, 5), (1,))
+    (x,) = draw_inputs(case)
+    assert check.largest_error(case, [x], x.sum(1) + 1e-14) <= check.BOUND
+    assert check.largest_error(case, [x], x.sum(1) + 1e-10) > check.BOUND
+
+
 def test_the_check_fails_a_nan():
     case = Case("sum", "f32", (4, 5), (1,))
     inputs = draw_inputs(case)
@@ -134,17 +153,53 @@ def test_pytorch_computes_what_we_do():
         torch.testing.assert_close(joined(call()), ours.bind(case, inputs)(), atol=1e-3, rtol=1e-4)
 
 
-@pytest.mark.filterwarnings("ignore:Sparse CSR")
-@pytest.mark.parametrize("peer", ["sparse", "geometric"])
-def test_the_graph_peers_compute_what_we_do(peer):
-    if peer == "geometric":
-        pytest.importorskip("torch_geometric")
-    cases = list(filter(getattr(graph_peers, f"takes_{peer}"), plain_kinds()))
+def assert_computes_what_we_do(takes, bind):
+    """`bind` gives the calls of each of a peer's ways. A gradient is that of the last input."""
+    cases = list(filter(takes, plain_kinds()))
     assert cases
     for case in cases:
         inputs = draw_inputs(case)
-        (call,) = getattr(graph_peers, f"bind_{peer}")(case, [inputs])
-        torch.testing.assert_close(joined(call()), ours.bind(case, inputs)(), atol=1e-3, rtol=1e-4)
+        expected = ours.bind(case, inputs)()
+        found = [call() for (call,) in bind(case, [inputs])]
+        assert found
+        if case.is_gradient:
+            found = [each[-1] for each in found]
+            expected = expected[-1] if case.differentiated > 1 else expected
+        for each in found:
+            torch.testing.assert_close(each.view_as(expected), expected, atol=1e-3, rtol=1e-4)
+
+
+def test_torch_geometric_computes_what_we_do():
+    pytest.importorskip("torch_geometric")
+    assert_computes_what_we_do(
+        graph_peers.takes_geometric, lambda *given: [graph_peers.bind_geometric(*given)]
+    )
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+def test_the_sparse_product_is_what_we_compute():
+    """Without cuSPARSE, PyTorch multiplies the same operands."""
+
+    def in_torch(case, sets):
+        yield [partial(torch.sparse.mm, *cusparse_peer.operands(case, each)) for each in sets]
+
+    bind = cusparse_peer.bind if ops_torch.backend == "cuda" else in_torch
+    assert_computes_what_we_do(cusparse_peer.takes, bind)
+
+
+@pytest.mark.parametrize(
+    ("function", "shape", "dim", "peers"),
+    [
+        ("linear_recurrence", (4, 8, 16), -1, (True, False)),
+        ("linear_recurrence_backward", (4, 8, 16), 1, (False, True)),
+        ("cumsum", (4, 8), -1, (False, True)),
+        ("cumsum", (32,), -1, (False, False)),
+        ("cumprod", (4, 8), -1, (False, False)),
+    ],
+)
+def test_the_scan_peers_take_the_axes_that_they_have(function, shape, dim, peers):
+    case = Case(function, "f32", shape, (dim,))
+    assert (scan_peers.takes_accelerated(case), scan_peers.takes_fla(case)) == peers
 
 
 def test_jax_computes_what_we_do():
@@ -201,6 +256,13 @@ def test_eager_pytorch_runs_every_published_case_and_compilers_a_sample():
     assert jobs["sum --shape 268435456", "bf16"] == ["ops", "torch", "jax"]
     assert jobs["unsorted_segment_sum --shape 50x100", "f32"] == ["ops", "torch"]
     assert jobs["unsorted_segment_sum --shape 50x100 --ids same", "f32"] == ["ops"]
+
+
+def test_only_the_large_sums_run_in_f64():
+    peers = {"torch": Peer(None, sampled=False), "jax": Peer(None)}
+    jobs = plan(LISTING | {"dtypes": ["f64"]}, peers)
+    assert {job.case.function for job in jobs} == {"sum", "cumsum", "unsorted_segment_sum"}
+    assert all(job.contestants == ["ops", "torch"] for job in jobs)
 
 
 def small_sweep(path, peers):

@@ -38,6 +38,13 @@ def test_figures_stand_beside_their_targets(path):
     assert "| `a` | 1.0 | 3.0, JAX | 3.00× |" in tables.peers(Results(path))
 
 
+def test_a_target_with_a_bound_for_f64_gets_a_column(tmp_path):
+    results = Results(tmp_path / "results.jsonl")
+    results.start([replace(TARGET, mean=[0, 0, 85], worst=[0, 0, 0], cases=["a"])], RUN)
+    results.add("a", "f64", 10**6, {"ops": 2}, {})
+    assert "| copy | – | – | – | 50.0% (misses 85) |" in tables.targets(results, "reduce")
+
+
 def test_losses_and_failures_stay_in(path):
     text = tables.losses(Results(path))
     assert "| `b` | f32 | 4.0 | 2.0, PyTorch | 0.50× |" in text
@@ -117,7 +124,7 @@ def test_cases_that_are_timed_again_may_be_new(path):
     wider = [TARGET, replace(TARGET, group="new", cases=["c"])]
     results = Results(path)
     results.start(wider, RUN, again=["c"])
-    results.add("c", "f32", 10**6, {"ops": 2, "sparse": 5}, {})
+    results.add("c", "f32", 10**6, {"ops": 2, "cusparse": 5}, {})
     results = Results(path)
     assert (results.targets, len(results.timings)) == (wider, 3)
     assert "| `c` | f32 | 2.0 | 5.0 (2.50×) |" in tables.everyone(results, "new")
