@@ -68,8 +68,8 @@ struct MapKernel {
     OPS_DEVICE void write(const Read& read, std::int64_t place) const {
         const Written unit = program.template apply<Written>(read, place);
         Element* address = output + places.offset(place);
-        if constexpr (Written::size > 1 && requires { Program::streams; }) {
-            store_streaming(reinterpret_cast<Written*>(address), unit);
+        if constexpr (requires { Program::streams; }) {
+            unit.store_once(address);
         } else {
             unit.store(address);
         }

@@ -60,6 +60,10 @@ struct Scalar {
         }
     }
 
+    /// As those of `Vector`, though a lone element takes no hint.
+    OPS_DEVICE static Scalar load_once(const T* address) { return load(address); }
+    OPS_DEVICE void store_once(T* address) const { store(address); }
+
     /// The element whose value is `value_at(0)`.
     template <class ValueAt>
     OPS_DEVICE static Scalar generate(const ValueAt& value_at) {
@@ -117,6 +121,15 @@ struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
     }
 
     OPS_DEVICE void store(T* address) const { *reinterpret_cast<Vector*>(address) = *this; }
+
+    /// The same for memory that will not be used again, and so should leave the cache first.
+    OPS_DEVICE static Vector load_once(const T* address) {
+        return load_streaming(reinterpret_cast<const Vector*>(address));
+    }
+
+    OPS_DEVICE void store_once(T* address) const {
+        store_streaming(reinterpret_cast<Vector*>(address), *this);
+    }
 
     /// Reads, one by one, the elements in `range`, which lie `spacing` apart. The rest are zero.
     OPS_DEVICE static Vector gather(const T* address, int spacing = 1, Range range = {0, size}) {

@@ -132,8 +132,7 @@ class ColumnTileReduce {
                 OPS_UNROLL
                 for (int i = 0; i < size; ++i) row[column_offsets[u] + i] = convert<T>(result(i));
             } else if constexpr (Streams) {
-                store_streaming(reinterpret_cast<Unit*>(row + column_offsets[u]),
-                                Unit::generate(result));
+                Unit::generate(result).store_once(row + column_offsets[u]);
             } else {
                 Unit::generate(result).store(row + column_offsets[u]);
             }
@@ -193,23 +192,13 @@ class ColumnTileReduce {
             };
             if constexpr (Reads) {
                 visit(layout_.rows, [&](Unit& unit, int u, std::int64_t row) {
-                    const Element* address = data + (row + sources[u]);
-                    if constexpr (size > 1) {
-                        unit = load_streaming(reinterpret_cast<const Unit*>(address));
-                    } else {
-                        unit = Unit::load(address);
-                    }
+                    unit = Unit::load_once(data + (row + sources[u]));
                 });
             }
             visit(to.rows, [&](const Unit& unit, int u, std::int64_t row) {
                 const Unit result =
                     Unit::generate([&](int i) { return map(u * size + i, unit.get(i)); });
-                Element* address = output + (row + targets[u]);
-                if constexpr (size > 1) {
-                    store_streaming(reinterpret_cast<Unit*>(address), result);
-                } else {
-                    result.store(address);
-                }
+                result.store_once(output + (row + targets[u]));
             });
         }
     }

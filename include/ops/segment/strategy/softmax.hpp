@@ -36,17 +36,8 @@ struct SoftmaxGradientFormula {
     }
 };
 
-/// A vector leaves the cache first, which keeps the states there.
-template <class Unit, class T>
-OPS_DEVICE Unit load_once(const T* address) {
-    if constexpr (Unit::size > 1) {
-        return load_streaming(reinterpret_cast<const Unit*>(address));
-    } else {
-        return Unit::load(address);
-    }
-}
-
-/// A program of the map engine. The elements of a vector share their id.
+/// A program of the map engine. The elements of a vector share their id, and it leaves the
+/// cache first, which keeps the states there.
 template <class T, class Formula>
 struct SegmentSoftmaxProgram {
     using Element = T;
@@ -69,8 +60,8 @@ struct SegmentSoftmaxProgram {
     template <class Unit>
     OPS_DEVICE Operands<Unit> read(std::int64_t place) const {
         const auto offsets = places.at(place).offsets;
-        return {load_once<Unit>(data + offsets[SoftmaxProblem::of_data]),
-                Formula::has_dy ? load_once<Unit>(dy + offsets[SoftmaxProblem::of_dy]) : Unit{},
+        return {Unit::load_once(data + offsets[SoftmaxProblem::of_data]),
+                Formula::has_dy ? Unit::load_once(dy + offsets[SoftmaxProblem::of_dy]) : Unit{},
                 ids.at_offset(offsets[SoftmaxProblem::of_ids]), offsets[SoftmaxProblem::of_states]};
     }
 
