@@ -73,8 +73,9 @@ static const ops_samples of_diagonal = {
     OPS_PROBLEMS("--shape 40Sx12x20 --offset 2 --dim1 1 --dim2 2"), NULL};
 
 static const ops_samples of_diag_embed = {
-    OPS_PROBLEMS(SMALL_MATRICES, "--shape 2x67 --offset -2",
-                 "--shape 2x67 --offset 1 --misalign 1"),
+    OPS_PROBLEMS(SMALL_MATRICES, "--shape 2x67 --offset -2", "--shape 2x67 --offset 1 --misalign 1",
+                 "--shape 301x3", "--shape 301x1", "--shape 50x3 --offset 2",
+                 "--shape 50x3 --offset -1 --dim1 2 --dim2 1"),
     OPS_PROBLEMS("--shape Lx2", "--shape Lx1 --offset -1 --dim1 0 --dim2 1"),
     OPS_PROBLEMS("--shape 40Sx11 --offset -1"), NULL};
 
@@ -116,13 +117,13 @@ static const ops_edge_case of_flats[] = {{"f32", "--shape 2x1", "dy = 1..4", "dx
 
 #define DIAGONAL(name, oracle, mode, ...) \
     const ops_reference ops_reference_of_##name = {oracle, mode, OPS_EXACT, .samples = __VA_ARGS__}
+#define ONLY_EXTRACTS .idle_instances = OPS_PROBLEMS("two_passes", "dense_matrices")
 
 DIAGONAL(diag, forward, by_rank, &of_diag, diags);
 DIAGONAL(diag_backward, backward, by_rank, &of_diag, of_diags);
-DIAGONAL(diagonal, forward, extracts, &of_diagonal, diagonals, .idle_instance = "two_passes");
+DIAGONAL(diagonal, forward, extracts, &of_diagonal, diagonals, ONLY_EXTRACTS);
 DIAGONAL(diagonal_backward, backward, extracts, &of_diagonal);
 DIAGONAL(diag_embed, forward, builds, &of_diag_embed, embeddings);
-DIAGONAL(diag_embed_backward, backward, builds, &of_diag_embed, .idle_instance = "two_passes");
+DIAGONAL(diag_embed_backward, backward, builds, &of_diag_embed, ONLY_EXTRACTS);
 DIAGONAL(diagflat, forward, builds, &of_diagflat, flats);
-DIAGONAL(diagflat_backward, backward, builds, &of_diagflat, of_flats,
-         .idle_instance = "two_passes");
+DIAGONAL(diagflat_backward, backward, builds, &of_diagflat, of_flats, ONLY_EXTRACTS);

@@ -52,10 +52,10 @@ typedef struct ops_reference {
     const ops_samples* samples;
     const ops_edge_case* edge_cases; /* may be null, as the rest may */
     const ops_target* targets;
-    const char* group;         /* of those targets */
-    const char* idle_instance; /* one that takes no problem of this operation */
-    bool is_swept_fully;       /* each length gets each sweep and layout, rather than one in turn */
-    bool has_ties;             /* the tests draw its values from a few */
+    const char* group;                 /* of those targets */
+    const char* const* idle_instances; /* those that take no problem of this operation */
+    bool is_swept_fully; /* each length gets each sweep and layout, rather than one in turn */
+    bool has_ties;       /* the tests draw its values from a few */
 } ops_reference;
 
 #define OPS_LIST(type, ...) ((const type[]){__VA_ARGS__, {0}})

@@ -38,9 +38,8 @@ class EveryVariant : public testing::TestWithParam<Variant> {
     }
 
     void expect_each_took(int problems) {
-        const char* idle = GetParam().reference().idle_instance;
         for (const std::string name : GetParam().typed->instances) {
-            EXPECT_TRUE(taken_[name] >= problems || (idle != nullptr && name == idle)) << name;
+            EXPECT_TRUE(taken_[name] >= problems || is_idle(GetParam().reference(), name)) << name;
         }
     }
 

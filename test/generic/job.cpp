@@ -81,9 +81,9 @@ void for_each_instance(const std::vector<Case>& calls,
                        const std::function<void(const Job&, const BaseOperator&)>& test) {
     const std::vector<const char*>& names = calls.front().variant().instances;
     std::set<std::string> left(names.begin(), names.end());
-    if (const char* idle = profiler::reference_of(*calls.front().operation).idle_instance) {
-        left.erase(idle);
-    }
+    std::erase_if(left, [&](const std::string& name) {
+        return is_idle(profiler::reference_of(*calls.front().operation), name);
+    });
     for (const Case& call : calls) {
         const Job job(call);
         for (const BaseOperator* instance : job.instances()) {

@@ -68,4 +68,12 @@ std::vector<std::string> problems_in(const char* const* list, std::int64_t scale
 /// A valid case with about `room` elements at most, which may be none if it `may_be_empty`.
 Case random_case(const Variant& variant, Generator& random, int room, bool may_be_empty);
 
+/// Whether an instance takes no problem of the operation.
+inline bool is_idle(const ops_reference& reference, const std::string& instance) {
+    for (const char* const* idle = reference.idle_instances; idle && *idle; ++idle) {
+        if (instance == *idle) return true;
+    }
+    return false;
+}
+
 }  // namespace ops::test

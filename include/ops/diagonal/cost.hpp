@@ -43,4 +43,10 @@ inline double clear_cost(const DiagonalProblem& problem, int size) {
     return 2.5 + (1.2 * bytes * cache_factor(bytes) + revisited) / 3e6 + 1e-5 * elements;
 }
 
+/// Each vector takes the same instructions, whatever it holds.
+inline double walk_cost(const DiagonalProblem& problem, int size) {
+    const auto count = static_cast<double>(problem.output.places.count);
+    return 1.5 + count * std::max(8.5e-7, 3.45e-7 * size);
+}
+
 }  // namespace ops::detail

@@ -1,4 +1,4 @@
-// The instance list of the diagonal functions: that of the map engine and one more, for each
+// The instance list of the diagonal functions: that of the map engine and two more, for each
 // element size.
 #pragma once
 
@@ -56,13 +56,35 @@ struct ClearThenCopy {
     }
 };
 
+/// Builds dense matrices, a vector for each thread.
+template <class Element>
+struct WalkDiagonals {
+    static Estimate estimate(const DiagonalProblem& problem) {
+        if (!DiagonalWalk::of(problem)) {
+            return {"it only builds dense matrices that lie end to end, of under 2^29 elements"};
+        }
+        return {nullptr, 0, walk_cost(problem, sizeof(Element))};
+    }
+
+    static RuntimeError run(const DiagonalProblem& problem, void* /*workspace*/, Stream stream) {
+        using Program = WalkProgram<Element>;
+        const Traversal& output = problem.output;
+        const Program program(problem.input, DiagonalWalk::of(problem).value_or(DiagonalWalk{}));
+        return output.is_aligned()
+                   ? MapKernel<Program, Vector<Element>, 1>::start(program, output, stream)
+                   : MapKernel<Program, Scalar<Element>, 4>::start(program, output, stream);
+    }
+};
+
 template <int ElementSize, bool Forward>
 struct InstanceList<Diagonal<ElementSize, Forward>> {
     using Mapping = DiagonalMapping<ElementSize>;
     using Clearing = ClearThenCopy<typename Mapping::Element>;
+    using Walking = WalkDiagonals<typename Mapping::Element>;
     static constexpr auto all = with_instances(
         MapInstances<Mapping>::all,
-        Instance<DiagonalProblem>{"two_passes", &Clearing::estimate, &Clearing::run});
+        Instance<DiagonalProblem>{"two_passes", &Clearing::estimate, &Clearing::run},
+        Instance<DiagonalProblem>{"dense_matrices", &Walking::estimate, &Walking::run});
 };
 
 }  // namespace ops::detail

@@ -17,6 +17,7 @@ struct Band {
     Batch<2> places;        // the distance; and the row-major place in the diagonals
     std::int64_t distance;  // on a diagonal
     Traversal diagonals;    // in the matrices, in row-major order
+    std::int64_t first;     // the offset of their first element
 };
 
 struct DiagonalProblem {
@@ -32,11 +33,17 @@ struct DiagonalPair {
     int dim1, dim2;
     std::int64_t offset;
 
-    /// The diagonals, which are not empty, as a part of the matrices.
+    std::int64_t stride(int dim) const {
+        return matrices.lengths[dim] > 1 ? matrices.strides[dim] : 0;
+    }
+
+    /// Where the diagonals, which are not empty, start in the matrices.
+    std::int64_t first() const {
+        return offset >= 0 ? offset * stride(dim2) : -offset * stride(dim1);
+    }
+
+    /// They themselves, as a part of the matrices.
     InputTensor view() const {
-        const auto stride = [&](int dim) {
-            return matrices.lengths[dim] > 1 ? matrices.strides[dim] : 0;
-        };
         Dims strides;
         for (int dim = 0; dim < matrices.lengths.size(); ++dim) {
             if (dim != dim1 && dim != dim2) strides.push_back(stride(dim));
@@ -45,8 +52,7 @@ struct DiagonalPair {
         while (strides.size() < dense.size()) {
             strides.push_back(dense[strides.size()] * (stride(dim1) + stride(dim2)));
         }
-        const std::int64_t first = offset >= 0 ? offset * stride(dim2) : -offset * stride(dim1);
-        return {moved(matrices, first), matrices.dtype, diagonals.lengths, strides};
+        return {moved(matrices, first()), matrices.dtype, diagonals.lengths, strides};
     }
 
     DiagonalProblem extracting() const {
@@ -75,7 +81,8 @@ struct DiagonalPair {
             places = row_major.traverse(view());
         }
         const DimOrder order(matrices);
-        Band band{order.fold(distances, sources), std::clamp(offset, -rows, columns), places};
+        Band band{order.fold(distances, sources), std::clamp(offset, -rows, columns), places,
+                  places.places.count > 0 ? first() : 0};
         if (band.places.batch[0].stride[0] < 0) {
             for (Axis<2>& axis : band.places.batch.items) axis.stride[0] = -axis.stride[0];
             band.distance = -band.distance;

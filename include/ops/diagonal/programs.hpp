@@ -5,6 +5,7 @@
 
 #include "ops/core/reader.hpp"
 #include "ops/diagonal/problem.hpp"
+#include "ops/diagonal/walk.hpp"
 
 namespace ops::detail {
 
@@ -123,6 +124,44 @@ class BuildProgram {
     DiagonalPrefetch<T> prefetch_;
     Locator<2> band_;
     Locator<1> input_;
+};
+
+/// The same for dense matrices, however many elements of their diagonals a unit holds. A thread
+/// finds the first by division and walks on from there, with every load in flight.
+template <class T>
+class WalkProgram {
+  public:
+    using Element = T;
+
+    WalkProgram(const Traversal& input, const DiagonalWalk& walk)
+        : data_(static_cast<const T*>(input.data)), walk_(walk) {}
+
+    template <class Unit>
+    OPS_DEVICE Array<Scalar<T>, Unit::size> read(std::int64_t place) const {
+        DiagonalWalk::Position next = walk_.seek(static_cast<int>(place));
+        Array<Scalar<T>, Unit::size> elements{};
+        OPS_UNROLL
+        for (int i = 0; i < Unit::size; ++i) {
+            const bool hits = next.ahead == i;
+            if (hits) elements[i] = Scalar<T>::load(data_ + next.source);
+            next = select_value(hits, walk_.after(next), next);
+        }
+        return elements;
+    }
+
+    template <class Unit>
+    OPS_DEVICE static Unit apply(const Array<Scalar<T>, Unit::size>& elements,
+                                 std::int64_t /*place*/) {
+        if constexpr (Unit::size == 1) {
+            return elements[0];
+        } else {
+            return Unit::of(elements);
+        }
+    }
+
+  private:
+    const T* data_;
+    DiagonalWalk walk_;
 };
 
 }  // namespace ops::detail
