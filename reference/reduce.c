@@ -70,10 +70,14 @@ const ops_samples ops_reduce_samples = {
                  "--shape 640x5 --dim 0 --misalign 1", "--shape 6x2x64 --dim 0,2 --misalign 1",
                  /* For odd_columns: many short lines, parts of two lengths, and several dims. */
                  "--shape 2x1031 --dim 0", "--shape 1100x5 --dim 0", "--shape 70x19x3 --dim 1",
-                 "--shape 90x11x3 --dim 0,2", "--shape 3x300x2x3 --dim 1"),
+                 "--shape 90x11x3 --dim 0,2", "--shape 3x300x2x3 --dim 1",
+                 /* For few_steps: the most steps, and both steps and lines in several dims. */
+                 "--shape 64x300 --dim 0", "--shape 3x5x4x7x2 --dim 1,3",
+                 /* Columns that are not aligned: of few steps, and in blocks that widen. */
+                 "--shape 5x528 --dim 0 --misalign 1", "--shape 1200x512 --dim 0 --misalign 1"),
     OPS_PROBLEMS("--shape NxL --dim 1", "--shape LxN --dim 0"),
     OPS_PROBLEMS("--shape 33000S", "--shape 40Sx104 --dim 1", "--shape 1400Sx24 --dim 0",
-                 "--shape 40x112S --dim 0"),
+                 "--shape 40x112S --dim 0", "--shape 3x300S --dim 0"),
     OPS_PROBLEMS("--shape 5x7x33 --dim 0,2")};
 
 #define TARGETS(f32, sixteen_bit)                                                              \
@@ -118,15 +122,21 @@ static const ops_edge_case first_smallest[] = {
     {"f32", "--shape 2", "x = inf", "indices = 0"},
     {0}};
 
-static const ops_edge_case norms[] = {{"f32", "--shape 0", "", "y = 0"},
-                                      {"f32", "--shape 2", "x = 1 -inf", "y = inf"},
-                                      {"f32", "--shape 2", "x = inf nan", "y = nan"},
-                                      {"f32", "--shape 3", "x = 1e20 1 1", "y = 1e20~1e-6"},
-                                      {"f32", "--shape 2", "x = 3e-30 4e-30", "y = 5e-30~1e-6"},
-                                      {"f32", "--shape 2", "x = 1.5e38 2e38", "y = 2.5e38~1e-6"},
-                                      {"f64", "--shape 2", "x = 3e200 4e200", "y = 5e200~1e-14"},
-                                      {"f64", "--shape 2", "x = 3e-200 4e-200", "y = 5e-200~1e-14"},
-                                      {0}};
+static const ops_edge_case norms[] = {
+    {"f32", "--shape 0", "", "y = 0"},
+    {"f32", "--shape 2", "x = 1 -inf", "y = inf"},
+    {"f32", "--shape 2", "x = inf nan", "y = nan"},
+    {"f32", "--shape 3", "x = 1e20 1 1", "y = 1e20~1e-6"},
+    {"f32", "--shape 2", "x = 3e-30 4e-30", "y = 5e-30~1e-6"},
+    {"f32", "--shape 2", "x = 1.5e38 2e38", "y = 2.5e38~1e-6"},
+    /* Batches that need no scale, and those on either side of them. */
+    {"f32", "--shape 16", "x = 8*1e-9 8*1e-30", "y = 2.8284271e-9~1e-6"},
+    {"f32", "--shape 16", "x = 8*1e-25 8*0", "y = 2.8284271e-25~1e-6"},
+    {"f32", "--shape 24", "x = 8*1e8 8*1e18 8*6.5e18", "y = 1.8601075e19~1e-6"},
+    {"bf16", "--shape 32", "x = 16*1 16*0x1p100", "y = 0x1p102"},
+    {"f64", "--shape 2", "x = 3e200 4e200", "y = 5e200~1e-14"},
+    {"f64", "--shape 2", "x = 3e-200 4e-200", "y = 5e-200~1e-14"},
+    {0}};
 
 static const ops_edge_case log_sums[] = {
     {"f32", "--shape 0", "", "y = -inf"},

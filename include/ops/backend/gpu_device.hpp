@@ -190,6 +190,21 @@ OPS_DEVICE void store_streaming(V* address, const V& value) {
 #endif
 }
 
+/// A programmatic dependent launch: a kernel that `starts_early` may start once each block of the
+/// one before it has made the first call, or has ended. It makes the second before it touches
+/// memory.
+OPS_DEVICE void let_next_kernel_start() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+OPS_DEVICE void wait_for_previous_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 /// Lets other waves run while this one waits for another block.
 OPS_DEVICE void back_off() {
 #if defined(OPS_BACKEND_HIP)
@@ -240,11 +255,45 @@ template <class Kernel>
 const void* entry_of() {
     return reinterpret_cast<const void*>(&budgeted_entry<Kernel>);
 }
+
+/// Whether the kernel's code for this device has its wait, and a graph can hold such a launch.
+template <class Kernel>
+bool can_start_early() {
+    enum class Answer : std::uint8_t { unknown, yes, no };
+    static constinit std::array<std::atomic<Answer>, 64> answers{};
+    int device = 0;
+    if (current_device(device) || device >= std::ssize(answers)) return false;
+    std::atomic<Answer>& answer = answers[static_cast<std::size_t>(device)];
+    if (answer == Answer::unknown) {
+        int driver = 0;
+        ::cudaFuncAttributes code{};
+        const bool can = ::cudaDriverGetVersion(&driver) == ::cudaSuccess && driver >= 12030 &&
+                         ::cudaFuncGetAttributes(&code, entry_of<Kernel>()) == ::cudaSuccess &&
+                         code.ptxVersion >= 90;
+        answer = can ? Answer::yes : Answer::no;
+    }
+    return answer == Answer::yes;
+}
+
+inline RuntimeError launch_early(const void* entry, Grid grid, void** arguments, Stream stream) {
+    ::cudaLaunchAttribute early{};
+    early.id = ::cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const ::cudaLaunchConfig_t config{
+        dim3(grid.columns, grid.rows), dim3(grid.threads), 0, stream, &early, 1};
+    return checked(::cudaLaunchKernelExC(&config, entry, arguments));
+}
 #endif
 
 template <class Kernel>
 RuntimeError launch_grid(Kernel kernel, Grid grid, Stream stream) {
     void* arguments[] = {&kernel, &grid.blocks};
+#if defined(OPS_BACKEND_CUDA)
+    if constexpr (requires { requires Kernel::starts_early; }) {
+        if (can_start_early<Kernel>())
+            return launch_early(entry_of<Kernel>(), grid, arguments, stream);
+    }
+#endif
     return checked(OPS_GPU(LaunchKernel)(entry_of<Kernel>(), dim3(grid.columns, grid.rows),
                                          dim3(grid.threads), arguments, 0, stream));
 }

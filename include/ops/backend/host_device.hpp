@@ -100,6 +100,8 @@ template <class V>
 void store_streaming(V* address, const V& value) {
     *address = value;
 }
+inline void let_next_kernel_start() {}
+inline void wait_for_previous_kernel() {}
 inline void back_off() { Scheduler::current().wait(Wait::other_block); }
 
 inline RuntimeError launch_grid(std::function<void()> kernel, Grid grid, Stream /*stream*/) {

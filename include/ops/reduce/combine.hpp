@@ -53,7 +53,7 @@ RuntimeError combine_parts(const Program& program, typename Program::Global::Sta
     const ReducePlan plan = plan_parts(layout_of_parts(states, lines, parts), invariant);
     auto* next = plan.tasks.parts > 1 ? states + lines * parts : nullptr;
     using States = Stored<typename Program::Global::State>;
-    const ReducePass<Combining<Program>, States> pass{{program}, {states}, plan.tasks, {next}};
+    const ReducePass<Combining<Program>, States> pass{{states}, plan.tasks, {next}, {program}};
     const RuntimeError error = launch(ElementsKernel<Combining<Program>, States>::of(plan, pass),
                                       static_cast<std::uint32_t>(plan.blocks()), stream);
     if (error || next == nullptr) return error;

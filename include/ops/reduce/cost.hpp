@@ -60,7 +60,6 @@ inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
                            const Footprint& footprint) {
     if (plan.reading == Reading::packed) return packed_microseconds(layout, plan, footprint);
     const bool in_rows = plan.reading == Reading::rows;
-    const bool multi_row = plan.reading == Reading::multi_row;
     const bool in_columns = plan.reading == Reading::columns;
     const int width = in_rows || in_columns ? footprint.width() : 1;
     const int states = plan.tasks_per_block / plan.warps;
@@ -74,11 +73,9 @@ inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
     const int levels = log2_ceil(plan.lanes);
     const double merging = in_rows ? 4.1 + levels * 5.5 * footprint.instructions
                                    : 3.9 + levels * (20.0 + states * 1.3 * footprint.instructions) +
-                                         states * (multi_row ? 38.0 + 29.0 * plan.tasks.starts.rank
-                                                             : 59.0 / plan.lanes + 65.0);
+                                         states * (59.0 / plan.lanes + 65.0);
     const double locating = width > 1                 ? 0
                             : footprint.computing > 0 ? 8.3 * footprint.tensors
-                            : multi_row               ? 1.5
                                                       : 0.34;
     const double per_element = 0.41 * footprint.instructions + 1.4 * footprint.computing + locating;
     const double per_thread =
@@ -91,25 +88,23 @@ inline double microseconds(const ReduceLayout& layout, const ReducePlan& plan,
     const double coalesced = coalesced_width(layout, plan, width);
     const double uncoalesced =
         69.0 * static_cast<double>(elements * footprint.tensors) / width / coalesced;
-    const double coalesced_bytes =
-        coalesced * (multi_row ? states : width) * footprint.element_bytes;
+    const double coalesced_bytes = coalesced * width * footprint.element_bytes;
     const double bytes =
         traffic(elements, footprint) *
         (0.963 + (0.57 + 170.0 / coalesced_bytes) / coalesced_bytes + 4.7e-3 * log2_ceil(batches)) *
-        (multi_row    ? 1.13
-         : width == 1 ? 1.2
-                      : 1);
+        (width == 1 ? 1.2 : 1);
 
     // One block pulls only so much, and the last blocks of a launch run on an emptying GPU.
     const double threads = static_cast<double>(plan.blocks()) * plan.warps * plan.lanes;
-    const double alone = (multi_row ? 0.56 : 0.19) * (batches + (ragged ? 1 : 0)) +
-                         per_thread * 2e-3 + (in_rows ? 0 : 0.088 * levels);
-    const double rounds = threads / (multi_row ? 1e5 : in_columns ? 3.6e5 : 1.4e5);
-    const double starting = in_rows ? 1.2 : multi_row ? 1.7 : footprint.computing > 0 ? 3.0 : 1.14;
+    const double alone =
+        0.19 * (batches + (ragged ? 1 : 0)) + per_thread * 2e-3 + (in_rows ? 0 : 0.088 * levels);
+    const double rounds = threads / (in_columns ? 3.6e5 : 1.4e5);
+    const double starting = in_rows ? 1.2 : footprint.computing > 0 ? 3.0 : 1.14;
     // A lane works out the odd terms at the ends of its row one after another.
     const int ends =
         ragged && footprint.computing > 0 ? std::min(plan.tasks.longest(), 2 * width) : 0;
-    return 0.18 * ceil_div(ends, plan.lanes) + starting +
+    return 0.18 * ceil_div(ends, plan.lanes) + starting -
+           (plan.reading == Reading::serial ? 0.6 : 0) +
            roofline_time((threads * per_thread + uncoalesced) * imbalance(plan.blocks()), bytes,
                          std::max(alone, rounds * (alone + 1.2)));
 }

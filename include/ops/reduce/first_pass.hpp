@@ -6,6 +6,7 @@
 
 #include "ops/reduce/kernel/packed.hpp"
 #include "ops/reduce/kernel/rows.hpp"
+#include "ops/reduce/kernel/serial.hpp"
 #include "ops/reduce/kernel/strided.hpp"
 
 namespace ops::detail {
@@ -29,13 +30,13 @@ struct FirstPass {
                (plan.reading == Reading::rows && plan.tasks.part.rank == 1);
     }
 
-    /// If the plan counts on an aligned input and this one is not, the same tasks are read in
-    /// elements.
+    /// If the plan counts on an aligned input and this one is not, it is read in elements.
     template <class Input>
     RuntimeError over(const Input& x) const {
         using Unit = Vector<typename Input::Element>;
+        constexpr bool is_stored = std::is_same_v<Input, Stored<typename Input::Element>>;
         const bool aligned = Input::position(x.at(0)) % Unit::size == 0;
-        if constexpr (std::is_same_v<Input, Stored<typename Input::Element>> && !IsExact<Program>) {
+        if constexpr (is_stored && !IsExact<Program>) {
             if (plan.invariant && plan.reading == Reading::rows &&
                 !(aligned && layout.lines.moves_by(Unit::size, 0))) {
                 return in_rows(Unaligned<typename Input::Element>{x});
@@ -43,18 +44,18 @@ struct FirstPass {
         }
         if (is_along() || (plan.reading == Reading::rows && aligned)) return along(x);
         if (plan.reading == Reading::columns && aligned) return in_columns(x);
-        if constexpr (std::is_same_v<Input, Stored<typename Input::Element>>) {
-            if (plan.reading == Reading::multi_row || plan.reading == Reading::columns) {
-                return start(MultiRowKernel<Program, Input>::of(plan, {program, x, plan.tasks, to}),
-                             plan.warps * lines_per_thread);
-            }
+        if constexpr (is_stored) {
+            if (plan.reading != Reading::columns) return in_stored_elements(x);
+            const ReducePlan narrower = plan_unaligned(layout, footprint_of<Program>, plan);
+            return FirstPass{program, layout, narrower, to, stream}.in_stored_elements(x);
+        } else {
+            return in_elements(x);
         }
-        return in_elements(x);
     }
 
     template <class Input>
     RuntimeError in_elements(const Input& x) const {
-        return start(ElementsKernel<Program, Input>::of(plan, {program, x, plan.tasks, to}),
+        return start(ElementsKernel<Program, Input>::of(plan, {x, plan.tasks, to, program}),
                      plan.warps);
     }
 
@@ -63,14 +64,14 @@ struct FirstPass {
     RuntimeError in_columns(const Input& x) const {
         using Kernel = StridedKernel<Program, Input, Vector<typename Input::Element>,
                                      footprint_of<Program>.column_threads()>;
-        return start(Kernel::of(plan, {program, x, plan.tasks, to}), plan.tasks_per_block);
+        return start(Kernel::of(plan, {x, plan.tasks, to, program}), plan.tasks_per_block);
     }
 
     /// For a plan that reads rows.
     template <class Input>
     RuntimeError in_rows(const Input& x) const {
         return start(
-            RowsKernel<Program, Input>{{program, x, plan.tasks, to}, log2_ceil(plan.lanes)},
+            RowsKernel<Program, Input>{{x, plan.tasks, to, program}, log2_ceil(plan.lanes)},
             plan.tasks_per_block);
     }
 
@@ -96,6 +97,17 @@ struct FirstPass {
     }
 
   private:
+    /// Elements that are stored take so few instructions that finding them counts.
+    template <class T>
+    RuntimeError in_stored_elements(const Stored<T>& x) const {
+        if (plan.reading == Reading::serial && !to.added) {
+            return start(SerialKernel<Program>::of(program, x.data, layout), plan.warps);
+        }
+        if (!SmallTasks::holds(plan.tasks)) return in_elements(x);
+        using Kernel = ElementsKernel<Program, Stored<T>, SmallTasks>;
+        return start(Kernel::of(plan, {x, SmallTasks(plan.tasks), to, program}), plan.warps);
+    }
+
     template <class Kernel>
     RuntimeError start(const Kernel& kernel, int tasks_per_block) const {
         const auto blocks = ceil_div<std::int64_t>(plan.tasks.starts.count, tasks_per_block);

@@ -35,6 +35,13 @@ struct Hypot : detail::SetOnly {
         return {a.shrunk + b.shrunk, a.plain + b.plain, a.grown + b.grown};
     }
 
+    /// Whether a sum of squares needs no other scale. It keeps any total from underflowing, and is
+    /// lost in the rounding of one that overflows.
+    template <class T>
+    OPS_HOST_DEVICE static bool IsModerate(T squares) {
+        return squares >= small<T>() && squares <= 1 / small<T>();
+    }
+
     /// The result as two factors, which are in range even if it is not.
     template <class T>
     struct Factors {
@@ -43,9 +50,7 @@ struct Hypot : detail::SetOnly {
 
     template <class T>
     OPS_HOST_DEVICE static Factors<T> Factorize(State<T> sums) {
-        // Below this, 2^37 squares that underflow could matter.
-        constexpr auto small = static_cast<T>(sizeof(T) == 4 ? 0x1p-60 : 0x1p-900);
-        const bool underflows = sums.plain < small;
+        const bool underflows = sums.plain < small<T>();
         const bool overflows = sums.plain == detail::highest<T>;
         return {std::sqrt(underflows  ? sums.grown
                           : overflows ? sums.shrunk
@@ -67,6 +72,12 @@ struct Hypot : detail::SetOnly {
     }
 
   private:
+    /// Below this, 2^37 squares that underflow could matter.
+    template <class T>
+    OPS_HOST_DEVICE static constexpr T small() {
+        return static_cast<T>(sizeof(T) == 4 ? 0x1p-60 : 0x1p-900);
+    }
+
     template <class T>
     OPS_HOST_DEVICE static constexpr T scale() {
         return static_cast<T>(sizeof(T) == 4 ? 0x1p90 : 0x1p600);

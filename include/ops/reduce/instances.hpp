@@ -16,7 +16,7 @@ namespace ops::detail {
 inline ReducePlan in_any_parts(const ReduceLayout& layout, const Footprint& footprint) {
     ReducePlan best = plan_elements(layout, footprint);
     for (const Planner planner :
-         {plan_rows<block_threads, true>, plan_columns<true>, plan_multi_row}) {
+         {plan_rows<block_threads, true>, plan_columns<true>, plan_odd_columns}) {
         const ReducePlan plan = planner(layout, footprint);
         if (plan.refusal == nullptr &&
             microseconds(layout, plan, footprint) < microseconds(layout, best, footprint)) {
@@ -74,11 +74,12 @@ constexpr auto reduce_instances() {
     };
 }
 
-/// Elements that are stored take so few instructions that finding them counts.
+/// With two more for a tensor, whose elements a thread finds in fewer instructions.
 template <class Strategy>
 constexpr auto stored_instances() {
     return with_instances(reduce_instances<Strategy>(),
-                          reduce_instance<Strategy, plan_multi_row>("odd_columns"));
+                          reduce_instance<Strategy, plan_odd_columns>("odd_columns"),
+                          reduce_instance<Strategy, plan_serial>("few_steps"));
 }
 
 /// For lines of whole vectors, of over 32 KB and up to 64 KB, the invariant plan is the usual one

@@ -11,6 +11,7 @@
 
 #include "ops/reduce/contract.hpp"
 #include "ops/reduce/functors.hpp"
+#include "ops/reduce/hypot.hpp"
 #include "ops/reduce/scaled.hpp"
 
 namespace ops::detail {
@@ -70,6 +71,34 @@ struct StatefulMonoid {
     }
 };
 
+/// The 2-norm. A few values nearly always need only the plain one of its three sums.
+template <class T>
+struct SumOfSquares : StatefulMonoid<reduce::Hypot, T> {
+    using State = reduce::Hypot::State<T>;
+    static constexpr int least_batch = 8;
+
+    template <int Size>
+    OPS_HOST_DEVICE static State append_batch(State state, const Array<T, Size>& values,
+                                              int count) {
+        T squares = 0;
+        OPS_UNROLL
+        for (int i = 0; i < Size; ++i) {
+            if (i > 0 && i >= count) break;
+            squares += values[i] * values[i];
+        }
+        if (reduce::Hypot::IsModerate(squares)) [[likely]] {
+            return {state.shrunk, state.plain + squares, state.grown};
+        }
+        State batch = SumOfSquares::lift(values[0]);
+        OPS_UNROLL
+        for (int i = 1; i < Size; ++i) {
+            if (i >= count) break;
+            batch = SumOfSquares::append(batch, values[i]);
+        }
+        return SumOfSquares::merge(state, batch);
+    }
+};
+
 /// A state, and whether any value has gone into it.
 template <class Inner>
 struct Flagged {
@@ -111,6 +140,8 @@ auto choose_monoid() {
     static_assert(check_members<F, T>());
     if constexpr (ActsAs<F, reduce::Mul, T> && std::is_floating_point_v<T>) {
         return Product<T>{};
+    } else if constexpr (std::is_same_v<F, reduce::Hypot>) {
+        return SumOfSquares<T>{};
     } else if constexpr (!reduce::StatefulFunctor<F, T>) {
         return PlainMonoid<F, T>{};
     } else if constexpr (HasEmptyState<F, T> || InheritsArithmetic<F, T> || AddsAtomically<F, T>) {
@@ -125,6 +156,10 @@ template <class M>
 concept AppendsBatches = requires(typename M::State state, Array<typename M::Value, 2> values) {
     M::append_batch(state, values, 2);
 };
+
+/// Whether that is no faster for so few values.
+template <class M, int Size>
+concept TooFewToBatch = (Size < M::least_batch);
 
 }  // namespace ops::detail
 

@@ -5,26 +5,30 @@
 #include <cstdint>
 #include <numeric>
 
+#include "ops/core/locator.hpp"
 #include "ops/reduce/tasks.hpp"
 
 namespace ops::detail {
 
 /// How a kernel reads.
 enum class Reading {
-    elements,   // one by one, at any strides
-    packed,     // whole short lines through shared memory
-    rows,       // vectors along a line
-    columns,    // vectors across neighbouring lines
-    multi_row,  // one by one, of several lines at once
+    elements,  // one by one, at any strides
+    packed,    // whole short lines through shared memory
+    rows,      // vectors along a line
+    columns,   // vectors across neighbouring lines
+    serial,    // one by one, a thread taking a whole line
 };
 
 inline constexpr int block_threads = 256;
 
-/// In a multi-row plan. The lines share the work of finding each step's offset.
-inline constexpr int lines_per_thread = 4;
+/// In a serial plan: the most steps of a line, and how a thread finds where it starts.
+inline constexpr int most_serial_steps = 64;
+using SerialStarts = SmallLocator<1, 3>;
 
 /// The loads that a thread has in flight.
-constexpr int loads_in_flight(Reading reading) { return reading == Reading::elements ? 8 : 4; }
+constexpr int loads_in_flight(Reading reading) {
+    return reading == Reading::elements || reading == Reading::serial ? 8 : 4;
+}
 
 /// How many loads a plan gives each thread.
 struct LoadsPerThread {
@@ -70,7 +74,7 @@ struct ReducePlan {
     Reading reading = Reading::elements;
     Tasks tasks{};
     int lanes = 1;  // in a logical warp, which takes one task
-    int warps = 1;  // logical, in a block. In columns or multi-row, each takes several tasks
+    int warps = 1;  // logical, in a block. In columns, each takes several tasks
     int tasks_per_block = 1;
     int interleave = 1;      // see `ThreadMap`
     bool invariant = false;  // a line's order must depend on neither its address nor the others
@@ -167,50 +171,40 @@ inline ReducePlan plan_narrow(const ReduceLayout& layout, const Footprint& footp
     return unsplit({nullptr, per_thread.reading, tasks, shared, warps, warps, warps});
 }
 
-/// Column-major lines that need not make vectors. If few lie together, or a few steps lie between
-/// them, neighbouring threads take those, and then go on to what is next in memory.
-inline ReducePlan plan_multi_row(const ReduceLayout& layout, const Footprint& footprint) {
-    constexpr LoadsPerThread per_thread = default_loads(Reading::multi_row);
+/// Column-major lines that need not make vectors, in about as many threads as a GPU holds. If few
+/// lie together, or a few steps lie between them, neighbouring threads take those, and then go on
+/// to what is next in memory.
+inline ReducePlan plan_odd_columns(const ReduceLayout& layout, const Footprint& /*footprint*/) {
     const Batch<1>& lines = layout.lines;
     const Batch<2>& steps = layout.steps;
-    if (lines.count < lines_per_thread || steps.count == 0) return {"there are too few lines"};
-    const int sector = 64 / footprint.element_bytes;
-
-    int interleave = 0;
-    int lanes = 0;
-    if (!layout.is_column_major()) {
-        if (steps.batch[0].length > min_wave_size) return {"the lines are not side by side"};
-        interleave = 1;
-        lanes = ceil_div(static_cast<int>(steps.batch[0].length),
-                         steps.rank > 1 ? 1 : per_thread.depth);
-    } else if (lines.rank > 1 && lines.batch[0].length < sector &&
-               std::abs(layout.along()) < lines.batch[1].stride[0]) {
-        interleave = static_cast<int>(lines.batch[0].length);
-        // Few lines need more lanes to fill a GPU.
-        const std::int64_t filling =
-            std::max<std::int64_t>(sector / interleave, (1 << 20) / lines.count);
-        lanes =
-            clamp_count(std::min(ceil_div<std::int64_t>(steps.count, per_thread.depth), filling),
-                        block_threads / interleave);
-    } else {
-        const std::int64_t wanted = ceil_div<std::int64_t>(lines.count, lines_per_thread);
-        lanes = clamp_count(ceil_div<std::int64_t>(steps.count, 4 * per_thread.depth),
-                            block_threads / clamp_count(wanted, min_wave_size));
-        interleave = block_threads / lanes;
+    if (lines.count < 4 || steps.count == 0) return {"there are too few lines"};
+    const bool in_columns = layout.is_column_major();
+    if (!in_columns && steps.batch[0].length > min_wave_size) {
+        return {"the lines are not side by side"};
     }
+    const bool has_steps_between =
+        lines.rank > 1 && std::abs(layout.along()) < lines.batch[1].stride[0];
+    const std::int64_t together = has_steps_between ? lines.batch[0].length : lines.count;
+    const int interleave = in_columns ? clamp_count(together, min_wave_size) : 1;
+
+    const int loads = std::max(clamp_count(lines.count * steps.count >> 21, 16), 2) * 8;
+    const int lanes =
+        clamp_count(ceil_div<std::int64_t>(steps.count, loads), block_threads / interleave);
     const int warps = block_threads / lanes / interleave * interleave;
-    const bool has_blocks = lines.count >= std::int64_t{512} * warps * lines_per_thread;
-    const int loads =
-        has_blocks || steps.count <= lanes * 4 * per_thread.depth
-            ? most_loads(per_thread.reading)
-            : loads_when_split(per_thread, lines.count * steps.count / lines_per_thread);
-    return {nullptr,
-            per_thread.reading,
-            cut_lines(layout, lanes * loads, layout.ordered),
-            lanes,
-            warps,
-            warps * lines_per_thread,
-            interleave};
+    const int longest = lanes * (steps.count <= 2 * lanes * loads ? 2 * loads : loads);
+    const Tasks tasks = cut_lines(layout, longest, layout.ordered);
+    return {nullptr, Reading::elements, tasks, lanes, warps, warps, interleave};
+}
+
+/// A thread for each line.
+inline ReducePlan plan_serial(const ReduceLayout& layout, const Footprint& /*footprint*/) {
+    if (layout.steps.count > most_serial_steps) return {"a line is too long for one thread"};
+    if (!SerialStarts::holds(layout.lines) || layout.lines.count > INT32_MAX / 2 ||
+        !SmallLocator<2, OPS_MAX_RANK>::holds(layout.steps)) {
+        return {"the lines lie in more than three dims, or their offsets need 64 bits"};
+    }
+    const Tasks tasks = cut_lines(layout, most_serial_steps, layout.steps.rank);
+    return {nullptr, Reading::serial, tasks, 1, block_threads, block_threads, block_threads};
 }
 
 /// Whether vectors along the first dim of the steps stay aligned through the other dims.
@@ -263,6 +257,26 @@ ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& footprint) 
     const ReducePlan plan = plan_across(layout, per_thread, footprint.column_threads(), width,
                                         wanted, Splits, step_interleave);
     return Splits ? plan : unsplit(plan);
+}
+
+/// What runs in place of a plan for `columns` if the input turns out not to be aligned. It has the
+/// same parts, and so the same workspace.
+inline ReducePlan plan_unaligned(const ReduceLayout& layout, const Footprint& footprint,
+                                 const ReducePlan& columns) {
+    const std::int64_t lines = layout.lines.count;
+    if (columns.tasks.parts == 1) {
+        const ReducePlan serial = plan_serial(layout, footprint);
+        if (serial.refusal == nullptr && (layout.steps.count <= 8 || lines >= 1 << 15))
+            return serial;
+        const ReducePlan narrow = plan_narrow(layout, footprint);
+        if (narrow.refusal == nullptr && lines * layout.steps.count <= 1 << 21) return narrow;
+    }
+    // Blocks widen, so that their loads coalesce, while there are enough of them to fill a GPU.
+    const std::int64_t wanted = std::min<std::int64_t>(columns.tasks.starts.count / 384, 64);
+    const int widening = std::max(clamp_count(wanted / columns.warps, footprint.width()), 1);
+    const int lanes = ceil_div(columns.lanes, widening);
+    const int warps = block_threads / lanes;
+    return {nullptr, Reading::elements, columns.tasks, lanes, warps, warps, warps};
 }
 
 inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footprint) {

@@ -178,6 +178,7 @@ template <class Program>
 struct Combining : Program {
     using Local = typename Program::Global;
     using Element = typename Local::State;
+    static constexpr bool combines = true;
     static constexpr bool adds_atomically = false;
     static constexpr bool adds_batches = false;
 

@@ -6,11 +6,14 @@
 #include <cstdint>
 
 #include "ops/core/integer.hpp"
+#include "ops/core/locator.hpp"
 #include "ops/reduce/layout.hpp"
 
 namespace ops::detail {
 
 struct Tasks {
+    using Index = std::int64_t;
+
     Batch<3> starts;  // the offset in x, the index, and the steps before it in `uncut_steps`
     Batch<2> part;    // the steps of a part: the offset and the index, from its start
     std::int64_t uncut_steps;  // steps in the dims of `part`, before they were cut
@@ -19,22 +22,56 @@ struct Tasks {
     /// The most steps in a part.
     OPS_HOST_DEVICE int longest() const { return static_cast<int>(part.count); }
 
+    OPS_DEVICE std::int64_t count() const { return starts.count; }
+    OPS_DEVICE std::int64_t start(std::int64_t task) const { return starts.offset(0, task); }
+
     OPS_DEVICE int steps(std::int64_t task) const {
         if (uncut_steps == part.count) return longest();
         return clamp_count(uncut_steps - starts.offset(2, task), longest());
     }
 
-    template <int K>
-    OPS_DEVICE Array<int, K> steps(const Array<std::int64_t, K>& some) const {
-        Array<std::int64_t, K> before{};
-        if (uncut_steps != part.count) before = starts.offsets(2, some);
-        return generate_array<K>(
-            [&](int k) { return clamp_count(uncut_steps - before[k], longest()); });
-    }
-
     OPS_DEVICE std::int64_t index(std::int64_t task, int step) const {
         return starts.offset(1, task) + part.offset(1, step);
     }
+};
+
+/// The same in 32 bits, for parts whose steps are evenly spaced. A thread then starts in a quarter
+/// of the instructions, and takes half the registers.
+class SmallTasks {
+    using Starts = SmallLocator<3, 4>;
+
+  public:
+    using Index = int;
+
+    int part;  // the stride of its steps
+
+    static bool holds(const Tasks& tasks) {
+        return Starts::holds(tasks.starts) && SmallLocator<2, 1>::holds(tasks.part) &&
+               std::max(tasks.starts.count, tasks.uncut_steps) <= INT32_MAX / 2;
+    }
+
+    explicit SmallTasks(const Tasks& tasks)
+        : part(static_cast<int>(tasks.part.batch[0].stride[0])),
+          index_stride_(static_cast<int>(tasks.part.batch[0].stride[1])),
+          count_(static_cast<int>(tasks.starts.count)),
+          longest_(tasks.longest()),
+          uncut_steps_(static_cast<int>(tasks.uncut_steps)),
+          starts_(tasks.starts) {}
+
+    OPS_DEVICE int count() const { return count_; }
+    OPS_DEVICE int start(int task) const { return starts_.at(task).offsets[0]; }
+
+    OPS_DEVICE int steps(int task) const {
+        return clamp_count(uncut_steps_ - starts_.at(task).offsets[2], longest_);
+    }
+
+    OPS_DEVICE std::int64_t index(int task, int step) const {
+        return std::int64_t{starts_.at(task).offsets[1]} + std::int64_t{step} * index_stride_;
+    }
+
+  private:
+    int index_stride_, count_, longest_, uncut_steps_;
+    Starts starts_;
 };
 
 /// Cuts lines into parts of at most `most` steps, within the first `dims` dims of the steps. A part

@@ -114,6 +114,18 @@ OPS_DEVICE auto load_striped(const Input& x, typename Input::Cursor origin, cons
                           [&](int u) { return x.template read<Unit>(origin + offsets[u]); });
 }
 
+/// The same for steps that are `stride` apart, within 32 bits.
+template <class Unit, class Input, int Loads>
+OPS_DEVICE auto load_striped(const Input& x, typename Input::Cursor origin, int stride,
+                             const Array<int, Loads>& steps, int end) {
+    origin = opaque(origin);
+    return load_if<Loads>([&](int u) { return steps[u] < end; },
+                          [&](int u) {
+                              const int offset = steps[u] * stride;
+                              return x.template read<Unit>(origin + offset);
+                          });
+}
+
 /// Copies `size` contiguous elements to an aligned `buffer` in shared memory, with up to `Loads`
 /// vectors a thread, and holds a barrier. The copy, which it returns, starts after the peel.
 template <int Threads, int Loads, class Input, int InFlight = Input::in_flight(Loads)>

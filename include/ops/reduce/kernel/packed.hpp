@@ -105,16 +105,7 @@ struct PackedKernel {
             Array<Scalar<Staged>, chunk> read;
             OPS_UNROLL
             for (int i = 0; i < chunk; ++i) read[i] = Scalar<Staged>::load(elements + done + i);
-            if constexpr (Program::adds_batches) {
-                const auto element = [&](int i) { return read[i].value(); };
-                state = program.template add_batch<chunk>(state, element, steps - done);
-            } else {
-                OPS_UNROLL
-                for (int i = 0; i < chunk; ++i) {
-                    if (i > 0 && i >= steps - done) break;
-                    state = program.add(state, read[i].value(), first_step + done + i);
-                }
-            }
+            state = add_steps(program, state, read, first_step + done, steps - done);
         }
         return state;
     }

@@ -18,30 +18,49 @@ struct Destination {
     Divisor lines{};
 };
 
-template <class Program, class Input>
+/// Takes in the first `count` of some consecutive steps, and at least one.
+template <class Program, class State, class T, int Size>
+OPS_DEVICE State add_steps(const Program& program, State state,
+                           const Array<Scalar<T>, Size>& elements, int first_step, int count) {
+    if constexpr (Program::adds_batches) {
+        const auto element = [&](int i) { return elements[i].value(); };
+        return program.template add_batch<Size>(state, element, count);
+    } else {
+        OPS_UNROLL
+        for (int i = 0; i < Size; ++i) {
+            if (i > 0 && i >= count) break;
+            state = program.add(state, elements[i].value(), first_step + i);
+        }
+        return state;
+    }
+}
+
+template <class Program, class Input, class TaskSet = Tasks>
 struct ReducePass {
+    using Index = typename TaskSet::Index;
     using Cursor = typename Input::Cursor;
     using Local = typename Program::Local;
     using State = typename Local::State;
 
-    Program program;
     Input x;
-    Tasks tasks;
+    TaskSet tasks;
     Destination<typename Program::Global::State> to;
+    Program program;
 
-    OPS_DEVICE Cursor start(std::int64_t task) const { return x.at(tasks.starts.offset(0, task)); }
+    OPS_DEVICE Cursor start(Index task) const { return x.at(tasks.start(task)); }
 
     /// Reduces the units at steps `first`, `first` + `stride` and so on, up to `end`. A unit holds
     /// one step of each of `Width` lines, or else consecutive steps of one.
     template <class Unit, int Width, int Depth>
     OPS_DEVICE Array<State, Width> thread_reduce(Cursor origin, int first, int stride,
                                                  int end) const {
+        constexpr int batch_size = Width < Unit::size ? Unit::size : Depth;
         auto totals = generate_array<Width>([](int /*i*/) { return Local::identity(); });
         OPS_NO_UNROLL
         for (; first < end; first += Depth * stride) {
             const auto steps = striped_steps<Depth>(first, stride);
             const auto units = load_striped<Unit>(x, origin, tasks.part, steps, end);
-            if constexpr (Program::adds_batches) {
+            if constexpr (Program::adds_batches && !TooFewToBatch<Local, batch_size>) {
                 add_batches<Unit>(totals, units, steps, end);
             } else if constexpr (Width == 1) {
                 // Summing each batch apart keeps the chain of roundings short.
@@ -55,40 +74,7 @@ struct ReducePass {
         return totals;
     }
 
-    /// The same for single elements of several tasks, which may differ in length.
-    template <int Depth, int Width>
-    OPS_DEVICE Array<State, Width> thread_reduce_lines(const Array<std::int64_t, Width>& some,
-                                                       int first, int stride) const {
-        using Unit = Scalar<typename Input::Element>;
-        const auto starts = tasks.starts.offsets(0, some);
-        const auto ends = tasks.steps(some);
-        auto totals = generate_array<Width>([](int /*i*/) { return Local::identity(); });
-        OPS_NO_UNROLL
-        for (; first < tasks.longest(); first += Depth * stride) {
-            const auto steps = striped_steps<Depth>(first, stride);
-            const auto offsets = tasks.part.offsets(0, steps);
-            Array<Array<decltype(x.template read<Unit>(x.at(0))), Width>, Depth> units{};
-            const auto visit = [&](const auto& action) {
-                OPS_UNROLL
-                for (int u = 0; u < Depth; ++u) {
-                    if (u > 0 && steps[u] >= tasks.longest()) break;
-                    OPS_UNROLL
-                    for (int i = 0; i < Width; ++i) {
-                        if (steps[u] < ends[i]) action(u, i);
-                    }
-                }
-            };
-            visit([&](int u, int i) {
-                units[u][i] = x.template read<Unit>(x.at(starts[i]) + offsets[u]);
-            });
-            visit([&](int u, int i) {
-                totals[i] = program.add(totals[i], x.value(units[u][i], 0), steps[u]);
-            });
-        }
-        return totals;
-    }
-
-    OPS_DEVICE void store(std::int64_t task, State state) const {
+    OPS_DEVICE void store(Index task, State state) const {
         const auto result =
             Program::close(state, [&](int step) { return tasks.index(task, step); });
         if constexpr (Program::adds_atomically) {

@@ -1,5 +1,5 @@
-// Steps at any strides. A unit is one element, or one step of `Width` lines: a vector across
-// neighbours, or separate elements. Logical warps have any size and are interleaved where the lines
+// Steps at any strides. A unit is one element, or a vector across neighbouring lines.
+// Logical warps have any size and are interleaved where the lines
 // are column-major (thread_map.hpp), so they merge by a tree in shared memory. With two lanes, and
 // vectors of two lines:
 //
@@ -10,29 +10,35 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/reduce/kernel/pass.hpp"
 #include "ops/tile/thread_map.hpp"
 
 namespace ops::detail {
 
-/// A logical warp takes `Width` tasks: consecutive ones if they make a `Unit`, and else every
-/// `warps`-th.
-template <class Program, class Input, class Unit, int Threads, int Width = Unit::size>
+/// A logical warp takes the tasks that make a `Unit`.
+template <class Program, class Input, class Unit, int Threads, class TaskSet = Tasks>
 struct StridedKernel {
+    using Pass = ReducePass<Program, Input, TaskSet>;
+    using Index = typename TaskSet::Index;
     using Local = typename Program::Local;
     using State = typename Local::State;
     static constexpr int threads = Threads;
-    static constexpr bool in_vectors = Unit::size > 1;
+    static constexpr int width = Unit::size;
+    // Four states of three words would take 50, and so a block from each multiprocessor.
+    static constexpr int registers =
+        std::is_same_v<Input, Stored<float>> && width == 4 && sizeof(State) == 12 ? 48 : 0;
+    static constexpr bool starts_early = requires { Program::combines; };
     static constexpr int depth =
-        Input::in_flight(loads_in_flight(Width == 1 ? Reading::elements : Reading::columns));
+        Input::in_flight(loads_in_flight(width == 1 ? Reading::elements : Reading::columns));
 
     ThreadMap map;
     int warps;
     int first_distance;  // of the tree: the largest power of two below `lanes`
-    ReducePass<Program, Input> pass;
+    Pass pass;
 
-    static StridedKernel of(const ReducePlan& plan, const ReducePass<Program, Input>& pass) {
+    static StridedKernel of(const ReducePlan& plan, const Pass& pass) {
         return {{plan.lanes, plan.interleave},
                 plan.warps,
                 power_of_two_for(plan.lanes, plan.lanes) / 2,
@@ -40,20 +46,24 @@ struct StridedKernel {
     }
 
     OPS_DEVICE void operator()() const {
+        let_next_kernel_start();
+        if constexpr (starts_early) wait_for_previous_kernel();
         const int lanes = map.lanes();
         const int lane = map.lane(thread_index());
         const int warp = map.warp(thread_index());
-        const std::int64_t first = std::int64_t{block_index()} * (warps * Width);
-        const int count = clamp_count(pass.tasks.starts.count - first, warps * Width);
+        const Index first = static_cast<Index>(block_index()) * (warps * width);
+        const int count = clamp_count(pass.tasks.count() - first, warps * width);
 
         // The padding avoids bank conflicts, if there is room for it.
-        constexpr int padding = (threads + 4) * Width * sizeof(State) <= 48 * 1024 ? 4 : 0;
-        auto& states = shared<Array<Array<State, threads + padding>, Width>>();
-        const bool valid = warp < warps && warp * Unit::size < count;
+        constexpr int padding = (threads + 4) * width * sizeof(State) <= 48 * 1024 ? 4 : 0;
+        auto& states = shared<Array<Array<State, threads + padding>, width>>();
+        const bool valid = warp < warps && warp * width < count;
         if (valid) {
-            const auto totals = thread_reduce(first, warp * Unit::size, count, lane);
+            const Index task = first + warp * width;
+            const auto totals = pass.template thread_reduce<Unit, width, depth>(
+                pass.start(task), lane, lanes, pass.tasks.steps(task));
             OPS_UNROLL
-            for (int i = 0; i < Width; ++i) states[i][thread_index()] = totals[i];
+            for (int i = 0; i < width; ++i) states[i][thread_index()] = totals[i];
         }
 
         OPS_NO_UNROLL
@@ -68,43 +78,20 @@ struct StridedKernel {
             }
         }
 
-        if constexpr (in_vectors) {
+        if constexpr (width > 1) {
             sync_block();
             OPS_NO_UNROLL
             for (int i = thread_index(); i < count; i += threads) {
-                pass.store(first + i, states[i % Width][map.first_thread(i / Width)]);
+                pass.store(first + i, states[i % width][map.first_thread(i / width)]);
             }
         } else if (valid && lane == 0) {
-            OPS_NO_UNROLL
-            for (int i = 0; i < Width && warp + i * warps < count; ++i) {
-                pass.store(first + warp + i * warps, states[i][thread_index()]);
-            }
-        }
-    }
-
-  private:
-    OPS_DEVICE Array<State, Width> thread_reduce(std::int64_t first, int own, int count,
-                                                 int lane) const {
-        const int lanes = map.lanes();
-        if constexpr (Width == Unit::size) {
-            return pass.template thread_reduce<Unit, Width, depth>(
-                pass.start(first + own), lane, lanes, pass.tasks.steps(first + own));
-        } else {
-            const auto tasks = generate_array<Width>([&](int i) {
-                const int task = own + i * warps;  // one that does not exist repeats the first
-                return first + (task < count ? task : own);
-            });
-            return pass.template thread_reduce_lines<depth>(tasks, lane, lanes);
+            pass.store(first + warp, states[0][thread_index()]);
         }
     }
 };
 
-template <class Program, class Input>
-using MultiRowKernel =
-    StridedKernel<Program, Input, Scalar<typename Input::Element>, block_threads, lines_per_thread>;
-
-template <class Program, class Input>
+template <class Program, class Input, class TaskSet = Tasks>
 using ElementsKernel =
-    StridedKernel<Program, Input, Scalar<typename Input::Element>, block_threads>;
+    StridedKernel<Program, Input, Scalar<typename Input::Element>, block_threads, TaskSet>;
 
 }  // namespace ops::detail

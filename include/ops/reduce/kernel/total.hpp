@@ -16,6 +16,7 @@ struct TotalKernel {
     using State = typename Global::State;
     static constexpr int threads = block_threads;
     static constexpr int depth = 8;
+    static constexpr bool starts_early = true;
 
     const State* states;
     int lines, parts;
@@ -23,6 +24,7 @@ struct TotalKernel {
 
     OPS_DEVICE void operator()() const {
         const int line = static_cast<int>(block_index());
+        wait_for_previous_kernel();
         State total = Global::identity();
         OPS_NO_UNROLL
         for (int first = thread_index(); first < parts; first += depth * threads) {
