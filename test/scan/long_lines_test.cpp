@@ -46,6 +46,11 @@ TEST_P(LongLine, SteepRamp) {
     EXPECT_TRUE(check_ramp(65536, 0, -0.8));
 }
 
+// Some threads rise too far to keep one maximum, and their neighbours just do not.
+TEST_P(LongLine, RampsAtTheLimitOfAFixedMaximum) {
+    for (const double slope : {0.25, 0.5}) EXPECT_TRUE(check_ramp(20'000, 0.1, slope));
+}
+
 // Every step rescales the sum by almost 1. It ends near y = 0, where the bound is tightest.
 TEST_P(LongLine, GentleRamp) { EXPECT_TRUE(check_ramp(131'072, -13, 1e-5)); }
 
@@ -63,7 +68,7 @@ INSTANTIATE_TEST_SUITE_P(Scan, LongLine, testing::ValuesIn(carrying_kernels()),
 // More than 32 × 32 tiles, which takes three levels of the widest tree.
 TEST(LongLines, DeepTree) {
     EXPECT_TRUE((Kernel{OPS_F32, false, "split_rows"}).check({1030 * 8192 + 5}, ""));
-    EXPECT_TRUE((Kernel{OPS_F32, true, "split_rows"}).check({1030 * 4096 + 5}, ""));
+    EXPECT_TRUE((Kernel{OPS_F32, true, "split_rows"}).check({1030 * 8192 + 5}, ""));
 }
 
 TEST(Workspace, IsAtMostASixteenthOfTheInputAnd256Bytes) {

@@ -9,23 +9,23 @@
 
 namespace ops::detail {
 
+/// A tensor that has any has fewer than 2^30 lines, and fewer checkpoints in each, so both count in
+/// 32 bits.
 template <class Value>
 struct Checkpoints : SavedSteps {
     using State = reduce::LogAddExp::State<Value>;
 
     /// Writes the one that lies among a thread's items `x`, if any does. `prefix` is the state
     /// before them.
-    template <class Tile>
-    OPS_DEVICE void save(const Tile& tile, State prefix, const Array<Value, Tile::items>& x) const {
+    template <class Tile, class Values>
+    OPS_DEVICE void save(const Tile& tile, State prefix, const Values& x) const {
         if constexpr (LineTile<Tile>) {
             static_assert(Tile::items <= checkpoint_steps);
             if (!any()) return;
             const auto last = static_cast<std::uint64_t>(tile.first_step() + Tile::items - 1);
-            const std::uint64_t index = last / checkpoint_steps - 1;
+            const auto place = static_cast<std::uint32_t>(last / checkpoint_steps) - 1;
             const int item = Tile::items - 1 - static_cast<int>(last % checkpoint_steps);
-            if (item < 0 || index >= static_cast<std::uint64_t>(count) || !tile.coord().valid) {
-                return;
-            }
+            if (item < 0 || place >= count || !tile.coord().valid) return;
             // If the items divide the steps between two, only a peel moves it from item 0.
             constexpr bool is_near = checkpoint_steps % Tile::items == 0 && Tile::items > 8;
             constexpr int furthest = is_near ? 7 : Tile::items - 1;
@@ -34,17 +34,19 @@ struct Checkpoints : SavedSteps {
                 if (i == item) break;
                 prefix = reduce::LogAddExp::Append(prefix, x[i]);
             }
-            Value* words = words_of(tile, static_cast<std::int64_t>(index));
+            Value* words = words_of(tile, place);
             words[0] = prefix.max;
             words[word_stride] = prefix.tail;
         }
     }
 
-    /// Whether the call has one before this tile, which was planned with their `tile_period`.
+    /// Whether the call has one just before this thread, the first of its line in a tile that was
+    /// planned with their `tile_period`.
     template <class Tile>
     OPS_DEVICE bool precede([[maybe_unused]] const Tile& tile) const {
         if constexpr (LineTile<Tile>) {
-            return any() && tile.index_along() > 0;
+            return any() && tile.index_along() > 0 && tile.coord().thread == 0 &&
+                   tile.coord().valid;
         } else {
             return false;
         }
@@ -54,20 +56,34 @@ struct Checkpoints : SavedSteps {
     template <class Tile>
     OPS_DEVICE State load(const Tile& tile) const {
         if constexpr (LineTile<Tile>) {
-            if (precede(tile) && tile.coord().valid) {
-                const int in_tile = tile.coord().threads * Tile::items / checkpoint_steps;
-                const Value* words = words_of(tile, std::int64_t{tile.index_along()} * in_tile - 1);
+            if (precede(tile)) {
+                const Value* words = words_before(tile);
                 return {words[0], words[word_stride]};
             }
         }
         return {};
     }
 
+    template <class Tile>
+    OPS_DEVICE void prefetch(const Tile& tile) const {
+        if (!precede(tile)) return;
+        const Value* words = words_before(tile);
+        detail::prefetch(words);
+        detail::prefetch(words + word_stride);
+    }
+
   private:
     template <class Tile>
-    OPS_DEVICE Value* words_of(const Tile& tile, std::int64_t index) const {
+    OPS_DEVICE Value* words_of(const Tile& tile, std::uint32_t place) const {
         return static_cast<Value*>(data) +
-               (lines.offset(0, tile.line()) + index * (checkpoint_words * word_stride));
+               (lines.offset(0, static_cast<int>(tile.line())) + std::int64_t{place} * stride);
+    }
+
+    template <class Tile>
+    OPS_DEVICE const Value* words_before(const Tile& tile) const {
+        const auto in_tile =
+            static_cast<std::uint32_t>(tile.coord().threads * Tile::items) / checkpoint_steps;
+        return words_of(tile, static_cast<std::uint32_t>(tile.index_along()) * in_tile - 1);
     }
 };
 

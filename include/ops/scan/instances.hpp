@@ -132,6 +132,21 @@ constexpr ScanTunings gradient_tunings(std::size_t element_size) {
     return tunings;
 }
 
+// In a long line it keeps two, and more items pay for their registers: a block scan and a look-back
+// serve twice the steps. RDNA has too few for that.
+constexpr ScanTunings long_gradient_tunings(std::size_t element_size) {
+    ScanTunings tunings = gradient_tunings(element_size);
+    if (element_size < 8 && backend != Backend::hip) {
+        tunings.strided = tunings.split_rows = {.threads = 256, .items = 32, .registers = 128};
+        tunings.long_columns.registers = 128;
+        if (element_size == 2) {
+            tunings.long_rows.items = 32;
+            tunings.long_rows.registers = 128;
+        }
+    }
+    return tunings;
+}
+
 // The gradient of an extreme is bound by memory, so one size of single tile serves.
 constexpr ScanTunings extreme_gradient_tunings(std::size_t element_size) {
     const int items = element_size == 8 ? 8 : 16;
@@ -198,8 +213,8 @@ struct InstanceList<ScanWithIndex<T, Functor>>
 
 template <class T>
 struct InstanceList<ScanBackward<T, reduce::LogAddExp>>
-    : DerivedInstances<LogCumSumExpGradient<T>, gradient_tunings(sizeof(T)),
-                       segmented_gradient_tunings> {};
+    : ScanInstances<LogCumSumExpGradient<T>, long_gradient_tunings(sizeof(T)),
+                    segmented_gradient_tunings(gradient_tunings(sizeof(T)), sizeof(T))> {};
 
 template <class T>
 struct InstanceList<ScanBackward<T, reduce::Mul>>

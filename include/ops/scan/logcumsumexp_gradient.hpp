@@ -5,8 +5,9 @@
 //     g_i = dy_i / s_i + exp(m_i - m_{i+1}) · g_{i+1}.
 //
 // One of the two exponentials of a step is 1, and the forward scan needs the other anyway. No
-// exponent is positive and no logarithm is taken. A thread uses the recurrence as it stands.
-// Between threads g has an exponent, since a long product of factors would pile up error.
+// exponent is positive and no logarithm is taken. A thread uses the recurrence as it stands, or in
+// a long line the form of pending_gradient.hpp. Between threads g has an exponent, since a long
+// product of factors would pile up error.
 //
 // While a line has held only -inf, s is 0 and g is not finite. That reaches only earlier steps,
 // whose x is -inf too, and the gradient at any -inf is set to 0 at the end. +inf takes part
@@ -19,6 +20,7 @@
 #include <limits>
 
 #include "ops/reduce/log_add_exp.hpp"
+#include "ops/scan/pending_gradient.hpp"
 #include "ops/scan/program.hpp"
 
 namespace ops::detail {
@@ -138,6 +140,12 @@ struct LogCumSumExpGradient : Reads<T, 2> {
         return Inputs<Operands>{checkpoints.load(tile), Reads<T, 2>::load(tile)};
     }
 
+    template <class Tile>
+    OPS_DEVICE void load(const Prefetcher<Tile>& prefetcher) const {
+        checkpoints.prefetch(prefetcher.tile);
+        Reads<T, 2>::load(prefetcher);
+    }
+
     struct PrefixPass : Reads<T> {
         using PrefixOp = ScaledSum<Value>;
         static constexpr Pass pass = Pass::upsweep;
@@ -161,6 +169,7 @@ struct LogCumSumExpGradient : Reads<T, 2> {
     template <class Tile, class Operands, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs<Operands>& inputs,
                                Callback& callback) const {
+        constexpr int K = Tile::items;
         auto x = pad_peel(tile, inputs.operands[0], lowest<Value>);
         std::int64_t unused = unused_step;
         const auto* start = Carries ? carried.start(tile) : nullptr;
@@ -172,29 +181,105 @@ struct LogCumSumExpGradient : Reads<T, 2> {
         const auto left_out = [&] {
             return HasSegments<Tile> ? unused_lasts : items_at(tile, unused);
         };
-        std::uint32_t aside = set_aside(tile, x, left_out);
+        Aside<K> aside = set_aside(tile, x, left_out);
         auto total = PrefixOp::fold(tile, x);
         if constexpr (Carries) total = from_start(tile, carried, total);
-        auto entering = callback.before(tile, total);
-        if (checkpoints.precede(tile)) {
-            entering = PrefixOp::merge(PrefixOp::of(inputs.checkpoint), entering);
-        }
+        auto entering = prefix(tile, inputs.checkpoint, total, callback);
         if (start != nullptr) [[unlikely]] {
             entering = PrefixOp::merge(start->initial, entering);
         }
         if (Carries && has_bit(carried.firsts_with_start(tile), 0)) [[unlikely]] {
             entering = carried.start_of_first(tile, 0).initial;
         }
-        if (is_nan(entering.sum) || (Carries && HasSegments<Tile>)) aside |= gets_zero * left_out();
+        if (is_nan(entering.sum) || (Carries && HasSegments<Tile>)) aside |= left_out();
 
         const auto dy = inputs.operands[1].values();
+        Array<Value, K> dx;
+        if constexpr (HasLongLines<Callback> && sizeof(T) < 8) {
+            dx = in_long_line(tile, x, dy, entering, total, callback);
+        } else {
+            dx = by_recurrence(tile, x, dy, entering, callback);
+        }
+        if (aside != 0) {
+            const auto nans = static_cast<std::uint32_t>(aside >> K);
+            if (nans != 0) overwrite(dx, nans, not_a_number);
+            overwrite(dx, static_cast<std::uint32_t>(aside), 0);
+        }
+        tile.template store<T>(2, dx);
+    }
+
+  private:
+    using State = typename PrefixOp::State;
+
+    template <int K>
+    struct Recurrence {
+        Array<Value, K> own;    // exp(x_i - m_i)
+        Array<Value, K> kept;   // exp(m_{i-1} - m_i)
+        Array<Value, K> terms;  // dy_i / s_i
+        Value spill;            // the term that belongs to the step before item 0
+        Value sum;              // the last s_i
+    };
+
+    static constexpr Value not_a_number = std::numeric_limits<Value>::quiet_NaN();
+
+    /// Two bits for each of K items: first those that get 0, and then those that get NaN.
+    template <int K>
+    using Aside = ItemBits<2 * K>;
+
+    template <int K>
+    OPS_DEVICE static void overwrite(Array<Value, K>& dx, std::uint32_t items, Value value) {
+        OPS_UNROLL
+        for (int i = 0; i < K; ++i) dx[i] = (items >> i & 1U) != 0 ? value : dx[i];
+    }
+
+    /// The state before a thread's items. A checkpoint enters the scan by the tile's first thread.
+    template <class Tile, class Callback>
+    OPS_DEVICE State prefix(const Tile& tile, typename Checkpoints<Value>::State checkpoint,
+                            State total, Callback& callback) const {
+        const bool resumes = checkpoints.precede(tile);
+        State saved = PrefixOp::identity();
+        if (resumes) {
+            saved = PrefixOp::of(checkpoint);
+            total = PrefixOp::merge(saved, total);
+        }
+        const State earlier = callback.before(tile, total);
+        return select_value(resumes, saved, earlier);
+    }
+
+    /// The gradient of the final state, if this thread has the last step of a line that has one.
+    template <class Tile>
+    OPS_DEVICE Value d_final(const Tile& tile) const {
+        const auto* start = Carries ? carried.start(tile) : nullptr;
+        if (start == nullptr) return 0;
+        const int left = carried.steps_left(tile);
+        return left > 0 && left <= Tile::items ? start->d_final : 0;
+    }
+
+    /// The gradients of a thread that is `entering` with that prefix, and has that `total`.
+    template <class Tile, int K, class Callback>
+    OPS_DEVICE Array<Value, K> in_long_line(const Tile& tile, const Array<Value, K>& x,
+                                            const Array<Value, K>& dy, State entering, State total,
+                                            Callback& callback) const {
+        const PendingGradient<Value, K> pending(x, dy, total.exponent, entering.exponent,
+                                                entering.sum, exclusive);
+        Value later = d_final(tile);
+        if (later != 0) later *= reciprocal(PrefixOp::merge(entering, total).sum);
+        later += callback.after(tile, {-entering.exponent, pending.handed_back(later)}).sum;
+        if constexpr (Carries) {
+            carried.leave_at_first_step(tile, [&] { return pending.handed_back(later); });
+        }
+        return pending.finish(later);
+    }
+
+    /// The same for any tile.
+    template <class Tile, int K, class Callback>
+    OPS_DEVICE Array<Value, K> by_recurrence(const Tile& tile, const Array<Value, K>& x,
+                                             const Array<Value, K>& dy, State entering,
+                                             Callback& callback) const {
         auto steps = exclusive ? recurrence<true>(tile, x, dy, entering)
                                : recurrence<false>(tile, x, dy, entering);
-        if (start != nullptr && start->d_final != 0) [[unlikely]] {
-            const int left = carried.steps_left(tile);
-            if (left > 0 && left <= Tile::items) {
-                steps.terms[Tile::items - 1] += start->d_final * reciprocal(steps.sum);
-            }
+        if (const Value last = d_final(tile); last != 0) [[unlikely]] {
+            steps.terms[K - 1] += last * reciprocal(steps.sum);
         }
 
         // Once for what this thread passes to earlier ones, and again with what it receives. The
@@ -213,38 +298,13 @@ struct LogCumSumExpGradient : Reads<T, 2> {
 
         OPS_UNROLL
         for (int i = 0; i < Tile::items; ++i) dx[i] *= steps.own[i];
-        if (aside != 0) {
-            if (aside >= gets_nan) overwrite(dx, aside / gets_nan, not_a_number);
-            overwrite(dx, aside, 0);
-        }
-        tile.template store<T>(2, dx);
-    }
-
-  private:
-    template <int K>
-    struct Recurrence {
-        Array<Value, K> own;    // exp(x_i - m_i)
-        Array<Value, K> kept;   // exp(m_{i-1} - m_i)
-        Array<Value, K> terms;  // dy_i / s_i
-        Value spill;            // the term that belongs to the step before item 0
-        Value sum;              // the last s_i
-    };
-
-    static constexpr Value not_a_number = std::numeric_limits<Value>::quiet_NaN();
-    static constexpr std::uint32_t gets_zero = 1;
-    static constexpr std::uint32_t gets_nan = 1U << 16;
-
-    template <int K>
-    OPS_DEVICE static void overwrite(Array<Value, K>& dx, std::uint32_t items, Value value) {
-        OPS_UNROLL
-        for (int i = 0; i < K; ++i) dx[i] = (items >> i & 1U) != 0 ? value : dx[i];
+        return dx;
     }
 
     /// The `total` of a thread's last segment, with its initial state if it starts here.
     template <class Tile>
-    OPS_DEVICE static typename PrefixOp::State from_start(const Tile& tile,
-                                                          const Carried<Carry>& states,
-                                                          typename PrefixOp::State total) {
+    OPS_DEVICE static State from_start(const Tile& tile, const Carried<Carry>& states,
+                                       State total) {
         states.with_latest_start(tile, [&](int /*item*/, typename Carry::Start start) {
             total = PrefixOp::merge(start.initial, total);
         });
@@ -279,24 +339,24 @@ struct LogCumSumExpGradient : Reads<T, 2> {
         return bits;
     }
 
-    /// Finds the items whose gradient the recurrence does not give, as those two bits shifted by
-    /// the item, and replaces what would spoil it for the others. Few threads have any.
-    /// `unused()` has a bit for each item that is in no output.
+    /// Finds the items whose gradient the recurrence does not give, and replaces what would spoil
+    /// it for the others. Few threads have any. `unused()` has a bit for each item that is in no
+    /// output.
     template <class Tile, int K, class Unused>
-    OPS_DEVICE static std::uint32_t set_aside(const Tile& tile, Array<Value, K>& x,
-                                              const Unused& unused) {
-        static_assert(K <= 16);
+    OPS_DEVICE static Aside<K> set_aside(const Tile& tile, Array<Value, K>& x,
+                                         const Unused& unused) {
+        static_assert(K <= 32);
         Value zero = 0;  // unless an item is not finite
         OPS_UNROLL
         for (const Value item : x.items) zero += item * 0;
         if (zero == 0) return 0;
 
         // Mostly that is padding.
-        std::uint32_t bits = 0;
+        Aside<K> bits = 0;
         Value most = x[0];
         OPS_UNROLL
         for (int i = 0; i < K; ++i) {
-            if (x[i] == lowest<Value>) bits |= gets_zero << i;
+            if (x[i] == lowest<Value>) bits |= 1U << i;
             most = max_or_nan(most, x[i]);
         }
         if (most < highest<Value>) return bits;
@@ -309,17 +369,16 @@ struct LogCumSumExpGradient : Reads<T, 2> {
             if (i > 0 && heads.at(i)) after_nan = false;
             if ((left_out >> i & 1U) != 0) x[i] = lowest<Value>;
             after_nan |= is_nan(x[i]);
-            if (x[i] == highest<Value> || after_nan) bits |= gets_nan << i;
+            if (x[i] == highest<Value> || after_nan) bits |= Aside<K>{1} << (K + i);
             if (x[i] == highest<Value>) x[i] = -PrefixOp::floor;
         }
-        return bits | gets_zero * left_out;
+        return bits | left_out;
     }
 
     /// An exclusive output is the inclusive one of the step before, so each dy moves back a step.
     template <bool Exclusive, class Tile, int K>
     OPS_DEVICE Recurrence<K> recurrence(const Tile& tile, const Array<Value, K>& x,
-                                        const Array<Value, K>& dy,
-                                        typename PrefixOp::State state) const {
+                                        const Array<Value, K>& dy, State state) const {
         const HeadFlags heads = tile.heads();
         Recurrence<K> steps;
         steps.spill = Exclusive ? dy[0] * reciprocal(state.sum) : 0;

@@ -50,6 +50,10 @@ struct ChainMonoid : Program::PrefixOp {};
 template <class Program>
 struct ChainMonoid<Program, true> : Program::SuffixOp {};
 
+/// The callback of a kernel for lines of several tiles, if they have no offsets.
+template <class Callback>
+concept HasLongLines = requires { requires Callback::has_long_lines; };
+
 /// The fewest steps in a tile for which its `bytes` of workspace stay within 1/16 of its input.
 template <class Program>
 constexpr int steps_for_workspace(std::size_t bytes) {

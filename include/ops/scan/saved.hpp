@@ -54,15 +54,15 @@ inline Status check_saved(const Operand& saved, const Operand& x, int dim, bool 
 /// Where the checkpoints lie.
 struct SavedSteps {
     void* data = nullptr;
-    std::int64_t count = 0;  // in a line; 0 if the call has none
-    std::int64_t word_stride = 0;
+    std::uint32_t count = 0;  // in a line; 0 if the call has none
+    std::int64_t stride = 0, word_stride = 0;
     Batch<1> lines{};
 
     /// Folds a checked tensor that is not empty. `order` is that of the scan's lines.
     static SavedSteps of(const Operand& saved, int dim, const Dims& order) {
         const Lines<1> folded = fold_lines({saved}, dim, order);
-        return {folded.data[0], folded.step.length / checkpoint_words, folded.step.stride[0],
-                folded};
+        return {folded.data[0], static_cast<std::uint32_t>(folded.step.length / checkpoint_words),
+                checkpoint_words * folded.step.stride[0], folded.step.stride[0], folded};
     }
 
     OPS_HOST_DEVICE bool any() const { return count > 0; }

@@ -82,6 +82,8 @@ struct BlockPerRowKernel {
     State* upsweep;  // [tile][line]: the inclusive forward prefix of each tile but the last
 
     struct Callback {
+        static constexpr bool has_long_lines = true;
+
         bool is_checkpointed;
         Running running{};
         State* to_save{};  // in an upsweep

@@ -41,6 +41,8 @@ struct ChainedScanKernel {
 
     /// The program's callback, for the tile that is the `leaf`-th of its lines in `order`.
     struct Callback {
+        static constexpr bool has_long_lines = true;
+
         const ChainedScanKernel& kernel;
         int across, leaf;
 
