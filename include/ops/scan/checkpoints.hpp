@@ -29,10 +29,11 @@ struct Checkpoints : SavedSteps {
             // If the items divide the steps between two, only a peel moves it from item 0.
             constexpr bool is_near = checkpoint_steps % Tile::items == 0 && Tile::items > 8;
             constexpr int furthest = is_near ? 7 : Tile::items - 1;
-            OPS_UNROLL
-            for (int i = 0; i < furthest; ++i) {
-                if (i == item) break;
-                prefix = reduce::LogAddExp::Append(prefix, x[i]);
+            if (item > 0) {
+                OPS_UNROLL
+                for (int i = 0; i < furthest; ++i) {
+                    if (i < item) prefix = reduce::LogAddExp::Append(prefix, x[i]);
+                }
             }
             Value* words = words_of(tile, place);
             words[0] = prefix.max;
