@@ -35,16 +35,16 @@ struct ZeroWord {
     OPS_DEVICE void operator()(std::int64_t i) const { words[i] = 0; }
 };
 
-/// Zeroes whole words. On HIP a kernel does, since ROCm 7.0 replays a captured memset wrongly. As a
-/// template, it keeps that kernel out of the files that do not call it.
+/// Zeroes whole words. On HIP a kernel does, since ROCm 7.0 replays a captured memset wrongly. On
+/// CUDA a small one takes a microsecond less than a memset. As a template, this keeps that kernel
+/// out of the files that do not call it.
 template <class Word = std::uint32_t>
 RuntimeError zero_async(void* data, std::size_t bytes, Stream stream) {
-    if constexpr (backend == Backend::hip) {
-        return for_each<8>(static_cast<std::int64_t>(bytes / sizeof(Word)),
-                           ZeroWord<Word>{static_cast<Word*>(data)}, stream);
-    } else {
-        return memset_zero(data, bytes, stream);
+    if constexpr (backend != Backend::hip) {
+        if (backend == Backend::host || bytes > 4 << 20) return memset_zero(data, bytes, stream);
     }
+    return for_each<8>(static_cast<std::int64_t>(bytes / sizeof(Word)),
+                       ZeroWord<Word>{static_cast<Word*>(data)}, stream);
 }
 
 }  // namespace ops::detail
