@@ -180,5 +180,10 @@ TEST(RunningSum, NeverFallsOverManyTiles) {
     expect_monotone(random_probabilities(count), 32, true, false);
 }
 
+// So many columns make the tree flat.
+TEST(RunningSum, NeverFallsOverManyColumns) {
+    expect_monotone(random_probabilities(1000 * 2400), 1000, true, false);
+}
+
 }  // namespace
 }  // namespace ops::test

@@ -71,6 +71,57 @@ TEST(LongLines, DeepTree) {
     EXPECT_TRUE((Kernel{OPS_F32, true, "split_rows"}).check({1030 * 8192 + 5}, ""));
 }
 
+// Over 24 MiB, a block reduces each tile of a sum ahead of the one that scans it.
+TEST(LongLines, LookAhead) {
+    for (const ops_dtype dtype : {OPS_F32, OPS_BF16}) {
+        if (!is_built(dtype)) continue;
+        const std::int64_t length = (13 << 20) / static_cast<std::int64_t>(dtype_size(dtype)) + 8;
+        const char* flags = dtype == OPS_F32 ? "--dim 1 --reverse" : "--dim 1 --exclusive";
+        Trial trial{
+            .call = {"cumsum", {2, length}, flags}, .instance = "split_rows", .in_place = true};
+        trial.call.dtype = dtype;
+        trial.call.carries = true;
+        EXPECT_EQ(check_instances(trial).size(), 1U);
+    }
+    Trial segments{.call = {"cumsum", {7 << 20}, "--offsets --segments 50"},
+                   .instance = "split_rows"};
+    EXPECT_EQ(check_instances(segments).size(), 1U);
+}
+
+TEST(LongLines, LookAheadKeepsTheBits) {
+    const auto sums = [](std::size_t length) {
+        const Trial trial{
+            .call = {"cumsum", {length}}, .values = {{"x", {0.1}}}, .instance = "invariant"};
+        Values y = check_instances(trial).at("invariant").at("y");
+        y.resize(1 << 20);
+        return y;
+    };
+    EXPECT_TRUE(sums(7 << 20) == sums(1 << 20));
+}
+
+// The peel pushes the end of the line into one more tile, or leaves that empty.
+TEST(LongLines, ALoneLineOfWholeTilesAtAnyAddress) {
+    const ops_dtype dtype = is_built(OPS_BF16) ? OPS_BF16 : OPS_F32;
+    for (const char* operation : {"cumsum", "logcumsumexp"}) {
+        for (const char* flags : {"", "--misalign 3", "--misalign 5 --reverse --exclusive"}) {
+            Trial trial{.call = {operation, {32768}, flags}, .instance = "split_rows"};
+            trial.call.dtype = dtype;
+            trial.call.carries = true;
+            EXPECT_EQ(check_instances(trial).size(), 1U);
+        }
+    }
+}
+
+// With 32 tiles across the columns, every eighth node holds a whole prefix.
+TEST(LongLines, FlatTree) {
+    const Case calls[] = {{"linear_recurrence", {4400, 1000}, "--dim 0"},
+                          {"cumsum", {4400, 1000}, "--dim 0 --offsets --segments 2"},
+                          {"logcumsumexp_backward", {2300, 1000}, "--dim 0"}};
+    for (const Case& call : calls) {
+        EXPECT_EQ(check_instances({.call = call, .instance = "strided"}).size(), 1U);
+    }
+}
+
 TEST(Workspace, IsAtMostASixteenthOfTheInputAnd256Bytes) {
     const std::vector<std::int64_t> sizes{1, 2, 3, 17, 33, 65, 129, 257, 4097, 100'000, 1 << 22};
     for (const Kernel& kernel : all_kernels()) {

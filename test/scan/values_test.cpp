@@ -105,6 +105,20 @@ TEST_P(Forward, SmallTailsSurvive) {
     expect(x, y);
 }
 
+// A thread may keep the maximum of its prefix, or its own, for all its items. Here that of the
+// prefix is exceeded by less and less, and the result then lies near 0, where the bound is
+// tightest.
+TEST_P(Forward, ALateMaximumKeepsItsDigits) {
+    for (const double rise : {1000.0, 100.0, 20.0, 8.0, 7.5, 2.0}) {
+        Values x(100, -rise - 12);
+        x[3] = -rise;
+        x[80] = 0;
+        for (const bool exclusive : {false, true}) {
+            EXPECT_TRUE(GetParam().check({x.size()}, flags_for(exclusive, false), x));
+        }
+    }
+}
+
 TEST_P(Forward, RunsInPlace) {
     for (const Dims& lengths : {Dims{30, 100}, Dims{3, 1001}, Dims{2, 20001}, Dims{700, 40}}) {
         for (const int dim : {0, 1}) {

@@ -28,12 +28,17 @@ OPS_HOST_DEVICE T rescaling(T a, T b, T scale) {
     return saturate(scale + saturate((a - b) * T{1e30F}));
 }
 
+/// base + ln(x), with an absolute error near x = 1.
+OPS_HOST_DEVICE float add_log(float base, float x) {
+    constexpr float ln_2 = 0.693147181F;
+    return fused(ln_2, fast_log2(x), base);
+}
+
 /// base + ln(1 + t) for t ≥ 0. The hardware logarithm has an absolute error near 1, so below 1/32
 /// a series takes over; either side of the seam the logarithm is good to 1e-5 of itself.
 OPS_HOST_DEVICE float add_log1p(float base, float t) {
-    constexpr float ln_2 = 0.693147181F;
     const float series = fused(t, 1.0F + t * (-0.5F + t * 0.327F), base);
-    const float logarithm = fused(ln_2, fast_log2(1.0F + t), base);
+    const float logarithm = add_log(base, 1.0F + t);
     return t < 0.03125F ? series : logarithm;
 }
 

@@ -97,6 +97,19 @@ constexpr ScanTunings light_tunings(std::size_t element_size) {
     return tunings;
 }
 
+// Without offsets, the chained scans of a sum and of logcumsumexp keep 2-byte items in pairs, so
+// they hold 128 bytes a thread in any dtype.
+template <class P>
+constexpr ScanTunings plain_tunings(ScanTunings tunings) {
+    using M = typename P::PrefixOp;
+    constexpr int items = static_cast<int>(128 / sizeof(typename P::Element));
+    if (Monotone<M> || (is_log_add_exp<M> && items > 16)) {
+        tunings.split_rows = {.threads = 256, .items = items, .registers = items > 16 ? 64 : 80};
+        tunings.strided = {.threads = 256, .items = items, .registers = 80};
+    }
+    return tunings;
+}
+
 // The 8-byte indices are most of the traffic, so they set the items per thread.
 constexpr ScanTunings indexed_tunings(std::size_t element_size) {
     return {.strided{.threads = 256, .items = 16},
@@ -194,6 +207,15 @@ constexpr ScanTunings recurrence_tunings(std::size_t element_size, bool is_gradi
     return tunings;
 }
 
+// Without offsets, its look-back through columns is so slow that more items pay for their
+// registers.
+constexpr ScanTunings plain_recurrence_tunings(ScanTunings tunings, std::size_t element_size) {
+    if (element_size < 8) {
+        tunings.strided = {.threads = 256, .items = element_size == 2 ? 64 : 32, .registers = 128};
+    }
+    return tunings;
+}
+
 /// `Derive` gives the tunings for offsets, from the plain ones and the size of an element.
 template <class P, ScanTunings Tuned, auto Derive, bool Exact = false>
 struct DerivedInstances
@@ -201,7 +223,8 @@ struct DerivedInstances
 
 template <class P, ScanTunings Tuned = P::is_light ? light_tunings(sizeof(typename P::Element))
                                                    : heavy_tunings(sizeof(typename P::Element))>
-struct FunctorInstances : ScanInstances<P, Tuned, segmented_functor_tunings<P>(Tuned)> {};
+struct FunctorInstances
+    : ScanInstances<P, plain_tunings<P>(Tuned), segmented_functor_tunings<P>(Tuned)> {};
 
 template <class T, class Functor>
 struct InstanceList<Scan<T, Functor>> : FunctorInstances<ScanProgram<T, Functor>> {};
@@ -233,11 +256,13 @@ class RecurrenceInstances {
     using Problem = typename Program<T, T>::Problem;
     static constexpr bool is_gradient = std::is_same_v<Problem, RecurrenceGradientProblem>;
 
-    static constexpr ScanTunings plain = recurrence_tunings(sizeof(T), is_gradient);
+    static constexpr ScanTunings base = recurrence_tunings(sizeof(T), is_gradient);
+    static constexpr ScanTunings plain =
+        is_gradient ? base : plain_recurrence_tunings(base, sizeof(T));
 
     template <class B>
     using With = ScanInstances<Program<T, B>, plain,
-                               segmented_recurrence_tunings(plain, sizeof(T), is_gradient)>;
+                               segmented_recurrence_tunings(base, sizeof(T), is_gradient)>;
 
     static const Instance<Problem>& scan(std::size_t index, [[maybe_unused]] ops_dtype of_b) {
         if constexpr (Mixes && std::is_same_v<T, float>) {

@@ -8,7 +8,8 @@
 // that of all earlier steps of its line, in the monoid `PrefixOp`. A gradient then calls `after`
 // for the later steps, in `SuffixOp`. `instructions` is about how many an item takes. A program
 // that takes and leaves a state has a `Carry`, and a member `carried`. With offsets the same
-// program runs on a `SegmentedTile` (segmented.hpp).
+// program runs on a `SegmentedTile` (segmented.hpp). One whose total is cheap `may_look_ahead`
+// (kernel/look_ahead.hpp), and then returns after `before` if the callback `only_reduces`.
 #pragma once
 
 #include <cstddef>
@@ -17,6 +18,7 @@
 #include "ops/reduce/monoid.hpp"
 #include "ops/scan/carried.hpp"
 #include "ops/scan/checkpoints.hpp"
+#include "ops/scan/fixed_max.hpp"
 #include "ops/scan/problem.hpp"
 #include "ops/scan/thread_scan.hpp"
 #include "ops/scan/wave_scan.hpp"
@@ -54,6 +56,22 @@ struct ChainMonoid<Program, true> : Program::SuffixOp {};
 template <class Callback>
 concept HasLongLines = requires { requires Callback::has_long_lines; };
 
+template <class Program>
+concept MayLookAhead = requires { requires Program::may_look_ahead; };
+
+template <class Callback>
+OPS_DEVICE bool only_reduces([[maybe_unused]] const Callback& callback) {
+    if constexpr (requires { callback.only_reduces(); }) {
+        return callback.only_reduces();
+    } else {
+        return false;
+    }
+}
+
+/// The callback of a chained scan without offsets, in which nearly every thread is far into a line.
+template <class Callback>
+concept IsChained = requires { requires Callback::is_chained; };
+
 /// The fewest steps in a tile for which its `bytes` of workspace stay within 1/16 of its input.
 template <class Program>
 constexpr int steps_for_workspace(std::size_t bytes) {
@@ -84,7 +102,8 @@ auto choose_scan_monoid() {
 
 /// Operand 1 becomes the scan of operand 0.
 template <class T, class Functor>
-struct ScanProgram : Reads<T> {
+struct ScanProgram {
+    using Element = T;
     using Problem = ScanProblem<2>;
     using Value = accumulator_t<T>;
     using PrefixOp = decltype(choose_scan_monoid<Functor, Value>());
@@ -93,51 +112,78 @@ struct ScanProgram : Reads<T> {
     static constexpr Pass pass = Pass::scan;
     static constexpr bool is_light = sizeof(FunctorState<T, Functor>) <= sizeof(Value);
     static constexpr int instructions = is_light ? 4 : sizeof(T) == 8 ? 120 : 25;
+    static constexpr bool may_look_ahead = Monotone<PrefixOp>;
 
     bool exclusive;
     Saved checkpoints;
     Carried<Carry> carried{};
 
     static ScanProgram of(const Problem& problem) {
-        return {{}, problem.exclusive, Saved{problem.saved}};
+        return {problem.exclusive, Saved{problem.saved}};
+    }
+
+    template <class Tile>
+    OPS_DEVICE static auto load(const Tile& tile) {
+        return load_for_pairs<T, 1>(tile);
     }
 
     template <class Tile, class Inputs, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
         const Value identity = Functor::template GetIdentityValue<Value>();
-        auto x = pad_peel(tile, inputs[0], identity);
-        carried.pad(tile, x, identity);
-        Range counted{0, all_items};
-        if constexpr (!PadsWithIdentity<Functor, Value>) counted = carried.steps_in(tile);
-
-        const ThreadScan<PrefixOp, Tile::items> scan(tile.heads(), x, counted);
-        const auto total = scan.total();
-        if constexpr (HasSegments<Tile>) {
-            tile.template store<T>(1, scan_segments(tile, scan, total, callback));
+        constexpr bool fixes_max = IsChained<Callback> && is_log_add_exp<PrefixOp> && sizeof(T) < 8;
+        if constexpr (SuitsPairs<Tile, T> && (fixes_max || Monotone<PrefixOp>)) {
+            const auto x = pad_items(inputs[0].pairs(), tile.valid_items(), identity);
+            if constexpr (fixes_max) {
+                finish(tile, FixedMaxScan(x), callback);
+            } else {
+                finish(tile, ThreadScan<PrefixOp, Pairs<T, Tile::items>>({}, x, {}), callback);
+            }
+        } else if constexpr (fixes_max) {
+            const auto x = pad_items(inputs[0].values(), tile.valid_items(), identity);
+            finish(tile, FixedMaxScan(x), callback);
         } else {
-            const auto earlier = callback.before(tile, total);
-            checkpoints.save(tile, earlier, x);
-            const auto prefix = carried.template enter<PrefixOp>(tile, earlier, total);
-            tile.template store<T>(1, scan.outputs(prefix, exclusive));
+            auto x = pad_peel(tile, inputs[0], identity);
+            carried.pad(tile, x, identity);
+            Range counted{0, all_items};
+            if constexpr (!PadsWithIdentity<Functor, Value>) counted = carried.steps_in(tile);
+            finish(tile, ThreadScan<PrefixOp, decltype(x)>(tile.heads(), x, counted), callback);
         }
     }
 
   private:
     using State = typename PrefixOp::State;
 
+    template <class Tile, class Scan, class Callback>
+    OPS_DEVICE void finish(const Tile& tile, const Scan& scan, Callback& callback) const {
+        const auto total = scan.total();
+        if constexpr (HasSegments<Tile>) mark_latest_start(tile, callback);
+        const auto earlier = callback.before(tile, total);
+        if (only_reduces(callback)) return;
+        if constexpr (HasSegments<Tile>) {
+            tile.template store<T>(1, scan_segments(tile, scan, earlier, callback.mark));
+        } else {
+            checkpoints.save(tile, earlier, scan.items());
+            const auto prefix = carried.template enter<PrefixOp>(tile, earlier, total);
+            tile.template store<T>(1, scan.outputs(prefix, exclusive));
+        }
+    }
+
     /// A segment's start stays out of the scan, as a line's does, so that its total is its own.
     /// The head flags carry its slot instead.
-    template <class Tile, class Scan, class Callback>
-    OPS_DEVICE auto scan_segments(const Tile& tile, const Scan& scan, State total,
-                                  Callback& callback) const {
+    template <class Tile, class Callback>
+    OPS_DEVICE void mark_latest_start(const Tile& tile, Callback& callback) const {
         if (const auto firsts = carried.firsts_with_start(tile); firsts != 0) {
             callback.mark = carried.boundaries.slot(tile.first_step() + highest_bit(firsts)) + 1;
         }
-        auto prefix = callback.before(tile, total);
+    }
+
+    template <class Tile, class Scan, class Prefix>
+    OPS_DEVICE auto scan_segments(const Tile& tile, const Scan& scan, Prefix prefix,
+                                  int mark) const {
         const State earlier = exclusive_prefix<PrefixOp>(prefix);
-        const bool goes_on = has_bit(tile.inside() & ~tile.firsts(), 0) && callback.mark != 0;
+        const bool goes_on = has_bit(tile.inside() & ~tile.firsts(), 0) && mark != 0;
         if (carried.starts != nullptr && goes_on) {
-            const std::int64_t place = (callback.mark - 1) * carried.lines + tile.line();
+            const std::int64_t place = (mark - 1) * carried.lines + tile.line();
             prefix = PrefixOp::merge(carried.starts[2 * place], prefix);
         }
         if constexpr (Monotone<PrefixOp>) {

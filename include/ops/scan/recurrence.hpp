@@ -53,20 +53,17 @@ struct Affine {
             least = std::fmin(least, std::fabs(scale));
         }
         if (are_moderate(least, std::fabs(scale))) return {Scaled<T>::of(scale), shift};
-        return {SerialScan<Product<T>>::total(heads, a).normalized(), shift};
+        return {SerialScan<Product<T>>::total(heads, again(a)).normalized(), shift};
     }
 
     /// The h after each item, or before it.
     template <bool Exclusive, class Values>
     OPS_DEVICE static Values outputs(HeadFlags heads, const Values& a, const Values& b, T h) {
-        Values y;
-        OPS_UNROLL
-        for (int i = 0; i < Values::size; ++i) {
+        return generate_like(b, [&](int i) {
             const T earlier = i > 0 && heads.at(i) ? 0 : h;
             h = a[i] * earlier + b[i];
-            y[i] = Exclusive ? earlier : h;
-        }
-        return y;
+            return Exclusive ? earlier : h;
+        });
     }
 };
 
@@ -102,7 +99,7 @@ OPS_DEVICE Values scan_maps(const Tile& tile, const Values& a, const Values& b,
     const auto earlier = callback.before(tile, total);
     carried.leave(tile, [&] { return M::merge(earlier, total); });
     const auto* start = carried.start(tile);
-    return M::template outputs<Exclusive>(tile.heads(), a, b,
+    return M::template outputs<Exclusive>(tile.heads(), again(a), again(b),
                                           start != nullptr ? earlier.of(start->h) : earlier.shift);
 }
 
@@ -129,28 +126,35 @@ struct RecurrenceProgram {
 
     template <class Tile>
     OPS_DEVICE static auto load(const Tile& tile) {
-        using Loaded =
-            Operands<decltype(tile.template load<T>(0)), decltype(tile.template load<B>(1))>;
         if constexpr (std::is_same_v<T, B>) {
-            const auto both = load_operands<T, 2>(tile);
-            return Loaded{both[0], both[1]};
+            const auto both = load_for_pairs<T, 2>(tile);
+            using Loaded = std::remove_cvref_t<decltype(both[0])>;
+            return Operands<Loaded, Loaded>{both[0], both[1]};
         } else {
-            return Loaded{tile.template load<T>(0), tile.template load<B>(1)};
+            return Operands<decltype(tile.template load<T>(0)), decltype(tile.template load<B>(1))>{
+                tile.template load<T>(0), tile.template load<B>(1)};
         }
     }
 
     template <class Tile, class Inputs, class Callback>
     OPS_DEVICE void operator()(const Tile& tile, const Inputs& inputs, Callback& callback) const {
-        auto a = pad_peel(tile, inputs.a, Value{1});
-        carried.pad(tile, a, Value{1});
-        auto b = pad_peel(tile, inputs.b, Value{0});
-        carried.for_each_first(tile, [&](int i, typename Carry::Start start) {
-            replace_item(b, i, select_item(a, i) * start.h + select_item(b, i));
-            replace_item(a, i, Value{1});
-        });
-        const auto h = scan_maps<false>(tile, a, b, carried, callback);
-        carried.leave_at_lasts(tile, [&](int i) { return PrefixOp::constant(select_item(h, i)); });
-        tile.template store<T>(2, h);
+        if constexpr (SuitsPairs<Tile, T, 2>) {
+            const auto a = pad_items(inputs.a.pairs(), tile.valid_items(), 1.0F);
+            const auto b = pad_items(inputs.b.pairs(), tile.valid_items(), 0.0F);
+            tile.template store<T>(2, scan_maps<false>(tile, a, b, carried, callback));
+        } else {
+            auto a = pad_peel(tile, inputs.a, Value{1});
+            carried.pad(tile, a, Value{1});
+            auto b = pad_peel(tile, inputs.b, Value{0});
+            carried.for_each_first(tile, [&](int i, typename Carry::Start start) {
+                replace_item(b, i, select_item(a, i) * start.h + select_item(b, i));
+                replace_item(a, i, Value{1});
+            });
+            const auto h = scan_maps<false>(tile, a, b, carried, callback);
+            carried.leave_at_lasts(tile,
+                                   [&](int i) { return PrefixOp::constant(select_item(h, i)); });
+            tile.template store<T>(2, h);
+        }
     }
 };
 

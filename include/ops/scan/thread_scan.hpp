@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/reduce/log_add_exp.hpp"
 #include "ops/scan/monotone.hpp"
@@ -46,14 +47,11 @@ struct SerialScan {
     OPS_DEVICE static Values outputs(HeadFlags heads, const Values& x, State state,
                                      Range counted = {0, all_items}) {
         heads = heads.again();
-        Values y;
-        OPS_UNROLL
-        for (int i = 0; i < Values::size; ++i) {
+        return generate_like(x, [&](int i) {
             const State earlier = restart(state, heads, i);
             state = counted.holds(i) ? M::append(earlier, x[i]) : earlier;
-            y[i] = M::lower(Exclusive ? earlier : state);
-        }
-        return y;
+            return M::lower(Exclusive ? earlier : state);
+        });
     }
 
   private:
@@ -77,11 +75,18 @@ OPS_DEVICE void shift_outputs(Array<T, Items>& y, HeadFlags heads, T first, T id
     y[0] = first;
 }
 
+template <class T, int Items>
+OPS_DEVICE void shift_outputs(Pairs<T, Items>& y, HeadFlags /*none*/, float first,
+                              float /*identity*/) {
+    OPS_UNROLL
+    for (int i = Items / 2 - 1; i > 0; --i) y.words[i] = y.words[i] << 16 | y.words[i - 1] >> 16;
+    y.words[0] = y.words[0] << 16 | pack<T>(first, 0.0F);
+}
+
 /// A thread's items between the two passes.
-template <class M, int Items>
+template <class M, class Values>
 class ThreadScan {
     using State = typename M::State;
-    using Values = Array<typename M::Value, Items>;
 
   public:
     OPS_DEVICE ThreadScan(HeadFlags heads, const Values& x, Range counted)
@@ -105,60 +110,84 @@ class ThreadScan {
 
 /// A sum adds its prefix to the thread's own sums. That groups the terms otherwise than the tree
 /// does, so the outputs are then clamped to the end that the tree gave.
-template <class T, int Items>
-class ThreadScan<MonotoneSum<T>, Items> {
-    using Values = Array<T, Items>;
+template <class T, class Values>
+class ThreadScan<MonotoneSum<T>, Values> {
     using Ends = typename MonotoneSum<T>::Ends;
+    static constexpr int last = Values::size - 1;
+
+    /// Pairs would round the sums, so they hold the items, which each pass adds up again.
+    static constexpr bool holds_sums = std::is_same_v<Values, Array<T, Values::size>>;
 
   public:
     OPS_DEVICE ThreadScan(HeadFlags heads, const Values& x, Range /*counted*/) : heads_(heads) {
-        sums_[0] = x[0];
-        OPS_UNROLL
-        for (int i = 1; i < Items; ++i) sums_[i] = heads.at(i) ? x[i] : sums_[i - 1] + x[i];
+        const Values sums = add_up(x, [&](int /*i*/, T sum) {
+            all_but_last_ = total_;
+            return total_ = sum;
+        });
+        held_ = holds_sums ? sums : x;
     }
 
-    OPS_DEVICE T total() const { return sums_[Items - 1]; }
+    OPS_DEVICE T total() const { return total_; }
 
     /// Each has the earlier ones of its line added already.
-    OPS_DEVICE const Values& items() const { return sums_; }
+    OPS_DEVICE Values items() const {
+        return map_sums([](int /*i*/, T sum) { return sum; });
+    }
 
     OPS_DEVICE Values outputs(Ends ends, bool exclusive) const {
         // A line that ends within the thread has no later thread to agree with.
         const bool goes_on = !heads_.any();
-        Values y = sums_;
-        if (goes_on && reaches_end(Items - 2, ends)) {
-            OPS_UNROLL
-            for (int i = 0; i < Items; ++i) {
-                y[i] = reaches_end(i, ends) ? ends.after : ends.before + sums_[i];
-            }
+        Values y;
+        if (goes_on && reaches_end(all_but_last_, ends)) {
+            y = map_sums([&](int /*i*/, T sum) {
+                return reaches_end(sum, ends) ? ends.after : ends.before + sum;
+            });
         } else {
             const HeadFlags restarted = heads_.from_first();
-            OPS_UNROLL
-            for (int i = 0; i < Items; ++i) {
-                if (!restarted.at(i)) y[i] += ends.before;
-            }
-            if (goes_on) y[Items - 1] = ends.after;
+            y = map_sums([&](int i, T sum) {
+                if (i == last && goes_on) return ends.after;
+                return restarted.at(i) ? sum : sum + ends.before;
+            });
         }
         if (exclusive) shift_outputs(y, heads_, ends.before, T{0});
         return y;
     }
 
   private:
-    /// Whether the later items add nothing to an item, or less than rounding has.
-    OPS_DEVICE bool reaches_end(int item, Ends ends) const {
-        const T sum = sums_[item];
-        const T all = total();
-        return (sum == all) | ((sum < all) & (ends.before + sum > ends.after));
+    /// `map(i, sum)` of each item's sum within the thread.
+    template <class Map>
+    OPS_DEVICE Values map_sums(const Map& map) const {
+        if constexpr (holds_sums) {
+            return generate_like(held_, [&](int i) { return map(i, held_[i]); });
+        } else {
+            return add_up(again(held_), map);
+        }
+    }
+
+    template <class Map>
+    OPS_DEVICE Values add_up(const Values& x, const Map& map) const {
+        T sum = 0;
+        return generate_like(x, [&](int i) {
+            sum = i == 0 || heads_.at(i) ? x[i] : sum + x[i];
+            return map(i, sum);
+        });
+    }
+
+    /// Whether the later items add nothing to a sum, or less than rounding has.
+    OPS_DEVICE bool reaches_end(T sum, Ends ends) const {
+        return (sum == total_) | ((sum < total_) & (ends.before + sum > ends.after));
     }
 
     HeadFlags heads_;
-    Values sums_;
+    Values held_;
+    T total_ = 0;
+    T all_but_last_ = 0;
 };
 
 /// A product stays on plain floats if the thread's own partial products are all moderate, as they
 /// nearly always are. Only the prefix then needs its exponent.
 template <class T, int Items>
-class ThreadScan<NormalizedProduct<T>, Items> {
+class ThreadScan<NormalizedProduct<T>, Array<T, Items>> {
     using Values = Array<T, Items>;
     using State = Scaled<T>;
     using Exact = SerialScan<Product<T>>;

@@ -49,6 +49,7 @@ class ColumnTile {
     using Plan = ColumnPlan<N>;
     static constexpr int threads = Threads;
     static constexpr int items = Items;
+    static constexpr int prefetched_lines = 32;
 
     template <class T>
     struct Loaded {
@@ -89,6 +90,16 @@ class ColumnTile {
         return loaded;
     }
 
+    /// It waits for the loads, but they need not all have a register at once.
+    template <class T>
+    OPS_DEVICE Pairs<T, Items> load_pairs(int operand) const {
+        Pairs<T, Items> pairs{};
+        visit<T>(operand, [&](int i, const T* at) {
+            pairs.words[i / 2] += Scalar<T>::load(at).word << i % 2 * 16;
+        });
+        return pairs;
+    }
+
     template <class T>
     OPS_DEVICE Scalar<T> load_halo(int operand) const {
         const bool is_last = along_ + 1 == static_cast<int>(plan_.tiling.along);
@@ -99,6 +110,23 @@ class ColumnTile {
     template <class T>
     OPS_DEVICE void store(int operand, const Array<accumulator_t<T>, Items>& values) const {
         visit<T>(operand, [&](int i, T* address) { *address = convert<T>(values[i]); });
+    }
+
+    template <class T>
+    OPS_DEVICE void store(int operand, const Pairs<T, Items>& pairs) const {
+        visit<T>(operand, [&](int i, T* address) { pairs.element(i).store(address); });
+    }
+
+    /// For a tile of 32 column-major lines, whose steps each lie in a cache line or two. The
+    /// threads that hold the same steps share them out.
+    template <class T>
+    OPS_DEVICE void prefetch(int operand) const {
+        OPS_UNROLL
+        for (int i = 0; i < Items; i += prefetched_lines) {
+            const int item = i + (coord_.line & (Items - 1));
+            if (item >= count_ || item >= Items) return;
+            detail::prefetch(first<T>(operand) + item * plan_.lines.step.stride[operand]);
+        }
     }
 
     OPS_DEVICE Range valid_items() const { return {0, count_}; }

@@ -10,6 +10,9 @@
 //   address(i)    of its i-th unit in memory. It is called once for each i, in order
 //   valid(i)      whether that unit exists. If not it loads as zero, unless `always_readable`
 //   position(i)   where the unit goes in the buffer, unless the iterator has `put` and `take`
+//
+// The stores of one that `streams` leave the cache first. One that `has_partials` has vectors of
+// which only a part exists. They are not `valid`, and `for_each_partial` lists them.
 #pragma once
 
 #include "ops/backend/device.hpp"
@@ -22,71 +25,116 @@ namespace ops::detail {
 template <class T, int Items, int Capacity>
 class BlockExchange {
     template <class Iterator>
-    using Units = Array<typename Iterator::Unit, Items / Iterator::Unit::size>;
+    static constexpr int count = Items / Iterator::Unit::size;
+
+    /// A batch of them. A lone 16-bit element takes a whole register, so 64 make two batches.
+    template <class Iterator>
+    using Units = Array<typename Iterator::Unit, count<Iterator> == 64 ? 32 : count<Iterator>>;
+
+    template <class Iterator>
+    static constexpr bool has_partials = requires { requires Iterator::has_partials; };
 
   public:
     template <class Iterator>
     OPS_DEVICE static Fragment<T, Items> load(Iterator from, bool idle, int own,
                                               bool descending = false) {
-        return to_blocked(from, load_striped(from), idle, own, descending);
+        OPS_UNROLL
+        for (int first = 0; first < count<Iterator>; first += Units<Iterator>::size) {
+            const auto units = load_batch(from, first);
+            if (!idle) put(from, first, units);
+        }
+        return load_blocked(idle, own, descending);
     }
 
+    /// The same in two steps, for units that make one batch.
     template <class Iterator>
     OPS_DEVICE static Units<Iterator> load_striped(Iterator from) {
-        constexpr bool unguarded = requires { requires Iterator::always_readable; };
-        Units<Iterator> units{};
-        OPS_UNROLL
-        for (int i = 0; i < units.size; ++i) {
-            const T* address = from.address(i);
-            if (unguarded || from.valid(i)) units[i] = Iterator::Unit::load(address);
-        }
-        return units;
+        static_assert(Units<Iterator>::size == count<Iterator>);
+        return load_batch(from, 0);
     }
 
     template <class Iterator>
     OPS_DEVICE static Fragment<T, Items> to_blocked(const Iterator& from,
                                                     const Units<Iterator>& units, bool idle,
                                                     int own, bool descending = false) {
-        if (!idle) {
-            OPS_UNROLL
-            for (int i = 0; i < Units<Iterator>::size; ++i) {
-                if constexpr (requires { &Iterator::put; }) {
-                    from.put(i, units[i], buffer());
-                } else {
-                    units[i].store(buffer() + from.position(i));
-                }
-            }
+        if (!idle) put(from, 0, units);
+        if constexpr (has_partials<Iterator>) {
+            from.for_each_partial([](const T* address, Range part, int position) {
+                Vector<T>::gather(address, 1, part).store(buffer() + position);
+            });
         }
-        sync_block();
-        const auto items = Fragment<T, Items>::load(buffer() + (idle ? 0 : own), descending);
-        sync_block();
-        return items;
+        return load_blocked(idle, own, descending);
     }
 
     template <class Iterator>
     OPS_DEVICE static void store(Iterator to, bool idle, int own, const Fragment<T, Items>& items) {
         if (!idle) items.store(buffer() + own);
         sync_block();
-        Units<Iterator> units{};
-        if (!idle) {
+        if constexpr (has_partials<Iterator>) {
+            to.for_each_partial([](T* address, Range part, int position) {
+                Vector<T>::load(buffer() + position).scatter(address, 1, part);
+            });
+        }
+        OPS_UNROLL
+        for (int first = 0; first < count<Iterator>; first += Units<Iterator>::size) {
+            const auto units = idle ? Units<Iterator>{} : take(to, first);
+            if (first + units.size == count<Iterator>) sync_block();
             OPS_UNROLL
             for (int i = 0; i < units.size; ++i) {
-                if constexpr (requires { &Iterator::take; }) {
-                    units[i] = to.take(i, buffer());
+                T* address = to.address(first + i);
+                if (!to.valid(first + i)) continue;
+                if constexpr (requires { requires Iterator::streams; }) {
+                    units[i].store_once(address);
                 } else {
-                    units[i] = Iterator::Unit::load(buffer() + to.position(i));
+                    units[i].store(address);
                 }
             }
-        }
-        sync_block();
-        OPS_UNROLL
-        for (int i = 0; i < units.size; ++i) {
-            T* address = to.address(i);
-            if (to.valid(i)) units[i].store(address);
         }
     }
 
   private:
+    template <class Iterator>
+    OPS_DEVICE static Units<Iterator> load_batch(Iterator& from, int first) {
+        constexpr bool unguarded = requires { requires Iterator::always_readable; };
+        Units<Iterator> units{};
+        OPS_UNROLL
+        for (int i = 0; i < units.size; ++i) {
+            const T* address = from.address(first + i);
+            if (unguarded || from.valid(first + i)) units[i] = Iterator::Unit::load(address);
+        }
+        return units;
+    }
+
+    template <class Iterator>
+    OPS_DEVICE static void put(const Iterator& from, int first, const Units<Iterator>& units) {
+        OPS_UNROLL
+        for (int i = 0; i < Units<Iterator>::size; ++i) {
+            if constexpr (requires { &Iterator::put; }) {
+                from.put(first + i, units[i], buffer());
+            } else {
+                units[i].store(buffer() + from.position(first + i));
+            }
+        }
+    }
+
+    template <class Iterator>
+    OPS_DEVICE static Units<Iterator> take(const Iterator& to, int first) {
+        return generate_array<Units<Iterator>::size>([&](int i) {
+            if constexpr (requires { &Iterator::take; }) {
+                return to.take(first + i, buffer());
+            } else {
+                return Iterator::Unit::load(buffer() + to.position(first + i));
+            }
+        });
+    }
+
+    OPS_DEVICE static Fragment<T, Items> load_blocked(bool idle, int own, bool descending) {
+        sync_block();
+        const auto items = Fragment<T, Items>::load(buffer() + (idle ? 0 : own), descending);
+        sync_block();
+        return items;
+    }
+
     struct alignas(vector_bytes) Buffer {
         T elements[Capacity];
     };

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "ops/core/vector_io.hpp"
+#include "ops/tile/pairs.hpp"
 
 namespace ops::detail {
 
@@ -41,20 +42,28 @@ struct Fragment {
         if (copies_stay_in_registers) return *this;
         Fragment result{{}, descending};
         OPS_UNROLL
-        for (int i = 0; i < count * Vector<T>::word_count; ++i) {
-            constexpr int words = Vector<T>::word_count;
+        for (int i = 0; i < count * words; ++i) {
             result.vectors[i / words].words[i % words] = vectors[i / words].words[i % words];
         }
         return result;
     }
 
     OPS_DEVICE Values values() const {
-        auto ordered = vectors;
-        if (descending) {
-            OPS_UNROLL
-            for (int v = 0; v < count; ++v) ordered[v] = vectors[count - 1 - v].reversed();
-        }
+        const auto ordered = flipped();
         return generate_array<K>([&](int i) { return ordered[i / width].get(i % width); });
+    }
+
+    OPS_DEVICE Pairs<T, K> pairs() const {
+        const auto ordered = flipped();
+        return {generate_array<K / 2>([&](int i) { return ordered[i / words].words[i % words]; })};
+    }
+
+    OPS_DEVICE static Fragment of(const Pairs<T, K>& pairs, bool descending) {
+        Fragment ordered{{}, descending};
+        OPS_UNROLL
+        for (int i = 0; i < K / 2; ++i)
+            ordered.vectors[i / words].words[i % words] = pairs.words[i];
+        return {ordered.flipped(), descending};
     }
 
     OPS_DEVICE static Fragment of(const Values& values, bool descending) {
@@ -75,6 +84,18 @@ struct Fragment {
     }
 
   private:
+    static constexpr int words = Vector<T>::word_count;
+
+    /// The vectors, back to front if the items descend.
+    OPS_DEVICE Array<Vector<T>, count> flipped() const {
+        auto result = vectors;
+        if (descending) {
+            OPS_UNROLL
+            for (int v = 0; v < count; ++v) result[v] = vectors[count - 1 - v].reversed();
+        }
+        return result;
+    }
+
     /// Visits the full vectors among `items`, and then the partial ones, which are slow to read.
     template <class Full, class Partial>
     OPS_DEVICE void visit(Range items, const Full& full, const Partial& partial) const {

@@ -6,7 +6,7 @@
 namespace ops::detail {
 
 /// Stands in for a tile in a program's `load`, and turns each load into a prefetch to L2.
-template <TwoPhaseTile Tile>
+template <LineTile Tile>
 struct Prefetcher {
     Tile tile;
 
@@ -43,11 +43,40 @@ OPS_DEVICE auto load_operands(const Tile& tile, int skipped = -1) {
     return loaded;
 }
 
+/// Whether a thread should keep `Count` operands in pairs, because their values would take 64
+/// registers.
+template <class Tile, class T, int Count = 1>
+concept SuitsPairs = LineTile<Tile> && is_float16<T> && Count * Tile::items >= 64;
+
+/// The same for operands whose `pairs()` will be read, if the tile suits those.
+template <class T, int Count, class Tile>
+OPS_DEVICE auto load_for_pairs(const Tile& tile) {
+    if constexpr (SuitsPairs<Tile, T, Count> && !TwoPhaseTile<Tile>) {
+        return generate_array<Count>([&](int k) { return tile.template load_pairs<T>(k); });
+    } else {
+        return load_operands<T, Count>(tile);
+    }
+}
+
 /// `values` with `identity` in the items that are not `valid`.
 template <class Value, int Items>
 OPS_DEVICE Array<Value, Items> pad_items(Array<Value, Items> values, Range valid, Value identity) {
     if (valid.covers(Items)) return values;
     return generate_array<Items>([&](int i) { return valid.holds(i) ? values[i] : identity; });
+}
+
+/// `identity` must be exact in `T`.
+template <class T, int Items>
+OPS_DEVICE Pairs<T, Items> pad_items(Pairs<T, Items> pairs, Range valid, float identity) {
+    if (valid.covers(Items)) return pairs;
+    const std::uint32_t padding = pack<T>(identity, identity);
+    OPS_UNROLL
+    for (int i = 0; i < Items; ++i) {
+        const std::uint32_t half = 0xffffU << i % 2 * 16;
+        std::uint32_t& word = pairs.words[i / 2];
+        if (!valid.holds(i)) word = (word & ~half) | (padding & half);
+    }
+    return pairs;
 }
 
 /// The same for the peel alone. That is enough for a scan, where no output depends on later items.

@@ -23,6 +23,9 @@ struct RowBuffer {
     static constexpr int thread_pitch = wide ? Items + width : Items;
     static constexpr int padding = most_padded_lines * (width + 1);
 
+    /// Only a chained scan has tiles this large, and it needs L2 for those that it reads ahead.
+    static constexpr bool streams = Threads * Items * sizeof(T) >= 32768;
+
     using Exchange = BlockExchange<T, Items, Threads * thread_pitch + padding>;
 
     OPS_DEVICE static int line_pitch(int lines, int threads) {
@@ -61,10 +64,29 @@ struct StripedIterator {
 template <class T, class Buffer>
 struct VectorsAlongIterator : StripedIterator<T, Buffer> {
     using Unit = Vector<T>;
+    static constexpr bool has_partials = true;
+    static constexpr bool streams = Buffer::streams;
 
     int flip;  // reverses the vectors of a descending fragment, which stays in the order of memory
+    Range steps;  // of the line that exist
 
     OPS_DEVICE int position(int i) const { return StripedIterator<T, Buffer>::position(i, flip); }
+
+    /// Only a thread's first vector, and the one after its last whole one, can be partial.
+    template <class Action>
+    OPS_DEVICE void for_each_partial(const Action& action) const {
+        if (!steps.is_ragged(Unit::size)) [[likely]] {
+            return;
+        }
+        OPS_NO_UNROLL
+        for (int end = 0; end < 2; ++end) {
+            const int i = end * this->count;
+            const Range part = steps.from(this->first_step + i * this->step_stride);
+            if (!part.cuts(Unit::size)) continue;
+            action(this->next + i * this->stride, flip != 0 ? part.mirrored(Unit::size) : part,
+                   position(i));
+        }
+    }
 };
 
 /// The same in vectors across the lines, each of which holds one step of `width` lines.

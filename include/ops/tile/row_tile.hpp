@@ -9,7 +9,7 @@
 //
 //     the operand                 algorithm        moves as
 //     is contiguous and aligned   vectors_along    a thread's own vectors. Above 64 bytes a thread,
-//       (or has a peel)                            striped ones, or elements if one is partial
+//       (or has a peel)                            striped ones, exchanged
 //     is column-major, aligned    vectors_across   vectors of neighbouring lines, exchanged
 //     has any other strides       elements         striped over the line or over a logical warp
 //
@@ -76,7 +76,7 @@ class RowTile {
     OPS_DEVICE Fragment<T, Items> issue(int operand) const {
         const RowAccess& access = plan_.access[operand];
         const bool descending = access.layout.descending();
-        if (is_along<T>(access)) {
+        if (access.algorithm == RowAccess::vectors_along) {
             if constexpr (Buffer<T>::wide) {
                 return {Exchange<T>::load_striped(vectors_along<T>(operand)), descending};
             } else {
@@ -92,7 +92,7 @@ class RowTile {
     template <class T>
     OPS_DEVICE Fragment<T, Items> wait(int operand, const Fragment<T, Items>& issued) const {
         const RowAccess& access = plan_.access[operand];
-        if (is_along<T>(access)) {
+        if (access.algorithm == RowAccess::vectors_along) {
             if constexpr (Buffer<T>::wide) {
                 return Exchange<T>::to_blocked(vectors_along<T>(operand), issued.vectors, is_idle(),
                                                in_buffer<T>(), issued.descending);
@@ -118,10 +118,10 @@ class RowTile {
             operand, lines.offset(operand, line()) + step * lines.step.stride[operand]));
     }
 
-    template <class T>
-    OPS_DEVICE void store(int operand, const Array<accumulator_t<T>, Items>& values) const {
+    template <class T, class Values = Array<accumulator_t<T>, Items>>
+    OPS_DEVICE void store(int operand, const Values& values) const {
         const RowAccess& access = plan_.access[operand];
-        const bool along = is_along<T>(access);
+        const bool along = access.algorithm == RowAccess::vectors_along;
         // For AMD, clang 22 miscompiles the third path that && makes: llvm-project, pull 183792.
         const bool descending = backend == Backend::hip ? along & access.layout.descending()
                                                         : along && access.layout.descending();
@@ -180,14 +180,6 @@ class RowTile {
 
     OPS_DEVICE Range filled(const ThreadCoord& coord) const {
         return {filled_.first, coord.valid ? filled_.end : 0};
-    }
-
-    /// A wide tile with a partial vector moves in elements. It has a peel only when it holds one
-    /// line, so the whole block agrees on that.
-    template <class T>
-    OPS_DEVICE bool is_along(const RowAccess& access) const {
-        return access.algorithm == RowAccess::vectors_along &&
-               !(Buffer<T>::wide && filled_.is_ragged(Vector<T>::size));
     }
 
     /// The lowest address of the fragment that `thread` has of this one's line.
@@ -259,8 +251,10 @@ class RowTile {
         return {{address<T>(operand, 0) + (descending ? Items - width - step : step),
                  descending ? -stride : stride, line_start<T>(coord_.line), step, stride,
                  plan_.threads_per_line.divide(filled(coord_).end / width + coord_.threads - 1 -
-                                               coord_.thread)},
-                descending ? Items - width : 0};
+                                               coord_.thread),
+                 step >= filled_.first},
+                descending ? Items - width : 0,
+                filled(coord_)};
     }
 
     const Plan& plan_;

@@ -14,6 +14,7 @@
 
 #include "ops/core/for_each.hpp"
 #include "ops/scan/cost.hpp"
+#include "ops/scan/kernel/look_ahead.hpp"
 #include "ops/scan/kernel/look_back.hpp"
 #include "ops/scan/tile_scan.hpp"
 
@@ -29,29 +30,38 @@ struct ChainedScanKernel {
     static constexpr Direction order = tile_order<Program>;
     static constexpr bool is_gradient = Program::pass == Pass::gradient;
     static constexpr int most_lines = 32;  // in a tile that looks back
+    static constexpr bool may_look_ahead = MayLookAhead<Program> && TwoPhaseTile<Tile>;
+
+    /// A gradient of columns has no instructions to spare.
+    static constexpr bool may_prefetch = TwoPhaseTile<Tile> || Program::pass == Pass::scan;
 
     Program program;
     Plan plan;
     Divisor tiles_across;
     int prefetch_distance = 0;  // in tiles along the line
     LookBackThreads readers{};
+    int look_ahead = 0;  // a distance too; a launch has at most one of the two
     std::uint32_t* tickets = nullptr;
     LookBackTree<Chain> tree{};            // built by this launch, with its leaves in `order`
     LookBackTree<PrefixOp> prefix_tree{};  // built by the launch before, if this is a gradient
 
-    /// The program's callback, for the tile that is the `leaf`-th of its lines in `order`.
+    /// The program's callback, for the tile that is the `turn.leaf`-th of its lines in `order`.
     struct Callback {
         static constexpr bool has_long_lines = true;
+        static constexpr bool is_chained = true;
 
         const ChainedScanKernel& kernel;
-        int across, leaf;
+        int across;
+        Turn turn;
+
+        OPS_DEVICE bool only_reduces() const { return !turn.scans; }
 
         OPS_DEVICE auto before(const Tile& tile, typename PrefixOp::State total) const {
             if constexpr (is_gradient) {
                 // The upsweep's tree is complete. The block scan's barrier also covers `look_back`.
                 constexpr Direction forward = Direction::forward;
                 const bool has_tree = !is_checkpointed<Program>(kernel.plan.tiling);
-                const int index = scan_order<order>(leaf, kernel.tiles_along());
+                const int index = scan_order<order>(turn.leaf, kernel.tiles_along());
                 if (has_tree) look_back<forward>(kernel.prefix_tree, index);
                 const auto in_tile = scan_tile<PrefixOp, forward>(tile, total);
                 return has_tree ? add_prefix<PrefixOp, forward>(tile, in_tile) : in_tile;
@@ -69,20 +79,27 @@ struct ChainedScanKernel {
             const auto in_tile = scan_tile<Chain, order>(tile, total);
             if (kernel.tiles_along() == 1) return in_tile;
 
-            auto& aggregates = shared<Array<typename Chain::State, threads / 2>, Callback>();
-            if (is_last_of_line<order>(tile.coord())) {
-                aggregates[tile.coord().line] = inclusive_prefix<Chain>(in_tile, total);
+            const bool has_node = turn.leaf < kernel.tiles_along() - 1;
+            if (turn.publishes && has_node) publish(tile, inclusive_prefix<Chain>(in_tile, total));
+            if (Program::pass == Pass::upsweep || !turn.scans) return in_tile;
+
+            // In place, the tile must not be overwritten before the block ahead has read it.
+            if (!turn.publishes && has_node && is_last_of_line<order>(tile.coord())) {
+                kernel.tree.wait_for(tile.line(), turn.leaf);
             }
-            sync_block();
-            if (kernel.readers.group() == 0 && leaf < kernel.tiles_along() - 1) {
-                const std::int64_t line = look_back_line();
-                kernel.tree.publish(line, leaf,
-                                    line < 0 ? Chain::identity() : aggregates[line_in_tile()]);
-            }
-            if (Program::pass == Pass::upsweep) return in_tile;
-            look_back<order>(kernel.tree, leaf);
+            look_back<order>(kernel.tree, turn.leaf);
             sync_block();
             return add_prefix<Chain, order>(tile, in_tile);
+        }
+
+        OPS_DEVICE void publish(const Tile& tile, typename Chain::State inclusive) const {
+            auto& aggregates = shared<Array<typename Chain::State, threads / 2>, Callback>();
+            if (is_last_of_line<order>(tile.coord())) aggregates[tile.coord().line] = inclusive;
+            sync_block();
+            if (kernel.readers.group() > 0) return;
+            const std::int64_t line = look_back_line();
+            kernel.tree.publish(line, turn.leaf,
+                                line < 0 ? Chain::identity() : aggregates[line_in_tile()]);
         }
 
         /// Leaves each line's prefix in shared memory, as one part for each group. A monotone sum
@@ -150,15 +167,18 @@ struct ChainedScanKernel {
             sync_block();
             ticket = taken;
         }
-        const int leaf = tiles_across.divide(ticket);
-        const int across = ticket - leaf * tiles_across.value();
-        const Tile tile = Tile(plan, across).at(scan_order<order>(leaf, tiles));
-        const Callback callback{*this, across, leaf};
+        const int index = tiles_across.divide(ticket);
+        const int across = ticket - index * tiles_across.value();
+        const Turn turn = Turn::of(index, tiles, may_look_ahead ? look_ahead : 0);
+        if (!turn.scans && turn.leaf == tiles - 1) return;  // the last aggregate has no reader
+        const Tile first(plan, across);
+        const Tile tile = first.at(scan_order<order>(turn.leaf, tiles));
+        const Callback callback{*this, across, turn};
         const auto inputs = program.load(tile);
-        if constexpr (TwoPhaseTile<Tile>) {
-            if (prefetch_distance > 0 && leaf < tiles - prefetch_distance) {
-                const int later = scan_order<order>(leaf + prefetch_distance, tiles);
-                program.load(Prefetcher<Tile>{tile.at(later)});
+        if constexpr (may_prefetch) {
+            if (prefetch_distance > 0 && turn.leaf < tiles - prefetch_distance) {
+                const int later = scan_order<order>(turn.leaf + prefetch_distance, tiles);
+                program.load(Prefetcher<Tile>{first.at(later)});
             }
         }
         program(tile, inputs, callback);
@@ -193,25 +213,26 @@ struct ChainedScanKernel {
 
         // The workspace: a ticket counter for each launch, this pass's tree, the upsweep's.
         if (auto error = zero_async(workspace, workspace_bytes(plan), stream)) return error;
-        kernel.prefetch_distance = choose_prefetch_distance(plan);
-        kernel.readers = LookBackThreads(tiling, threads);
+        kernel.look_ahead = choose_look_ahead(plan);
+        if (kernel.look_ahead == 0) kernel.prefetch_distance = choose_prefetch_distance(plan);
+        kernel.readers = LookBackThreads(tiling, threads, Monotone<Chain>);
         kernel.tickets = static_cast<std::uint32_t*>(workspace);
         auto* nodes =
             reinterpret_cast<ChainNode*>(static_cast<std::byte*>(workspace) + ticket_bytes);
-        kernel.tree = {nodes, plan.lines.count, kernel.readers.log2_radix};
+        kernel.tree = {nodes, plan.lines.count, kernel.readers};
         if constexpr (is_gradient) {
             if (!needs_upsweep<Program>(tiling))
                 return launch(kernel, blocks(tiling.along), stream);
             kernel.prefix_tree = {reinterpret_cast<PrefixNode*>(nodes + count_nodes(plan)),
-                                  plan.lines.count, kernel.readers.log2_radix};
+                                  plan.lines.count, kernel.readers};
             ChainedScanKernel<typename Program::Upsweep, Tile, 0> first{
                 program.upsweep(), plan, kernel.tiles_across, kernel.prefetch_distance,
                 kernel.readers};
             first.tickets = kernel.tickets + 1;
-            first.tree = {kernel.prefix_tree.nodes, plan.lines.count, kernel.readers.log2_radix};
+            first.tree = {kernel.prefix_tree.nodes, plan.lines.count, kernel.readers};
             if (auto error = launch(first, blocks(tiling.along - 1), stream)) return error;
         }
-        return launch(kernel, blocks(tiling.along), stream);
+        return launch(kernel, blocks(tiling.along * (kernel.look_ahead > 0 ? 2 : 1)), stream);
     }
 
   private:
@@ -232,17 +253,42 @@ struct ChainedScanKernel {
         return ticket_bytes + count_nodes(plan) * node_bytes(needs_upsweep<Program>(plan.tiling));
     }
 
-    /// A block waits for the slowest load before it, and a prefetch to L2 makes those loads short
-    /// and even. Beyond 15 MiB ahead, tiles would be evicted unused. With many lines, the tile
-    /// before has a head start and is not waited for. Column-major lines gain nothing.
-    static int choose_prefetch_distance(const Plan& plan) {
-        if (std::abs(plan.lines.step.stride[0]) != 1) return 0;
+    /// How many tiles along the lines move so many MiB, in all operands.
+    static int tiles_in(const Plan& plan, int mebibytes) {
         std::int64_t bytes = 0;  // of one tile of every line
         for (const int size : plan.lines.element_size.items) {
             bytes += plan.tiling.across * threads * Tile::items * size;
         }
-        const auto tiles = static_cast<int>((15 << 20) / bytes);
-        return tiles < 8 ? 0 : tiles;
+        return static_cast<int>((mebibytes << 20) / bytes);
+    }
+
+    /// A block waits for the slowest load before it, and a prefetch to L2 makes those loads short
+    /// and even. Much further ahead, tiles would be evicted unused. With many rows, the tile before
+    /// has a head start and is not waited for.
+    static int choose_prefetch_distance(const Plan& plan) {
+        if constexpr (TwoPhaseTile<Tile>) {
+            constexpr bool has_one_input = Program::Problem::operands == 2;
+            if (plan.access[0].algorithm == RowAccess::vectors_across) {
+                return has_one_input ? tiles_in(plan, 12) : 0;
+            }
+            const int tiles = tiles_in(plan, 15);
+            const bool are_few = tiles >= (has_one_input ? 3 : 8);
+            return std::abs(plan.lines.step.stride[0]) == 1 && are_few ? tiles : 0;
+        } else {
+            const auto& across = plan.lines.batch[0];
+            if (across.stride[0] != 1 || across.length < Tile::prefetched_lines) {
+                return 0;
+            }
+            return std::max(tiles_in(plan, 8), std::min(tiles_in(plan, 13), 1));
+        }
+    }
+
+    /// It pays on few rows that are several times as long as its distance.
+    static int choose_look_ahead(const Plan& plan) {
+        if (!may_look_ahead || std::abs(plan.lines.step.stride[0]) != 1) return 0;
+        const int tiles = tiles_in(plan, 17);
+        const bool fits_grid = plan.tiling.across * plan.tiling.along <= INT32_MAX / 2;
+        return tiles >= 32 && plan.tiling.along >= 3 * tiles && fits_grid ? tiles : 0;
     }
 };
 

@@ -10,6 +10,10 @@
 //     publishes   0 1 2 0..3  4 5 6 4..7  8 9 10
 //
 // Tile 10, which is 22 in base 4, reads nodes 8 and 9 at level 0, and nodes 3 and 7 at level 1.
+//
+// If a line has few tiles, and there are enough lines to hide a serial chain, the tree is *flat*: a
+// node holds the whole prefix in place of a subtree, and a look-back is one round of loads. Tile 7
+// then publishes 0..7, and tile 10 reads nodes 7, 8 and 9.
 #pragma once
 
 #include <algorithm>
@@ -29,13 +33,19 @@ struct LookBackThreads {
     int log2_group_size = 0;
     int groups = 0;
     int levels = 0;
+    bool is_flat = false;
 
     LookBackThreads() = default;
-    LookBackThreads(const Tiling& tiling, int threads) {
+
+    /// A sum `in_series` is rounded once for each tile of a flat tree, and any other once for each
+    /// set of siblings. A batch-invariant tile that looks back has one line, so it is never flat.
+    LookBackThreads(const Tiling& tiling, int threads, bool in_series) {
         const int log2_lines = log2_ceil(tiling.lines);
         log2_radix = std::min(log2_ceil(threads + 1) - 1 - log2_lines, log2_ceil(min_wave_size));
         log2_group_size = std::max(log2_lines + log2_radix, log2_ceil(max_wave_size));
-        levels = ceil_div(log2_ceil(tiling.along), log2_radix);
+        is_flat = tiling.lines > 1 && tiling.across >= 32 &&
+                  tiling.along <= (in_series ? 64 : 32 << log2_radix);
+        levels = is_flat ? 1 : ceil_div(log2_ceil(tiling.along), log2_radix);
         groups = std::min(levels, threads >> log2_group_size);
     }
 
@@ -51,9 +61,14 @@ template <class M>
 struct LookBackTree {
     using State = typename M::State;
 
-    TileStatus<State>* nodes;  // [tile][line]; the last tile has no reader and no node
-    std::int64_t lines;
-    int log2_radix;
+    TileStatus<State>* nodes = nullptr;  // [tile][line]; the last tile has no reader and no node
+    std::int64_t lines = 0;
+    int log2_radix = 0;
+    bool is_flat = false;
+
+    LookBackTree() = default;
+    LookBackTree(TileStatus<State>* first, std::int64_t count, const LookBackThreads& readers)
+        : nodes(first), lines(count), log2_radix(readers.log2_radix), is_flat(readers.is_flat) {}
 
     /// Publishes a tile's node, given its aggregate. It waits only for the subtrees below the node.
     OPS_DEVICE void publish(std::int64_t line, int tile, State total) const {
@@ -61,9 +76,12 @@ struct LookBackTree {
         for (int level = 0; digit(tile, level) == last_digit() && !is_cut_off(line, total);
              ++level) {
             total = M::merge(earlier_siblings(line, tile, level), total);
+            if (is_flat) break;
         }
         if (lane() == 0 && line >= 0) node(tile, line).publish(total);
     }
+
+    OPS_DEVICE void wait_for(std::int64_t line, int tile) const { node(tile, line).wait(); }
 
     /// The part of a tile's prefix from levels `first` up to `end`. Higher ones are earlier.
     OPS_DEVICE State look_back(std::int64_t line, int tile, int first, int end) const {
@@ -100,7 +118,7 @@ struct LookBackTree {
     /// The total of the subtrees at one level that come before the tile's own.
     OPS_DEVICE State earlier_siblings(std::int64_t line, int tile, int level) const {
         const int shift = level * log2_radix;
-        const int count = digit(tile, level);
+        const int count = digit(tile, level) + (is_flat && tile > last_digit() ? 1 : 0);
         State total = M::identity();
         if (lane() < count && line >= 0) {
             total = node((((tile >> shift) - count + lane() + 1) << shift) - 1, line).wait();
