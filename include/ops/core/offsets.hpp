@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "ops/core/checks.hpp"
 #include "ops/core/fault.hpp"
+#include "ops/core/search.hpp"
 
 #if OPS_COMPILES_KERNELS
 #include "ops/core/report.hpp"
@@ -13,14 +15,17 @@
 
 namespace ops::detail {
 
+/// Checks the dtype and the layout of ids, or of any other tensor of indices.
+inline Status check_ids(const InputTensor& ids, std::string_view name = "ids") {
+    if (ids.dtype != OPS_I32 && ids.dtype != OPS_I64) {
+        return invalid(name, " has dtype ", dtype_name(ids.dtype), ", expected i32 or i64");
+    }
+    return check_layout({name, ids}, ids.dtype);
+}
+
 /// Checks everything about the tensor but its address.
 inline Status check_offsets(const InputTensor& offsets) {
-    if (offsets.dtype != OPS_I32 && offsets.dtype != OPS_I64) {
-        return invalid("offsets has dtype ", dtype_name(offsets.dtype), ", expected i32 or i64");
-    }
-    if (Status status = check_layout({"offsets", offsets}, offsets.dtype); !status.ok()) {
-        return status;
-    }
+    if (Status status = check_ids(offsets, "offsets"); !status.ok()) return status;
     if (offsets.lengths.size() == 1 && offsets.lengths[0] > 0) return {};
     return invalid("offsets has shape ", offsets.lengths,
                    ", expected a vector with one entry more than there are segments");
@@ -55,15 +60,9 @@ struct Offsets {
 
     /// The segment that holds a step, by a binary search. If none does, it is the first or the
     /// last.
-    OPS_HOST_DEVICE std::int64_t segment_of(std::int64_t step) const {
-        std::int64_t low = 0;
-        for (std::int64_t high = segments; high - low > 1;) {
-            const std::int64_t middle = (low + high) / 2;
-            const bool is_later = unchecked(middle) > step;
-            high = is_later ? middle : high;
-            low = is_later ? low : middle;
-        }
-        return low;
+    OPS_DEVICE std::int64_t segment_of(std::int64_t step) const {
+        return search_path<1>([&](std::int64_t i) { return unchecked(i); }, 0, step, 0,
+                              segments - 1);
     }
 };
 

@@ -98,13 +98,6 @@ inline Validation unless_dropped(bool drop_out_of_range, Validation validation) 
     return drop_out_of_range ? Validation::none : validation;
 }
 
-inline Status check_ids(const InputTensor& ids, std::string_view name = "ids") {
-    if (ids.dtype != OPS_I32 && ids.dtype != OPS_I64) {
-        return invalid(name, " has dtype ", dtype_name(ids.dtype), ", expected i32 or i64");
-    }
-    return check_layout({name, ids}, ids.dtype);
-}
-
 inline Status check_segment_count(std::int64_t segments) {
     if (segments >= 0 && segments <= max_elements) return {};
     return invalid("segments is ", segments, ", expected 0 to 2^37");

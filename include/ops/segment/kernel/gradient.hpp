@@ -13,6 +13,7 @@
 
 #include "ops/reduce/derivatives.hpp"
 #include "ops/segment/kernel/sorted.hpp"
+#include "ops/tile/boundaries.hpp"
 
 namespace ops::detail {
 
@@ -25,11 +26,9 @@ class DroppedRows {
         : first_(task * per_task) {
         const int count = clamp_count(ids.count() - first_, per_task);
         if (order.has_offsets()) {
-            const auto below = [&](std::int64_t row) {
-                return static_cast<std::uint32_t>((1ULL << clamp_count(row - first_, count)) - 1);
-            };
             const Span kept = order.kept_rows(ids);
-            bits_ = below(kept.first) | (below(ids.count()) & ~below(kept.last));
+            bits_ = bits_below<per_task>(kept.first - first_) |
+                    (bits_below<per_task>(count) & ~bits_below<per_task>(kept.last - first_));
             return;
         }
         const bool has_segments = order.fits(ids);

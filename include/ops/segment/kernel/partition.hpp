@@ -16,6 +16,7 @@
 #include "ops/core/for_each.hpp"
 #include "ops/core/instance.hpp"
 #include "ops/core/offsets.hpp"
+#include "ops/core/search.hpp"
 
 namespace ops::detail {
 
@@ -33,26 +34,6 @@ OPS_DEVICE auto with_entries(const Offsets& offsets, const Use& use) {
     };
     return offsets.is_wide ? typed(static_cast<const std::int64_t*>(offsets.data))
                            : typed(static_cast<const std::int32_t*>(offsets.data));
-}
-
-/// The last segment from `low` to `high` whose place on the path is at most `place`, or else `low`.
-/// Each round has `Probes` loads in flight.
-template <int Probes, class Entries>
-OPS_DEVICE std::int64_t search_path(const Entries& at, int weight, std::int64_t place,
-                                    std::int64_t low, std::int64_t high) {
-    OPS_NO_UNROLL
-    while (low < high) {
-        const auto step = static_cast<std::int64_t>(
-            static_cast<std::uint64_t>(high - low + Probes) / (Probes + 1));
-        const auto probe = [&](int k) { return low + k * step < high ? low + k * step : high; };
-        const auto read = generate_array<Probes>([&](int k) { return at(probe(k + 1)); });
-        int passed = 0;
-        OPS_UNROLL
-        for (int k = 0; k < Probes; ++k) passed += read[k] <= place - weight * probe(k + 1) ? 1 : 0;
-        low = probe(passed);
-        high = passed < Probes && low + step <= high ? low + step - 1 : high;
-    }
-    return low;
 }
 
 /// What `PartitionKernel` leaves in a workspace.
