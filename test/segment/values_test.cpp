@@ -55,6 +55,16 @@ TEST(SegmentValues, ALongSegmentKeepsTheBound) {
     }
 }
 
+// Only long blocks probe for collisions, and they give that up under skewed ids.
+TEST(SegmentValues, ManyBinsAreProbedForCollisions) {
+    for (const char* flags : {"--segments 250", "--segments 250 --ids zipf"}) {
+        Trial trial{{"unsorted_segment_sum", {on_gpu ? 5'000'000 : 1'200'000, 2}}};
+        read_flags(trial.call, flags);
+        trial.instance = "bins";
+        EXPECT_EQ(check_instances(trial).size(), 1U);
+    }
+}
+
 TEST(SegmentValues, DroppedIdsAreCounted) {
     std::vector<std::int64_t> ids(5000);
     for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = static_cast<std::int64_t>(i % 5) - 1;

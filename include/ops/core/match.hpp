@@ -37,6 +37,20 @@ OPS_DEVICE std::uint32_t match_any(int key, bool present) {
     return present ? mask : 0;
 }
 
+/// The same where few lanes share their keys, in one ballot for each key that is shared. `repeats`
+/// has a lane of each such key.
+OPS_DEVICE std::uint32_t match_repeats(int key, bool present, std::uint32_t repeats) {
+    std::uint32_t mask = present ? 1U << warp_lane() : 0;
+    do {
+        const int lane = (lane_index() & min_wave_size) + (repeats != 0 ? lowest_bit(repeats) : 0);
+        const bool is_alike = shuffle_from(key, lane) == key && present;
+        const std::uint32_t alike = warp_ballot(is_alike);
+        if (is_alike) mask = alike;
+        repeats &= ~alike;
+    } while (ballot(repeats != 0) != 0);
+    return mask;
+}
+
 /// Whether the caller is the lowest lane of its match mask.
 OPS_DEVICE bool is_leader(std::uint32_t mask) { return (mask & (0U - mask)) == 1U << warp_lane(); }
 

@@ -2,7 +2,8 @@
 // memory, in a bin for each element of the output; the reduce engine then combines the blocks.
 //
 // Each logical warp has private bins, and resolves collisions by match-any aggregation, in lane
-// order. If `Atomic`, the block shares one set of bins and adds atomically. With 5 threads:
+// order. Among many bins it first probes for collisions, which are then rare. If `Atomic`, the
+// block shares one set of bins and adds atomically. With 5 threads:
 //
 //   row         0  1  2  3 ...
 //   column 0   t0 t2 t0 t2        t4 is idle
@@ -26,15 +27,17 @@ struct BinsPlan {
     Divisor width;
     int rows_per_load;  // of the whole block
     int rows_per_block;
+    bool is_sparse;  // so the lanes of a logical warp seldom share a bin
 };
 
 template <class M, class T, bool Atomic>
 struct BinsKernel {
     using State = typename M::State;
-    static constexpr int threads = Atomic ? 256 : 128;
+    static constexpr int threads = 256;
     static constexpr int items = 8;
     static constexpr int key_bits = Atomic ? 13 : 11;
-    static constexpr int pool = std::min(Atomic ? 8192 : 4096, states_in_shared<State>);
+    static constexpr int pool = std::min(8192, states_in_shared<State>);
+    static constexpr int registers = !Atomic && sizeof(State) <= 4 ? 40 : 0;
 
     SegmentLayout layout;  // with ids, rows and columns of rank 1
     BinsPlan plan;
@@ -76,6 +79,7 @@ struct BinsKernel {
         const T* data = static_cast<const T*>(layout.data[by_id]) +
                         column * layout.columns.batch[0].stride[by_id];
         std::int64_t highest = 0;
+        bool is_sparse = plan.is_sparse;
         OPS_NO_UNROLL
         for (int done = 0; done < rows; done += items * plan.rows_per_load) {
             const std::int64_t row = first + done + thread_row;
@@ -83,7 +87,7 @@ struct BinsKernel {
             const auto values = load(data + row * stride, stride, left);
             const Keys keys = layout.ids.wide ? keys_of<std::int64_t>(row, column, left, highest)
                                               : keys_of<std::int32_t>(row, column, left, highest);
-            accumulate(bins, keys, values);
+            accumulate(bins, keys, values, is_sparse);
         }
         return highest;
     }
@@ -122,7 +126,7 @@ struct BinsKernel {
 
     /// If each thread of the wave has one key, as in runs of equal ids, it reduces its items first.
     OPS_DEVICE static void accumulate(State* bins, const Keys& keys,
-                                      const Array<Scalar<T>, items>& values) {
+                                      const Array<Scalar<T>, items>& values, bool& is_sparse) {
         bool varied = false;
         OPS_UNROLL
         for (const int key : keys.items) varied |= key != keys[0];
@@ -133,6 +137,17 @@ struct BinsKernel {
             accumulate(bins, keys[0], total);
             return;
         }
+        if constexpr (!Atomic && alignof(State) >= sizeof(std::uint32_t)) {
+            if (is_sparse) {
+                int repeats = 0;
+                OPS_UNROLL
+                for (int d = 0; d < items; ++d) {
+                    accumulate_optimistically(bins, keys[d], M::lift(values[d].value()), repeats);
+                }
+                is_sparse = ballot(repeats > 3 * items) == 0;  // or the ids are skewed or sorted
+                return;
+            }
+        }
         OPS_UNROLL
         for (int d = 0; d < items; ++d) {
             if constexpr (Atomic) {
@@ -141,6 +156,32 @@ struct BinsKernel {
                 accumulate(bins, keys[d], M::lift(values[d].value()));
             }
         }
+    }
+
+    /// Among many bins most lanes have their own. So each adds 1 to the bits of its bin, and finds
+    /// them changed only if another lane has that bin too. Only then are the keys matched.
+    /// It counts those lanes in `repeats`.
+    OPS_DEVICE static void accumulate_optimistically(State* bins, int key, State state,
+                                                     int& repeats) {
+        const bool is_present = key >= 0;
+        State* bin = bins + (is_present ? key : 0);
+        auto* bits = reinterpret_cast<std::uint32_t*>(bin);
+        const State before = *bin;
+        std::uint32_t expected = 0;
+        __builtin_memcpy(&expected, &before, sizeof expected);
+        sync_wave();
+        const bool collides = is_present && add_atomic(bits, 1U) != expected;
+        sync_wave();
+        bool stores = is_present;
+        if (ballot(collides) != 0) {
+            const std::uint32_t lanes = warp_ballot(collides);
+            repeats += count_bits(lanes);
+            const std::uint32_t mask = match_repeats(key, is_present, lanes);
+            state = reduce_matches<M>(state, mask);
+            stores = is_leader(mask);
+        }
+        if (stores) *bin = M::merge(before, state);
+        sync_wave();
     }
 
     OPS_DEVICE static void accumulate(State* bins, int key, State state) {

@@ -19,7 +19,8 @@ class Bins {
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
         if (layout.width() > 32) return {"a row has more than 32 elements"};
-        if (layout.elements(by_segment) > Kernel::pool / (Atomic ? 1 : 2)) {
+        if (layout.elements(by_segment) >
+            (Atomic ? Kernel::pool : std::min(Kernel::pool / 2, 2048))) {
             return {"the output has more elements than there are bins"};
         }
         if (!layout.is_evenly_spaced()) {
@@ -33,9 +34,9 @@ class Bins {
         }
         const double thread_items = rows * plan.threads / plan.rows_per_load;
         // Few shared bins mean atomic contention, and large private ones low occupancy.
-        const double instructions = Atomic                            ? 40 + 2600.0 / plan.bins
-                                    : plan.threads == Kernel::threads ? 110
-                                                                      : 150;
+        const double instructions = Atomic              ? 40 + 2600.0 / plan.bins
+                                    : plan.bins <= 1024 ? 110
+                                                        : 150;
         estimate.cost +=
             1.4 + roofline_time(thread_items * instructions, layout.bytes(by_id) + 4 * rows,
                                 (Atomic ? 0.79 : 0.22) * plan.rows_per_block / plan.rows_per_load);
@@ -56,16 +57,22 @@ class Bins {
 
   private:
     /// A small problem has short blocks, so that there are enough. No bin takes more than 128
-    /// additions in series.
+    /// additions in series. A large one has more threads to a block, which leaves fewer parts.
     static BinsPlan plan_of(const SegmentLayout& layout) {
         const int width = static_cast<int>(layout.width());
         const int bins = static_cast<int>(layout.ids.segments) * width;
-        const bool fits = Atomic || bins * (Kernel::threads / min_wave_size) <= Kernel::pool;
-        const int threads = fits ? Kernel::threads : Kernel::threads / 2;
+        const bool is_large = layout.elements(by_id) >= 1 << 23;
+        int threads = Atomic || is_large ? Kernel::threads : Kernel::threads / 2;
+        while (!Atomic && bins * (threads / min_wave_size) > Kernel::pool) threads /= 2;
         const int batch = threads / width * Kernel::items;
         const auto batches = std::clamp<std::int64_t>(
             ceil_div<std::int64_t>(layout.ids.count(), batch * 768), 1, 128 / Kernel::items);
-        return {threads, bins, Divisor(width), threads / width, static_cast<int>(batches) * batch};
+        return {threads,
+                bins,
+                Divisor(width),
+                threads / width,
+                static_cast<int>(batches) * batch,
+                bins >= 384 && batches >= 4};
     }
 
     /// At least two, because the reduce engine sets no room aside for one.
