@@ -66,10 +66,22 @@ TEST(SegmentPlanInstances, AgreeWithAStableSort) {
         std::uniform_int_distribution<std::int64_t> draw(-1, segments + 1);
         std::ranges::generate(ids, [&] { return draw(random); });
         ids.front() = std::int64_t{1} << 32;  // whose low word would name a segment
-        for (const char* instance : {"sort", "count"}) {
+        for (const char* instance : {"sort", "count", "wide_radix"}) {
             EXPECT_EQ(plan_by(instance, ids, segments), expected_plan(ids, segments))
                 << instance << ": " << rows << " ids into " << segments;
         }
+    }
+}
+
+// The first has three passes, and in the second a block's share has several tiles.
+TEST(SegmentPlanInstances, SortByWideDigits) {
+    constexpr std::pair<std::size_t, std::int64_t> sizes[] = {{3000, 1 << 20}, {2'620'000, 700}};
+    std::mt19937 random(3);
+    for (const auto& [rows, segments] : sizes) {
+        Words ids(rows);
+        std::uniform_int_distribution<std::int64_t> draw(-1, segments);
+        std::ranges::generate(ids, [&] { return draw(random); });
+        EXPECT_TRUE(plan_by("wide_radix", ids, segments) == expected_plan(ids, segments)) << rows;
     }
 }
 

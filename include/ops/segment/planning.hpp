@@ -1,6 +1,7 @@
 // Makes a plan. `sort` packs each id and its row into a key, radix-sorts the keys, and finds the
 // start of each segment by binary search. Ids that are sorted already skip the first two steps.
-// `count` is a counting sort in one launch. Both validate the ids as they read them.
+// That sort is the platform's; `wide_radix` has one of fewer passes. `count` is a counting sort in
+// one launch. All validate the ids as they read them.
 #pragma once
 
 #include <array>
@@ -15,6 +16,7 @@
 #include "ops/segment/kernel/order.hpp"
 #include "ops/segment/kernel/pack_keys.hpp"
 #include "ops/segment/kernel/presorted.hpp"
+#include "ops/segment/kernel/radix_sort.hpp"
 
 namespace ops::detail {
 
@@ -33,7 +35,7 @@ struct FindStart {
         const KeptRows* kept = order.kept;
         const Span open = kept != nullptr ? Span{kept->first, kept->last} : Span{0, ids.count()};
         const auto lower_bound = [&](const auto& segment_at) {
-            return search_path<7>(segment_at, 0, segment - 1, open.first - 1, open.last - 1) + 1;
+            return search_path<3>(segment_at, 0, segment - 1, open.first - 1, open.last - 1) + 1;
         };
         starts[segment] =
             order.has_keys()
@@ -41,6 +43,19 @@ struct FindStart {
                 : lower_bound([&](std::int64_t at) { return ids.at(at); });
     }
 };
+
+inline double search_cost(const SegmentIds& ids) {
+    return 1.5 + bits_for(ids.count()) * (0.25 + 1e-6 * static_cast<double>(ids.segments));
+}
+
+/// The last step of a plan whose keys are in order.
+template <class Word>
+RuntimeError find_starts(const SegmentPlanProblem& problem, Stream stream) {
+    const SegmentIds& ids = problem.ids;
+    const RowOrder order = RowOrder::of(ids, problem.starts, problem.sorted);
+    return for_each<1>(ids.segments + 1, FindStart{ids, order, problem.starts, {problem.header}},
+                       stream);
+}
 
 template <class Word>
 class RadixSortPlanning {
@@ -50,8 +65,7 @@ class RadixSortPlanning {
     static Estimate estimate(const SegmentPlanProblem& problem) {
         const SegmentIds& ids = problem.ids;
         const auto rows = static_cast<double>(ids.count());
-        const double searching =
-            1.5 + bits_for(ids.count()) * (0.25 + 1e-6 * static_cast<double>(ids.segments));
+        const double searching = search_cost(ids);
         if (ids.count() == 0) return {nullptr, 0, searching};
         if (problem.sorted) {
             return {nullptr, IdEvenShare::max_blocks * sizeof(IdSummary),
@@ -73,9 +87,7 @@ class RadixSortPlanning {
                 return error;
             }
         }
-        const RowOrder order = RowOrder::of(ids, problem.starts, problem.sorted);
-        return for_each<1>(ids.segments + 1,
-                           FindStart{ids, order, problem.starts, {problem.header}}, stream);
+        return find_starts<Word>(problem, stream);
     }
 
   private:
@@ -128,6 +140,79 @@ class RadixSortPlanning {
     }
 };
 
+/// The workspace has the counts, and a second buffer of keys.
+template <class Word>
+class WideRadixPlanning {
+    using Pass = RadixPass<Word>;
+
+  public:
+    /// A tile has only a few keys for each digit, so a pass slows down once they leave the cache.
+    static Estimate estimate(const SegmentPlanProblem& problem) {
+        const SegmentIds& ids = problem.ids;
+        if (problem.sorted || ids.count() == 0) return {"there is nothing to sort"};
+        if (ids.count() >= 1 << 30) return {"there are 2^30 ids or more"};
+        const auto rows = static_cast<double>(ids.count());
+        return {nullptr, count_bytes + static_cast<std::size_t>(ids.count()) * sizeof(Word),
+                search_cost(ids) + passes(ids) * (6.5 + (rows < 6e6 ? 1.15e-5 : 1.8e-5) * rows)};
+    }
+
+    static RuntimeError run(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
+        if (problem.header != nullptr) {
+            if (auto error = zero_async(problem.header, sizeof(PlanHeader), stream)) return error;
+        }
+        const SegmentIds& ids = problem.ids;
+        Word* keys = keys_after(problem.starts, ids.segments);
+        auto* spare = reinterpret_cast<Word*>(static_cast<std::byte*>(workspace) + count_bytes);
+        Pass pass = first_pass(ids, static_cast<int*>(workspace));
+        for (int left = passes(ids); left > 0; --left) {
+            const int bits = ceil_div(pass.row_bits + id_bits(ids) - pass.first_bit, left);
+            pass.digits = 1 << bits;
+            pass.to = left % 2 == 1 ? keys : spare;
+            if (auto error = start(pass, problem, stream)) return error;
+            pass.from = pass.to;
+            pass.first_bit += bits;
+        }
+        return find_starts<Word>(problem, stream);
+    }
+
+  private:
+    static constexpr std::size_t count_bytes =
+        sizeof(int) * Pass::max_digits * (Pass::max_blocks + 1);
+
+    static int id_bits(const SegmentIds& ids) { return bits_for(ids.segments | 1); }
+    static int passes(const SegmentIds& ids) {
+        return ceil_div(id_bits(ids), Pass::max_digit_bits);
+    }
+
+    /// A few ids still reach every multiprocessor. The tiles of a share are equal.
+    static Pass first_pass(const SegmentIds& ids, int* counts) {
+        const auto rows = static_cast<int>(ids.count());
+        const int items =
+            std::max(std::min(ceil_div(rows, multiprocessors * Pass::threads), Pass::items / 2),
+                     ceil_div(rows, Pass::max_blocks * Pass::threads));
+        const int share = items * Pass::threads;
+        const int tile_size = ceil_div(items, ceil_div(items, Pass::items)) * Pass::threads;
+        const int row_bits = bits_for(rows - 1);
+        return {rows,     ceil_div(rows, share),
+                share,    tile_size,
+                row_bits, row_bits,
+                0,        nullptr,
+                nullptr,  counts,
+                ids};
+    }
+
+    static RuntimeError start(const Pass& pass, const SegmentPlanProblem& problem, Stream stream) {
+        const auto blocks = static_cast<std::uint32_t>(pass.blocks);
+        RuntimeError error =
+            launch(RadixCountKernel<Word>{{problem.header}, pass, problem.errors.reporter()},
+                   blocks, stream);
+        if (!error)
+            error = launch(RadixScanKernel<Word>{pass}, static_cast<std::uint32_t>(pass.digits),
+                           stream);
+        return error ? error : launch(RadixScatterKernel<Word>{pass}, blocks, stream);
+    }
+};
+
 template <class Narrow, class Wide>
 class CountingSortPlanning {
   public:
@@ -171,10 +256,12 @@ class CountingSortPlanning {
 template <class Word>
 struct InstanceList<SegmentPlan<Word>> {
     using Sort = RadixSortPlanning<Word>;
+    using Radix = WideRadixPlanning<Word>;
     using Count = CountingSortPlanning<CountingSortKernel<5>, CountingSortKernel<8>>;
     static constexpr std::array all{
         Instance<SegmentPlanProblem>{"sort", &Sort::estimate, &Sort::run},
-        Instance<SegmentPlanProblem>{"count", &Count::estimate, &Count::run}};
+        Instance<SegmentPlanProblem>{"count", &Count::estimate, &Count::run},
+        Instance<SegmentPlanProblem>{"wide_radix", &Radix::estimate, &Radix::run}};
 };
 
 }  // namespace ops::detail
