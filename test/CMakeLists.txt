@@ -79,6 +79,7 @@ add_executable(ops_tests
   segment/aggregation_test.cpp
   segment/arguments_test.cpp
   segment/errors_test.cpp
+  segment/fixed_point_test.cpp
   segment/graph_test.cpp
   segment/offsets_test.cpp
   segment/plan_test.cpp

@@ -245,6 +245,7 @@ void define_memory(Definitions& table) {
     table.add("add_f32 add_rtn_f32", atomic<f32, add>, atomics);
     table.add("add_f64 add_rtn_f64", atomic<f64, add>, atomics);
     table.add("or or_b32", atomic<u32, bit_or>, atomics);
+    table.add("umax max_u32", atomic<u32, larger>, atomics);
     table.add("umax_x2 max_u64", atomic<u64, larger>, atomics);
     table.add("swap_x2 swap_b64", atomic<u64, exchange>, atomics);
     table.add("cmpswap cmpswap_b32 cmpstore_rtn_b32", atomic<u32, compare_and_swap>, atomics);

@@ -46,7 +46,7 @@ expect(failure "--exclusive" cummax --shape 6x50 --exclusive)
 expect(failure "rank 9" sum --shape 1x1x1x1x1x1x1x1x1)
 
 set(graph unsorted_segment_sum --shape 300x8 --segments 20)
-expect(success "unsorted_segment_sum +forward +f32 +sorted few_rows few_wide_rows bins merge_path atomic_bins atomic" list)
+expect(success "unsorted_segment_sum +forward +f32 +sorted few_rows few_wide_rows bins merge_path output_tiles buckets atomic_bins atomic" list)
 foreach(ids IN ITEMS uniform zipf sorted same)
   expect(success "ops::unsorted_segment_sum\\(data, ids, output, {}" ${graph} --ids ${ids} --verify)
 endforeach()

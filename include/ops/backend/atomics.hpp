@@ -1,14 +1,32 @@
-// Atomics for the paths that a kernel seldom takes: a lock on the device, and words that the host
-// reads while the kernel runs. Host memory gets only loads and stores, because not every PCIe
+// The atomics that few kernels need: a maximum, an or, a lock on the device, and words that the
+// host reads while the kernel runs. Host memory gets only loads and stores, because not every PCIe
 // link carries a read-modify-write.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/backend/device.hpp"
 
 namespace ops::detail {
+
+/// `add_atomic` in device memory, without the old value. Left to itself, ptxas has that sent back
+/// in any kernel that holds a fence.
+template <class T>
+OPS_DEVICE void scatter_add(T* address, T value) {
+#if defined(__CUDA_ARCH__)
+    if constexpr (std::is_same_v<T, float>) {
+        asm volatile("red.global.add.f32 [%0], %1;" ::"l"(address), "f"(value) : "memory");
+    } else if constexpr (std::is_same_v<T, double>) {
+        asm volatile("red.global.add.f64 [%0], %1;" ::"l"(address), "d"(value) : "memory");
+    } else {
+        add_atomic(address, value);
+    }
+#else
+    add_atomic(address, value);
+#endif
+}
 
 /// Raises a word in device memory to `value`, if it is lower.
 OPS_DEVICE void max_atomic(std::uint64_t* address, std::uint64_t value) {
@@ -16,6 +34,15 @@ OPS_DEVICE void max_atomic(std::uint64_t* address, std::uint64_t value) {
     *address = std::max(*address, value);
 #else
     atomicMax(reinterpret_cast<unsigned long long*>(address), value);
+#endif
+}
+
+/// The same for 32 bits, in device or shared memory.
+OPS_DEVICE void max_atomic(std::uint32_t* address, std::uint32_t value) {
+#if defined(OPS_BACKEND_HOST)
+    *address = std::max(*address, value);
+#else
+    atomicMax(address, value);
 #endif
 }
 

@@ -16,7 +16,7 @@
 namespace ops::detail {
 
 /// Whether a vector may start at an address.
-inline bool is_aligned(const void* address) {
+OPS_HOST_DEVICE bool is_aligned(const void* address) {
     return reinterpret_cast<std::uintptr_t>(address) % vector_bytes == 0;
 }
 

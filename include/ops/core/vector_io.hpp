@@ -141,10 +141,15 @@ struct __attribute__((aligned(vector_bytes), may_alias)) Vector {
     OPS_DEVICE void scatter(T* address, Spacing spacing = 1, Range range = {0, size}) const {
         OPS_UNROLL
         for (int i = 0; i < size; ++i) {
-            Scalar<T> element{words[i * word_count / size]};
-            if constexpr (is_float16<T>) element.word >>= i % 2 * 16;
-            if (range.holds(i)) element.store(address + i * spacing);
+            if (range.holds(i)) scalar(i).store(address + i * spacing);
         }
+    }
+
+    /// The upper half of a 16-bit element's word may hold its neighbour.
+    OPS_DEVICE Scalar<T> scalar(int i) const {
+        Scalar<T> one{words[i * word_count / size]};
+        if constexpr (is_float16<T>) one.word >>= i % 2 * 16;
+        return one;
     }
 
     OPS_DEVICE Value get(int i) const {

@@ -14,6 +14,7 @@
 #include "ops/segment/strategy/edges.hpp"
 #include "ops/segment/strategy/expand.hpp"
 #include "ops/segment/strategy/few_rows.hpp"
+#include "ops/segment/strategy/fixed_point.hpp"
 #include "ops/segment/strategy/gather.hpp"
 #include "ops/segment/strategy/gradient.hpp"
 #include "ops/segment/strategy/merge_path.hpp"
@@ -81,6 +82,21 @@ constexpr auto segment_instances() {
     };
 }
 
+/// A list and the instances that add in a fixed-point `Format`, if that is for the monoid `M`.
+/// `Outer` builds a strategy on such a reduction.
+template <class Format, class M, class T, class Problem,
+          template <class> class Outer = std::type_identity_t, class List>
+constexpr auto with_fixed_point(const List& list) {
+    if constexpr (std::is_same_v<M, typename Format::M>) {
+        using Tiles = Outer<ByIdsAlone<FixedPoint<OutputTiles<Format>, T>>>;
+        using Split = Outer<ByIdsAlone<FixedPoint<Bucketed<Format>, T>>>;
+        return with_instances(list, segment_instance<Tiles, Problem>("output_tiles"),
+                              segment_instance<Split, Problem>("buckets"));
+    } else {
+        return list;
+    }
+}
+
 template <class T, class Functor>
 struct InstanceList<SegmentReduce<T, Functor>> {
     static constexpr auto all = segment_instances<reduce::Monoid<Functor, accumulator_t<T>>, T>();
@@ -97,10 +113,10 @@ struct InstanceList<SegmentReduce<T, Functor>> {
     using M = reduce::Monoid<Functor, accumulator_t<T>>;
     static constexpr bool in_place =
         std::is_same_v<T, accumulator_t<T>> && !reduce::StatefulFunctor<Functor, accumulator_t<T>>;
-    static constexpr auto all =
-        with_instances(segment_instances<M, T>(),
-                       segment_instance<ByIdsAlone<Bins<M, T, true>>>("atomic_bins", false),
-                       segment_instance<ByIdsAlone<Scatter<M, T, in_place>>>("atomic", false));
+    static constexpr auto all = with_instances(
+        with_fixed_point<FixedPointSum, M, T, SegmentProblem>(segment_instances<M, T>()),
+        segment_instance<ByIdsAlone<Bins<M, T, true>>>("atomic_bins", false),
+        segment_instance<ByIdsAlone<Scatter<M, T, in_place>>>("atomic", false));
 };
 
 template <class T>
@@ -132,10 +148,14 @@ struct InstanceList<SegmentMeanBackward<T>> {
 template <class T>
 struct InstanceList<SegmentSoftmax<T>> {
     using Formula = SoftmaxFormula<accumulator_t<T>>;
-    using Narrow = MergePath<typename Formula::M, T>;
-    static constexpr std::array all{
-        segment_instance<Softmax<T, Formula>, SoftmaxProblem>("sorted"),
-        segment_instance<Softmax<T, Formula, Narrow>, SoftmaxProblem>("merge_path")};
+    using M = typename Formula::M;
+
+    template <class Reduction>
+    using With = Softmax<T, Formula, Reduction>;
+
+    static constexpr auto all = with_fixed_point<FixedPointLogSumExp, M, T, SoftmaxProblem, With>(
+        std::array{segment_instance<With<Sorted<M, T>>, SoftmaxProblem>("sorted"),
+                   segment_instance<With<MergePath<M, T>>, SoftmaxProblem>("merge_path")});
 };
 
 template <class T>
@@ -147,9 +167,14 @@ struct InstanceList<SegmentSoftmaxBackward<T>> {
 
 template <class T>
 struct InstanceList<GatherSegmentSum<T>> {
-    static constexpr std::array all{
-        segment_instance<EdgeSum<T>, EdgeSumProblem>("sorted"),
-        segment_instance<CacheBlockedEdgeSum<T>, EdgeSumProblem>("cache_blocked")};
+    using M = reduce::Monoid<reduce::Add, accumulator_t<T>>;
+    using Atomic = ByIdsAlone<Scatter<M, T, std::is_same_v<T, accumulator_t<T>>>>;
+
+    static constexpr auto all = with_instances(
+        with_fixed_point<FixedPointSum, M, T, EdgeSumProblem>(
+            std::array{segment_instance<EdgeSum<T>, EdgeSumProblem>("sorted"),
+                       segment_instance<CacheBlockedEdgeSum<T>, EdgeSumProblem>("cache_blocked")}),
+        segment_instance<Atomic, EdgeSumProblem>("atomic", false));
 };
 
 template <class T>

@@ -123,7 +123,8 @@ struct SegmentFinisher {
                 Batch<1>::of({axes.items, static_cast<std::size_t>(rank) + 1})};
     }
 
-    OPS_DEVICE void finish(std::int64_t element, typename M::State state) const {
+    template <class Index>
+    OPS_DEVICE void finish(Index element, typename M::State state) const {
         output[places.offset(0, element)] = convert<T>(M::lower(state));
     }
 };

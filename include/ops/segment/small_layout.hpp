@@ -72,15 +72,17 @@ struct SmallLayout {
     struct Id {
         int low = -1;
         int high = 0;
+
+        OPS_DEVICE bool names_one_of(int count) const {
+            return high == 0 && static_cast<unsigned>(low) < static_cast<unsigned>(count);
+        }
     };
 
     OPS_DEVICE Id id_at(int row) const {
         return {ids.at(row, 0)->bits, wide_ids ? ids.at(row, 1)->bits : 0};
     }
 
-    OPS_DEVICE bool keeps(Id id) const {
-        return id.high == 0 && static_cast<unsigned>(id.low) < static_cast<unsigned>(segments);
-    }
+    OPS_DEVICE bool keeps(Id id) const { return id.names_one_of(segments); }
 
     OPS_DEVICE std::int64_t value_of(Id id) const {
         const auto low = static_cast<std::uint32_t>(id.low);

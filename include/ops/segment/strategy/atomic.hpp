@@ -7,15 +7,26 @@
 #include <cstdint>
 
 #include "ops/core/for_each.hpp"
-#include "ops/reduce/combine.hpp"
+#include "ops/core/roofline.hpp"
 #include "ops/segment/kernel/scatter.hpp"
 #include "ops/segment/program.hpp"
+#include "ops/segment/strategy/reader.hpp"
 
 namespace ops::detail {
 
+/// Finishes the output from dense sums, or if those are null from the identity.
+template <class M, class T>
+struct FinishSums {
+    const typename M::State* sums;
+    SegmentFinisher<M, T> finisher;
+
+    OPS_DEVICE void operator()(std::int64_t element) const {
+        finisher.finish(element, sums != nullptr ? sums[element] : M::identity());
+    }
+};
+
 template <class M, class T, bool InPlace>
 struct Scatter {
-    using Kernel = ScatterKernel<M, T>;
     using State = typename M::State;
 
     /// Atomics on one cache line are serialised. The ids are not known here, so the estimate
@@ -34,28 +45,40 @@ struct Scatter {
                 adding + (InPlace ? 2.9 + sums / 2.3e6 : 5.3 + sums / 3.4e5)};
     }
 
-    static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {
+    template <class Problem>
+    static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
         const SegmentLayout& layout = problem.layout;
-        const auto finisher = SegmentFinisher<M, T>::of(layout);
         const std::int64_t count = layout.elements(by_segment);
-        auto* sums = static_cast<State*>(workspace);
-        auto* output = static_cast<State*>(layout.data[by_segment]);
-        if (auto error = InPlace ? combine_parts(finisher, output, count, 0, stream)
-                                 : zero_async(sums, static_cast<std::size_t>(count) * sizeof(State),
-                                              stream)) {
-            return error;
+        auto* sums = InPlace ? nullptr : static_cast<State*>(workspace);
+        const auto finish = [&] {
+            return for_each<4>(count, FinishSums<M, T>{sums, SegmentFinisher<M, T>::of(layout)},
+                               stream);
+        };
+        auto reader = reader_of<T>(problem);
+        if constexpr (InPlace) {
+            const RuntimeError error = finish();
+            return error ? error : scatter(reader, stream);
+        } else {
+            reader.layout = layout.with_dense(by_segment, sums, layout.ids.segments);
+            RuntimeError error =
+                zero_async(sums, static_cast<std::size_t>(count) * sizeof(State), stream);
+            if (!error) error = scatter(reader, stream);
+            return error ? error : finish();
         }
+    }
+
+  private:
+    template <class Terms>
+    static RuntimeError scatter(const RunReader<T, Terms>& reader, Stream stream) {
+        using Kernel = ScatterKernel<M, T, Terms>;
+        const SegmentLayout& layout = reader.layout;
         const SegmentThreadMap map = SegmentThreadMap::covering(layout.width(), 1);
         const std::int64_t column_tiles = map.column_tiles(layout.width(), 1);
         // Without ids there may still be a plan to validate.
         const std::int64_t row_tiles = map.row_tiles(
             std::max<std::int64_t>(ceil_div<std::int64_t>(layout.ids.count(), Kernel::items), 1));
-        const Kernel kernel{
-            InPlace ? layout : layout.with_dense(by_segment, sums, layout.ids.segments), map,
-            Divisor(column_tiles), problem.errors.reporter()};
-        const RuntimeError error =
-            launch(kernel, static_cast<std::uint32_t>(row_tiles * column_tiles), stream);
-        return error || InPlace ? error : combine_parts(finisher, sums, count, 1, stream);
+        return launch(Kernel{map, Divisor(column_tiles), reader},
+                      static_cast<std::uint32_t>(row_tiles * column_tiles), stream);
     }
 };
 
