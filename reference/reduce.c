@@ -72,7 +72,7 @@ const ops_samples ops_reduce_samples = {
                  "--shape 2x1031 --dim 0", "--shape 1100x5 --dim 0", "--shape 70x19x3 --dim 1",
                  "--shape 90x11x3 --dim 0,2", "--shape 3x300x2x3 --dim 1",
                  /* For few_steps: the most steps, and both steps and lines in several dims. */
-                 "--shape 64x300 --dim 0", "--shape 3x5x4x7x2 --dim 1,3",
+                 "--shape 96x300 --dim 0", "--shape 3x5x4x7x2 --dim 1,3",
                  /* Columns that are not aligned: of few steps, and in blocks that widen. */
                  "--shape 5x528 --dim 0 --misalign 1", "--shape 1200x512 --dim 0 --misalign 1"),
     OPS_PROBLEMS("--shape NxL --dim 1", "--shape LxN --dim 0"),

@@ -22,7 +22,7 @@ enum class Reading {
 inline constexpr int block_threads = 256;
 
 /// In a serial plan: the most steps of a line, and how a thread finds where it starts.
-inline constexpr int most_serial_steps = 64;
+inline constexpr int most_serial_steps = 96;
 using SerialStarts = SmallLocator<1, 3>;
 
 /// The loads that a thread has in flight.
@@ -266,8 +266,8 @@ inline ReducePlan plan_unaligned(const ReduceLayout& layout, const Footprint& fo
     const std::int64_t lines = layout.lines.count;
     if (columns.tasks.parts == 1) {
         const ReducePlan serial = plan_serial(layout, footprint);
-        if (serial.refusal == nullptr && (layout.steps.count <= 8 || lines >= 1 << 15))
-            return serial;
+        const bool needs_no_lanes = layout.steps.count <= 8 || lines >= 1 << 15;
+        if (serial.refusal == nullptr && needs_no_lanes) return serial;
         const ReducePlan narrow = plan_narrow(layout, footprint);
         if (narrow.refusal == nullptr && lines * layout.steps.count <= 1 << 21) return narrow;
     }
@@ -294,7 +294,13 @@ inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footp
     if (room * min_wave_size < threads) return {"a line is too long to pack"};
     const int lanes = power_of_two_for(ceil_div(threads, room), min_wave_size);
     const int warps = threads / lanes;
-    return {nullptr, reading, cut_lines(layout, length, 1), lanes, warps, room / warps * warps};
+    // Memory idles while the last blocks compute. That counts if the input outgrows the cache, yet
+    // fills a GPU only a few times over, so its tiles are smaller.
+    const std::int64_t vectors = layout.lines.count * length / footprint.width();
+    const bool has_long_tail =
+        footprint.computing > 0 && !footprint.serial && vectors >= 1 << 20 && vectors < 1 << 22;
+    const int rounds = std::max((has_long_tail ? room * 3 / 4 : room) / warps, 1);
+    return {nullptr, reading, cut_lines(layout, length, 1), lanes, warps, rounds * warps};
 }
 
 /// So many dense lines of the length of a layout's.

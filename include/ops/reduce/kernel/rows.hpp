@@ -6,7 +6,6 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 
 #include "ops/reduce/block_reduce.hpp"
 #include "ops/reduce/kernel/pass.hpp"
@@ -20,10 +19,6 @@ struct RowsKernel {
     static constexpr int threads = block_threads;
     static constexpr int width = Vector<Element>::size;
     static constexpr int depth = Input::in_flight(loads_in_flight(Reading::rows));
-    static constexpr int registers =
-        std::is_same_v<Input, Stored<Element>> && width == 8 && sizeof(typename Local::State) <= 12
-            ? 48
-            : 0;
 
     ReducePass<Program, Input> pass;
     int log2_lanes;

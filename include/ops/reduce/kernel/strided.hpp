@@ -1,7 +1,6 @@
-// Steps at any strides. A unit is one element, or a vector across neighbouring lines.
-// Logical warps have any size and are interleaved where the lines
-// are column-major (thread_map.hpp), so they merge by a tree in shared memory. With two lanes, and
-// vectors of two lines:
+// Steps at any strides. A unit is one element, or a vector across neighbouring lines. Logical warps
+// have any size and are interleaved where the lines are column-major (thread_map.hpp), so they
+// merge by a tree in shared memory. With two lanes, and vectors of two lines:
 //
 //     line     0 1 2 3 4 5
 //     step 0   0 0 1 1 2 2       the thread that reads each element
@@ -26,7 +25,7 @@ struct StridedKernel {
     using State = typename Local::State;
     static constexpr int threads = Threads;
     static constexpr int width = Unit::size;
-    // Four states of three words would take 50, and so a block from each multiprocessor.
+    // With four states of three words nvcc would take 50, at which a block fewer is resident.
     static constexpr int registers =
         std::is_same_v<Input, Stored<float>> && width == 4 && sizeof(State) == 12 ? 48 : 0;
     static constexpr bool starts_early = requires { Program::combines; };
@@ -46,8 +45,8 @@ struct StridedKernel {
     }
 
     OPS_DEVICE void operator()() const {
-        let_next_kernel_start();
         if constexpr (starts_early) wait_for_previous_kernel();
+        let_next_kernel_start();
         const int lanes = map.lanes();
         const int lane = map.lane(thread_index());
         const int warp = map.warp(thread_index());
