@@ -11,8 +11,8 @@
 //   valid(i)      whether that unit exists. If not it loads as zero, unless `always_readable`
 //   position(i)   where the unit goes in the buffer, unless the iterator has `put` and `take`
 //
-// The stores of one that `streams` leave the cache first. One that `has_partials` has vectors of
-// which only a part exists. They are not `valid`, and `for_each_partial` lists them.
+// The stores of one that `streams` leave the cache first. A vector of which only a part exists is
+// not `valid`: the caller's `partials(buffer)` moves it, in the thread whose unit it is.
 #pragma once
 
 #include "ops/backend/device.hpp"
@@ -31,8 +31,9 @@ class BlockExchange {
     template <class Iterator>
     using Units = Array<typename Iterator::Unit, count<Iterator> == 64 ? 32 : count<Iterator>>;
 
-    template <class Iterator>
-    static constexpr bool has_partials = requires { requires Iterator::has_partials; };
+    struct NoPartials {
+        OPS_DEVICE void operator()(T* /*buffer*/) const {}
+    };
 
   public:
     template <class Iterator>
@@ -53,28 +54,22 @@ class BlockExchange {
         return load_batch(from, 0);
     }
 
-    template <class Iterator>
+    template <class Iterator, class Partials = NoPartials>
     OPS_DEVICE static Fragment<T, Items> to_blocked(const Iterator& from,
                                                     const Units<Iterator>& units, bool idle,
-                                                    int own, bool descending = false) {
+                                                    int own, bool descending = false,
+                                                    const Partials& partials = {}) {
         if (!idle) put(from, 0, units);
-        if constexpr (has_partials<Iterator>) {
-            from.for_each_partial([](const T* address, Range part, int position) {
-                Vector<T>::gather(address, 1, part).store(buffer() + position);
-            });
-        }
+        partials(buffer());
         return load_blocked(idle, own, descending);
     }
 
-    template <class Iterator>
-    OPS_DEVICE static void store(Iterator to, bool idle, int own, const Fragment<T, Items>& items) {
+    template <class Iterator, class Partials = NoPartials>
+    OPS_DEVICE static void store(Iterator to, bool idle, int own, const Fragment<T, Items>& items,
+                                 const Partials& partials = {}) {
         if (!idle) items.store(buffer() + own);
         sync_block();
-        if constexpr (has_partials<Iterator>) {
-            to.for_each_partial([](T* address, Range part, int position) {
-                Vector<T>::load(buffer() + position).scatter(address, 1, part);
-            });
-        }
+        partials(buffer());
         OPS_UNROLL
         for (int first = 0; first < count<Iterator>; first += Units<Iterator>::size) {
             const auto units = idle ? Units<Iterator>{} : take(to, first);

@@ -64,20 +64,16 @@ struct StripedIterator {
 template <class T, class Buffer>
 struct VectorsAlongIterator : StripedIterator<T, Buffer> {
     using Unit = Vector<T>;
-    static constexpr bool has_partials = true;
     static constexpr bool streams = Buffer::streams;
 
     int flip;  // reverses the vectors of a descending fragment, which stays in the order of memory
-    Range steps;  // of the line that exist
 
     OPS_DEVICE int position(int i) const { return StripedIterator<T, Buffer>::position(i, flip); }
 
-    /// Only a thread's first vector, and the one after its last whole one, can be partial.
+    /// Calls `action(address, part, position)` for each vector that `steps` cuts. That can only be
+    /// a thread's first, and the one after its last whole one.
     template <class Action>
-    OPS_DEVICE void for_each_partial(const Action& action) const {
-        if (!steps.is_ragged(Unit::size)) [[likely]] {
-            return;
-        }
+    OPS_DEVICE void for_each_partial(Range steps, const Action& action) const {
         OPS_NO_UNROLL
         for (int end = 0; end < 2; ++end) {
             const int i = end * this->count;

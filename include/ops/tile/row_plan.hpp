@@ -52,9 +52,7 @@ struct RowPlan {
         };
         const bool is_wide = is_wide_fragment(items * lines.element_size[0]);
         const bool is_free = fragments_with(lines.width(0) - 1) == fragments_with(0) && !is_wide;
-        // Wide fragments are slow in elements, so a lone line has room in case its address needs
-        // it.
-        const bool may_need = !lines.keeps_alignment(0) || (is_wide && lines.count == 1);
+        const bool may_need = !lines.keeps_alignment(0) || (is_wide && limits.may_be_misaligned);
         if (may_peel && !limits.invariant && limits.period == 1 && can_share_peel(lines) &&
             may_need && (is_free || fragments_with(0) > threads)) {
             room_for_peel = lines.width(0) - 1;

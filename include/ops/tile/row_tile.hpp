@@ -50,8 +50,9 @@ class RowTile {
         const int line = plan.threads_per_line.divide(thread_index());
         coord_ = coord_of(line, thread_index() - line * plan.threads_per_line.value());
         if (may_peel && plan.peel.mask != 0) {
-            peel_ = plan.peel.before(plan.lines.offset(0, first_line_ + line),
-                                     plan.access[0].layout.descending());
+            // A wide tile peels only one line, so its peel can stay in a scalar register.
+            const int own = first_line_ + (Buffer<Element>::wide ? 0 : line);
+            peel_ = plan.peel.before(plan.lines.offset(0, own), plan.access[0].layout.descending());
         }
         filled_ = {peel_, static_cast<int>(plan.lines.step.length + peel_)};
     }
@@ -76,7 +77,7 @@ class RowTile {
     OPS_DEVICE Fragment<T, Items> issue(int operand) const {
         const RowAccess& access = plan_.access[operand];
         const bool descending = access.layout.descending();
-        if (access.algorithm == RowAccess::vectors_along) {
+        if (is_along<T>(access)) {
             if constexpr (Buffer<T>::wide) {
                 return {Exchange<T>::load_striped(vectors_along<T>(operand)), descending};
             } else {
@@ -92,10 +93,15 @@ class RowTile {
     template <class T>
     OPS_DEVICE Fragment<T, Items> wait(int operand, const Fragment<T, Items>& issued) const {
         const RowAccess& access = plan_.access[operand];
-        if (access.algorithm == RowAccess::vectors_along) {
+        if (is_along<T>(access)) {
             if constexpr (Buffer<T>::wide) {
+                const auto partials = [&](T* buffer) {
+                    for_each_partial<T>(operand, [&](const T* address, Range part, int position) {
+                        Vector<T>::gather(address, 1, part).store(buffer + position);
+                    });
+                };
                 return Exchange<T>::to_blocked(vectors_along<T>(operand), issued.vectors, is_idle(),
-                                               in_buffer<T>(), issued.descending);
+                                               in_buffer<T>(), issued.descending, partials);
             } else {
                 return issued.copy();
             }
@@ -121,14 +127,20 @@ class RowTile {
     template <class T, class Values = Array<accumulator_t<T>, Items>>
     OPS_DEVICE void store(int operand, const Values& values) const {
         const RowAccess& access = plan_.access[operand];
-        const bool along = access.algorithm == RowAccess::vectors_along;
+        const bool along = is_along<T>(access);
         // For AMD, clang 22 miscompiles the third path that && makes: llvm-project, pull 183792.
         const bool descending = backend == Backend::hip ? along & access.layout.descending()
                                                         : along && access.layout.descending();
         const auto packed = Fragment<T, Items>::of(values, descending);
         if (along) {
             if constexpr (Buffer<T>::wide) {
-                Exchange<T>::store(vectors_along<T>(operand), is_idle(), in_buffer<T>(), packed);
+                const auto partials = [&](const T* buffer) {
+                    for_each_partial<T>(operand, [&](T* address, Range part, int position) {
+                        Vector<T>::load(buffer + position).scatter(address, 1, part);
+                    });
+                };
+                Exchange<T>::store(vectors_along<T>(operand), is_idle(), in_buffer<T>(), packed,
+                                   partials);
             } else {
                 packed.store(address<T>(operand, coord_.thread), valid_items());
             }
@@ -180,6 +192,14 @@ class RowTile {
 
     OPS_DEVICE Range filled(const ThreadCoord& coord) const {
         return {filled_.first, coord.valid ? filled_.end : 0};
+    }
+
+    /// A wide tile that cannot peel has a partial vector only at the end of a line. It then moves
+    /// in elements, since code for that vector would slow every other tile.
+    template <class T>
+    OPS_DEVICE bool is_along(const RowAccess& access) const {
+        return access.algorithm == RowAccess::vectors_along &&
+               !(Buffer<T>::wide && !may_peel && filled_.is_ragged(Vector<T>::size));
     }
 
     /// The lowest address of the fragment that `thread` has of this one's line.
@@ -253,8 +273,14 @@ class RowTile {
                  plan_.threads_per_line.divide(filled(coord_).end / width + coord_.threads - 1 -
                                                coord_.thread),
                  step >= filled_.first},
-                descending ? Items - width : 0,
-                filled(coord_)};
+                descending ? Items - width : 0};
+    }
+
+    template <class T, class Action>
+    OPS_DEVICE void for_each_partial(int operand, const Action& action) const {
+        if (may_peel && filled_.is_ragged(Vector<T>::size)) [[unlikely]] {
+            vectors_along<T>(operand).for_each_partial(filled(coord_), action);
+        }
     }
 
     const Plan& plan_;

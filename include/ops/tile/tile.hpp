@@ -21,6 +21,7 @@ struct TileLimits {
     bool any_block_size = false;  // the kernel can run with fewer threads than the most
     bool invariant = false;  // every line's steps must be grouped alike, wherever the line lies
     int period = 1;  // tiles start at multiples of so many steps, a power of two, and do not peel
+    bool may_be_misaligned = false;  // leave room for a peel even if the strides need none
 };
 
 /// How tiles cover the lines.

@@ -188,8 +188,10 @@ struct ChainedScanKernel {
     static Plan make_plan(const Problem& problem, int lines, bool invariant) {
         const int period = tile_period<Program>(problem);
         const int steps = steps_for_workspace<Program>(node_bytes(is_gradient && period == 1));
-        return Tile::plan(problem.lines,
-                          {clamp_count(lines, most_lines), steps, false, invariant, period});
+        // Room for a peel may add a tile to each line, and it slows the head flags.
+        const bool has_room = problem.lines.count == 1 && !problem.offsets;
+        return Tile::plan(problem.lines, {clamp_count(lines, most_lines), steps, false, invariant,
+                                          period, has_room});
     }
 
     static Estimate estimate(const Plan& plan) {
