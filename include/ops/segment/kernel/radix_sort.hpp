@@ -62,9 +62,8 @@ struct RadixPass {
         return {first + warp_lane(), first + clamp_count(tile.end - first, size)};
     }
 
-    /// Items past the end of the part have no meaning. `see(row, id)` gets each id that is read.
-    template <class See>
-    OPS_DEVICE Keys load(Range part, const See& see) const {
+    /// Items past the end of the part have no meaning. It raises `highest` to any id that it reads.
+    OPS_DEVICE Keys load(Range part, std::int64_t& highest) const {
         const auto position = [&](int d) { return part.first + d * min_wave_size; };
         const auto exists = [&](int d) { return position(d) < part.end; };
         if (from != nullptr) {
@@ -72,8 +71,8 @@ struct RadixPass {
         }
         const auto read =
             ids.at(generate_array<items>([&](int d) { return exists(d) ? position(d) : 0; }));
+        highest = higher(highest, highest_of(read));
         return generate_array<items>([&](int d) {
-            if (exists(d)) see(position(d), read[d]);
             return (ids.keeps(read[d]) ? read[d] : ids.segments) << row_bits | position(d);
         });
     }
@@ -97,10 +96,8 @@ struct RadixCountKernel {
         std::int64_t highest = -1;
         pass.for_each_tile([&](Range tile) {
             const Range part = pass.own_part(tile);
-            const auto keys = pass.load(part, [&](int row, std::int64_t id) {
-                highest = higher(highest, id);
-                if (copy.header != nullptr) copy.keep(pass.ids, pass.rows, row, id);
-            });
+            const auto keys = pass.load(part, highest);
+            if (copy.header != nullptr && pass.from == nullptr) copy_ids(tile);
             OPS_UNROLL
             for (int d = 0; d < Pass::items; ++d) {
                 if (part.first + d * min_wave_size >= part.end) break;
@@ -112,6 +109,14 @@ struct RadixCountKernel {
             pass.count(digit, static_cast<int>(block_index())) = counts[digit];
         }
         validate_id(pass.ids, highest, reporter);
+    }
+
+  private:
+    OPS_DEVICE void copy_ids(Range tile) const {
+        OPS_NO_UNROLL
+        for (int row = tile.first + thread_index(); row < tile.end; row += threads) {
+            copy.keep(pass.ids, pass.rows, row, pass.ids.at(row));
+        }
     }
 };
 
@@ -150,7 +155,8 @@ struct RadixScatterKernel {
         Array<int, 2> next = first_places(storage);
         pass.for_each_tile([&](Range tile) {
             const Range part = pass.own_part(tile);
-            const auto keys = pass.load(part, [](int /*row*/, std::int64_t /*id*/) {});
+            std::int64_t unused = 0;
+            const auto keys = pass.load(part, unused);
             const auto exists = [&](int d) { return part.first + d * min_wave_size < part.end; };
 
             // 1. Rank the keys within each logical warp, by match mask.

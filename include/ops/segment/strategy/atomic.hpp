@@ -50,20 +50,20 @@ struct Scatter {
         const SegmentLayout& layout = problem.layout;
         const std::int64_t count = layout.elements(by_segment);
         auto* sums = InPlace ? nullptr : static_cast<State*>(workspace);
-        const auto finish = [&] {
-            return for_each<4>(count, FinishSums<M, T>{sums, SegmentFinisher<M, T>::of(layout)},
-                               stream);
-        };
+        const FinishSums<M, T> finish{sums, SegmentFinisher<M, T>::of(layout)};
         auto reader = reader_of<T>(problem);
         if constexpr (InPlace) {
-            const RuntimeError error = finish();
+            const RuntimeError error = for_each<4>(count, finish, stream);
             return error ? error : scatter(reader, stream);
         } else {
             reader.layout = layout.with_dense(by_segment, sums, layout.ids.segments);
             RuntimeError error =
                 zero_async(sums, static_cast<std::size_t>(count) * sizeof(State), stream);
             if (!error) error = scatter(reader, stream);
-            return error ? error : finish();
+            if (error) return error;
+            // A thread's loads wait for each other, which only a large launch hides.
+            return count < 1 << 19 ? for_each<1>(count, finish, stream)
+                                   : for_each<4>(count, finish, stream);
         }
     }
 
