@@ -206,9 +206,10 @@ class WideRadixPlanning {
         RuntimeError error =
             launch(RadixCountKernel<Word>{{problem.header}, pass, problem.errors.reporter()},
                    blocks, stream);
-        if (!error)
+        if (!error) {
             error = launch(RadixScanKernel<Word>{pass}, static_cast<std::uint32_t>(pass.digits),
                            stream);
+        }
         return error ? error : launch(RadixScatterKernel<Word>{pass}, blocks, stream);
     }
 };

@@ -125,8 +125,9 @@ struct MultisplitKernel {
             return {generate_array<items>([](int /*d*/) { return -1; }), {}};
         }
         auto terms = reader.template read<int>(first, column);
-        if constexpr (Format::reduces_runs)
+        if constexpr (Format::reduces_runs) {
             terms.reduce_runs([](float a, float b) { return a + b; });
+        }
         OPS_UNROLL
         for (int& key : terms.keys.items) key = key >= 0 ? key * width.value() + column : -1;
         return terms;
@@ -185,11 +186,13 @@ struct BucketKernel {
         OPS_NO_UNROLL
         for (int tile = 0;;) {
             OPS_NO_UNROLL
-            for (int bin = thread_index(); element(bin) < elements; bin += threads)
+            for (int bin = thread_index(); element(bin) < elements; bin += threads) {
                 storage.bins.clear(bin);
+            }
             tile = run_round(storage, tile);
-            if (tile >= buckets.tiles) [[likely]]
+            if (tile >= buckets.tiles) [[likely]] {
                 break;
+            }
             OPS_NO_UNROLL
             for (int bin = thread_index(); bin < Buckets::capacity; bin += threads) {
                 shift_down(earlier, element(bin) < elements
@@ -256,8 +259,9 @@ struct BucketKernel {
         const bool is_held = repeats && start + threads * items >= count;
         OPS_NO_UNROLL
         for (int first = start; first < count; first += threads * items) {
-            if (!is_held)
+            if (!is_held) {
                 held = load(storage, clamp_count(buckets.tiles - first_tile, threads), first);
+            }
             storage.bins.accumulate(pass, held);
         }
         return count;
@@ -279,8 +283,9 @@ struct BucketKernel {
         OPS_UNROLL
         for (int d = 0; d < items; ++d) {
             BucketTerm term{-1, 0};
-            if (position(d) < storage.positions[threads])
+            if (position(d) < storage.positions[threads]) {
                 term = buckets.terms[storage.shifts[found[d]] + position(d)];
+            }
             terms.keys[d] = term.bin;
             terms.values[d] = term.value;
         }

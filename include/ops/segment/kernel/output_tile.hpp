@@ -69,8 +69,9 @@ struct OutputTileKernel {
         for (int pass = 0; pass < 2; ++pass) {
             OPS_NO_UNROLL
             for (int first = start; first < end; first += stride) {
-                if (pass == 0 || start + stride < end)
+                if (pass == 0 || start + stride < end) {
                     held = load(storage, rows, first, data, own_terms, drops);
+                }
                 storage.bins.accumulate(FixedPointPass{pass}, held);
             }
             sync_block();

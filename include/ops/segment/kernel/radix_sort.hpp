@@ -163,8 +163,9 @@ struct RadixScatterKernel {
             sync_block();
             Counters& own = storage.counters[logical_warp_index()];
             OPS_UNROLL
-            for (int k = 0; k < threads / min_wave_size; ++k)
+            for (int k = 0; k < threads / min_wave_size; ++k) {
                 own[k * min_wave_size + warp_lane()] = {};
+            }
             sync_wave();
             Array<int, items> places{};
             OPS_UNROLL
