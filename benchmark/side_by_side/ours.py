@@ -30,8 +30,8 @@ def _logcumsumexp(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
 def _logcumsumexp_saving(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
     """Through autograd, which saves the checkpoints of lines as long as these cases have."""
     x = inputs[0].detach().requires_grad_()
-    options = {"exclusive": case.exclusive, "reverse": case.reverse}
-    forward = partial(ops_torch.logcumsumexp, x, case.dims[0], **options)
+    scan = partial(ops_torch.logcumsumexp, exclusive=case.exclusive, reverse=case.reverse)
+    forward = partial(scan, x, case.dims[0])
     if not case.is_gradient:
         return lambda: forward().detach()
     y = forward()

@@ -16,8 +16,9 @@ OPS_DEVICE bool is_last_of_line(const ThreadCoord& coord) {
 }
 
 /// A segmented exclusive scan by warp scans: the merged totals of the `segment.reach` threads
-/// before the caller. It holds one barrier.
-template <class M, Direction D, int Threads>
+/// before the caller. It holds one barrier. `AtOnce` gives the totals of many waves to
+/// `M::merge_all`.
+template <class M, Direction D, int Threads, bool AtOnce = false>
 OPS_DEVICE auto scan_threads(typename M::State total, ThreadSegment segment,
                              WaveTotals<M, Threads>& wave_totals) {
     const int lane = scan_order<D>(lane_index(), wave_size());
@@ -33,6 +34,14 @@ OPS_DEVICE auto scan_threads(typename M::State total, ThreadSegment segment,
     sync_block();
 
     auto prefix = prefix_of<M>(in_wave > 0 ? earlier : M::identity(), inclusive);
+    if constexpr (AtOnce && Threads > 128) {
+        if (segment.max_reach > 128) {
+            const int waves = (segment.reach - lane + wave_size() - 1) / wave_size();
+            const auto read = [&](int i) { return wave_totals[wave - 1 - i]; };
+            return M::merge(M::template merge_all<Threads / min_wave_size - 1>(waves, read),
+                            prefix);
+        }
+    }
     OPS_NO_UNROLL
     for (int left = segment.reach - lane, from = wave - 1; left > 0; left -= wave_size(), --from) {
         prefix = M::merge(wave_totals[from], prefix);

@@ -30,6 +30,7 @@ namespace ops::detail {
 template <class T>
 struct ScaledSum {
     static constexpr T floor = std::numeric_limits<T>::lowest();
+    static constexpr bool is_slow_in_series = true;
 
     struct State {
         T exponent;
@@ -43,6 +44,23 @@ struct ScaledSum {
         const bool rises = b.exponent > a.exponent;
         return {std::fmax(a.exponent, b.exponent),
                 (rises ? b.sum : a.sum) + scale * (rises ? a.sum : b.sum)};
+    }
+
+    /// The total of `read(i)` for i below `count`, which is at most `Most`. Their maximum comes
+    /// first, so no exponential waits for another.
+    template <int Most, class Read>
+    OPS_DEVICE static State merge_all(int count, const Read& read) {
+        const auto all =
+            generate_array<Most>([&](int i) { return i < count ? read(i) : identity(); });
+        State total = identity();
+        OPS_UNROLL
+        for (const State& each : all.items)
+            total.exponent = std::fmax(total.exponent, each.exponent);
+        OPS_UNROLL
+        for (const State& each : all.items) {
+            total.sum += each.sum * fast_exp(each.exponent - total.exponent);
+        }
+        return total;
     }
 
     /// From a state of the forward scan. +inf becomes the largest finite number, as it does in x.

@@ -162,9 +162,9 @@ struct ScanProgram {
         if constexpr (HasSegments<Tile>) {
             tile.template store<T>(1, scan_segments(tile, scan, earlier, callback.mark));
         } else {
-            checkpoints.save(tile, earlier, scan.items());
             const auto prefix = carried.template enter<PrefixOp>(tile, earlier, total);
             tile.template store<T>(1, scan.outputs(prefix, exclusive));
+            checkpoints.save(tile, earlier, scan.items());
         }
     }
 

@@ -13,6 +13,11 @@ namespace ops::detail {
 template <class M, Direction D>
 struct ScanTag;
 
+/// A monoid whose merges wait long for each other, and which has a `merge_all` for that. It matters
+/// in tiles of many items, of which an SM holds too few to hide the wait.
+template <class M>
+concept SlowInSeries = requires { requires M::is_slow_in_series; };
+
 /// Consecutive tiles of a line alternate between two buffers, so they need no barrier between them.
 template <class Storage, class M, Direction D, BlockTile Tile>
 OPS_DEVICE Storage& scan_storage(const Tile& tile) {
@@ -48,12 +53,14 @@ template <class M, Direction D, BlockTile Tile>
 OPS_DEVICE auto scan_tile(const Tile& tile, typename M::State total) {
     if constexpr (requires { tile.segment(false); }) {
         const ThreadSegment segment = tile.segment(D == Direction::backward);
-        return scan_threads<M, D, Tile::threads>(
+        constexpr bool at_once = SlowInSeries<M> && Tile::items >= 32;
+        return scan_threads<M, D, Tile::threads, at_once>(
             total, segment, scan_storage<WaveTotals<M, Tile::threads>, M, D>(tile));
     } else {
         auto& totals = scan_storage<ColumnTotals<M, Tile>, M, D>(tile);
         if constexpr (!Monotone<M>) {
-            constexpr int few = sizeof(total) > 8 ? 4 : 8;  // a larger state is slower to merge
+            constexpr bool is_slow = sizeof(total) > 8 || (SlowInSeries<M> && Tile::items >= 16);
+            constexpr int few = is_slow ? 4 : 8;
             if (tile.coord().threads > few) return scan_transposed<M, D>(tile, total, totals);
         }
         // Of a few threads, each merges the earlier totals itself.
