@@ -54,8 +54,9 @@ struct ScaledSum {
             generate_array<Most>([&](int i) { return i < count ? read(i) : identity(); });
         State total = identity();
         OPS_UNROLL
-        for (const State& each : all.items)
+        for (const State& each : all.items) {
             total.exponent = std::fmax(total.exponent, each.exponent);
+        }
         OPS_UNROLL
         for (const State& each : all.items) {
             total.sum += each.sum * fast_exp(each.exponent - total.exponent);

@@ -223,8 +223,9 @@ struct ChainedScanKernel {
             reinterpret_cast<ChainNode*>(static_cast<std::byte*>(workspace) + ticket_bytes);
         kernel.tree = {nodes, plan.lines.count, kernel.readers};
         if constexpr (is_gradient) {
-            if (!needs_upsweep<Program>(tiling))
+            if (!needs_upsweep<Program>(tiling)) {
                 return launch(kernel, blocks(tiling.along), stream);
+            }
             kernel.prefix_tree = {reinterpret_cast<PrefixNode*>(nodes + count_nodes(plan)),
                                   plan.lines.count, kernel.readers};
             ChainedScanKernel<typename Program::Upsweep, Tile, 0> first{
