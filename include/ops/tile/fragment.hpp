@@ -61,8 +61,9 @@ struct Fragment {
     OPS_DEVICE static Fragment of(const Pairs<T, K>& pairs, bool descending) {
         Fragment ordered{{}, descending};
         OPS_UNROLL
-        for (int i = 0; i < K / 2; ++i)
+        for (int i = 0; i < K / 2; ++i) {
             ordered.vectors[i / words].words[i % words] = pairs.words[i];
+        }
         return {ordered.flipped(), descending};
     }
 

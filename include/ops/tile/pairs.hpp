@@ -44,7 +44,7 @@ OPS_DEVICE Pairs<T, K> generate_like(const Pairs<T, K>& /*kind*/, const Item& it
 /// an earlier pass.
 template <class Value, int K>
 OPS_DEVICE const Array<Value, K>& again(const Array<Value, K>& items) {
-    return items;
+    return items;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass no temporary
 }
 
 template <class T, int K>
