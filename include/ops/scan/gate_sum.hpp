@@ -10,7 +10,7 @@
 
 #include "ops/core/locator.hpp"
 #include "ops/reduce/instances.hpp"
-#include "ops/scan/carried.hpp"
+#include "ops/scan/carrying.hpp"
 #include "ops/scan/recurrence_problem.hpp"
 #include "ops/scan/segmented_strategy.hpp"
 

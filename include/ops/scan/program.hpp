@@ -16,9 +16,9 @@
 #include <type_traits>
 
 #include "ops/reduce/monoid.hpp"
-#include "ops/scan/carried.hpp"
 #include "ops/scan/checkpoints.hpp"
 #include "ops/scan/fixed_max.hpp"
+#include "ops/scan/functor_carry.hpp"
 #include "ops/scan/problem.hpp"
 #include "ops/scan/thread_scan.hpp"
 #include "ops/scan/wave_scan.hpp"
