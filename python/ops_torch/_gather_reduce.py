@@ -141,7 +141,7 @@ def gather_segment_reduce(
             x, weight, sources, *group.arguments(), source_plan, fill, *checks
         )
         return layout.segments_back(result)
-    result = GATHER_SUM(x, weight, sources, *group.arguments(), source_plan, *checks)
+    result = GATHER_SUM(x, weight, sources, *group.arguments(), source_plan, False, *checks)
     if fill is not None:
         counts = group.reduce("sum", (sources >= 0) & (sources.long() < x.shape[0]))
         result = result.masked_fill(with_rank(counts == 0, result.ndim), fill)

@@ -207,7 +207,7 @@ def _aggregate(
     sources, targets = edges.unbind()
     x, weight, group, layout = gathered(x, sources, targets, nodes, weight, None, dim, None, False)
     if reduce == "sum":
-        sums = GATHER_SUM(x, weight, sources, *group.arguments(), None, False, False)
+        sums = GATHER_SUM(x, weight, sources, *group.arguments(), None, False, False, False)
         return layout.segments_back(sums)
     arguments = x, weight, sources, *planned(group, x, weight), None
     return layout.segments_back(GATHER_REDUCTIONS[reduce](*arguments, 0.0, False, False))

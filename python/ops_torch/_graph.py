@@ -10,7 +10,7 @@ from ._autograd import Tangents
 from ._operator import Gradient, Operator
 from ._plan import Planned
 from ._public import public
-from ._segment_arguments import gathered, grouped
+from ._segment_arguments import admits_atomics, gathered, grouped
 from ._segment_operators import CHECKS, GROUPING, Grouping, ids_of_offsets
 
 __all__ = ["gather_segment_sum", "segment_softmax"]
@@ -32,7 +32,9 @@ SOFTMAX.differentiate(  # its Jacobian is symmetric
     lambda tangents, y, _data, *grouping: _softmax_backward(y, tangents[0], *grouping[:5]),
 )
 
-GATHER_SUM = Planned("gather_segment_sum", f"x weight sources {GROUPING} source_plan {CHECKS}")
+GATHER_SUM = Planned(
+    "gather_segment_sum", f"x weight sources {GROUPING} source_plan nondeterministic {CHECKS}"
+)
 _dot: Operator[Tensor] = Operator(
     "gather_segment_sum_backward", "x dy sources ids offsets rank", drop_out_of_range=True
 )
@@ -47,10 +49,12 @@ def _send_back(
     rows: int,
     plan: Tensor | None = None,
     source_plan: Tensor | None = None,
+    lenient: bool = False,
 ) -> Tensor:
     """The gradient by x, which has that many rows: the sum along the reversed edges."""
     ids = ids_of_offsets(ids, sources.shape[0]) if offsets else ids
-    return GATHER_SUM(dy, weight, ids, sources, rows, source_plan, False, False, plan, True, False)
+    grouping = sources, rows, source_plan, False, False
+    return GATHER_SUM(dy, weight, ids, *grouping, plan, lenient, True, False)
 
 
 def _sum_gradient(
@@ -63,12 +67,13 @@ def _sum_gradient(
     offsets: bool,
     plan: Tensor | None,
     source_plan: Tensor | None,
+    lenient: bool,
     of_x: bool,
     of_weight: bool,
 ) -> tuple[Tensor | None, Tensor | None]:
     edges = sources, ids, offsets
     return (
-        _send_back(grad, weight, *edges, rows, plan, source_plan) if of_x else None,
+        _send_back(grad, weight, *edges, rows, plan, source_plan, lenient) if of_x else None,
         _dot(x, grad, *edges, weight.ndim) if of_weight and weight is not None else None,
     )
 
@@ -86,9 +91,9 @@ def bilinear(product: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 GATHER_SUM.differentiate(
-    lambda _output, x, weight, sources, ids, _segments, plan, _sorted, offsets, source_plan, *_: (
+    lambda _output, x, weight, sources, ids, _segments, plan, _sorted, offsets, *others: (
         *(x.shape[0], None if weight is None else x),
-        *(weight, sources, ids, offsets, plan, source_plan),
+        *(weight, sources, ids, offsets, plan, *others[:2]),
     ),
     _sum_gradient,
     bilinear(lambda *arguments: GATHER_SUM(*arguments[:-2], True, False)),
@@ -98,7 +103,9 @@ _dot.differentiate(
     lambda _dweight, *arguments: arguments[:5],
     lambda grad, x, dy, sources, ids, offsets: (
         _send_back(dy, grad, sources, ids, offsets, x.shape[0]),
-        GATHER_SUM(x, grad, sources, ids, dy.shape[0], None, False, offsets, None, True, False),
+        GATHER_SUM(
+            x, grad, sources, ids, dy.shape[0], None, False, offsets, None, False, True, False
+        ),
     ),
     bilinear(_dot),
 )
@@ -142,6 +149,7 @@ def gather_segment_sum(
     sorted: bool = False,
     source_plan: Tensor | None = None,
     drop_out_of_range: bool = False,
+    allow_nondeterministic: bool = False,
 ) -> Tensor:
     """out[ids[e]] += weight[e] · x[sources[e]], without storing those rows.
 
@@ -152,6 +160,7 @@ def gather_segment_sum(
     An edge with a negative end is padding. An end that is too large raises `IndexError`, or is
     padding with `drop_out_of_range`. `plan` and `sorted` speak of `ids`. `source_plan` is
     `plan_segments(sources, x.shape[dim])`, and saves the sort in the gradient of x.
+    `allow_nondeterministic` is that of `segment_reduce`, and holds for that gradient too.
     """
     x, weight, group, layout = gathered(
         x, sources, ids, num_segments, weight, offsets, dim, plan, sorted
@@ -159,5 +168,6 @@ def gather_segment_sum(
     check_optional(source_plan, "source_plan")
     drop = flag(drop_out_of_range, "drop_out_of_range")
     verify = plan is not None or source_plan is not None
-    result = GATHER_SUM(x, weight, sources, *group.arguments(), source_plan, drop, verify)
+    lenient = admits_atomics(allow_nondeterministic)
+    result = GATHER_SUM(x, weight, sources, *group.arguments(), source_plan, lenient, drop, verify)
     return layout.segments_back(result)

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from ._arguments import cast, flag, held_wide, real
 from ._public import public
-from ._segment_arguments import grouped
+from ._segment_arguments import admits_atomics, grouped
 from ._segment_operators import REDUCTIONS
 
 __all__ = ["segment_reduce", "unsorted_segment_sum"]
@@ -47,10 +47,7 @@ def segment_reduce(
         raise RuntimeError(f"reduce is {reduce!r}; the choices are {', '.join(REDUCTIONS)}")
     if fill is not None:
         fill = real(fill, "fill")
-    lenient = (
-        flag(allow_nondeterministic, "allow_nondeterministic")
-        and not torch.are_deterministic_algorithms_enabled()
-    )
+    lenient = admits_atomics(allow_nondeterministic)
     dtype = data.dtype
     if not dtype.is_floating_point:
         if reduce in ("sum", "prod") and not dtype.is_complex:

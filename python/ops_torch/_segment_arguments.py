@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from ._arguments import (
@@ -233,3 +234,8 @@ def gathered(
         check_tensor(weight, "weight")
         x, weight = alike(x, _edge_weights(weight, x, sources.shape[0], dim))
     return x, weight, group, layout
+
+
+def admits_atomics(allow_nondeterministic: bool) -> bool:
+    allowed = flag(allow_nondeterministic, "allow_nondeterministic")
+    return allowed and not torch.are_deterministic_algorithms_enabled()

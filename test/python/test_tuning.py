@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -75,3 +76,15 @@ for _ in range(2):
 
     subprocess.run([PROFILER, "replay", log, "--save-tuning", tuning], check=True)
     assert list(json.loads(tuning.read_text())["architectures"][architecture()]) == problems
+
+
+def test_a_gather_and_its_gradient_pass_on_their_leave_to_use_atomics():
+    x = random(7, 3, dtype=torch.float32).requires_grad_()
+    ids = torch.arange(23, device=DEVICE) % 5
+    prepare, seen = ops._native.Launch, []
+    with mock.patch.object(ops._native, "Launch", lambda *a: seen.append(a[4]) or prepare(*a)):
+        for lenient in (True, False):
+            y = ops.gather_segment_sum(x, ids + 2, ids, 5, allow_nondeterministic=lenient)
+            y.backward(torch.ones_like(y))
+            torch.testing.assert_close(y, x[2:] * ids.bincount()[:, None])
+    assert seen == [True, True, False, False]
