@@ -26,8 +26,8 @@ from . import (
     steps,
     torch_peers,
 )
-from .case import Call
 from .host_cost import python_costs
+from .inputs import Call
 from .random_cases import draw_cases, title
 from .results import NAMES, STEPS, BenchmarkError, Results, Run, Target
 from .sweep import Peer, plan, sweep

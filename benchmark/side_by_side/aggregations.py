@@ -11,7 +11,8 @@ from torch import Tensor
 
 import ops_torch
 
-from .case import DEVICE, DTYPES, Case
+from .case import Case
+from .inputs import DEVICE, DTYPES
 
 FUNCTIONS = ("segment_argmax", "segment_var", "gather_segment_mean", "gather_segment_max")
 

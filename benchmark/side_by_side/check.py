@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, pad
 
-from .case import Case, initial_state
+from .case import Case
+from .inputs import initial_state
 from .ours import saved
 from .torch_peers import formula, segment_sum
 

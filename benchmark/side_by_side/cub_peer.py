@@ -9,7 +9,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from .case import Call, Case
+from .case import Case
+from .inputs import Call
 
 
 def _rows(case: Case) -> int:

@@ -9,7 +9,8 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from .case import Call, Case
+from .case import Case
+from .inputs import Call
 
 # From cusparse.h and library_types.h.
 CSR_ALGORITHMS = (4, 6, 12)

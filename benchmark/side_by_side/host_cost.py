@@ -11,7 +11,7 @@ from torch.nn.functional import multilabel_soft_margin_loss
 
 import ops_torch
 
-from .case import Call
+from .inputs import Call
 
 Function = Callable[[Tensor], object]
 

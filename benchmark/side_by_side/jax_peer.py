@@ -10,7 +10,8 @@ import jax.numpy as jnp
 import torch
 from torch import Tensor
 
-from .case import Call, Case
+from .case import Case
+from .inputs import Call
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # torch needs the memory too
 

@@ -9,7 +9,8 @@ from torch import Tensor
 import ops_torch
 from ops_torch import _recurrence, _scan_operators
 
-from .case import Case, initial_state
+from .case import Case
+from .inputs import initial_state, place
 
 _operators = torch.ops.ops_torch
 
@@ -18,7 +19,7 @@ def _logcumsumexp(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
     """These cases also lay out the output, which only the operator's own `fill` allows."""
     forward, backward = _scan_operators.logcumsumexp, _scan_operators.BACKWARD["logcumsumexp"]
     operator = backward if case.is_gradient else forward
-    output = case.place(case.output_strides, torch.empty)
+    output = place(case, case.output_strides, torch.empty)
 
     def call() -> Tensor:
         operator.fill([output], (*inputs, case.dim, case.exclusive, case.reverse))
@@ -99,7 +100,11 @@ def bind(case: Case, inputs: Sequence[Tensor]) -> Callable[[], Tensor]:
             return partial(_operators.segment_softmax_backward, x, inputs[2], *grouping)
         case "gather_segment_sum":
             weight, x, sources, ids = inputs
-            gather = partial(ops_torch.gather_segment_sum, plan=_plan(case, ids))
+            gather = partial(
+                ops_torch.gather_segment_sum,
+                plan=_plan(case, ids),
+                allow_nondeterministic=case.nondeterministic,
+            )
             return partial(gather, x, sources, ids, case.segments, weight)
         case "gather_segment_sum_backward":
             _, x, sources, ids, dy = inputs

@@ -17,7 +17,7 @@ from torch.nn.functional import logsigmoid, pad
 import ops_torch
 
 from . import tables
-from .case import DTYPES
+from .inputs import DTYPES
 from .timing import device_time
 
 TOKENS = 65536

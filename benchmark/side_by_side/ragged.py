@@ -14,7 +14,8 @@ from torch.nn.functional import pad
 
 import ops_torch
 
-from .case import DEVICE, Call, Case, buffer_sets, draw_factors, draw_ids
+from .case import Case
+from .inputs import DEVICE, Call, buffer_sets, draw_factors, draw_ids, place
 from .results import BenchmarkError, Results, microseconds
 from .steps import are_close, in_float64
 from .timing import device_time, release_memory
@@ -52,7 +53,7 @@ def draw(case: Case) -> list[Tensor]:
     """The inputs, and for a gradient then dy."""
 
     def normal(*shape: int) -> Tensor:
-        return replace(case, shape=shape).place(())
+        return place(replace(case, shape=shape), ())
 
     by_segment = case.segments, *case.shape[1:]
     if case.forward == "gather_segment_sum":
@@ -61,7 +62,7 @@ def draw(case: Case) -> list[Tensor]:
     elif case.forward == "linear_recurrence":
         inputs = [normal(*case.shape).sigmoid_(), normal(*case.shape)]
     elif case.forward == "cumprod":
-        inputs = [case.place((), partial(draw_factors, steps=case.steps))]
+        inputs = [place(case, (), partial(draw_factors, steps=case.steps))]
     else:
         inputs = [normal(*case.shape)]
     is_reduced = not case.is_scan and case.forward != "segment_softmax"

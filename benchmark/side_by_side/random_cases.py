@@ -109,9 +109,8 @@ def _diagonal(random: Random, case: Case, elements: int) -> Case:
     return replace(case, shape=shape, offset=random.choice((0, random.randint(-reach, reach))))
 
 
-def _draw(random: Random) -> Case:
-    function = random.choice(list(FAMILY_OF))
-    elements = round(2 ** random.uniform(*LOG2_ELEMENTS))
+def draw_case(random: Random, function: str, log2_elements: tuple[int, int]) -> Case:
+    elements = round(2 ** random.uniform(*log2_elements))
     shape = _shape(random, elements, random.choice((1, 2, 2, 2, 3, 3, 3, 4)))
     case = Case(function, random.choice(("f32", "f32", "f16", "bf16")), shape)
     match FAMILY_OF[function]:
@@ -134,7 +133,7 @@ def _draw(random: Random) -> Case:
 
 def draw_cases(seed: int, count: int) -> list[Case]:
     random = Random(seed)
-    return [_draw(random) for _ in range(count)]
+    return [draw_case(random, random.choice(list(FAMILY_OF)), LOG2_ELEMENTS) for _ in range(count)]
 
 
 def title(case: Case) -> str:
@@ -155,7 +154,7 @@ def title(case: Case) -> str:
         "weight": case.weighted and "classes",
         "offset": case.offset,
     }
-    command = "vector_norm" if case.function == "norm2" else case.forward
+    command = "vector_norm --ord=2" if case.function == "norm2" else case.forward
     given = "".join(f" --{flag} {value}" for flag, value in flags.items() if value)
     switches = {"allow-nondeterministic": case.nondeterministic, "backward": case.is_gradient}
     return command + given + "".join(f" --{flag}" for flag, is_on in switches.items() if is_on)

@@ -79,13 +79,19 @@ class Timing:
 
 @dataclass
 class Pick:
-    """A random problem: the µs of each instance that takes it, and of eager PyTorch."""
+    """A random problem: the µs of each instance that takes it, and of eager PyTorch.
+
+    Where we keep an order that PyTorch's atomics do not, it also has the µs of `torch_in_order`,
+    which is its deterministic mode, and of `ours_in_any_order`.
+    """
 
     case: str
     family: str
     default: str
     us: dict[str, float]
     torch: float
+    torch_in_order: float | None = None
+    ours_in_any_order: float | None = None
 
     @property
     def behind_best(self) -> float:
@@ -94,6 +100,13 @@ class Pick:
     @property
     def behind_torch(self) -> float:
         return self.us[self.default] / self.torch
+
+    @property
+    def behind_equal(self) -> float:
+        """The worst of the comparisons in which both sides promise the same."""
+        if self.torch_in_order is None or self.ours_in_any_order is None:
+            return self.behind_torch
+        return max(self.us[self.default] / self.torch_in_order, self.ours_in_any_order / self.torch)
 
 
 def microseconds(seconds: float) -> float:
@@ -175,7 +188,8 @@ class Results:
             raise KeyError("run")
         elif "pick" in record:
             pick = Pick(**record["pick"])
-            for time in (*pick.us.values(), pick.us[pick.default], pick.torch):
+            others = (t for t in (pick.torch_in_order, pick.ours_in_any_order) if t is not None)
+            for time in (*pick.us.values(), pick.us[pick.default], pick.torch, *others):
                 _positive(time)
             self.picks[pick.case] = pick
         else:

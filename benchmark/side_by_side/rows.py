@@ -17,7 +17,8 @@ from torch.nn import functional
 import ops_torch
 
 from . import aggregations
-from .case import DEVICE, DTYPES, Call, Case, buffer_sets
+from .case import Case
+from .inputs import DEVICE, DTYPES, Call, buffer_sets
 from .results import BenchmarkError, Results
 from .steps import are_close, in_float64
 from .sweep import with_peers

@@ -6,7 +6,8 @@ from functools import partial
 
 from torch import Tensor
 
-from .case import Call, Case
+from .case import Case
+from .inputs import Call
 from .torch_peers import bind_eager
 
 

@@ -10,7 +10,8 @@ from torch.nn.functional import multilabel_soft_margin_loss
 
 import ops_torch
 
-from .case import DEVICE, Call, Case, buffer_sets, draw_inputs
+from .case import Case
+from .inputs import DEVICE, Call, buffer_sets, draw_inputs
 from .results import STEPS, BenchmarkError, Results, Target
 from .sweep import with_peers
 from .timing import device_time, queued_time, release_memory

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from . import check, ours
-from .case import Case, buffer_sets, bytes_moved, draw_inputs
+from .case import Case
+from .inputs import buffer_sets, bytes_moved, draw_inputs
 from .results import BenchmarkError, Results, Target, microseconds
 from .timing import device_time, release_memory
 

@@ -10,8 +10,9 @@ DTYPES = ("f32", "f16", "bf16")
 BOUND_OF = {"f32": 0, "f16": 1, "bf16": 1, "f64": 2}
 SAMPLED_DTYPES = ("f32", "bf16")
 ABSENT = "–"
-MOST_BEHIND_BEST = 1.3
+MOST_BEHIND_BEST = 1.25
 MOST_BEHIND_TORCH = 1.1
+MOST_BEHIND_ATOMICS = 2
 
 
 def _text(value: object) -> str:
@@ -209,6 +210,10 @@ def host(results: Results) -> str:
     )
 
 
+def _loses(pick: Pick) -> bool:
+    return pick.behind_equal > MOST_BEHIND_TORCH or pick.behind_torch > MOST_BEHIND_ATOMICS
+
+
 def picks(results: Results) -> str:
     """The default pick on random problems, against the best instance and against PyTorch."""
 
@@ -221,15 +226,15 @@ def picks(results: Results) -> str:
             *(f"{each - 1:.1%}" for each in (geometric_mean(behind), max(behind))),
             str(sum(each >= MOST_BEHIND_BEST for each in behind)),
             *map(_times, (geometric_mean(ahead), min(ahead))),
-            str(sum(each.behind_torch > MOST_BEHIND_TORCH for each in some)),
+            str(sum(_loses(each) for each in some)),
         ]
 
     if not (every := list(results.picks.values())):
         return "None were timed."
     families = sorted({each.family for each in every})
     rows = [row(name, [each for each in every if each.family == name]) for name in families]
-    head = ["Family", "Problems", "Behind the best", "Worst", "30% behind"]
-    return _table([*head, "Over PyTorch", "Worst", "10% slower"], [*rows, row("All", every)])
+    head = ["Family", "Problems", "Behind the best", "Worst", "25% behind"]
+    return _table([*head, "Over PyTorch", "Worst", "Miss their bound"], [*rows, row("All", every)])
 
 
 def missed_picks(results: Results) -> str:
@@ -244,14 +249,51 @@ def missed_picks(results: Results) -> str:
             timed(pick, pick.default),
             timed(pick, min(pick.us, key=pick.us.__getitem__)),
             _us(pick.torch),
+            *(_us(t) if t else ABSENT for t in (pick.ours_in_any_order, pick.torch_in_order)),
         ]
         for pick in sorted(results.picks.values(), key=lambda each: -each.behind_torch)
-        if pick.behind_best >= MOST_BEHIND_BEST or pick.behind_torch > MOST_BEHIND_TORCH
+        if pick.behind_best >= MOST_BEHIND_BEST or _loses(pick)
     ]
-    return _table(["Problem", "Default", "Best", "PyTorch"], rows) if rows else "None."
+    head = [
+        "Problem",
+        "Default",
+        "Best",
+        "PyTorch",
+        "Ours, nondeterministic",
+        "PyTorch, deterministic",
+    ]
+    return _table(head, rows) if rows else "None."
+
+
+def ordered_sums(results: Results) -> str:
+    """Our speed over PyTorch's, on the random problems that it sums with atomics."""
+    found = [
+        (each.torch / ours, theirs / ours, each.torch / lenient)
+        for each in results.picks.values()
+        if (ours := each.us[each.default])
+        and (theirs := each.torch_in_order)
+        and (lenient := each.ours_in_any_order)
+    ]
+    names = ("Deterministic, against atomics", "Both deterministic", "Neither deterministic")
+    rows = [
+        [name, str(len(each)), _times(geometric_mean(each)), _times(min(each))]
+        for name, each in zip(names, zip(*found, strict=True), strict=False)
+    ]
+    return _table(["Comparison", "Problems", "Mean", "Worst"], rows) if rows else "None were timed."
 
 
 BY_NAME = {
     each.__name__: each
-    for each in (run, targets, published, peers, everyone, losses, picks, missed_picks, host)
+    for each in (
+        run,
+        targets,
+        published,
+        peers,
+        everyone,
+        losses,
+        picks,
+        missed_picks,
+        ordered_sums,
+        host,
+    )
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from .case import DEVICE, Call
+from .inputs import DEVICE, Call
 
 WARM_UP_SECONDS = 0.03
 SLOWEST_CLEARING = 250e9  # bytes a second; an H100 clears about 500 GB

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import multilabel_soft_margin_loss
 
-from .case import Call, Case
+from .case import Case
+from .inputs import Call
 
 
 def _recurrence(dim: int, a: Tensor, b: Tensor) -> Tensor:

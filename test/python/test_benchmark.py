@@ -24,7 +24,8 @@ from side_by_side import (
     steps,
     torch_peers,
 )
-from side_by_side.case import Case, bytes_moved, draw_inputs
+from side_by_side.case import Case
+from side_by_side.inputs import bytes_moved, draw_inputs
 from side_by_side.results import BenchmarkError, Results, Run, Target
 from side_by_side.sweep import Peer, plan, sweep
 

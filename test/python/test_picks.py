@@ -11,7 +11,8 @@ import torch
 
 import ops_torch
 from side_by_side import ours, picks, random_cases, tables
-from side_by_side.case import Case, draw_inputs
+from side_by_side.case import Case
+from side_by_side.inputs import draw_inputs
 from side_by_side.instances import Replay
 from side_by_side.random_cases import FAMILY_OF, draw_cases, title
 from side_by_side.results import BenchmarkError, Pick, Results, Run, Target
@@ -87,6 +88,17 @@ def test_the_tables_show_means_and_every_miss(results):
     misses = tables.missed_picks(stored)
     assert "| `late` | 4.0, `a` | 1.0, `b` | 4.0 |" in misses
     assert "`lost`" in misses and "`good`" not in misses
+
+
+@pytest.mark.parametrize(
+    ("ours", "in_order", "in_any_order", "misses"),
+    [(1.9, 2, 1, False), (2.1, 3, 1, True), (1.9, 1.5, 1, True), (1.9, 2, 1.2, True)],
+)
+def test_a_deterministic_sum_has_three_bounds(results, ours, in_order, in_any_order, misses):
+    results.add_pick(Pick("sum", "segment", "a", {"a": ours}, 1, in_order, in_any_order))
+    stored = Results(results.path)
+    assert ("`sum`" in tables.missed_picks(stored)) == misses
+    assert f"| Both deterministic | 1 | {in_order / ours:.2f}× |" in tables.ordered_sums(stored)
 
 
 def test_a_pick_without_its_default_is_an_error(results):
