@@ -55,7 +55,7 @@ static ops_status loss_with(ops_loss_options options) {
 static void test_options(void) {
     EXPECT_INVALID(scan_with((ops_scan_options){.dim = 2}), "dim 2 is out of range");
     EXPECT_INVALID(scan_with((ops_scan_options){.instance = "fast"}), "'fast'");
-    EXPECT_INVALID(scan_with((ops_scan_options){.reserved = {[2] = 1}}), "reserved");
+    EXPECT_INVALID(scan_with((ops_scan_options){.reserved = {[1] = 1}}), "reserved");
     EXPECT_INVALID(ops_cummax_forward(NULL, x, y, NULL, NULL), "indices is null");
     EXPECT_INVALID(ops_logcumsumexp_backward(NULL, x, row, y, NULL), "dy has shape [2]");
 

@@ -30,7 +30,7 @@ struct SquaredDistance {
     OPS_HOST_DEVICE float operator()(float x) const { return (x - from) * (x - from); }
 };
 
-/// Calls `run(strides, execution)` for each instance, with the strides of 16 lines of 100 along
+/// Calls `run(strides, execution)` for each instance, with the strides of 16 lines of 81 along
 /// rows and along columns. `run` returns 1 if the instance took the problem.
 template <class DeviceOp, class Run>
 void for_each_instance(const Run& run) {
@@ -38,7 +38,7 @@ void for_each_instance(const Run& run) {
         const std::string name = instance->GetTypeString();
         SCOPED_TRACE(name);
         int taken = 0;
-        for (const Dims& strides : {Dims{100, 1}, Dims{1, 16}}) {
+        for (const Dims& strides : {Dims{81, 1}, Dims{1, 16}}) {
             taken += run(strides, Execution{.allow_nondeterministic = true, .instance = name});
         }
         EXPECT_GT(taken, 0);
@@ -46,21 +46,21 @@ void for_each_instance(const Run& run) {
 }
 
 TEST(UserReduction, AFunctorWithThreeMembers) {
-    std::vector<std::int32_t> values(1600);
+    std::vector<std::int32_t> values(std::size_t{16} * 81);
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<int>(i * i);
     const DeviceBuffer<std::int32_t> x(values);
     for_each_instance<DeviceReduce<int, int, Xor>>(
         [&](const Dims& strides, const Execution& execution) {
             const DeviceBuffer<std::int32_t> y(std::vector(16, -1));
-            if (!reduction<Xor>(TensorView{x.data(), {16, 100}, strides},
-                                TensorView{y.data(), {16}}, {{1}}, execution)
+            if (!reduction<Xor>(TensorView{x.data(), {16, 81}, strides}, TensorView{y.data(), {16}},
+                                {{1}}, execution)
                      .ok()) {
                 return 0;
             }
             std::vector<std::int32_t> want(16);
-            for (int i = 0; i < 1600; ++i) {
-                want[static_cast<std::size_t>(i / 100)] ^=
-                    values[static_cast<std::size_t>(i / 100 * strides[0] + i % 100 * strides[1])];
+            for (int i = 0; i < 16 * 81; ++i) {
+                want[static_cast<std::size_t>(i / 81)] ^=
+                    values[static_cast<std::size_t>(i / 81 * strides[0] + i % 81 * strides[1])];
             }
             EXPECT_EQ(y.to_host(), want);
             return 1;
@@ -70,13 +70,13 @@ TEST(UserReduction, AFunctorWithThreeMembers) {
 TEST(UserReduction, PaddingIsNoSample) {
     for_each_instance<DeviceReduce<float, float, Variance>>(
         [](const Dims& strides, const Execution& execution) {
-            std::vector<float> ramps(1600);
-            for (int i = 0; i < 1600; ++i) {
-                ramps.begin()[i / 100 * strides[0] + i % 100 * strides[1]] = static_cast<float>(i);
+            std::vector<float> ramps(std::size_t{16} * 81);
+            for (int i = 0; i < 16 * 81; ++i) {
+                ramps.begin()[i / 81 * strides[0] + i % 81 * strides[1]] = static_cast<float>(i);
             }
             const DeviceBuffer<float> x(ramps);
             const DeviceBuffer<float> y(16);
-            for (const int length : {4, 99}) {
+            for (const int length : {4, 79}) {
                 if (!reduction<Variance>(TensorView{x.data(), {16, length}, strides},
                                          TensorView{y.data(), {16}}, {{1}}, execution)
                          .ok()) {
@@ -92,30 +92,30 @@ TEST(UserReduction, PaddingIsNoSample) {
 
 // The padding of a tile must not pass through `before`, which makes 4 of a 0.
 TEST(UserReduction, MapsComeBeforeAndAfterAndAheadOfAlphaAndBeta) {
-    const DeviceBuffer<float> x(std::vector(1600, 5.0F));
+    const DeviceBuffer<float> x(std::vector(16 * 81, 5.0F));
     using DeviceOp = DeviceMapReduce<float, float, reduce::Add, SquaredDistance, map::Sqrt>;
     for_each_instance<DeviceOp>([&](const Dims& strides, const Execution& execution) {
         const DeviceBuffer<float> y(std::vector(16, 7.0F));
-        if (!map_reduce<reduce::Add>(TensorView{x.data(), {16, 100}, strides},
+        if (!map_reduce<reduce::Add>(TensorView{x.data(), {16, 81}, strides},
                                      TensorView{y.data(), {16}},
                                      Maps{SquaredDistance{2}, map::Sqrt{}}, {{1}, 2, -1}, execution)
                  .ok()) {
             return 0;
         }
-        EXPECT_EQ(y.to_host(), std::vector(16, 2 * 30.0F - 7));
+        EXPECT_EQ(y.to_host(), std::vector(16, 2 * 27.0F - 7));
         return 1;
     });
 }
 
 TEST(UserReduction, AMapSeesOnlyElementsOfTheTensor) {
-    const DeviceBuffer<float> x(std::vector(1600, 1.0F));
+    const DeviceBuffer<float> x(std::vector(16 * 81, 1.0F));
     const DeviceBuffer<int> surprises(std::vector{0});
     using DeviceOp = DeviceMapReduce<float, float, reduce::Add, ExpectsOne, map::Divide>;
     for_each_instance<DeviceOp>([&](const Dims& strides, const Execution& execution) {
         const DeviceBuffer<float> y(16);
         if (!map_reduce<reduce::Add>(
-                 TensorView{x.data(), {16, 100}, strides}, TensorView{y.data(), {16}},
-                 Maps{ExpectsOne{surprises.data()}, map::Divide{50}}, {{1}}, execution)
+                 TensorView{x.data(), {16, 81}, strides}, TensorView{y.data(), {16}},
+                 Maps{ExpectsOne{surprises.data()}, map::Divide{40.5F}}, {{1}}, execution)
                  .ok()) {
             return 0;
         }
