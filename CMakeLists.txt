@@ -63,7 +63,7 @@ if(OPS_BUILD_TESTS)
   add_subdirectory(test)
 endif()
 
-foreach(target IN ITEMS ops_tuning ops_c ops_profiler ops_benchmark ops_tests ops_c_property_test
+foreach(target IN ITEMS ops_tuning ops_c ops_profiler ops_benchmark ops_policy ops_tests ops_c_property_test
     ops_tuning_calls ops_tuning_tests band_matrix classifier_metrics cox_regression
     fake_quantise focal_loss neighbour_aggregation)
   if(OPS_COLD_CODE_FLAGS AND TARGET ${target})

@@ -9,6 +9,11 @@ target_link_libraries(ops_benchmark
   PRIVATE ops_profiling ops_warnings CLI11::CLI11 nlohmann_json::nlohmann_json)
 ops_compile_quickly(ops_benchmark)
 
+add_executable(ops_policy policy.cpp)
+target_link_libraries(ops_policy
+  PRIVATE ops_profiling ops_warnings CLI11::CLI11 nlohmann_json::nlohmann_json)
+ops_compile_quickly(ops_policy)
+
 add_executable(ops_host_cost host_cost.c)
 target_link_libraries(ops_host_cost PRIVATE ops::c ops_warnings)
 

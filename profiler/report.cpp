@@ -30,12 +30,12 @@ bool is_report(const std::filesystem::path& path) {
 }  // namespace
 
 std::string device_name() {
-    std::string name, architecture;
+    detail::DeviceProperties properties;
     int device = 0;
     RuntimeError error = detail::current_device(device);
-    if (!error) error = detail::describe_device(name, architecture, device);
+    if (!error) error = detail::describe_device(properties, device);
     if (error) throw std::runtime_error(std::string("no usable GPU: ") + error.message);
-    return name;
+    return properties.name;
 }
 
 void list_instances(const std::string& command) {

@@ -1,18 +1,16 @@
 #include "ops/profile/timing.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <exception>
+#include <vector>
 
 #include "ops/profile/device_tensor.hpp"
 #include "src/hardware.hpp"
 
 namespace ops::profiler {
 namespace {
-
-constexpr int replays = on_gpu ? 9 : 3;
 
 class OwnedStream {
   public:
@@ -56,11 +54,11 @@ class Recording {
     detail::Graph graph_;
 };
 
-double median_seconds(const Recording& recording) {
-    std::array<double, replays> seconds{};
+double median_seconds(const Recording& recording, int replays) {
+    std::vector<double> seconds(static_cast<std::size_t>(std::max(replays, 1)));
     for (double& each : seconds) each = recording.seconds_per_call();
     std::ranges::sort(seconds);
-    return seconds[replays / 2];
+    return seconds[seconds.size() / 2];
 }
 
 constexpr std::size_t largest_yardstick = std::size_t{1} << 30;
@@ -86,19 +84,18 @@ int buffer_sets(double bytes) {
     return is_memory_bound(bytes) ? static_cast<int>(std::ceil(400e6 / bytes)) : 1;
 }
 
-double time_call(double bytes, const Enqueue& enqueue) {
+double time_call(double bytes, const Enqueue& enqueue, const Sampling& sampling) {
     const int sets = buffer_sets(bytes);
     const Recording single(1, sets, enqueue);
     single.seconds_per_call();  // loads the kernels
-    if (!on_gpu) return median_seconds(single);
+    if (!on_gpu) return median_seconds(single, std::min(sampling.replays, 3));
 
-    // A graph of a millisecond or more makes the cost of starting it negligible.
-    const double rounds = std::ceil(1e-3 / (single.seconds_per_call() * sets));
-    const Recording timed(sets * static_cast<int>(rounds), sets, enqueue);
-
-    // Warm up until the driver has done its own work, such as clearing memory just freed.
-    for (double warm = 0; warm < 0.03;) warm += timed.seconds_per_call() * sets * rounds;
-    return median_seconds(timed);
+    const double rounds = std::ceil(sampling.graph_seconds / (single.seconds_per_call() * sets));
+    const Recording timed(sets * std::max(static_cast<int>(rounds), 1), sets, enqueue);
+    for (double warm = 0; warm < sampling.warm_up_seconds;) {
+        warm += timed.seconds_per_call() * sets * std::max(rounds, 1.0);
+    }
+    return median_seconds(timed, sampling.replays);
 }
 
 double copy_speed() {

@@ -50,10 +50,11 @@ Measurement measure_one(const Workload& workload, const BaseOperator& instance,
     const Slots slots = workload.sets.front().slots;
     if (verified_elements > 0) reset_outputs(slots);
     const auto invoker = instance.MakeInvokerPointer();
-    result.seconds = time_call(workload.bytes, [&](int set, Stream stream) {
+    const auto enqueue = [&](int set, Stream stream) {
         invoker->Run(workload.sets[static_cast<std::size_t>(set)].argument.get(),
                      {.stream = stream});
-    });
+    };
+    result.seconds = time_call(workload.bytes, enqueue, options.sampling);
     result.bytes_per_second = workload.bytes / result.seconds;
     if (options.compares_with_copy && is_memory_bound(workload.bytes)) {
         result.share_of_copy = result.bytes_per_second / copy_speed();

@@ -19,9 +19,9 @@ constexpr bool on_gpu = backend != Backend::host && !is_emulated;
 
 /// A device's key in a tuning file. An interpreter's picks must never serve a card.
 inline std::string architecture_of(int device) {
-    std::string name, architecture;
-    throw_on_error(detail::describe_device(name, architecture, device));
-    return is_emulated ? architecture + "-emulated" : architecture;
+    detail::DeviceProperties properties;
+    throw_on_error(detail::describe_device(properties, device));
+    return properties.architecture + (is_emulated ? "-emulated" : "");
 }
 
 }  // namespace ops

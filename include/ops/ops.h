@@ -3,7 +3,7 @@
  * An operation checks its arguments, puts its work on the handle's stream and returns. If it
  * refuses an argument it writes nothing, and `ops_last_error` says why. A null handle or null
  * options mean the defaults. Each function has a `_workspace_size` twin, in which the tensors' data
- * pointers may be null.
+ * pointers may be null. It answers for the current device, and so starts the platform's runtime.
  *
  * A bad value in device memory is found by a kernel, later. The first operation after that, on any
  * thread, returns OPS_INVALID_DATA and launches nothing, unless `ops_synchronize` returns it first.

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ops/core/device_operation.hpp"
@@ -50,6 +51,10 @@ class Problem {
     /// The instance that `execution` names, or else the cheapest that it allows.
     virtual Pick pick(const Execution& execution) const = 0;
     virtual Status run(const Pick& picked, const Execution& execution) const = 0;
+
+    /// That of each instance which the default pick compares, by its name.
+    virtual std::vector<std::pair<std::string_view, detail::Launches>> work(
+        bool allow_nondeterministic) const = 0;
 
     /// Whether the invariant instance is the pick whatever the others cost.
     virtual bool must_be_invariant(const Execution& execution) const = 0;

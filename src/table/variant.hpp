@@ -59,6 +59,17 @@ class TypedProblem final : public Problem {
                 estimate.workspace_bytes};
     }
 
+    std::vector<std::pair<std::string_view, detail::Launches>> work(
+        bool allow_nondeterministic) const override {
+        std::vector<std::pair<std::string_view, detail::Launches>> all;
+        for (const auto& each : instances_) {
+            const auto estimate = detail::estimate_of(each, described_, allow_nondeterministic);
+            if (!each.invariant && estimate.refusal == nullptr)
+                all.emplace_back(each.name, estimate.work);
+        }
+        return all;
+    }
+
     bool must_be_invariant(const Execution& execution) const override {
         return detail::required_pick(instances_, described_, execution).instance != nullptr;
     }

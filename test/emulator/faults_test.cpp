@@ -40,10 +40,9 @@ __global__ void block_sum(std::uint32_t* words, int lanes) {
 }
 
 TEST(Interpreter, ShowsAWrongWaveSize) {
-    std::string target;
-    std::string name;
-    throw_on_error(detail::describe_device(name, target, 0));
-    const int lanes = target.starts_with("gfx9") ? 64 : 32;
+    detail::DeviceProperties device;
+    throw_on_error(detail::describe_device(device, 0));
+    const int lanes = device.architecture.starts_with("gfx9") ? 64 : 32;
     const Words right(threads, threads * (threads - 1) / 2);
     EXPECT_EQ(run(block_sum, lanes), right);
     EXPECT_NE(run(block_sum, lanes == 64 ? 32 : 64), right);

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-STEPS = ["setup", "build", "tests", "audit", "tuning", "benchmark"]
+STEPS = ["setup", "build", "policy", "tests", "audit", "tuning", "benchmark"]
 
 TOOLS = {
     "dpkg-query": "echo installed",
@@ -40,6 +40,7 @@ class Checkout:
         for name, body in TOOLS.items():
             self.stand_in(f"tools/{name}", body)
         self.stand_in("script/audit", AUDIT)
+        self.stand_in("script/fit_policy", 'echo "$2 is 1% behind the best"')
         for preset in ("hip", "cuda", "host", "emulated"):
             self.stand_in(f"build/{preset}/bin/ops_profiler", PROFILER)
             self.stand_in(f"build/{preset}/bin/ops_benchmark", BENCHMARK)
@@ -101,6 +102,7 @@ def test_reports_every_step(checkout: Checkout) -> None:
         "HIP 6.4.1",
         "\n| speeds untuned |\n",
         "\n    tuned ops_profiler sum --shape 8\n",
+        "\n    build/hip is 1% behind the best\n",
         "\n| audit summary |\n",
         "\n| kernel table |\n",
     ):
@@ -115,13 +117,20 @@ def test_cuda_has_no_audit(checkout: Checkout) -> None:
     assert "Pretend Card" in checkout.report()
 
 
+def test_a_trimmed_build_fits_no_policy(checkout: Checkout) -> None:
+    assert checkout.qualify("hip", "-DOPS_DTYPES=f32").returncode == 0
+    assert checkout.outcomes() == passed_but(policy="skipped")
+
+
 @pytest.mark.parametrize(("arguments", "tuning"), [([], "skipped"), (["calls"], "passed")])
 def test_the_host_tunes_only_a_given_log(
     checkout: Checkout, arguments: list[str], tuning: str
 ) -> None:
     (checkout.root.parent / "calls").write_text("ops_profiler amax --shape 4\n")
     assert checkout.qualify("host", *arguments).returncode == 0
-    assert checkout.outcomes() == passed_but(audit="skipped", tuning=tuning, benchmark="skipped")
+    assert checkout.outcomes() == passed_but(
+        policy="skipped", audit="skipped", tuning=tuning, benchmark="skipped"
+    )
     assert "No GPU is used" in checkout.report()
 
 
@@ -132,7 +141,7 @@ def test_the_interpreter_tests_each_target_and_claims_no_speed(checkout: Checkou
     checkout.stand_in("test/emulator/calls.txt", "ops_profiler amax --shape 4")
     checkout.stand_in("tools/ctest", 'echo "tested $OPS_EMULATED_TARGET"')
     assert checkout.qualify("emulated").returncode == 0
-    assert checkout.outcomes() == passed_but(benchmark="skipped")
+    assert checkout.outcomes() == passed_but(policy="skipped", benchmark="skipped")
     tests = (checkout.output / "tests.log").read_text()
     assert re.findall("tested (.*)", tests) == ["gfx1", "gfx2"]
     for text in ("never on a card", "libamdhip64-dev 7.2.4", "tuned ops_profiler amax"):
@@ -142,13 +151,14 @@ def test_the_interpreter_tests_each_target_and_claims_no_speed(checkout: Checkou
 def test_a_toolchain_that_cannot_be_fetched_fails_the_setup(checkout: Checkout) -> None:
     checkout.stand_in("script/fetch_rocm", "exit 1")
     assert checkout.qualify("emulated").returncode == 1
-    assert list(checkout.outcomes().values()) == ["failed", *["not run"] * 5]
+    assert list(checkout.outcomes().values()) == ["failed", *["not run"] * 6]
 
 
 @pytest.mark.parametrize(
     ("program", "failing"),
     [
         ("tools/ctest", ["tests"]),
+        ("script/fit_policy", ["policy"]),
         ("script/audit", ["audit"]),
         ("build/hip/bin/ops_profiler", ["tuning"]),
         ("build/hip/bin/ops_benchmark", ["tuning", "benchmark"]),
@@ -169,19 +179,19 @@ def test_a_failed_build_runs_no_older_program(checkout: Checkout, failing: str) 
     checkout.stand_in("tools/cmake", f'[ "$1" != {failing} ]')
     checkout.stand_in("tools/rocminfo", "exit 1")
     assert checkout.qualify("hip").returncode == 1
-    assert list(checkout.outcomes().values()) == ["passed", "failed", *["not run"] * 4]
+    assert list(checkout.outcomes().values()) == ["passed", "failed", *["not run"] * 5]
 
 
 def test_a_failed_setup_is_reported(checkout: Checkout) -> None:
     assert checkout.qualify("vulkan").returncode == 1
-    assert list(checkout.outcomes().values()) == ["failed", *["not run"] * 5]
+    assert list(checkout.outcomes().values()) == ["failed", *["not run"] * 6]
     assert "There is no preset 'vulkan'" in checkout.report()
 
 
 def test_an_interrupted_run_is_reported(checkout: Checkout) -> None:
     checkout.stand_in("tools/ctest", "kill -TERM 0")
     assert checkout.qualify("hip").returncode == -signal.SIGTERM
-    assert list(checkout.outcomes().values())[2:] == ["interrupted", *["not run"] * 3]
+    assert list(checkout.outcomes().values())[3:] == ["interrupted", *["not run"] * 3]
 
 
 def test_a_users_text_stays_text(checkout: Checkout) -> None:

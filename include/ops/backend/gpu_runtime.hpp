@@ -150,19 +150,20 @@ inline RuntimeError memset_zero(void* pointer, std::size_t bytes, Stream stream)
     return checked(OPS_GPU(MemsetAsync)(pointer, 0, bytes, stream));
 }
 
-/// The product's name, and an architecture such as "gfx942" or "sm_90".
-inline RuntimeError describe_device(std::string& name, std::string& architecture, int device) {
+inline RuntimeError describe_device(DeviceProperties& described, int device) {
 #if defined(OPS_BACKEND_HIP)
     ::hipDeviceProp_t properties{};
     if (auto error = checked(::hipGetDeviceProperties(&properties, device))) return error;
     const std::string target = properties.gcnArchName;  // such as "gfx942:sramecc+:xnack-"
-    architecture = target.substr(0, target.find(':'));
+    const std::string architecture = target.substr(0, target.find(':'));
 #else
     ::cudaDeviceProp properties{};
     if (auto error = checked(::cudaGetDeviceProperties(&properties, device))) return error;
-    architecture = "sm_" + std::to_string(properties.major) + std::to_string(properties.minor);
+    const std::string architecture =
+        "sm_" + std::to_string(properties.major) + std::to_string(properties.minor);
 #endif
-    name = properties.name;
+    described = {properties.name, architecture, properties.multiProcessorCount,
+                 properties.l2CacheSize};
     return {};
 }
 

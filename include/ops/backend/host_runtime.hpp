@@ -106,9 +106,8 @@ inline RuntimeError current_device(int& device) {
     return {};
 }
 
-inline RuntimeError describe_device(std::string& name, std::string& architecture, int /*device*/) {
-    name = "host backend (CPU fibers)";
-    architecture = "host";
+inline RuntimeError describe_device(DeviceProperties& described, int /*device*/) {
+    described = {"host backend (CPU fibers)", "host"};
     return {};
 }
 

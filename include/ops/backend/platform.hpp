@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "ops needs infinities and NaN: remove -ffinite-math-only (-ffast-math and -Ofast imply it)"
@@ -90,6 +91,14 @@ static_assert(ThreeOptions{.first = 1, .third = 1}.third == 1,
 /// Whether an array that is only ever copied whole stays in registers. Clang puts it in AMD's
 /// scratch memory, and the host backend tests the way around that.
 inline constexpr bool copies_stay_in_registers = backend == Backend::cuda;
+
+/// A size is 0 if the platform does not give it.
+struct DeviceProperties {
+    std::string name;          // of the product
+    std::string architecture;  // such as "gfx942" or "sm_90"
+    int multiprocessors = 0;
+    int cache_bytes = 0;
+};
 
 /// A launch of `blocks` blocks, laid out as `columns` × `rows`, which may be a few more.
 struct Grid {

@@ -23,6 +23,7 @@
 #include "ops/core/deferred_error.hpp"
 #include "ops/core/integer.hpp"
 #include "ops/core/status.hpp"
+#include "ops/policy/policy.hpp"
 
 namespace ops {
 
@@ -103,7 +104,7 @@ void check_operands(Described<Problem>& described, std::vector<Operand> operands
 struct Estimate {
     const char* refusal = nullptr;
     std::size_t workspace_bytes = 0;
-    double cost = 0;  // comparable between the instances of one operation
+    Launches work{};  // it may leave out what every instance of the operation does
 };
 
 template <class Problem>
@@ -213,11 +214,15 @@ Pick<Problem> pick(std::span<const Instance<Problem>> all, const Described<Probl
         return status.ok() ? best : Pick<Problem>{std::move(status)};
     }
     best = consider(all.front(), all, described, execution);
-    if (!best.status.ok() || described.empty) return best;
+    if (!best.status.ok() || described.empty || all.size() == 1) return best;
+    const CostModel cost;
+    double least = cost(best.estimate.work);
     for (const Instance<Problem>& instance : all.subspan(1)) {
         if (instance.invariant) continue;
         const Estimate estimate = estimate_of(instance, described, allowed);
-        if (estimate.refusal == nullptr && estimate.cost < best.estimate.cost) {
+        if (estimate.refusal != nullptr) continue;
+        if (const double time = cost(estimate.work); time < least) {
+            least = time;
             best = {{}, &instance, estimate};
         }
     }

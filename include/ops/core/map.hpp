@@ -14,8 +14,13 @@
 //   thread    0  1  2  3  0  1  2  3 | the next block
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstddef>
 #include <cstdint>
+#include <cstdlib>
+#include <string_view>
 #include <type_traits>
 
 #include "ops/core/instance.hpp"
@@ -79,11 +84,40 @@ struct MapKernel {
 /// The items of a thread.
 enum class MapItems { element, elements, vectors };
 
+/// The rows of the policy for a program, by its `MapItems`.
+using MapNames = std::array<std::string_view, 3>;
+
+/// The work of writing `output`, in which an element counts as one instruction. A thread takes so
+/// many `vectors`, if it takes vectors.
+template <class Element>
+Work map_work(const MapNames& names, MapItems kind, const Traversal& output, int vectors = 1) {
+    const bool in_vectors = kind == MapItems::vectors;
+    const double units = in_vectors ? vectors : kind == MapItems::element ? 1 : 4;
+    const double elements = units * (in_vectors ? Vector<Element>::size : 1);
+    const double threads = units == 1 ? 128 : 256;
+    const auto count = static_cast<double>(output.places.count);
+    return {.kernel = names[static_cast<std::size_t>(kind)],
+            .blocks = std::ceil(count / (threads * elements)),
+            .threads = threads,
+            .thread{.arithmetic = elements, .vectors = in_vectors ? units : 0},
+            .traffic{.bytes = count * sizeof(Element)}};
+}
+
+/// Adds the loads of an input that is read element by element, in units of `unit` elements.
+inline void count_gathering(Work& work, const Traversal& input, int unit) {
+    const auto gap = static_cast<double>(std::abs(input.stride())) * dtype_size(input.dtype);
+    work.thread.elements += work.thread.arithmetic;
+    work.thread.load_requests +=
+        work.thread.arithmetic * std::min(gap * unit / cache_line_bytes, 1.0);
+    work.traffic.read_pieces +=
+        static_cast<double>(input.places.count) * std::min(gap / sector_bytes, 1.0);
+}
+
 /// The instances of an operation that is a map. `Mapping` has
 ///
 ///   Element, Problem                the problem's `output` is a `Traversal`
 ///   with_program(problem, start)    calls `start` with the program
-///   cost(problem, items)            roughly the microseconds on an H100
+///   work(problem, items)            its `map_work`, with that of the program added
 ///
 /// A program's `vectors` is how many a thread takes.
 template <class Mapping>
@@ -97,7 +131,7 @@ class MapInstances {
             !problem.output.is_made_of_vectors(Vector<Element>::size)) {
             return {"the output is not made of whole vectors"};
         }
-        return {nullptr, 0, Mapping::cost(problem, Kind)};
+        return {nullptr, 0, Mapping::work(problem, Kind)};
     }
 
     template <MapItems Kind>

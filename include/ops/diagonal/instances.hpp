@@ -25,9 +25,19 @@ struct DiagonalMapping {
                             : start(CopyProgram<Element>(problem.input));
     }
 
-    static double cost(const Problem& problem, MapItems items) {
-        return problem.band ? build_cost(*problem.band, items, ElementSize)
-                            : copy_cost(problem, items, ElementSize);
+    static Work work(const Problem& problem, MapItems items) {
+        constexpr MapNames copying{"copy.element", "copy.elements", "copy.vectors"};
+        constexpr MapNames building{"build.element", "build.elements", "build.vectors"};
+        Work work = map_work<Element>(
+            problem.band ? building : copying, items, problem.output,
+            problem.band ? BuildProgram<Element>::vectors : CopyProgram<Element>::vectors);
+        if (problem.band) {
+            count_building(work, *problem.band, ElementSize);
+        } else if (problem.input.stride() != 1) {
+            count_gathering(work, problem.input,
+                            items == MapItems::vectors ? Vector<Element>::size : 1);
+        }
+        return work;
     }
 };
 
@@ -40,7 +50,7 @@ struct ClearThenCopy {
         if (!problem.output.is_made_of_vectors(Vector<Element>::size)) {
             return {"the output is not made of whole vectors"};
         }
-        return {nullptr, 0, clear_cost(problem, sizeof(Element))};
+        return {nullptr, 0, clearing_work(problem, sizeof(Element))};
     }
 
     static RuntimeError run(const DiagonalProblem& problem, void* /*workspace*/, Stream stream) {
@@ -63,7 +73,7 @@ struct WalkDiagonals {
         if (!DiagonalWalk::of(problem)) {
             return {"it only builds dense matrices that lie end to end, of under 2^29 elements"};
         }
-        return {nullptr, 0, walk_cost(problem, sizeof(Element))};
+        return {nullptr, 0, walking_work<Element>(problem)};
     }
 
     static RuntimeError run(const DiagonalProblem& problem, void* /*workspace*/, Stream stream) {

@@ -232,7 +232,7 @@ struct InstanceList<BinaryCrossEntropy<T, Mixes>> {
             return {"the output is not made of whole vectors"};
         }
         return {nullptr, 0,
-                LossGradientMapping<T, SoftMargin, Mixes>::cost(
+                LossGradientMapping<T, SoftMargin, Mixes>::work(
                     {problem.inputs, {}, *problem.output, 1}, Items)};
     }
 

@@ -111,12 +111,21 @@ struct LossGradientMapping {
                    : start(LossGradientProgram<T, Term, MixedReaders<T>>(problem));
     }
 
-    static double cost(const Problem& problem, MapItems items) {
-        const auto count = static_cast<double>(problem.output.places.count);
-        if (items == MapItems::element) return 1.5 + 5e-6 * count;
-        if (items == MapItems::elements) return 2.3 + 4.3e-6 * count;
-        const bool in_vectors = problem.inputs.x.is_made_of_vectors(Vector<T>::size);
-        return (sizeof(T) == 2 ? 2.0 : 1.7) + (in_vectors ? 2.1e-6 * count : 0.05 + 2.6e-6 * count);
+    static Work work(const Problem& problem, MapItems items) {
+        constexpr MapNames names{"terms.map_element", "terms.map_elements", "terms.map_vectors"};
+        Work work = map_work<T>(names, items, problem.output);
+        const auto read = [&](const Traversal& tensor) {
+            const bool in_vectors =
+                items == MapItems::vectors && tensor.is_made_of_vectors(Vector<T>::size);
+            if (!in_vectors)
+                count_gathering(work, tensor, items == MapItems::vectors ? Vector<T>::size : 1);
+            if (!tensor.is_dense()) work.thread.lookups += tensor.places.rank;
+        };
+        read(problem.inputs.x);
+        read(problem.inputs.target);
+        if (problem.inputs.weight) read(*problem.inputs.weight);
+        work.traffic.bytes *= 3;
+        return work;
     }
 };
 

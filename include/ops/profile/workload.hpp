@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ops/core/device_operation.hpp"
+#include "ops/profile/timing.hpp"
 #include "ops/profile/verify.hpp"
 
 namespace ops::profiler {
@@ -71,6 +72,7 @@ struct MeasureOptions {
     bool default_only = false;           // run just the default pick
     std::int64_t verified_elements = 0;  // 0 to skip verification
     bool compares_with_copy = true;      // which takes 2 GiB more memory
+    Sampling sampling{};
 };
 
 struct Measurement {

@@ -18,7 +18,7 @@ inline bool are_few(std::int64_t lines, std::int64_t parts, bool invariant = fal
            (invariant || lines <= 8 || (lines <= 512 && lines * parts <= 1 << 16));
 }
 
-/// The room for the states and the time of the passes. Lines in one part need neither.
+/// The room for the states and the work of the passes. Lines in one part need neither.
 inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int state_bytes,
                                    bool invariant = false) {
     Estimate estimate;
@@ -27,13 +27,18 @@ inline Estimate estimate_combining(std::int64_t lines, std::int64_t parts, int s
         const std::int64_t bytes = lines * parts * state_bytes;
         estimate.workspace_bytes += static_cast<std::size_t>(bytes);
         if (are_few(lines, parts, invariant)) {
-            estimate.cost += 1.7 + 6.5e-7 * static_cast<double>(lines * parts);
+            estimate.work.add(Work{.kernel = "reduce.total",
+                                   .blocks = static_cast<double>(lines),
+                                   .thread{.merges = state_bytes / 4.0,
+                                           .elements = static_cast<double>(parts) / block_threads},
+                                   .traffic{.bytes = static_cast<double>(bytes)}});
             break;
         }
         const ReduceLayout states = layout_of_parts(nullptr, lines, parts);
         const ReducePlan next = plan_parts(states, invariant);
-        estimate.cost += 0.955 + roofline_time(0, static_cast<double>(bytes), 0) +
-                         microseconds(states, next, footprint);
+        Work work = reduce_work(states, next, footprint);
+        work.kernel = "reduce.parts";
+        estimate.work.add(work);
         parts = next.tasks.parts;
     }
     return estimate;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -52,12 +53,34 @@ class GradientInstances {
                (reading == Reading::rows || peel(Layout::of_dx) == 0);
     }
 
-    /// Vectors win, unless lines are so short that most are partial.
-    static double cost(Reading reading, const Layout& layout) {
-        const auto& elements = layout.elements;
-        const bool is_ragged = elements.batch[0].length < 4 * width &&
-                               !elements.is_made_of_vectors(width, Layout::of_dx);
-        return reading == Reading::elements ? 1 : is_ragged ? 2 : 0;
+    static Work work(Reading reading, const Layout& layout) {
+        const bool in_elements = reading == Reading::elements;
+        const bool is_ragged =
+            !in_elements && !layout.elements.moves_by(width, Layout::of_dx, /*first_dim=*/1);
+        const BroadcastPlan plan(layout, reading, in_elements ? 1 : width, sizeof(T),
+                                 is_ragged ? width - 1 : 0);
+        const double tensors = Rule::reads_x ? 2 : 1;
+        const auto count = static_cast<double>(layout.elements.count);
+        const int unit = in_elements ? 1 : width;
+        const auto threads = static_cast<double>(plan.threads.count);
+        // A logical warp along a line moves one piece at a time.
+        const bool is_along = layout.step_dim() == 0;
+        const double piece = is_along ? static_cast<double>(sizeof(T)) * (unit << plan.log2_lanes)
+                                      : cache_line_bytes;
+        const double pieces = count * sizeof(T) / piece;
+        const double ends = is_ragged ? count / static_cast<double>(plan.steps) * width : 0;
+        return {.kernel = in_elements                ? "broadcast.elements"
+                          : reading == Reading::rows ? "broadcast.rows"
+                                                     : "broadcast.columns",
+                .blocks = std::ceil(threads / block_threads),
+                .thread{.rounds = tensors,
+                        .arithmetic = tensors * plan.items * unit,
+                        .lookups = static_cast<double>(plan.threads.rank),
+                        .ends = tensors * ends / threads,
+                        .store_requests = tensors * pieces / threads},
+                .traffic{.bytes = tensors * count * sizeof(T),
+                         .partial_pieces = is_ragged ? pieces : 0,
+                         .stores = pieces}};
     }
 
     static auto saving(const ReduceProblem& forward, const Problem& problem, void* saved) {
@@ -80,9 +103,10 @@ class GradientInstances {
 
     template <Reading How, bool Invariant = false>
     static Estimate estimate(const Problem& problem) {
-        Estimate estimate{why_not(How, problem.layout), 0, cost(How, problem.layout)};
+        if (const char* refusal = why_not(How, problem.layout)) return {refusal};
+        Estimate estimate{nullptr, 0, work(How, problem.layout)};
         if constexpr (!std::is_void_v<Forward>) {
-            if (problem.forward && estimate.refusal == nullptr) {
+            if (problem.forward) {
                 estimate.workspace_bytes =
                     saved_bytes(*problem.forward) +
                     pick_saving(saving(*problem.forward, problem, nullptr), Invariant)
@@ -118,8 +142,9 @@ class GradientInstances {
     }
 
     static bool prefers_rows(const Layout& layout) {
+        const CostModel cost;
         return why_not(Reading::rows, layout) == nullptr &&
-               cost(Reading::rows, layout) < cost(Reading::elements, layout);
+               cost(work(Reading::rows, layout)) < cost(work(Reading::elements, layout));
     }
 
     static Estimate estimate_invariant(const Problem& problem) {

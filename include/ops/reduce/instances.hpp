@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 #include <type_traits>
@@ -14,20 +15,21 @@ namespace ops::detail {
 
 /// The cheapest first pass that may cut its lines.
 inline ReducePlan in_any_parts(const ReduceLayout& layout, const Footprint& footprint) {
+    const auto cost = [&, model = CostModel{}](const ReducePlan& plan) {
+        return model(reduce_work(layout, plan, footprint));
+    };
     ReducePlan best = plan_elements(layout, footprint);
     for (const Planner planner :
          {plan_rows<block_threads, true>, plan_columns<true>, plan_odd_columns}) {
         const ReducePlan plan = planner(layout, footprint);
-        if (plan.refusal == nullptr &&
-            microseconds(layout, plan, footprint) < microseconds(layout, best, footprint)) {
-            best = plan;
-        }
+        if (plan.refusal == nullptr && cost(plan) < cost(best)) best = plan;
     }
     return best;
 }
 
 /// A plan whose order depends on the length of a line alone. It is the one for a large dense batch,
-/// but for the parts of a long line, which are small enough for one line to fill a GPU.
+/// but for the parts of a long line, which are small enough for one line to fill a GPU. No policy
+/// has a say in it.
 inline ReducePlan plan_invariant(const ReduceLayout& layout, const Footprint& footprint) {
     if (!has_contiguous_lines(layout)) return {"the lines are not contiguous"};
     const std::int64_t length = layout.steps.count;
@@ -40,15 +42,15 @@ inline ReducePlan plan_invariant(const ReduceLayout& layout, const Footprint& fo
     }
 
     const ReduceLayout batch = dense_lines(layout, ceil_div<std::int64_t>(1 << 28, length));
-    const auto cost = [&](const ReducePlan& plan) { return microseconds(batch, plan, footprint); };
-    const ReducePlan blocks = plan_as_if_alone(batch, per_thread, width, most_lanes, true);
-    const ReducePlan waves = plan_as_if_alone(batch, per_thread, width, min_wave_size, false);
-    const bool in_waves = waves.tasks.parts == 1 && cost(waves) < cost(blocks);
+    const bool in_waves =
+        plan_as_if_alone(batch, per_thread, width, min_wave_size, false).tasks.parts == 1;
 
-    // Ragged rows would be read in narrow loads.
+    // Ragged rows would be read in narrow loads, and other short ones leave lanes idle. Staging
+    // costs more than that if the states are wide.
+    const bool fills_lanes =
+        footprint.has_wide_state() || std::has_single_bit(static_cast<std::uint64_t>(length));
     const ReducePlan packed = plan_packed(batch, footprint);
-    if (packed.refusal == nullptr &&
-        (length % width != 0 || cost(packed) < cost(in_waves ? waves : blocks))) {
+    if (packed.refusal == nullptr && (length % width != 0 || length < 32 || !fills_lanes)) {
         return pack_as_if_dense(layout, footprint, packed);
     }
     return plan_as_if_alone(layout, per_thread, width, in_waves ? min_wave_size : most_lanes,

@@ -13,13 +13,14 @@ namespace ops::detail {
 
 using Planner = ReducePlan (*)(const ReduceLayout&, const Footprint&);
 
-/// The workspace and the time of a plan whose parts are combined in a fixed order.
+/// The workspace and the work of a plan whose parts are combined in a fixed order.
 inline Estimate estimate_in_order(const ReduceLayout& layout, const ReducePlan& plan,
                                   const Footprint& footprint) {
     if (plan.refusal != nullptr) return {plan.refusal};
-    Estimate estimate = estimate_combining(layout.lines.count, plan.tasks.parts,
-                                           footprint.state_bytes, plan.invariant);
-    estimate.cost += microseconds(layout, plan, footprint);
+    const Estimate later = estimate_combining(layout.lines.count, plan.tasks.parts,
+                                              footprint.state_bytes, plan.invariant);
+    Estimate estimate{nullptr, later.workspace_bytes, reduce_work(layout, plan, footprint)};
+    estimate.work.add(later.work);
     return estimate;
 }
 
@@ -28,10 +29,12 @@ inline Estimate estimate_atomic(const ReduceLayout& layout, const ReducePlan& pl
                                 const Footprint& footprint, bool in_place) {
     if (plan.tasks.starts.count > INT32_MAX) return {"it needs 2^31 atomic additions or more"};
     const auto bytes = static_cast<std::size_t>(layout.lines.count * footprint.state_bytes);
-    const double adding = 1e-3 * static_cast<double>(plan.tasks.parts) +
-                          1e-5 * static_cast<double>(plan.tasks.starts.count);
-    return {nullptr, in_place ? 0 : bytes,
-            microseconds(layout, plan, footprint) + adding + (in_place ? 1.5 : 3.5)};
+    Estimate estimate{nullptr, in_place ? 0 : bytes, reduce_work(layout, plan, footprint)};
+    estimate.work.add(Work{.kernel = "reduce.atomics",
+                           .launches = in_place ? 1.0 : 2.0,
+                           .thread{.waits = static_cast<double>(plan.tasks.parts)},
+                           .traffic{.stores = static_cast<double>(plan.tasks.starts.count)}});
+    return estimate;
 }
 
 /// Where a reduction's elements come from, if that is the tensor in its layout.

@@ -68,7 +68,7 @@ class RowSchedule {
         if (Program::column_sums > 0) {
             // Blocks that loop fill the GPU a whole number of times, and prefetch their next turn.
             const int together = 65536 / tuning.registers / tiling.threads;
-            const int resident = multiprocessors * together;
+            const int resident = current_gpu().size.multiprocessors * together;
             const std::int64_t at_once = std::max<std::int64_t>(resident / tiling.along, 1);
             groups_ = std::min(groups_, ceil_div(groups_, at_once * most_turns) * at_once);
             if (is_split || together * tiling.lines * row_bytes < enough_bytes_loading) {

@@ -1,78 +1,94 @@
-// A rough model of the time that an instance takes, by which the default one is picked. Only the
-// order of the results matters. Its weights, here and in the tiles and kernels, are fitted to H100
-// timings; being constants, they make the pick, and so the bits of the result, depend on nothing
-// but the problem.
+// The work of a scan's kernels, by which the default instance is picked.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <string_view>
 
-#include "ops/core/roofline.hpp"
+#include "ops/policy/work.hpp"
 #include "ops/scan/program.hpp"
 #include "ops/tile/cost.hpp"
 
 namespace ops::detail {
 
-/// What a kernel adds to the cost of its tiles.
-struct Overheads {
-    bool serial = false;    // a block takes all the tiles of its lines, one after another
-    double wait_us = 0;     // in each tile
-    double fixed_us = 0;    // launches beyond the first
-    double per_scan = 0;    // instructions per thread
-    double slowdown = 1.0;  // from blocks that wait for each other
+/// How a kernel goes along lines of several tiles.
+enum class Chaining {
+    none,
+    serial,     // a block takes them all, one after another
+    look_back,  // each has a block, after a launch that clears the workspace
 };
 
+/// A kernel has a row of the policy for each kind of tile.
+template <int N>
+std::string_view kernel_name(Chaining chaining, const ColumnPlan<N>& /*plan*/) {
+    return chaining == Chaining::none     ? "scan.single_columns"
+           : chaining == Chaining::serial ? "scan.serial_columns"
+                                          : "scan.chained_columns";
+}
+
+template <int N>
+std::string_view kernel_name(Chaining chaining, const RowPlan<N>& /*plan*/) {
+    return chaining == Chaining::none     ? "scan.single_rows"
+           : chaining == Chaining::serial ? "scan.serial_rows"
+                                          : "scan.chained_rows";
+}
+
+template <class Plan>
+std::string_view kernel_name(Chaining /*chaining*/, const Plan& /*plan*/) {
+    return "scan.single_packed";
+}
+
 template <class Program, class Tile>
-double microseconds(const typename Tile::Plan& plan, const Overheads& overheads) {
+Work scan_work(Chaining chaining, const typename Tile::Plan& plan) {
     constexpr int operands = Program::Problem::operands;
-    constexpr bool is_gradient = Program::pass == Pass::gradient;
-    constexpr int scans = is_gradient ? 2 : 1;
+    constexpr int state_words = sizeof(typename Program::PrefixOp::State) / 4;
     const Tiling& tiling = plan.tiling;
-    const bool has_upsweep = needs_upsweep<Program>(tiling);
-    const auto cost = tile_cost<Tile>(plan);
+    const auto tile = tile_work<Tile>(plan);
+    const int passes = needs_upsweep<Program>(tiling) ? 2 : 1;
+    const bool looks_back = chaining == Chaining::look_back && tiling.along > 1;
+    const int scans = passes + (Program::pass == Pass::gradient ? 1 : 0);
+    const auto tiles = static_cast<double>(chaining == Chaining::serial ? tiling.along : 1);
+    const double items = tiles * Tile::items;
 
-    double per_item =
-        0.63 * Program::instructions + scans * cost.per_item + (has_upsweep ? 14.0 : 0);
+    Work work{.kernel = kernel_name(chaining, plan),
+              .launches = passes + (looks_back ? 1.0 : 0),
+              .blocks = static_cast<double>(tiling.across * tiling.along) / tiles,
+              .threads = static_cast<double>(tiling.threads)};
+    ThreadWork& thread = work.thread;
+    thread.rounds = tiles * passes;
+    thread.arithmetic = items * Program::instructions * (1 + passes) / 2;
+    thread.merges = tiles * scans * tile.merges * state_words;
+    thread.waits = looks_back ? passes * log2_ceil(tiling.along + 1) : 0;
+
     const std::int64_t steps = ceil_div(plan.lines.step.length, tiling.along);
-    double size = 0;         // of an element of every operand
-    double traffic = 0;      // the same, with what partly used sectors waste
-    double uncoalesced = 0;  // an element's share of a memory request, in instructions
-    for (int k = 0; k < operands; ++k) {
-        const bool is_output = k == operands - 1;
-        const int reads = k == 0 && has_upsweep ? 2 : 1;
-        const double bytes = plan.lines.element_size[k];
-        const double in_tile = bytes * coalesced_width(plan.lines, k, tiling.lines, steps);
-        const double in_request = bytes * cost.access[k].coalesced;
-        const double waste = is_output ? (150.0 + 320.0 / in_tile) / in_tile +
-                                             std::max(99.0 / in_request - 0.041, 0.0)
-                                       : (74.0 + 290.0 / in_tile) / in_tile;
-        per_item += reads * cost.access[k].instructions;
-        size += bytes;
-        traffic += bytes * (1 + waste);
-        uncoalesced += (is_output ? 980.0 : 160.0 * reads) / cost.access[k].coalesced;
-    }
-    const double per_thread =
-        Tile::items * per_item + 100.0 * operands +
-        (scans + (has_upsweep ? 1 : 0)) * (cost.per_scan + overheads.per_scan);
-    const std::int64_t tiles = tiling.across * tiling.along;
-    const auto threads = static_cast<double>(tiles * tiling.threads);
     const auto elements = static_cast<double>(plan.lines.count * plan.lines.step.length);
-
-    // More items take registers, and leave room for fewer threads.
-    const double resident = 7.1e4 / (1 + 1.7e-3 * Tile::items * operands);
-    const double tile_us = cost.wait_us + overheads.wait_us + per_thread * 4.9e-4;
-    const double chain = overheads.serial ? static_cast<double>(tiling.along) : 1;
-    const double waiting = tile_us * std::max(chain, threads / resident);
-    const double time = roofline_time(
-        (threads * per_thread + elements * uncoalesced) *
-            imbalance(overheads.serial ? tiling.across : tiles),
-        elements * (traffic + (has_upsweep ? 0.029 * size : 0)) * cache_factor(elements * size),
-        waiting);
-    // Large blocks, and large shares of shared memory, overlap each other less well.
-    const double crowding = 1 + 8e-5 * tiling.threads + 1.2e-5 * Tile::threads * Tile::items * size;
-    // The last blocks finish on an emptying GPU.
-    return time * crowding * cost.slowdown * overheads.slowdown +
-           (0.1 + 8.9e-3 * (chain - 1)) * tile_us + overheads.fixed_us + 1.08;
+    for (int k = 0; k < operands; ++k) {
+        const auto& access = tile.access[k];
+        const Pieces in_wave = pieces_of(plan.lines, k, access.lines, access.steps);
+        const Pieces in_tile = pieces_of(plan.lines, k, tiling.lines, steps);
+        const int trips = k == 0 ? passes : 1;
+        const bool is_vector =
+            access.kind == &ThreadWork::vectors || access.kind == &ThreadWork::staged_vectors;
+        const double requests = trips * elements *
+                                (in_wave.count + in_wave.bytes / cache_line_bytes) /
+                                (work.blocks * work.threads);
+        thread.*access.kind += trips * items / (is_vector ? plan.lines.width(k) : 1);
+        thread.conflicts += trips * items * access.conflicts;
+        thread.lookups += plan.lines.rank - 1;
+        work.tile_bytes += in_tile.bytes * Tile::threads * Tile::items;
+        work.traffic.bytes += elements * in_tile.bytes;
+        work.traffic.reread_bytes += (trips - 1) * elements * in_tile.bytes;
+        if (k < operands - 1) {
+            thread.load_requests += requests;
+            work.traffic.read_pieces += trips * elements * in_tile.count;
+            work.traffic.loads += trips * elements * in_wave.count;
+        } else {
+            thread.store_requests = requests;
+            work.traffic.written_pieces = elements * in_tile.count;
+            work.traffic.partial_pieces = in_tile.is_partial ? elements * in_tile.count : 0;
+            work.traffic.stores = elements * in_wave.count;
+        }
+    }
+    return work;
 }
 
 }  // namespace ops::detail

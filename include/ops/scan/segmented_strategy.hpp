@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "ops/core/instance.hpp"
-#include "ops/scan/carried.hpp"
+#include "ops/scan/carrying.hpp"
 #include "ops/scan/segmented.hpp"
 
 namespace ops::detail {
@@ -27,6 +27,7 @@ class SegmentedStrategy {
     static Estimate estimate(const Problem& problem) {
         Estimate estimate = Planned::estimate_kernel(problem);
         estimate.workspace_bytes += boundary_bytes(problem) + States::workspace_bytes(problem);
+        estimate.work.add_short(problem.states.any() ? 3 : 1);
         return estimate;
     }
 

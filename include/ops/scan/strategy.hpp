@@ -8,7 +8,7 @@
 #include <type_traits>
 
 #include "ops/core/instance.hpp"
-#include "ops/scan/carried.hpp"
+#include "ops/scan/carrying.hpp"
 #include "ops/scan/segmented_strategy.hpp"
 #include "ops/tile/tile.hpp"
 
@@ -63,6 +63,7 @@ class Strategy {
         }
         Estimate estimate = Planned::estimate_kernel(problem);
         if (problem.has_steps()) estimate.workspace_bytes += States::workspace_bytes(problem);
+        if (problem.states.any()) estimate.work.add_short(2);
         return estimate;
     }
 

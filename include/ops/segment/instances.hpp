@@ -59,7 +59,8 @@ struct Counting {
 /// A strategy that goes from the rows to their segments, and so never learns which are empty.
 template <class Strategy>
 struct ByIdsAlone : Strategy {
-    static Estimate estimate(const SegmentProblem& problem) {
+    template <class Problem>
+    static Estimate estimate(const Problem& problem) {
         if (problem.offsets) return {"it needs ids, not offsets"};
         return problem.fill ? Estimate{"it takes no fill"} : Strategy::estimate(problem);
     }

@@ -5,12 +5,14 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "ops/backend/sort.hpp"
 #include "ops/core/for_each.hpp"
-#include "ops/core/roofline.hpp"
+#include "ops/segment/cost.hpp"
 #include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/counting_sort.hpp"
 #include "ops/segment/kernel/order.hpp"
@@ -44,8 +46,21 @@ struct FindStart {
     }
 };
 
-inline double search_cost(const SegmentIds& ids) {
-    return 1.5 + bits_for(ids.count()) * (0.25 + 1e-6 * static_cast<double>(ids.segments));
+inline Work search_work(const SegmentIds& ids) {
+    Work work = work_on("plan.starts", static_cast<double>(ids.segments + 1));
+    work.thread.lookups = bits_for(ids.count());
+    return work;
+}
+
+/// So many passes over the keys.
+inline Work sort_work(std::string_view kernel, const SegmentIds& ids, int passes) {
+    const auto rows = static_cast<double>(ids.count());
+    Work work = work_on(kernel, rows, 16);
+    work.launches = work.thread.rounds = passes;
+    work.thread.waits = rows > 2048 ? passes + 1 : 0;  // between the tiles
+    work.footprint = 16 * rows;
+    work.traffic = {.bytes = work.footprint, .reread_bytes = work.footprint * passes};
+    return work;
 }
 
 /// The last step of a plan whose keys are in order.
@@ -64,16 +79,14 @@ class RadixSortPlanning {
   public:
     static Estimate estimate(const SegmentPlanProblem& problem) {
         const SegmentIds& ids = problem.ids;
-        const auto rows = static_cast<double>(ids.count());
-        const double searching = search_cost(ids);
-        if (ids.count() == 0) return {nullptr, 0, searching};
-        if (problem.sorted) {
-            return {nullptr, IdEvenShare::max_blocks * sizeof(IdSummary),
-                    searching + 5 + 1.5e-6 * rows};
-        }
-        const int passes = ceil_div(bits_for(ids.segments), 8);
-        const double sorting = rows <= 2048 ? 5 : 6 + (passes + 1) * (7 + 8e-6 * rows);
-        return {nullptr, key_bytes(ids) + scratch_bytes(ids), searching + sorting};
+        Estimate estimate{nullptr, 0, search_work(ids)};
+        if (ids.count() == 0) return estimate;
+        const int passes = ceil_div(bits_for(ids.segments | 1) - digit_bits(ids), 8);
+        estimate.work.add(problem.sorted ? sort_work("plan.compact", ids, 1)
+                                         : sort_work("plan.sort", ids, passes));
+        estimate.workspace_bytes = problem.sorted ? IdEvenShare::max_blocks * sizeof(IdSummary)
+                                                  : key_bytes(ids) + scratch_bytes(ids);
+        return estimate;
     }
 
     static RuntimeError run(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
@@ -99,6 +112,14 @@ class RadixSortPlanning {
         return padded(sort_scratch_bytes<Bits>(ids.count()));
     }
 
+    /// The bits by which the keys are ordered as they are packed, if that saves the sort a pass.
+    static int digit_bits(const SegmentIds& ids) {
+        const int id_bits = bits_for(ids.segments | 1);
+        const bool saves_a_pass = ids.count() > 8192 && id_bits > 8 &&
+                                  id_bits % 8 <= PackKeysKernel<Word>::max_digit_bits;
+        return saves_a_pass ? id_bits % 8 : 0;
+    }
+
     static RuntimeError sort(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
         const SegmentIds& ids = problem.ids;
         const int row_bits = bits_for(ids.count() - 1);
@@ -107,13 +128,10 @@ class RadixSortPlanning {
         void* scratch = static_cast<std::byte*>(workspace) + key_bytes(ids);
         using Pack = PackKeysKernel<Word>;
         const int id_bits = bits_for(ids.segments | 1);
-        const bool saves_a_pass =
-            ids.count() > 8192 && id_bits > 8 && id_bits % 8 <= Pack::max_digit_bits;
-        const int digit_bits = saves_a_pass ? id_bits % 8 : 0;
         if (auto error = Pack::start({ids,
                                       packed,
                                       row_bits,
-                                      digit_bits,
+                                      digit_bits(ids),
                                       {problem.header},
                                       problem.errors.reporter(),
                                       static_cast<typename Pack::Counts*>(scratch)},
@@ -121,7 +139,7 @@ class RadixSortPlanning {
             return error;
         }
         return sort_words(scratch, scratch_bytes(ids), reinterpret_cast<const Bits*>(packed),
-                          reinterpret_cast<Bits*>(keys), ids.count(), row_bits + digit_bits,
+                          reinterpret_cast<Bits*>(keys), ids.count(), row_bits + digit_bits(ids),
                           row_bits + id_bits, stream);
     }
 
@@ -151,9 +169,15 @@ class WideRadixPlanning {
         const SegmentIds& ids = problem.ids;
         if (problem.sorted || ids.count() == 0) return {"there is nothing to sort"};
         if (ids.count() >= 1 << 30) return {"there are 2^30 ids or more"};
-        const auto rows = static_cast<double>(ids.count());
-        return {nullptr, count_bytes + static_cast<std::size_t>(ids.count()) * sizeof(Word),
-                search_cost(ids) + passes(ids) * (6.5 + (rows < 6e6 ? 1.15e-5 : 1.8e-5) * rows)};
+        Estimate estimate{nullptr,
+                          count_bytes + static_cast<std::size_t>(ids.count()) * sizeof(Word),
+                          search_work(ids)};
+        Work sorting = sort_work("plan.radix", ids, passes(ids));
+        sorting.traffic.partial_pieces =
+            static_cast<double>(ids.count()) * passes(ids) *
+            std::exp2(static_cast<double>(id_bits(ids)) / passes(ids)) / Pass::max_digits;
+        estimate.work.add(sorting);
+        return estimate;
     }
 
     static RuntimeError run(const SegmentPlanProblem& problem, void* workspace, Stream stream) {
@@ -188,7 +212,8 @@ class WideRadixPlanning {
     static Pass first_pass(const SegmentIds& ids, int* counts) {
         const auto rows = static_cast<int>(ids.count());
         const int items =
-            std::max(std::min(ceil_div(rows, multiprocessors * Pass::threads), Pass::items / 2),
+            std::max(std::min(ceil_div(rows, current_gpu().size.multiprocessors * Pass::threads),
+                              Pass::items / 2),
                      ceil_div(rows, Pass::max_blocks * Pass::threads));
         const int share = items * Pass::threads;
         const int tile_size = ceil_div(items, ceil_div(items, Pass::items)) * Pass::threads;
@@ -224,10 +249,14 @@ class CountingSortPlanning {
         if (ids.count() > 1 << 17 || ids.segments > 1 << 17) {
             return {"there are more than 2^17 ids or segments"};
         }
-        const double each = 2.0 + 5.5e-4 * static_cast<double>(ids.count());
-        const std::int64_t rounds =
-            ids.segments / (std::int64_t{multiprocessors} * Wide::range) + 1;
-        return {nullptr, 0, 1.5 + static_cast<double>(rounds) * each};
+        const int range = ids.segments < 128 * Narrow::range ? Narrow::range : Wide::range;
+        const std::int64_t blocks = ids.segments / range + 1;
+        return {nullptr, 0,
+                Work{.kernel = "plan.count",
+                     .blocks = static_cast<double>(blocks),
+                     .threads = Wide::threads,
+                     .thread{.rounds = 1,
+                             .lookups = static_cast<double>(ids.count()) / Wide::threads}}};
     }
 
     /// Narrow ranges spread the rows over more blocks, while each has a multiprocessor to itself.

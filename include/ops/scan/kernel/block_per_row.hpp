@@ -154,15 +154,9 @@ struct BlockPerRowKernel {
     static Estimate estimate(const Plan& plan) {
         const std::int64_t tiles = plan.tiling.along;
         if (tiles > Running::period * Running::period) return {"a line is longer than 1,024 tiles"};
-        const Overheads overheads{
-            .serial = true,
-            .wait_us = (TwoPhaseTile<Tile> ? 0.43 : 0.3) * (is_gradient ? 18 : 1),
-            .fixed_us = is_gradient && tiles > 1 ? 0.19 : 7.1e-3,
-            .per_scan = 950.0,
-            .slowdown = is_gradient && tiles > 1 && !TwoPhaseTile<Tile> ? 0.77 : 1.01};
         const std::int64_t prefixes = needs_upsweep<Program>(plan.tiling) ? tiles - 1 : 0;
         return {nullptr, static_cast<std::size_t>(prefixes * plan.lines.count) * bytes_per_tile,
-                microseconds<Program, Tile>(plan, overheads)};
+                scan_work<Program, Tile>(Chaining::serial, plan)};
     }
 
     static RuntimeError run(const Program& program, const Plan& plan, void* workspace,

@@ -195,13 +195,8 @@ struct ChainedScanKernel {
     }
 
     static Estimate estimate(const Plan& plan) {
-        const Overheads chained{.wait_us = 0.014,
-                                .fixed_us = is_gradient ? 6.0 : 2.7,
-                                .per_scan = 1200.0,
-                                .slowdown = 1.05};
-        const Overheads single{.fixed_us = 0.19, .per_scan = 240.0};
         return {nullptr, workspace_bytes(plan),
-                microseconds<Program, Tile>(plan, plan.tiling.along > 1 ? chained : single)};
+                scan_work<Program, Tile>(Chaining::look_back, plan)};
     }
 
     static RuntimeError run(const Program& program, const Plan& plan, void* workspace,

@@ -54,7 +54,7 @@ struct SingleTileKernel {
 
     static Estimate estimate(const Plan& plan) {
         if (plan.tiling.along > 1) return {"a line is longer than a tile"};
-        return {nullptr, 0, microseconds<Program, Tile>(plan, {})};
+        return {nullptr, 0, scan_work<Program, Tile>(Chaining::none, plan)};
     }
 
     static RuntimeError run(const Program& program, const Plan& plan, void* /*workspace*/,

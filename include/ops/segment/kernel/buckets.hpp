@@ -105,7 +105,6 @@ struct MultisplitKernel {
             const int i = d * threads + thread_index();
             if (i < total) output[i] = storage.staged[i];
         }
-        reader.check_plan();
     }
 
   private:

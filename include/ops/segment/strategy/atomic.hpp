@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "ops/core/for_each.hpp"
-#include "ops/core/roofline.hpp"
+#include "ops/segment/cost.hpp"
 #include "ops/segment/kernel/scatter.hpp"
 #include "ops/segment/program.hpp"
 #include "ops/segment/strategy/reader.hpp"
@@ -29,20 +29,25 @@ template <class M, class T, bool InPlace>
 struct Scatter {
     using State = typename M::State;
 
-    /// Atomics on one cache line are serialised. The ids are not known here, so the estimate
-    /// takes those of a large output to be somewhat skewed.
-    static Estimate estimate(const SegmentProblem& problem) {
+    template <class Problem>
+    static Estimate estimate(const Problem& problem) {
         const SegmentLayout& layout = problem.layout;
         const auto rows = static_cast<double>(layout.ids.count());
         const double sums = static_cast<double>(layout.elements(by_segment)) * sizeof(State);
-        const double sectors =
-            rows * std::max(static_cast<double>(layout.width()) * sizeof(State) / 32, 1.0);
-        const double lines =
-            std::clamp(std::min(sums / 128, static_cast<double>(layout.ids.segments)), 1.0, 150.0);
-        const double adding =
-            roofline_time(0, layout.bytes(by_id) + sectors * 64, 4.7e-4 * rows / lines);
-        return {nullptr, InPlace ? 0 : static_cast<std::size_t>(sums),
-                adding + (InPlace ? 2.9 + sums / 2.3e6 : 5.3 + sums / 3.4e5)};
+        const auto terms = static_cast<double>(layout.elements(by_id));
+        Work work = with_rows(work_on(plain_or_gathered<Problem>("segment.atomic", "gather.atomic"),
+                                      terms, ScatterKernel<M, T, PlainRows>::items),
+                              layout, sizeof(T), false);
+        work.launches = InPlace ? 2 : 3;
+        work.thread.results *= InPlace ? 1 : 3;
+        // Atomics on one cache line are serialised.
+        const auto segments = static_cast<double>(layout.ids.segments);
+        work.thread.waits = rows / std::max(std::min(sums / cache_line_bytes, segments), 1.0);
+        work.traffic.stores = std::max(terms * sizeof(State) / sector_bytes, rows);
+        work.traffic.reread_bytes = InPlace ? 0 : sums;
+        work.traffic.partial_pieces =
+            sums > current_gpu().size.cache_bytes ? work.traffic.stores : 0;
+        return {nullptr, InPlace ? 0 : static_cast<std::size_t>(sums), work};
     }
 
     template <class Problem>

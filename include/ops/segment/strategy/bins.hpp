@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "ops/reduce/combine.hpp"
+#include "ops/segment/cost.hpp"
 #include "ops/segment/kernel/bins.hpp"
 #include "ops/segment/program.hpp"
 
@@ -32,14 +33,14 @@ class Bins {
         if (static_cast<double>(estimate.workspace_bytes) > 32 * rows + 0x1p24) {
             return {"its workspace would be over 32 bytes for each id"};
         }
-        const double thread_items = rows * plan.threads / plan.rows_per_load;
-        // Few shared bins mean atomic contention, and large private ones low occupancy.
-        const double instructions = Atomic              ? 40 + 2600.0 / plan.bins
-                                    : plan.bins <= 1024 ? 110
-                                                        : 150;
-        estimate.cost +=
-            1.4 + roofline_time(thread_items * instructions, layout.bytes(by_id) + 4 * rows,
-                                (Atomic ? 0.79 : 0.22) * plan.rows_per_block / plan.rows_per_load);
+        Work work = with_rows({.kernel = Atomic ? "segment.atomic_bins" : "segment.bins",
+                               .blocks = static_cast<double>(blocks(layout, plan)),
+                               .threads = static_cast<double>(plan.threads)},
+                              layout, sizeof(T), false);
+        work.thread.rounds = static_cast<double>(plan.rows_per_block) / plan.rows_per_load;
+        work.thread.waits = work.thread.rounds / plan.bins;  // few bins mean contention
+        work.thread.results = static_cast<double>(plan.bins) / plan.threads;
+        estimate.work.add(work);
         return estimate;
     }
 

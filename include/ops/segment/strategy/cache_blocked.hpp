@@ -3,11 +3,12 @@
 // tile of x after another, so that the rows which it gathers come from the cache.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 
-#include "ops/core/roofline.hpp"
+#include "ops/segment/cost.hpp"
 #include "ops/segment/edge_problem.hpp"
 #include "ops/segment/strategy/sorted.hpp"
 
@@ -60,14 +61,18 @@ class CacheBlockedEdgeSum {
     using Pack = PackEdgesKernel<T>;
 
   public:
-    /// Packing pays once the gathered rows take much longer than its launch.
     static Estimate estimate(const EdgeSumProblem& problem) {
         const SegmentLayout& layout = problem.layout;
         if (!layout.is_made_of(vector_bytes)) return {"the rows are not made of whole vectors"};
         if (!problem.weight.is_one_for_each_row()) return {"an edge has several weights"};
         if (problem.sources.segments > INT32_MAX) return {"x has 2^31 rows or more"};
         Estimate estimate = Reduction::estimate_with(problem, edge_bytes(problem));
-        estimate.cost += 3 - layout.bytes(by_id) / 1e7;
+        Work& reducing = estimate.work.back();
+        reducing.kernel = "gather.cache_blocked";
+        reducing.footprint = static_cast<double>(problem.sources.segments) * sizeof(T) *
+                             static_cast<double>(std::min(widest_tile(problem), layout.width()));
+        estimate.work.add(
+            work_on("gather.pack_edges", static_cast<double>(layout.ids.count()), Pack::items));
         return estimate;
     }
 
@@ -102,11 +107,11 @@ class CacheBlockedEdgeSum {
                       sizeof(PackedEdge<Value>));
     }
 
-    /// The most columns of x that fit the cache. If not even a cache line of each row does, the
-    /// rows are left whole.
+    /// The most columns of x that fit the cache, each half of which keeps a copy. If not even a
+    /// cache line of each row does, the rows are left whole.
     static std::int64_t widest_tile(const EdgeSumProblem& problem) {
-        const auto room =
-            static_cast<std::uint64_t>(gather_cache_bytes / (problem.sources.segments + 1));
+        const auto room = static_cast<std::uint64_t>(current_gpu().size.cache_bytes / 2 /
+                                                     (problem.sources.segments + 1));
         return room < 128 ? INT64_MAX : static_cast<std::int64_t>(std::bit_floor(room) / sizeof(T));
     }
 };

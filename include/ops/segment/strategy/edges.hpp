@@ -16,7 +16,12 @@ template <class T>
 struct EdgeSum {
     using Reduction = Sorted<reduce::Monoid<reduce::Add, accumulator_t<T>>, T, true>;
 
-    static Estimate estimate(const EdgeSumProblem& problem) { return Reduction::estimate(problem); }
+    static Estimate estimate(const EdgeSumProblem& problem) {
+        Estimate estimate = Reduction::estimate(problem);
+        estimate.work.back().footprint =
+            static_cast<double>(problem.sources.segments * problem.layout.width()) * sizeof(T);
+        return estimate;
+    }
 
     static RuntimeError run(const EdgeSumProblem& problem, void* workspace, Stream stream) {
         return Reduction::run_with(
@@ -135,7 +140,7 @@ struct EdgeDots : ReduceStrategy<Summing<T>, FromEdges<T>> {
         if (!problem.writes) return with_ids(problem, {});
         if (!FromEdges<T>::has_vectors(problem)) return {"the rows are not made of whole vectors"};
         Estimate estimate = Base::template estimate<in_vectors>(problem);
-        estimate.cost = 0;
+        estimate.work = {};
         return with_ids(problem, estimate);
     }
 

@@ -2,9 +2,12 @@
 // gradient of a sum itself, which is the instance `expand`.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
+#include "ops/segment/cost.hpp"
 #include "ops/segment/kernel/expand.hpp"
 #include "ops/segment/problem.hpp"
 
@@ -21,6 +24,17 @@ RuntimeError expand(ExpandKernel<Word> kernel, const Offsets& offsets, const Err
     }
     return launch(kernel, static_cast<std::uint32_t>(kernel.path.spans * kernel.columns.count),
                   stream);
+}
+
+/// A column's elements have `size` bytes, and are `stride` bytes apart.
+inline Work expand_work(const Partition& path, std::int64_t width, int size, std::int64_t stride) {
+    const auto blocks = static_cast<double>(path.spans * width);
+    const auto gap = static_cast<double>(std::abs(stride));
+    return {.kernel = "spread.expand",
+            .blocks = blocks,
+            .thread{.rounds = 1, .store_requests = std::min<double>(gap, cache_line_bytes)},
+            .traffic{.bytes = blocks * expand_span * size,
+                     .partial_pieces = gap > size ? blocks * expand_span : 0}};
 }
 
 /// The ids that a call's offsets stand for, at the start of its workspace.
@@ -60,7 +74,8 @@ struct WithExpandedIds {
         Estimate estimate = Strategy::estimate(problem);
         estimate.workspace_bytes = ExpandedIds<>::bytes(problem.offsets);
         if (problem.offsets) {
-            estimate.cost += 2 + 2e-6 * static_cast<double>(problem.offsets->length);
+            estimate.work.add(
+                expand_work(Partition::of(*problem.offsets, 0, expand_span), 1, 4, 4));
         }
         return estimate;
     }
@@ -85,8 +100,9 @@ struct Expand {
         const SegmentLayout& layout = problem.layout;
         const Partition path = Partition::of(*problem.offsets, 0, expand_span);
         if (path.spans > INT32_MAX / layout.width()) return {"it needs 2^31 blocks or more"};
-        const auto items = static_cast<double>(path.spans * layout.width()) * expand_span;
-        return {nullptr, path.bytes(), 1 + items * (layout.has_dense_columns() ? 1.2e-6 : 2e-5)};
+        return {nullptr, path.bytes(),
+                expand_work(path, layout.width(), sizeof(T),
+                            layout.row_stride() * layout.element_size)};
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "ops/segment/cost.hpp"
 #include "ops/segment/kernel/block_sort.hpp"
 #include "ops/segment/kernel/search.hpp"
 #include "ops/segment/problem.hpp"
@@ -22,10 +23,13 @@ class FewRows {
         const BlockSortPlan plan = plan_of(layout);
         const auto height = static_cast<double>(
             layout.ids.count() + std::min<std::int64_t>(layout.ids.segments, plan.threads));
-        const double instructions = 470.0 * plan.threads + 30 * height * (1 << plan.log2_columns);
-        return {nullptr, 0,
-                2 + blocks(layout, plan) * instructions / 3.9e7 +
-                    (layout.bytes(by_id) + layout.bytes(by_segment)) / 1.1e8};
+        Work work = with_rows({.kernel = "segment.block_sort",
+                               .blocks = static_cast<double>(blocks(layout, plan)),
+                               .threads = static_cast<double>(plan.threads)},
+                              layout, sizeof(T), false);
+        work.thread.rounds = 1;
+        work.thread.exchanges = height * (1 << plan.log2_columns) / plan.threads;
+        return {nullptr, 0, work};
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {
@@ -66,13 +70,14 @@ class FewWideRows {
         const std::int64_t waves =
             layout.ids.segments * ceil_div<std::int64_t>(layout.width(), max_wave_size);
         if (waves > INT32_MAX) return {"it needs 2^31 blocks or more"};
-        const double bytes = layout.bytes(by_id) + layout.bytes(by_segment);
-        const double moving =
-            layout.is_made_of(vector_bytes) ? bytes / 5e6 : bytes / sizeof(T) / 5.1e5;
-        // The ids are not known here, and with many segments that worst case is far from the usual.
-        const auto used = static_cast<double>(std::min(layout.ids.segments, layout.ids.count()));
-        return {nullptr, 0,
-                2.6 + moving + 0.097 * used + (0.024 + 0.49 / (used + 1)) * batches(layout)};
+        const int unit = unit_bytes(layout);
+        const double units = std::max(layout.bytes(by_segment) / unit,
+                                      static_cast<double>(layout.ids.segments * max_wave_size));
+        Work work = with_rows(work_on("segment.search", units), layout, unit, true);
+        work.thread.lookups = static_cast<double>(layout.ids.count()) / min_wave_size;
+        work.thread.waits = batches(layout);
+        work.thread.rounds += batches(layout) / static_cast<double>(layout.ids.segments + 1);
+        return {nullptr, 0, work};
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* /*workspace*/, Stream stream) {

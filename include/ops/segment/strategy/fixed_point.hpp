@@ -3,11 +3,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 
-#include "ops/core/roofline.hpp"
+#include "ops/segment/cost.hpp"
 #include "ops/segment/kernel/buckets.hpp"
 #include "ops/segment/kernel/output_tile.hpp"
 #include "ops/segment/program.hpp"
@@ -49,7 +50,8 @@ class OutputTiles {
   public:
     using M = typename Format::M;
 
-    static Estimate estimate(const SegmentProblem& problem) {
+    template <class Problem>
+    static Estimate estimate(const Problem& problem) {
         const SegmentLayout& layout = problem.layout;
         if (layout.ids.count() > 1 << 18) return {"there are more than 2^18 ids"};
         if (layout.ids.places.rank > 1 || layout.rows.rank > 1) {
@@ -59,11 +61,19 @@ class OutputTiles {
             1 << 30) {
             return {"the output has 2^30 elements or more, or the ids are 2^30 bytes apart"};
         }
-        const double waves =
-            std::max(blocks(layout, plan_of(layout)) / double{multiprocessors}, 1.0);
-        return {nullptr, 0,
-                2.7 + waves * (0.5 + static_cast<double>(layout.ids.count()) / 1.4e4) +
-                    static_cast<double>(layout.elements(by_id)) / 1.7e5};
+        const OutputTilePlan plan = plan_of(layout);
+        const auto rows = static_cast<double>(layout.ids.count());
+        const double own_terms = rows * (1 << plan.log2_columns) / (1 << plan.log2_segment_tiles);
+        Work work = with_rows(
+            {.kernel = plain_or_gathered<Problem>("segment.output_tiles", "gather.output_tiles"),
+             .blocks = static_cast<double>(blocks(layout, plan)),
+             .threads = static_cast<double>(plan.threads)},
+            layout, layout.element_size, true);
+        work.thread.rounds = std::ceil(own_terms / (plan.threads * OutputTilePlan::items));
+        work.thread.lookups = rows / plan.threads;
+        work.thread.arithmetic = own_terms / plan.threads * sizeof(typename M::State);
+        work.thread.waits = rows / static_cast<double>(layout.ids.segments + 1);
+        return {nullptr, 0, work};
     }
 
     template <class T, class Terms, class Finisher>
@@ -81,6 +91,7 @@ class OutputTiles {
     /// if those are contiguous. It is narrower if the segments are too few to share out, and wider
     /// if the rows are wide or its list would overflow.
     static int log2_columns_of(const SegmentLayout& layout, std::int64_t segments) {
+        const int multiprocessors = current_gpu().size.multiprocessors;
         const std::int64_t width = layout.width();
         const std::int64_t most_lists = std::int64_t{1} << (bits_for(segments) - 1);
         const auto columns_with = [&](std::int64_t lists) {
@@ -98,6 +109,7 @@ class OutputTiles {
 
     /// If blocks must share a multiprocessor, they are half the size.
     static OutputTilePlan plan_of(const SegmentLayout& layout) {
+        const int multiprocessors = current_gpu().size.multiprocessors;
         const std::int64_t rows = layout.ids.count();
         const std::int64_t segments = std::max<std::int64_t>(layout.ids.segments, 1);
         const int log2_columns = log2_columns_of(layout, segments);
@@ -133,8 +145,10 @@ class Bucketed {
     using M = typename Format::M;
 
     /// With at most 2^27 terms, a bucket takes at most 64 rounds.
-    static Estimate estimate(const SegmentProblem& problem) {
+    template <class Problem>
+    static Estimate estimate(const Problem& problem) {
         const SegmentLayout& layout = problem.layout;
+        if (layout.ids.is_planned()) return {"it has no use for a plan, and skewed ids slow it"};
         if (layout.elements(by_id) > 1 << 27) return {"there are more than 2^27 terms"};
         if (layout.elements(by_segment) > Buckets::max_count * capacity) {
             return {"the output has more elements than the buckets hold"};
@@ -147,9 +161,28 @@ class Bucketed {
         if (bytes > static_cast<std::size_t>(allowed)) {
             return {"its workspace would be over 32 bytes for each id"};
         }
-        return {
-            nullptr, bytes,
-            8 + static_cast<double>(term_count(buckets)) / 7e4 + static_cast<double>(table) / 1e5};
+        Work splitting = with_rows(
+            {.kernel = plain_or_gathered<Problem>("segment.multisplit", "gather.multisplit"),
+             .blocks = static_cast<double>(buckets.tiles),
+             .threads = Buckets::threads},
+            layout, layout.element_size, false);
+        splitting.thread.rounds = 1;
+        splitting.thread.exchanges = static_cast<double>(buckets.count.value()) / Buckets::threads;
+        const double threads = static_cast<double>(buckets.count.value()) * Buckets::threads;
+        const double terms = static_cast<double>(term_count(buckets)) / threads;
+        Estimate estimate{nullptr, bytes, splitting};
+        estimate.work.add(
+            Work{.kernel = "segment.buckets",
+                 .blocks = static_cast<double>(buckets.count.value()),
+                 .threads = Buckets::threads,
+                 .thread{.rounds = 1,
+                         .arithmetic = terms * sizeof(typename M::State),
+                         .results = static_cast<double>(layout.elements(by_segment)) / threads,
+                         .lookups = static_cast<double>(buckets.tiles) / Buckets::threads,
+                         .elements = terms},
+                 .traffic{.bytes = static_cast<double>(bytes),
+                          .read_pieces = static_cast<double>(table) / sizeof(std::uint16_t)}});
+        return estimate;
     }
 
     template <class Reader, class Finisher>
@@ -171,14 +204,15 @@ class Bucketed {
         return static_cast<std::size_t>(buckets.tiles) * Buckets::tile_size;
     }
 
-    /// There are enough buckets to fill the GPU. Without ids, one tile still validates a plan.
+    /// There are enough buckets to fill the GPU.
     static Buckets buckets_of(const SegmentLayout& layout, void* workspace) {
         const std::int64_t elements = layout.elements(by_segment);
         const std::int64_t threads =
             ceil_div<std::int64_t>(layout.ids.count(), Buckets::items) * layout.width();
         const auto tiles =
             std::max<std::int64_t>(ceil_div<std::int64_t>(threads, Buckets::threads), 1);
-        const std::int64_t wanted = multiprocessors * std::clamp<std::int64_t>(tiles / 100, 1, 3);
+        const std::int64_t wanted =
+            current_gpu().size.multiprocessors * std::clamp<std::int64_t>(tiles / 100, 1, 3);
         const auto granules = ceil_div<std::int64_t>(elements, Buckets::granule);
         const std::int64_t count =
             std::max({std::min(wanted, granules), ceil_div<std::int64_t>(elements, capacity),

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
-#include "ops/core/roofline.hpp"
+#include "ops/segment/cost.hpp"
 #include "ops/segment/kernel/gather.hpp"
 #include "ops/segment/problem.hpp"
 
@@ -14,6 +15,18 @@ inline int access_bytes(const SegmentLayout& layout) {
     int bytes = vector_bytes;
     while (bytes > layout.element_size && !layout.is_made_of(bytes)) bytes /= 2;
     return bytes;
+}
+
+inline Work gather_work(std::string_view kernel, const SegmentLayout& layout, int items) {
+    const int bytes = access_bytes(layout);
+    Work work = with_rows(work_on(kernel, layout.bytes(by_id) / bytes, items), layout, bytes, true);
+    work.thread.arithmetic = bytes;
+    // A tile's rows are padded to a power of two.
+    const std::int64_t units = ceil_div<std::int64_t>(layout.width() * layout.element_size, bytes);
+    const std::int64_t tile = std::int64_t{1} << log2_to_hold(units, bits_for(256 * items - 1));
+    work.thread.ends =
+        static_cast<double>(ceil_div(units, tile) * tile) / static_cast<double>(units) - 1;
+    return work;
 }
 
 /// Starts a strategy with the widest vectors that the addresses allow too.
@@ -38,15 +51,11 @@ struct WithWidestAccess : Strategy {
 /// `GatherKernel` with `Items` vectors per thread.
 template <int Items>
 struct Gather {
-    /// More items keep more loads in flight, but make each thread take longer. One is enough if it
-    /// has 16 bytes and a wave shares its id.
+    /// More items keep more loads in flight, but make each thread take longer.
     static Estimate estimate(const SegmentProblem& problem) {
-        const SegmentLayout& layout = problem.layout;
-        const int bytes = access_bytes(layout);
-        const double vectors = layout.bytes(by_id) / bytes;
-        const bool is_wide = bytes == vector_bytes && layout.width() * layout.element_size > 1024;
         return {nullptr, 0,
-                Items == 1 ? 2.4 + (is_wide ? 2e-6 : 4.7e-6) * vectors : 1.8 + 4.7e-6 * vectors};
+                gather_work(Items == 1 ? "spread.wide_rows" : "spread.narrow_rows", problem.layout,
+                            Items)};
     }
 
     template <int Bytes>
@@ -67,9 +76,8 @@ struct FlatGather {
     /// It starts sooner, and falls behind when the data outgrows the cache.
     static Estimate estimate(const SegmentProblem& problem) {
         const SegmentLayout& layout = problem.layout;
-        const double vectors = layout.bytes(by_id) / access_bytes(layout);
         return {why_not_small(layout), 0,
-                Items == 1 ? 1 + 4.9e-6 * vectors : 1.6 + 2.4e-6 * vectors};
+                gather_work(Items == 1 ? "spread.small" : "spread.flat", layout, Items)};
     }
 
     /// Few vectors go in smaller blocks, to reach more multiprocessors.

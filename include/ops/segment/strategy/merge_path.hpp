@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "ops/segment/cost.hpp"
 #include "ops/segment/kernel/merge_path.hpp"
 
 namespace ops::detail {
@@ -25,11 +26,18 @@ class MergePath {
         const Partition path = partition(problem, nullptr);
         if (path.spans > INT32_MAX / layout.width()) return {"it needs 2^31 blocks or more"};
         const auto tiles = static_cast<std::size_t>(path.spans * layout.width());
-        const double sector =
-            std::min(static_cast<double>(std::abs(layout.row_stride()) + 1) * sizeof(T), 32.0);
-        const double per_item = layout.has_dense_columns() ? sizeof(T) / 3e6 : sector / 5e6;
-        return {nullptr, path.bytes() + padded(tiles * sizeof(Head)) + tiles * sizeof(State),
-                5 + static_cast<double>(tiles) * Kernel::span * per_item};
+        const double items = static_cast<double>(tiles) * Kernel::span;
+        const auto stride = static_cast<double>(std::abs(layout.row_stride())) * sizeof(T);
+        Work work =
+            work_on("segment.merge_path", items, Kernel::span / Kernel::threads, Kernel::threads);
+        work.thread.results = static_cast<double>(layout.elements(by_segment)) / (items + 1);
+        work.thread.arithmetic = sizeof(State);
+        work.thread.elements = layout.has_dense_columns() ? 0 : 1;
+        work.thread.load_requests = std::min<double>(stride, cache_line_bytes);
+        work.traffic = {.bytes = layout.bytes(by_id) + layout.bytes(by_segment),
+                        .reread_bytes = static_cast<double>(layout.elements(by_id)) *
+                                        std::min<double>(stride, sector_bytes)};
+        return {nullptr, path.bytes() + padded(tiles * sizeof(Head)) + tiles * sizeof(State), work};
     }
 
     static RuntimeError run(const SegmentProblem& problem, void* workspace, Stream stream) {

@@ -83,6 +83,10 @@ class Softmax {
   public:
     static Estimate estimate(const SoftmaxProblem& problem) {
         Estimate estimate = Reduction::estimate(problem);
+        const SegmentLayout& layout = problem.layout;
+        const auto terms = static_cast<double>(layout.elements(by_id));
+        estimate.work.add(
+            with_rows(work_on("segment.softmax", terms, 4), layout, unit_bytes(layout), true));
         estimate.workspace_bytes =
             state_bytes(problem.layout) +
             std::max(estimate.workspace_bytes, ExpandedIds<>::bytes(problem.offsets));

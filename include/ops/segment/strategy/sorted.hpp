@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ops/segment/cost.hpp"
 #include "ops/segment/device_segment.hpp"
 #include "ops/segment/kernel/sorted.hpp"
 #include "ops/segment/program.hpp"
@@ -133,19 +134,14 @@ class Sorted {
         const bool is_ordered = layout.ids.is_planned() || problem.offsets;
         Estimate estimate = is_ordered ? Estimate{} : planner(problem).estimate;
         std::size_t partials = 0;
-        for (Level level = first_level(layout, sizeof(State)); level.items > 0;
-             level = level.next()) {
+        const Level first = first_level(layout, sizeof(State));
+        estimate.work.add(work(problem, first));
+        for (Level level = first; level.items > 0; level = level.next()) {
             partials += static_cast<std::size_t>(level.chunks() * layout.width()) * sizeof(State);
-            estimate.cost += 3;
+            if (level.shift > 0) estimate.work.add_short(1);
         }
         estimate.workspace_bytes =
             plan_bytes(problem) + std::max(estimate.workspace_bytes, padded(partials) + spare);
-        const double least = (problem.sorted || problem.offsets ? 12.0 : 25.0) *
-                             static_cast<double>(layout.ids.count());
-        const double bandwidth =
-            layout.is_made_of(vector_bytes) || sizeof(T) == 8 ? 3.3e6 : 2.7e5 * sizeof(T);
-        estimate.cost +=
-            (std::max(layout.bytes(by_id), least) + layout.bytes(by_segment)) / bandwidth;
         return estimate;
     }
 
@@ -205,6 +201,20 @@ class Sorted {
     }
 
   private:
+    static Work work(const SegmentProblem& problem, const Level& level) {
+        const SegmentLayout& layout = problem.layout;
+        const int unit = unit_bytes(layout);
+        const auto tasks = static_cast<double>(level.chunks() + layout.ids.segments);
+        const auto row_units = static_cast<double>(layout.width() * layout.element_size) / unit;
+        Work work = work_on(Scales ? "gather.sorted" : "segment.sorted", tasks * row_units);
+        work = with_rows(work, layout, unit, Scales || !(problem.sorted || problem.offsets));
+        work.launches = problem.offsets ? 2 : 1;
+        work.thread.lookups = static_cast<double>(level.items) / (tasks + 1);
+        work.thread.arithmetic = work.thread.lookups * unit / sizeof(T) * sizeof(State);
+        work.thread.waits = static_cast<double>(std::min(level.chunk(), level.items));
+        return work;
+    }
+
     static Partition partition(const Offsets& offsets, const SegmentLayout& layout,
                                void* workspace) {
         return Partition::of(offsets, 0, first_level(layout, sizeof(State)).chunk(), workspace);

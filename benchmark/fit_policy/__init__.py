@@ -1,0 +1,1 @@
+"""Times every instance on many problems, and fits the table of the default picks to that."""
