@@ -95,8 +95,8 @@ def test_sorted_ids_may_end_in_padding_but_not_fall():
     assert (ops.unsorted_segment_sum(x, padded, 9, sorted=True) == 900).all()
     few = ops.unsorted_segment_sum(x[::15], ids[::15].flip(0), 10, sorted=True)
     assert (few == 60).all(), "a call that does not rely on the promise is right without it"
-    with pytest.raises(RuntimeError, match="sorted"):
-        ops.unsorted_segment_sum(x, ids.flip(0), 10, sorted=True)
+    with pytest.raises(RuntimeError, match="sorted"):  # in f64 the only instance relies on it
+        ops.unsorted_segment_sum(x.double(), ids.flip(0), 10, sorted=True)
         ops.synchronize()
 
 

@@ -138,7 +138,7 @@ TEST_F(Counts, APlanMeansTheSameInEveryInstance) {
     using Op = DeviceSegmentReduce<float, reduce::Add>;
     for (const auto& op : DeviceOperationInstanceFactory<Op>::GetInstances()) {
         const std::string name = op->GetTypeString();
-        if (name == "merge_path") continue;  // which takes only offsets
+        if (name == "merge_path" || name == "buckets") continue;  // which take no plan
         SCOPED_TRACE(name);
         const SegmentOptions options{.plan = plan.as<std::int64_t>()};
         const Execution execution{.allow_nondeterministic = true, .instance = name};
