@@ -64,8 +64,9 @@ class TypedProblem final : public Problem {
         std::vector<std::pair<std::string_view, detail::Launches>> all;
         for (const auto& each : instances_) {
             const auto estimate = detail::estimate_of(each, described_, allow_nondeterministic);
-            if (!each.invariant && estimate.refusal == nullptr)
+            if (!each.invariant && estimate.refusal == nullptr) {
                 all.emplace_back(each.name, estimate.work);
+            }
         }
         return all;
     }

@@ -117,8 +117,9 @@ struct LossGradientMapping {
         const auto read = [&](const Traversal& tensor) {
             const bool in_vectors =
                 items == MapItems::vectors && tensor.is_made_of_vectors(Vector<T>::size);
-            if (!in_vectors)
+            if (!in_vectors) {
                 count_gathering(work, tensor, items == MapItems::vectors ? Vector<T>::size : 1);
+            }
             if (!tensor.is_dense()) work.thread.lookups += tensor.places.rank;
         };
         read(problem.inputs.x);

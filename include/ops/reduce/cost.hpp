@@ -91,7 +91,8 @@ inline void count_direct(Work& work, const ReduceLayout& layout, const ReducePla
     thread.results = states * footprint.instructions;
     thread.waits = levels;
     thread.lookups = batches * depth * (plan.tasks.part.rank - 1) + states * plan.tasks.starts.rank;
-    (width > 1 ? thread.vectors : thread.elements) = loads * per_load / width * footprint.tensors;
+    const int accesses = loads * per_load / width;
+    (width > 1 ? thread.vectors : thread.elements) = accesses * footprint.tensors;
     if (in_rows && !steps_keep_alignment(layout, width)) {
         thread.ends = ceil_div(2 * width, plan.lanes) * per_element;
     }

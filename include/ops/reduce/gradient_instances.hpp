@@ -56,7 +56,7 @@ class GradientInstances {
     static Work work(Reading reading, const Layout& layout) {
         const bool in_elements = reading == Reading::elements;
         const bool is_ragged =
-            !in_elements && !layout.elements.moves_by(width, Layout::of_dx, /*first_dim=*/1);
+            !in_elements && !layout.elements.moves_by(width, Layout::of_dx, /*first=*/1);
         const BroadcastPlan plan(layout, reading, in_elements ? 1 : width, sizeof(T),
                                  is_ragged ? width - 1 : 0);
         const double tensors = Rule::reads_x ? 2 : 1;

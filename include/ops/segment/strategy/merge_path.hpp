@@ -28,8 +28,8 @@ class MergePath {
         const auto tiles = static_cast<std::size_t>(path.spans * layout.width());
         const double items = static_cast<double>(tiles) * Kernel::span;
         const auto stride = static_cast<double>(std::abs(layout.row_stride())) * sizeof(T);
-        Work work =
-            work_on("segment.merge_path", items, Kernel::span / Kernel::threads, Kernel::threads);
+        constexpr int per_thread = Kernel::span / Kernel::threads;
+        Work work = work_on("segment.merge_path", items, per_thread, Kernel::threads);
         work.thread.results = static_cast<double>(layout.elements(by_segment)) / (items + 1);
         work.thread.arithmetic = sizeof(State);
         work.thread.elements = layout.has_dense_columns() ? 0 : 1;
