@@ -2,8 +2,9 @@
 // and strides, never from addresses or ids. A policy turns them into time (model.hpp).
 #pragma once
 
-#include <array>
 #include <cstddef>
+#include <iterator>
+#include <memory>
 #include <string_view>
 
 namespace ops::detail {
@@ -53,16 +54,26 @@ struct Work {
     double footprint = 0;  // the bytes that compete for the cache, if not `traffic.bytes`
 };
 
-/// The kernels of a call.
+/// The kernels of a call. A pick makes one for every instance, so the unused room is neither
+/// cleared nor copied.
 class Launches {
   public:
-    Launches() = default;
+    Launches() {}  // NOLINT(modernize-use-equals-default): that would be deleted, for the union
     Launches(const Work& only) { add(only); }
+    Launches(const Launches& others) { add(others); }
+
+    Launches& operator=(const Launches& others) {
+        if (this != &others) {
+            size_ = 0;
+            add(others);
+        }
+        return *this;
+    }
 
     /// Kernels after the fourth work on the partial results of others, and count only as launches.
     void add(const Work& work) {
-        if (size_ < all_.size()) {
-            all_[size_++] = work;
+        if (size_ < std::size(all_)) {
+            std::construct_at(all_ + size_++, work);
         } else {
             add_short(work.launches);
         }
@@ -78,11 +89,13 @@ class Launches {
     }
 
     Work& back() { return all_[size_ - 1]; }
-    const Work* begin() const { return all_.data(); }
-    const Work* end() const { return all_.data() + size_; }
+    const Work* begin() const { return all_; }
+    const Work* end() const { return all_ + size_; }
 
   private:
-    std::array<Work, 4> all_;
+    union {
+        Work all_[4];
+    };
     std::size_t size_ = 0;
 };
 
