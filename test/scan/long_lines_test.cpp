@@ -83,9 +83,6 @@ TEST(LongLines, LookAhead) {
         trial.call.carries = true;
         EXPECT_EQ(check_instances(trial).size(), 1U);
     }
-    Trial segments{.call = {"cumsum", {7 << 20}, "--offsets --segments 50"},
-                   .instance = "split_rows"};
-    EXPECT_EQ(check_instances(segments).size(), 1U);
 }
 
 TEST(LongLines, LookAheadKeepsTheBits) {

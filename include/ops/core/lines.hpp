@@ -18,6 +18,8 @@ namespace ops::detail {
 /// consecutive lines are close in memory.
 template <int N>
 struct Lines : Batch<N> {
+    static constexpr int operands = N;
+
     Array<void*, N> data;
     Array<int, N> element_size;
     Axis<N> step;  // its `length` is that of a line

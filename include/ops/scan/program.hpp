@@ -8,8 +8,8 @@
 // that of all earlier steps of its line, in the monoid `PrefixOp`. A gradient then calls `after`
 // for the later steps, in `SuffixOp`. `instructions` is about how many an item takes. A program
 // that takes and leaves a state has a `Carry`, and a member `carried`. With offsets the same
-// program runs on a `SegmentedTile` (segmented.hpp). One whose total is cheap `may_look_ahead`
-// (kernel/look_ahead.hpp), and then returns after `before` if the callback `only_reduces`.
+// program runs on a `SegmentedTile` (segmented.hpp). Without them, one whose total is cheap
+// `may_look_ahead` (kernel/look_ahead.hpp), and returns early if the callback `only_reduces`.
 #pragma once
 
 #include <cstddef>

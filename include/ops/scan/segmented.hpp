@@ -19,8 +19,6 @@ struct SegmentedCallback {
     Callback& kernel;
     int mark = 1;  // not 0. `before` leaves that of the last earlier thread with a head, or 0
 
-    OPS_DEVICE bool only_reduces() const { return detail::only_reduces(kernel); }
-
     template <class Tile>
     OPS_DEVICE auto before(const SegmentedTile<Tile>& tile, typename PrefixOp::State total) {
         const auto heads = tile.boundaries_before();
@@ -50,7 +48,6 @@ struct SegmentedPass {
     using Element = typename Program::Element;
     using PrefixOp = Segmented<typename Program::PrefixOp>;
     static constexpr Pass pass = Program::pass;
-    static constexpr bool may_look_ahead = MayLookAhead<Program>;
 
     Program program;
     Boundaries boundaries;

@@ -32,8 +32,12 @@ struct ChainedScanKernel {
     static constexpr int most_lines = 32;  // in a tile that looks back
     static constexpr bool may_look_ahead = MayLookAhead<Program> && TwoPhaseTile<Tile>;
 
-    /// A gradient of columns has no instructions to spare.
-    static constexpr bool may_prefetch = TwoPhaseTile<Tile> || Program::pass == Pass::scan;
+    /// Over columns, a gradient that scans both ways has no instructions to spare, and a kernel
+    /// with more than three 16-bit operands no registers.
+    static constexpr bool may_prefetch =
+        TwoPhaseTile<Tile> ||
+        (Program::pass == Pass::scan &&
+         (sizeof(typename Program::Element) > 2 || decltype(Plan::lines)::operands <= 3));
 
     Program program;
     Plan plan;
