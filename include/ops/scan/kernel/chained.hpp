@@ -32,12 +32,12 @@ struct ChainedScanKernel {
     static constexpr int most_lines = 32;  // in a tile that looks back
     static constexpr bool may_look_ahead = MayLookAhead<Program> && TwoPhaseTile<Tile>;
 
-    /// Over columns, a gradient that scans both ways has no instructions to spare, and a kernel
-    /// with more than three 16-bit operands no registers.
+    /// Over columns, a gradient that scans both ways has no instructions to spare for a prefetch.
+    /// Nor does it pay where head flags and over three 16-bit operands already spill registers.
+    static constexpr bool spills = HasHeadFlags<PrefixOp> && decltype(Plan::lines)::operands > 3 &&
+                                   sizeof(typename Program::Element) == 2;
     static constexpr bool may_prefetch =
-        TwoPhaseTile<Tile> ||
-        (Program::pass == Pass::scan &&
-         (sizeof(typename Program::Element) > 2 || decltype(Plan::lines)::operands <= 3));
+        TwoPhaseTile<Tile> || (Program::pass == Pass::scan && !spills);
 
     Program program;
     Plan plan;
