@@ -215,7 +215,7 @@ Pick<Problem> pick(std::span<const Instance<Problem>> all, const Described<Probl
     }
     best = consider(all.front(), all, described, execution);
     if (!best.status.ok() || described.empty || all.size() == 1) return best;
-    const CostModel cost;
+    const CostModel cost{};
     double least = cost(best.estimate.work);
     for (const Instance<Problem>& instance : all.subspan(1)) {
         if (instance.invariant) continue;

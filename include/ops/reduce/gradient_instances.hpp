@@ -142,7 +142,7 @@ class GradientInstances {
     }
 
     static bool prefers_rows(const Layout& layout) {
-        const CostModel cost;
+        const CostModel cost{};
         return why_not(Reading::rows, layout) == nullptr &&
                cost(work(Reading::rows, layout)) < cost(work(Reading::elements, layout));
     }

@@ -64,11 +64,11 @@ class OutputTiles {
         const OutputTilePlan plan = plan_of(layout);
         const auto rows = static_cast<double>(layout.ids.count());
         const double own_terms = rows * (1 << plan.log2_columns) / (1 << plan.log2_segment_tiles);
-        Work work = with_rows(
-            {.kernel = plain_or_gathered<Problem>("segment.output_tiles", "gather.output_tiles"),
-             .blocks = static_cast<double>(blocks(layout, plan)),
-             .threads = static_cast<double>(plan.threads)},
-            layout, layout.element_size, true);
+        Work work = with_rows(Work{.kernel = plain_or_gathered<Problem>("segment.output_tiles",
+                                                                        "gather.output_tiles"),
+                                   .blocks = static_cast<double>(blocks(layout, plan)),
+                                   .threads = static_cast<double>(plan.threads)},
+                              layout, layout.element_size, true);
         work.thread.rounds = std::ceil(own_terms / (plan.threads * OutputTilePlan::items));
         work.thread.lookups = rows / plan.threads;
         work.thread.arithmetic = own_terms / plan.threads * sizeof(typename M::State);
@@ -162,9 +162,9 @@ class Bucketed {
             return {"its workspace would be over 32 bytes for each id"};
         }
         Work splitting = with_rows(
-            {.kernel = plain_or_gathered<Problem>("segment.multisplit", "gather.multisplit"),
-             .blocks = static_cast<double>(buckets.tiles),
-             .threads = Buckets::threads},
+            Work{.kernel = plain_or_gathered<Problem>("segment.multisplit", "gather.multisplit"),
+                 .blocks = static_cast<double>(buckets.tiles),
+                 .threads = Buckets::threads},
             layout, layout.element_size, false);
         splitting.thread.rounds = 1;
         splitting.thread.exchanges = static_cast<double>(buckets.count.value()) / Buckets::threads;
