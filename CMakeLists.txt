@@ -58,14 +58,17 @@ endif()
 
 add_subdirectory(benchmark)
 add_subdirectory(example)
+if(OPS_EMULATED)
+  add_subdirectory(test/audit)
+endif()
 if(OPS_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)
 endif()
 
-foreach(target IN ITEMS ops_tuning ops_c ops_profiler ops_benchmark ops_policy ops_tests ops_c_property_test
-    ops_tuning_calls ops_tuning_tests band_matrix classifier_metrics cox_regression
-    fake_quantise focal_loss neighbour_aggregation)
+foreach(target IN ITEMS ops_tuning ops_c ops_profiler ops_benchmark ops_policy ops_count_calls
+    ops_tests ops_c_property_test ops_tuning_calls ops_tuning_tests band_matrix classifier_metrics
+    cox_regression fake_quantise focal_loss neighbour_aggregation)
   if(OPS_COLD_CODE_FLAGS AND TARGET ${target})
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${OPS_COLD_CODE_FLAGS}>"
       # With -Og, GCC takes the contents of an empty std::optional to be read.

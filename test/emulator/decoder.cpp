@@ -258,6 +258,7 @@ const Instruction& Decoder::at(std::uint64_t address) {
     try {
         Instruction& instruction = decoded_[address] = parse(text, target_);
         instruction.text = text;
+        instruction.pipeline = pipeline_of(text);
         instruction.address = address;
         instruction.bytes = bytes;
         return instruction;

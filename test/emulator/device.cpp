@@ -43,6 +43,21 @@ void check_waits(const Wave& wave, const Instruction& instruction) {
     }
 }
 
+/// How often a wave polls another block depends on their turns, so only the last poll counts.
+void count_sleep(Wave& wave) {
+    if (wave.latest == wave.last_sleep) wave.counts = wave.before_last_poll;
+    wave.last_sleep = wave.latest;
+    wave.before_last_poll = wave.counts;
+}
+
+void count(Wave& wave) {
+    ++wave.counts[wave.latest->pipeline];
+    if (wave.latest->pipeline != Pipeline::none) return;
+    if (wave.vector_loads.took_a_trip()) ++wave.counts.vector_trips;
+    if (wave.scalar_loads.took_a_trip()) ++wave.counts.scalar_trips;
+    if (wave.state == Wave::sleeping) count_sleep(wave);
+}
+
 }  // namespace
 
 void Launch::bind(void* const* arguments) {
@@ -72,9 +87,12 @@ void Device::start(Wave& wave, const Launch& launch, u64 block, u32 first_thread
     wave.pc = kernel.entry;
     wave.latest = nullptr;
     wave.memory = &memory;
-    wave.vector_loads.wait(0);
-    wave.lds_accesses.wait(0);
-    wave.scalar_loads.wait(0);
+    for (Counter* counter : {&wave.vector_loads, &wave.lds_accesses, &wave.scalar_loads}) {
+        counter->wait(0);
+        counter->took_a_trip();
+    }
+    wave.counts = {};
+    wave.last_sleep = nullptr;
 
     wave.scalars.fill(poison);
     for (int i = 0; i < std::min(kernel.vgprs, 256); ++i) wave.vector(reg::vgpr + i).fill(poison);
@@ -114,6 +132,7 @@ void Device::start(Wave& wave, const Launch& launch, u64 block, u32 first_thread
 
 void Device::start(Block& block, const Launch& launch, u64 index) {
     block.index = index;
+    block.counts = {};
     block.lds.assign(launch.lds_bytes() / sizeof poison + 1, poison);
     for (u32 thread = 0; thread < launch.threads(); thread += target.wave_size()) {
         if (block.pool.size() == block.waves.size()) block.pool.emplace_back();
@@ -124,8 +143,8 @@ void Device::start(Block& block, const Launch& launch, u64 index) {
 }
 
 u64 Device::execute(Wave& wave, u64 most) {
-    u64 count = 0;
-    for (; count < most && wave.state == Wave::running; ++count) {
+    u64 done = 0;
+    for (; done < most && wave.state == Wave::running; ++done) {
         const Instruction* next = wave.latest != nullptr ? wave.latest->last_successor : nullptr;
         if (next == nullptr || next->address != wave.pc) {
             next = &decoder_.at(wave.pc);
@@ -139,30 +158,49 @@ u64 Device::execute(Wave& wave, u64 most) {
         } catch (const Fault& fault) {
             fail("{}: {}", next->text, fault.what());
         }
+        count(wave);
     }
-    return count;
+    return done;
 }
 
 u64 Device::take_turn(Block& block) {
     Wave& wave = *block.waves[random_() % block.waves.size()];
     if (wave.state == Wave::sleeping) wave.state = Wave::running;
-    const u64 count = execute(wave, u64{16} << random_() % 8);
-    if (wave.state == Wave::ended) std::erase(block.waves, &wave);
-    const auto waits = [](const Wave* each) { return each->state == Wave::at_barrier; };
-    if (count != 0 && std::ranges::all_of(block.waves, waits)) {
-        for (Wave* each : block.waves) each->state = Wave::running;
+    const u64 done = execute(wave, u64{16} << random_() % 8);
+    if (wave.state == Wave::ended) {
+        block.counts.add_wave(wave.counts);
+        std::erase(block.waves, &wave);
     }
-    return count;
+    const auto waits = [](const Wave* each) { return each->state == Wave::at_barrier; };
+    if (done != 0 && std::ranges::all_of(block.waves, waits)) {
+        Counts slowest;
+        for (const Wave* each : block.waves) slowest.wait_for(each->counts);
+        for (Wave* each : block.waves) {
+            each->state = Wave::running;
+            each->counts.wait_for(slowest);
+        }
+    }
+    return done;
 }
 
-void Device::run(Launch& launch) {
+void Device::run(Launch& launch) { run(launch, launch.blocks(), resident_); }
+
+std::vector<Counts> Device::sample(Launch& launch, u64 blocks) {
+    std::vector<Block> resident(24);
+    std::vector<Counts> counts;
+    run(launch, std::min(blocks, launch.blocks()), resident, &counts);
+    return counts;
+}
+
+void Device::run(Launch& launch, u64 blocks, std::span<Block> resident,
+                 std::vector<Counts>* counts) {
     check(launch.kernel->descriptor, target);
     memory.map(launch.kernarg.data(), launch.kernarg.size());
     memory.map(&launch.packet, sizeof launch.packet);
-    for (u64 started = 0, ended = 0, since_an_end = 0; ended < launch.blocks();) {
-        Block& block = resident_[random_() % resident_.size()];
+    for (u64 started = 0, ended = 0, since_an_end = 0; ended < blocks;) {
+        Block& block = resident[random_() % resident.size()];
         if (block.waves.empty()) {
-            if (started < launch.blocks()) start(block, launch, started++);
+            if (started < blocks) start(block, launch, started++);
             continue;
         }
         try {
@@ -173,6 +211,7 @@ void Device::run(Launch& launch) {
         if (block.waves.empty()) {
             ++ended;
             since_an_end = 0;
+            if (counts != nullptr) counts->push_back(block.counts);
         }
         if (since_an_end > patience) fail("it hangs");
     }

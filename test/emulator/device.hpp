@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <random>
 #include <span>
 #include <vector>
@@ -37,15 +38,22 @@ struct Launch {
     std::size_t lds_bytes() const { return kernel->descriptor.lds_bytes + dynamic_lds_bytes; }
 };
 
-class Device {
+class [[gnu::visibility("default")]] Device {
   public:
     explicit Device(const Target& architecture) : target(architecture), decoder_(target, memory) {}
 
     /// Returns when the kernel has ended.
     void run(Launch& launch);
 
+    /// Runs no more than the first `blocks`, and returns the counts of each. So many are
+    /// resident that blocks which share a row meet, as on a card.
+    std::vector<Counts> sample(Launch& launch, u64 blocks);
+
     const Target target;
     Memory memory;
+
+    /// If set, it gets each launch in the place of `run`.
+    std::function<void(Launch&)> on_launch;
 
   private:
     struct Block {
@@ -53,7 +61,11 @@ class Device {
         std::vector<Wave*> waves;  // those that have not ended
         std::vector<u32> lds;
         u64 index = 0;
+        Counts counts;  // of the waves that have ended
     };
+
+    void run(Launch& launch, u64 blocks, std::span<Block> resident,
+             std::vector<Counts>* counts = nullptr);
 
     void start(Block& block, const Launch& launch, u64 index);
     void start(Wave& wave, const Launch& launch, u64 block, u32 first_thread);

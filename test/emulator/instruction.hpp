@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "test/emulator/counts.hpp"
+
 namespace ops::emulator {
 
 /// A value for each lane. A wave of 32 uses the lower half.
@@ -77,6 +79,7 @@ struct Instruction {
     std::vector<int> awaited;
 
     std::string text;
+    Pipeline pipeline = Pipeline::none;
     std::uint64_t address = 0, bytes = 0;
     mutable const Instruction* last_successor = nullptr;
 };

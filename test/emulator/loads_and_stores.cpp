@@ -27,6 +27,7 @@ void access(Wave& wave, const Instruction& instruction, const Operand& address, 
             action(i, in_lds(wave, static_cast<u32>(low[i] + offset), bytes));
         });
     }
+    wave.counts.bytes += bytes * std::popcount(wave.exec());
     // An address is a pair of vector registers, or one that is added to a scalar pair.
     const bool has_base = address.words == 1;
     const u64 base = offset + (has_base ? wave.read_scalar<u64>(instruction.operands.back()) : 0);

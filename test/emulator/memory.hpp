@@ -27,7 +27,7 @@ inline std::uint64_t address_of(const void* pointer) {
     return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
-class Memory {
+class [[gnu::visibility("default")]] Memory {
   public:
     /// Null if the device is full.
     std::byte* allocate(std::size_t bytes);

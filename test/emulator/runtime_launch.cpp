@@ -104,7 +104,7 @@ hipError_t hipLaunchKernel(const void* function_address, dim3 numBlocks, dim3 di
     launch.bind(args);
     submit(stream, [launch]() mutable {
         try {
-            device().run(launch);
+            device().on_launch ? device().on_launch(launch) : device().run(launch);
         } catch (const Fault& fault) {
             fail("{}\n  in {}", fault.what(), launch.kernel->name);
         }

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 #include <utility>
 
 #include "test/emulator/fault.hpp"
@@ -19,6 +20,19 @@ namespace {
 thread_local hipError_t last_error = hipSuccess;
 thread_local hipStreamCaptureMode capture_mode = hipStreamCaptureModeGlobal;
 thread_local int captures = 0;
+
+/// As HIP reports them: of RDNA its pairs of compute units, and of several dies the L2 of one.
+struct Card {
+    int multiprocessors, cache_mib;
+};
+
+Card card_of(std::string_view target) {
+    if (target == "gfx90a") return {104, 8};  // MI210
+    if (target == "gfx942") return {304, 4};  // MI300X
+    if (target == "gfx950") return {256, 4};  // MI355X
+    if (target == "gfx1100") return {48, 6};  // Radeon RX 7900 XTX
+    return {32, 8};                           // Radeon RX 9070 XT
+}
 
 }  // namespace
 
@@ -90,6 +104,9 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* prop, int /*deviceId*/) {
     fmt::format_to_n(prop->name, sizeof prop->name - 1, "{}, emulated", target.name);
     target.name.copy(prop->gcnArchName, sizeof prop->gcnArchName - 1);
     prop->warpSize = target.wave_size();
+    const Card card = card_of(target.name);
+    prop->multiProcessorCount = card.multiprocessors;
+    prop->l2CacheSize = card.cache_mib << 20;
     return hipSuccess;
 }
 

@@ -64,8 +64,16 @@ class Counter {
     bool is_idle() const { return returned_ == issued_; }
     bool is_filling(int number) const { return filled_by_[number] > returned_; }
 
+    /// After a wait: whether it was for an access that no earlier wait has overlapped.
+    bool took_a_trip() {
+        if (returned_ <= overlapped_) return false;
+        overlapped_ = issued_;
+        return true;
+    }
+
   private:
     u64 issued_ = 0, returned_ = 0;
+    u64 overlapped_ = 0;  // those that were in flight during the last trip
     std::array<u64, reg::count> filled_by_{};
 };
 
@@ -82,6 +90,10 @@ struct Wave {
 
     /// Scalar loads return in any order, so only a wait for all of them counts.
     Counter vector_loads, lds_accesses, scalar_loads;
+
+    Counts counts;
+    Counts before_last_poll;
+    const Instruction* last_sleep = nullptr;
 
     std::span<std::byte> lds;
     Memory* memory = nullptr;
