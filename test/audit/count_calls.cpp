@@ -115,7 +115,7 @@ int run(int argc, char** argv) {
     for (std::string line; std::getline(std::cin, line);) {
         std::size_t start = 0;
         const auto counted = executes ? std::optional(std::stoul(line, &start)) : std::nullopt;
-        fmt::print("{}\n", describe(line.substr(start), counted).dump());
+        fmt::print("{}\n", describe(line.substr(executes ? start + 1 : 0), counted).dump());
     }
     return 0;
 }
