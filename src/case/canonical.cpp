@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "ops/segment/edge_problem.hpp"
-
 namespace ops::profiler {
 namespace {
 
@@ -72,8 +70,9 @@ class Reader {
         if (parameter.shape == Shape::ids) case_.id_rank = tensor.lengths.size();
         if (parameter.shape == Shape::segments) case_.segment_count = tensor.lengths[0];
         if (parameter.shape == Shape::offsets) case_.segment_count = tensor.lengths[0] - 1;
-        if (parameter.shape == Shape::prefix) {
-            case_.weight_rank = detail::as_prefix(tensor).lengths.size();
+        if (parameter.shape == Shape::prefix) {  // which dims of length 1 may follow
+            const auto end = std::ranges::mismatch(tensor.lengths, case_.shape).in1;
+            case_.weight_rank = static_cast<int>(end - tensor.lengths.begin());
         }
         if (parameter.shape == Shape::sources) {
             case_.source_count = tensor.lengths[0];

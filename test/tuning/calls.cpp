@@ -172,6 +172,9 @@ void add_segments(Calls& calls) {
         "gather_segment_sum --shape 40x2x4 --dtype f32 --segments 5 --sources 9 --plan "
         "--strides-of weight=3",
         x, ids, ids, y, WITH(gather, o.weight = f32({40}, {3}), o.plan = plan));
+    ADD(ops_gather_segment_sum_forward,
+        "gather_segment_sum --shape 40x2x4 --dtype f32 --segments 5 --sources 9 --weight-rank 2", x,
+        ids, ids, y, WITH(gather, o.weight = f32({40, 2, 1})));
     ADD(ops_gather_segment_sum_backward,
         "gather_segment_sum --shape 40x2x4 --dtype f32 --segments 5 --sources 9 --weight-rank 2 "
         "--strides-of dy=0,0,0 --backward",

@@ -160,6 +160,7 @@ TEST_F(Tuned, AKeyThatMatchesNoCallIsAWarning) {
         return testing::internal::GetCapturedStderr();
     };
     EXPECT_EQ(warning_of(OPS_FIXTURES "/format_1.json"), "");
+    EXPECT_EQ(warning_of(OPS_FIXTURES "/every_instance.json"), "");
 
     const std::string respelled = "is spelled \"sum --shape 6x50 --dim 1 --dtype f32\"";
     const std::pair<std::string, std::string> keys[] = {

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
 #include <map>
@@ -11,6 +12,7 @@
 
 #include "profiler/choice.hpp"
 #include "profiler/save.hpp"
+#include "profiler/subject.hpp"
 #include "src/tuning/file.hpp"
 #include "src/tuning/log.hpp"
 #include "test/tuning/calls.hpp"
@@ -73,6 +75,38 @@ TEST_F(Replay, FilesOfFormat1StillOpen) {
     const Outcome run = shell(replay);
     ASSERT_TRUE(run.succeeded) << run.errors;
     EXPECT_EQ(saved_keys(), keys_of(stored.at("host")));
+}
+
+void expect_to_take(const profiler::Case& which, const Execution& execution) {
+    const auto slots = profiler::slots_of(which);
+    which.variant().describe(profiler::call_of(which, slots), [&](const table::Problem& problem) {
+        EXPECT_EQ(problem.pick(execution).status.message(), "");
+    });
+}
+
+// Nor are these. The libops that first wrote format 1 logged those lines, which have each of its
+// functions with each of its flags. It ran the picks, which are each instance of each function.
+TEST_F(Replay, EveryStoredLineKeepsItsKeyAndItsPick) {
+    const char* log = OPS_FIXTURES "/every_instance.txt";
+    const tuning::Picks picks = read_tuning(OPS_FIXTURES "/every_instance.json").at("host");
+    std::size_t lines = 0;
+    tuning::for_each_command(log, read_text(log), [&](std::size_t, const std::string& command) {
+        SCOPED_TRACE(command);
+        ++lines;
+        const profiler::Case which = profiler::case_in(command);
+        const auto reads_it = [&](const auto& variant) { return variant->dtype == which.dtype; };
+        const table::Operation& operation = *which.operation;
+        if (profiler::has_dtype(operation) && std::ranges::none_of(operation.variants, reads_it)) {
+            return;  // the build is trimmed
+        }
+        const auto found = picks.find(profiler::check(which));
+        ASSERT_NE(found, picks.end());
+        const auto& [strict, lenient] = found->second;
+        expect_to_take(which, {.instance = strict, .batch_invariant = false});
+        expect_to_take(
+            which, {.allow_nondeterministic = true, .instance = lenient, .batch_invariant = false});
+    });
+    EXPECT_EQ(lines, picks.size());
 }
 
 TEST_F(Replay, AnEditedLogReadsTheSame) {
