@@ -10,6 +10,8 @@
 
 #if defined(OPS_BACKEND_HIP)
 #include <hip/hip_runtime.h>
+
+#include "ops/backend/gpu_preload.hpp"
 #define OPS_KERNEL_ARGUMENT
 #define OPS_WHOLE_WAVE(intrinsic, ...) intrinsic(__VA_ARGS__)
 #else
@@ -214,14 +216,33 @@ OPS_DEVICE void back_off() {
 #endif
 }
 
+#if defined(__HIP_DEVICE_COMPILE__)
+/// Until clang has inlined `run`, the reference hides the address space. All reads of the kernel
+/// then start from one pointer, so it sees which of them repeat the preload.
+template <class Kernel>
+struct Preloaded {
+    const Kernel& kernel;
+
+    OPS_DEVICE void run(std::uint32_t blocks) const {
+        blocks = depend_on(kernel.preload(ArgumentLoader{}), blocks);
+        if (block_index() < blocks) kernel();
+    }
+};
+#endif
+
 template <class Kernel>
 __global__ __launch_bounds__(Kernel::threads) void entry(
     [[maybe_unused]] const OPS_KERNEL_ARGUMENT Kernel kernel, std::uint32_t blocks) {
-    if (block_index() >= blocks) return;
 #if defined(__HIP_DEVICE_COMPILE__)
     // The first argument, read in place. Clang would copy one that is used often to scratch memory.
-    (*(const Kernel*)__builtin_amdgcn_kernarg_segment_ptr())();
+    const Kernel& in_place = *(const Kernel*)__builtin_amdgcn_kernarg_segment_ptr();
+    if constexpr (can_preload<Kernel>) {
+        Preloaded<Kernel>{in_place}.run(blocks);
+    } else if (block_index() < blocks) {
+        in_place();
+    }
 #else
+    if (block_index() >= blocks) return;
     kernel();
 #endif
 }

@@ -13,6 +13,8 @@ struct Array {
 
     OPS_HOST_DEVICE T& operator[](int i) { return items[i]; }
     OPS_HOST_DEVICE const T& operator[](int i) const { return items[i]; }
+
+    OPS_DEVICE auto preload(auto load) const { return load(items); }
 };
 
 /// The array of `element(0)` to `element(N - 1)`.

@@ -53,6 +53,8 @@ class Divisor {
         return dividend - divide(dividend) * value_;
     }
 
+    OPS_DEVICE auto preload(auto load) const { return load(value_, shift_, magic_); }
+
   private:
     int value_ = 1;
     int shift_ = 0;

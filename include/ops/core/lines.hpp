@@ -29,6 +29,10 @@ struct Lines : Batch<N> {
         return static_cast<T*>(data[operand]) + offset;
     }
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(this->count, this->rank, this->batch[0].stride, step.length);
+    }
+
     /// The elements of an operand in a vector.
     int width(int operand) const { return vector_bytes / element_size[operand]; }
 

@@ -119,6 +119,11 @@ class ReduceProgram {
 
     OPS_DEVICE Value scaled(typename Global::State state) const { return mapped(lowered(state)); }
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(outputs_.values, outputs_.places.rank, outputs_.places.batch[0].stride[0],
+                    alpha_, beta_, count_, averages_, wide_);
+    }
+
   private:
     OPS_DEVICE Value mapped(Value result) const {
         result = maps_.after(result);

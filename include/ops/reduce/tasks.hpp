@@ -19,6 +19,11 @@ struct Tasks {
     std::int64_t uncut_steps;  // steps in the dims of `part`, before they were cut
     std::int64_t parts;        // in a line. Task t is part t / lines of line t % lines
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(starts.count, starts.rank, starts.batch[0].stride[0], part.count, part.rank,
+                    part.batch[0].stride[0], uncut_steps);
+    }
+
     /// The most steps in a part.
     OPS_HOST_DEVICE int longest() const { return static_cast<int>(part.count); }
 

@@ -27,6 +27,8 @@ struct Carried {
     std::int64_t lines = 0;
     Boundaries boundaries{};
 
+    OPS_DEVICE auto preload(auto load) const { return load(starts, totals); }
+
     OPS_DEVICE bool any() const { return starts != nullptr || totals != nullptr; }
 
     /// Where a line's states lie, at the boundary before a step.

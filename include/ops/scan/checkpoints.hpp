@@ -15,6 +15,8 @@ template <class Value>
 struct Checkpoints : SavedSteps {
     using State = reduce::LogAddExp::State<Value>;
 
+    OPS_DEVICE auto preload(auto load) const { return load(count); }
+
     /// Writes the one that lies among a thread's items `x`, if any does. `prefix` is the state
     /// before them.
     template <class Tile, class Values>

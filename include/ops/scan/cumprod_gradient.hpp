@@ -243,6 +243,8 @@ struct CumProdGradient : Reads<T, 2> {
     bool exclusive;
     Carried<Carry> carried{};
 
+    OPS_DEVICE auto preload(auto load) const { return load(exclusive, carried); }
+
     static CumProdGradient of(const Problem& problem) { return {{}, problem.exclusive}; }
 
     struct Upsweep : Reads<T> {

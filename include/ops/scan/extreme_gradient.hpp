@@ -55,6 +55,8 @@ struct ExtremeGradient : Reads<T, 2> {
     ExtremeKey<Value> key;
     Carried<Carry> carried{};
 
+    OPS_DEVICE auto preload(auto load) const { return load(carried); }
+
     static ExtremeGradient of(const Problem& problem) {
         return {{}, ExtremeKey<Value>::of(problem.extremum)};
     }

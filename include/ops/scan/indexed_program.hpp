@@ -95,6 +95,8 @@ struct IndexedScanProgram : Reads<T> {
     std::int64_t last_step;
     Carried<Carry> carried{};
 
+    OPS_DEVICE auto preload(auto load) const { return load(reverse, last_step, carried); }
+
     static IndexedScanProgram of(const Problem& problem) {
         return {{}, problem.reverse, problem.lines.step.length - 1};
     }

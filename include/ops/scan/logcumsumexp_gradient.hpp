@@ -140,6 +140,10 @@ struct LogCumSumExpGradient : Reads<T, 2> {
     Checkpoints<Value> checkpoints;
     Carried<Carry> carried{};
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(exclusive, unused_step, checkpoints, carried);
+    }
+
     static LogCumSumExpGradient of(const Problem& problem) {
         return {{},
                 problem.exclusive,

@@ -118,6 +118,8 @@ struct ScanProgram {
     Saved checkpoints;
     Carried<Carry> carried{};
 
+    OPS_DEVICE auto preload(auto load) const { return load(exclusive, checkpoints, carried); }
+
     static ScanProgram of(const Problem& problem) {
         return {problem.exclusive, Saved{problem.saved}};
     }

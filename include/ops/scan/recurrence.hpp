@@ -116,6 +116,8 @@ struct RecurrenceProgram {
 
     Carried<Carry> carried{};
 
+    OPS_DEVICE auto preload(auto load) const { return load(carried); }
+
     static RecurrenceProgram of(const Problem& /*problem*/) { return {}; }
 
     template <class Gates, class Inputs>
@@ -185,6 +187,8 @@ struct RecurrenceGradient {
 
     bool writes_da;
     Carried<Carry> carried{};
+
+    OPS_DEVICE auto preload(auto load) const { return load(writes_da, carried); }
 
     static RecurrenceGradient of(const Problem& problem) { return {!problem.gate_sum}; }
 

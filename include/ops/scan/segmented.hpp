@@ -52,6 +52,8 @@ struct SegmentedPass {
     Program program;
     Boundaries boundaries;
 
+    OPS_DEVICE auto preload(auto load) const { return load(program, boundaries); }
+
     template <int Count, class Items>
     struct Inputs {
         BoundaryWords<Count> words;

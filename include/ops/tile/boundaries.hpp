@@ -123,6 +123,8 @@ class Boundaries {
     template <class Ordered>
     struct Mark;
 
+    OPS_DEVICE auto preload(auto load) const { return load(ends_, flags_, last_word_); }
+
   private:
     /// There is a spare word in front, and two at the end.
     static std::int64_t count_words(const Offsets& offsets) { return offsets.length / 32 + 4; }

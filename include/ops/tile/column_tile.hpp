@@ -27,6 +27,11 @@ struct ColumnPlan {
     int log2_lines = 0;
     int last_steps = 0;  // in a line's last tile
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(lines, lines.data, lines.step.stride, tiling.lines, tiling.along, log2_lines,
+                    last_steps);
+    }
+
     ColumnPlan(const Lines<N>& folded, TileLimits limits, int threads, int items) : lines(folded) {
         const std::int64_t fragments = ceil_div<std::int64_t>(lines.step.length, items);
         const int wanted = std::clamp(ceil_div(std::max(limits.min_steps, limits.period), items),

@@ -130,6 +130,8 @@ struct FragmentLayout {
                  static_cast<std::uintptr_t>(direction < 0 ? (items - 1) * element_size : 0)),
           spacing(direction < 0 ? -items * element_size : items * element_size) {}
 
+    OPS_DEVICE auto preload(auto load) const { return load(lowest, spacing); }
+
     OPS_HOST_DEVICE bool descending() const { return spacing < 0; }
     int misalignment() const { return static_cast<int>(lowest % vector_bytes); }  // in bytes
 

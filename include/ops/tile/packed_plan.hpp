@@ -21,6 +21,8 @@ struct PackedAccess {
     FragmentLayout layout;
     int vectorized_tiles;  // the first so many of each matrix need no exchange
     bool vectors_across;   // for the loads of a column-major operand
+
+    OPS_DEVICE auto preload(auto load) const { return load(layout, vectorized_tiles); }
 };
 
 template <int N>
@@ -36,6 +38,11 @@ struct PackedPlan {
     int mirrored = 0;              // 1 if a tile's lines go last to first, as reversed steps do
     Peel peel{};                   // to the program it is the end of another line
     Array<PackedAccess, N> access{};
+
+    OPS_DEVICE auto preload(auto load) const {
+        return load(lines, tiling.lines, length, tiles_per_matrix, last_lines, heads, reciprocal,
+                    mirrored, peel.mask, access);
+    }
 
     PackedPlan(const Lines<N>& folded, int threads, int items, bool may_peel)
         : lines(folded), tiling{.threads = threads} {

@@ -22,6 +22,8 @@ struct RowAccess {
     int interleave = 1;         // in a transposed access, consecutive threads cover so many lines
     ThreadMap map{};            // from a thread to its line and first step there
     bool warp_striped = false;  // for loads of elements
+
+    OPS_DEVICE auto preload(auto load) const { return load(algorithm, layout); }
 };
 
 /// The fewest threads, of at least `needed`, with which every line of a block lies alike in its
@@ -87,6 +89,10 @@ struct RowPlan {
         for (RowAccess& each : access.items) {
             if (peel.mask != 0) each.algorithm = RowAccess::vectors_along;
         }
+    }
+
+    OPS_DEVICE auto preload(auto load) const {
+        return load(lines, tiling.lines, threads_per_line, peel.mask, access);
     }
 
     bool fits_vectors_along(int operand) const {

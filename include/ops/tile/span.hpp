@@ -54,6 +54,8 @@ struct SpanMap {
     OPS_HOST_DEVICE int lanes() const { return 1 << log2_lanes; }
     OPS_HOST_DEVICE int threads() const { return warps << log2_lanes; }
 
+    OPS_DEVICE auto preload(auto load) const { return load(log2_lanes, warps, span, tail, body); }
+
     /// The step in an item of one of a line's threads, or -1.
     OPS_DEVICE std::int64_t step_of(std::int64_t along, int thread, int item) const {
         if (tail > 0 && item == items - 1) return along == 0 && thread < tail ? body + thread : -1;

@@ -38,6 +38,11 @@ struct StagedPlan {
     int lines_per_group = 0;
     Array<bool, N> dense{};
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(lines, lines.data, lines.step.stride, tiling.lines, threads_per_line,
+                    log2_group_size, lines_per_group, dense);
+    }
+
     StagedPlan(const Lines<N>& folded, int threads, int items) : lines(folded) {
         const std::int64_t length = lines.step.length;
         if (lines.count > INT32_MAX - threads) tiling.refusal = "there are 2^31 lines or more";

@@ -34,6 +34,8 @@ struct Stored {
 
     const T* data;
 
+    OPS_DEVICE auto preload(auto load) const { return load(data); }
+
     static constexpr int in_flight(int wanted) { return wanted; }
 
     OPS_HOST_DEVICE Cursor at(std::int64_t offset) const { return data + offset; }

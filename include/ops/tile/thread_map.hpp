@@ -26,6 +26,8 @@ class ThreadMap {
         return interleave_.divide(warp) * interleave() * lanes() + interleave_.remainder(warp);
     }
 
+    OPS_DEVICE auto preload(auto load) const { return load(interleave_, lanes_); }
+
   private:
     Divisor interleave_, lanes_;
 };

@@ -42,6 +42,10 @@ struct PackedKernel {
     int items;  // consecutive steps that a lane takes
     std::conditional_t<may_gather, ScatteredLines, NoScatteredLines> scattered{};
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(program, x, lines, length, pitch, lines_per_block, log2_lanes, items);
+    }
+
     OPS_DEVICE void operator()() const {
         const int first = static_cast<int>(block_index()) * lines_per_block;
         const int count = clamp_count(lines - first, lines_per_block);

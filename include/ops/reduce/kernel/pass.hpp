@@ -47,6 +47,10 @@ struct ReducePass {
     Destination<typename Program::Global::State> to;
     Program program;
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(x, tasks, to.states, to.added, program);
+    }
+
     OPS_DEVICE Cursor start(Index task) const { return x.at(tasks.start(task)); }
 
     /// Reduces the units at steps `first`, `first` + `stride` and so on, up to `end`. A unit holds

@@ -23,6 +23,8 @@ struct RowsKernel {
     ReducePass<Program, Input> pass;
     int log2_lanes;
 
+    OPS_DEVICE auto preload(auto load) const { return load(pass, log2_lanes); }
+
     OPS_DEVICE void operator()() const {
         let_next_kernel_start();
         const int lanes = 1 << log2_lanes;

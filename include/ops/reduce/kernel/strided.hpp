@@ -37,6 +37,8 @@ struct StridedKernel {
     int first_distance;  // of the tree: the largest power of two below `lanes`
     Pass pass;
 
+    OPS_DEVICE auto preload(auto load) const { return load(map, warps, first_distance, pass); }
+
     static StridedKernel of(const ReducePlan& plan, const Pass& pass) {
         return {{plan.lanes, plan.interleave},
                 plan.warps,

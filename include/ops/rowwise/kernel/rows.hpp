@@ -38,6 +38,12 @@ struct RowKernel {
     std::int64_t word_stride;
     typename Tile::Plan plan;
 
+    OPS_DEVICE auto preload(auto load) const {
+        const auto& lines = plan.lines;
+        return load(tiles, plan.tiling.lines, plan.tiling.across, plan.map, lines.count, lines.rank,
+                    lines.data[of_x], lines.batch[0].stride[of_x]);
+    }
+
     OPS_DEVICE void operator()() const {
         const int group = tiles.divide(static_cast<int>(block_index()));
         const int own = static_cast<int>(block_index()) - group * tiles.value();

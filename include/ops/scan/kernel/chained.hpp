@@ -49,6 +49,11 @@ struct ChainedScanKernel {
     LookBackTree<Chain> tree{};            // built by this launch, with its leaves in `order`
     LookBackTree<PrefixOp> prefix_tree{};  // built by the launch before, if this is a gradient
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(program, plan, plan.tiling.along, tiles_across, look_ahead, tickets, readers,
+                    tree);
+    }
+
     /// The program's callback, for the tile that is the `turn.leaf`-th of its lines in `order`.
     struct Callback {
         static constexpr bool has_long_lines = true;

@@ -35,6 +35,10 @@ struct LookBackThreads {
     int levels = 0;
     bool is_flat = false;
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(log2_radix, log2_group_size, groups, levels);
+    }
+
     LookBackThreads() = default;
 
     /// A sum `in_series` is rounded once for each tile of a flat tree, and any other once for each
@@ -65,6 +69,8 @@ struct LookBackTree {
     std::int64_t lines = 0;
     int log2_radix = 0;
     bool is_flat = false;
+
+    OPS_DEVICE auto preload(auto load) const { return load(nodes, lines, log2_radix, is_flat); }
 
     LookBackTree() = default;
     LookBackTree(TileStatus<State>* first, std::int64_t count, const LookBackThreads& readers)

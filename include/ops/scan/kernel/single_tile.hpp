@@ -21,6 +21,8 @@ struct SingleTileKernel {
     Program program;
     Plan plan;
 
+    OPS_DEVICE auto preload(auto load) const { return load(program, plan); }
+
     struct Callback {
         OPS_DEVICE auto before(const Tile& tile, typename Program::PrefixOp::State total) const {
             return scan<typename Program::PrefixOp, Direction::forward>(tile, total);
