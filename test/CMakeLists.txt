@@ -155,10 +155,11 @@ endif()
 function(expect_compile_error name flag message)
   add_test(NAME compile_error.${name} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only
     -I${PROJECT_SOURCE_DIR}/include ${flag}
-    ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors.cpp)
+    ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors.cpp COMMAND_EXPAND_LISTS)
   set_tests_properties(compile_error.${name} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*${message}")
 endfunction()
 if(OPS_BACKEND STREQUAL "host" AND NOT sanitized)
+  expect_compile_error(old_standard "-std=c++17;-Wfatal-errors" "ops needs C..20")
   expect_compile_error(finite_math -ffinite-math-only "ops needs infinities and NaN")
   expect_compile_error(mixed_dtypes -DMIXED_DTYPES "must have one dtype")
   expect_compile_error(const_output -DCONST_OUTPUT "cannot be const")
@@ -177,6 +178,11 @@ if(OPS_BACKEND STREQUAL "host" AND NOT sanitized)
   expect_compile_error(integer_loss -DINTEGER_LOSS "a loss needs floating-point tensors")
   expect_compile_error(no_gradient -DNO_GRADIENT "needs a term with gradient")
   expect_compile_error(index_of_a_sum -DINDEX_OF_A_SUM "picks one of its operands")
+elseif(NOT OPS_BACKEND STREQUAL "host")
+  set(backend_flags
+    "-I$<JOIN:$<TARGET_PROPERTY:ops,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>"
+    "-D$<JOIN:$<TARGET_PROPERTY:ops,INTERFACE_COMPILE_DEFINITIONS>,$<SEMICOLON>-D>")
+  expect_compile_error(plain_cpp "${backend_flags}" "must be compiled as HIP or CUDA")
 endif()
 
 # The target `ops_headers` compiles alone each header of the top level and of the layers that all

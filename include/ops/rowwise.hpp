@@ -2,6 +2,7 @@
 // and your own.
 #pragma once
 
+#include "ops/core/device_buffer.hpp"
 #include "ops/reduce/functors.hpp"
 #include "ops/reduce/hypot.hpp"
 #include "ops/rowwise/cross_entropy.hpp"
@@ -10,7 +11,6 @@
 #include "ops/rowwise/softmax.hpp"
 
 #if OPS_COMPILES_KERNELS
-#include "ops/core/device_buffer.hpp"
 #include "ops/rowwise/cross_entropy_instances.hpp"
 #include "ops/rowwise/custom_program.hpp"
 #include "ops/rowwise/norm_programs.hpp"

@@ -4,6 +4,10 @@
 #include <cstdint>
 #include <string>
 
+#if __cplusplus <= 201703L
+#error "ops needs C++20: compile with -std=c++20"
+#endif
+
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "ops needs infinities and NaN: remove -ffinite-math-only (-ffast-math and -Ofast imply it)"
 #endif
@@ -21,8 +25,9 @@
 #endif
 
 // OPS_COMPILES_KERNELS is 0 where a plain C++ compiler reads the headers of a GPU backend. Such a
-// file sees the host interface alone and links against instances compiled elsewhere. The project's
-// own build, which defines OPS_PRECOMPILED, does the same on the host backend.
+// file sees the types and the runtime, but cannot call an operation. The project's own build
+// defines OPS_PRECOMPILED, with which plain C++ on any backend links against instances compiled
+// elsewhere.
 #if !defined(OPS_BACKEND_HOST) && (defined(__HIP__) || defined(__CUDACC__))
 #define OPS_COMPILES_KERNELS 1
 #define OPS_DEVICE __attribute__((device, always_inline)) inline

@@ -147,8 +147,15 @@ Instances<Operation> instances()
 {
     return InstanceList<Operation>::all;
 }
-#else
+#elif defined(OPS_PRECOMPILED)
     ;
+#else
+{
+    static_assert(sizeof(Operation) == 0,
+                  "a file that calls an operation must be compiled as HIP or CUDA: in CMake, name "
+                  "it in ops_kernel_sources");
+    return {};
+}
 #endif
 
 template <class Problem>
