@@ -21,8 +21,10 @@ from ._internals import (
     compiled_only_inlined,
     in_forward_mode,
     is_forward_grad_enabled,
+    is_of_a_transform,
     set_forward_grad_enabled,
     single_level_functions,
+    unwrap_if_ended,
 )
 from ._native import split
 
@@ -227,8 +229,10 @@ def pull_back(
 
     An unused tensor gets zeros, since compiled autograd cannot add None.
     """
-    if are_transforms_active():
-        outputs, vjp = torch.func.vjp(function, tensors)[:2]
+    # What `torch.func.vjp` returns runs after its transform, whose tensors then record nothing.
+    if are_transforms_active() or any(map(is_of_a_transform, tensors.values())):
+        primals = {i: unwrap_if_ended(each) for i, each in tensors.items()}
+        outputs, vjp = torch.func.vjp(function, primals)[:2]
         return vjp(grads[: len(outputs)])[0]  # type: ignore[no-any-return]
     # `torch.func` refuses to run under saved-tensor hooks.
     is_recorded = torch.is_grad_enabled()

@@ -21,6 +21,8 @@ Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 # Modes. One is on if its test holds, or if its variable has another value than this.
 
 are_transforms_active = torch._C._are_functorch_transforms_active
+is_of_a_transform = torch._C._functorch.is_functorch_wrapped_tensor  # also one that has ended
+unwrap_if_ended = torch._C._functorch.unwrap_if_dead
 has_function_mode = torch._C._is_torch_function_mode_enabled
 MODE_TESTS = (are_transforms_active, torch._C._len_torch_dispatch_stack, has_function_mode)
 MODE_VARIABLES = (

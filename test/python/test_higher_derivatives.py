@@ -7,7 +7,7 @@ import pytest
 import torch
 from common import MODELS, OURS, check_all, each_function, finite, gradient, ids_for, random, tensor
 from torch.autograd import forward_ad
-from torch.func import hessian, jacfwd, jacrev, jvp
+from torch.func import grad, hessian, jacfwd, jacrev, jvp, vjp
 from torch.testing import assert_close
 
 import ops_torch as ops
@@ -37,6 +37,15 @@ def test_every_nesting_gives_one_hessian(name):
         expected = jacrev(jacrev(total(OURS[name])))(x)
     for outer, inner in ((jacfwd, jacrev), (jacrev, jacfwd), (jacfwd, jacfwd)):
         assert_close(outer(inner(total(OURS[name])))(x), expected)
+
+
+@each_function
+def test_a_pullback_of_a_gradient_runs_after_its_transform(name):
+    slopes = grad(lambda x: finite(name)(x).sin().sum())
+    x, v = random(4, 3, 2), random(4, 3, 2)
+    expected, pullback = jvp(slopes, (x,), (v,))[1], vjp(slopes, x)[1]
+    assert_close(pullback(v)[0], expected)
+    assert_close(jvp(pullback, (x,), (v,))[1][0], expected)
 
 
 @each_function
