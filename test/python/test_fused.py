@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from common import DEVICE, OURS, model_recurrence, random
+from common import DEVICE, OURS, model_recurrence, random, tensor
 from torch.autograd import gradcheck
 from torch.nn.functional import multilabel_soft_margin_loss
 from torch.testing import assert_close
@@ -84,6 +84,16 @@ def test_a_broadcast_gate_has_a_gradient_of_its_own_size(shape, reverse):
     inputs = [random(*each, requires_grad=True) for each in (shape, SHAPE, (6, 7))]
     assert len(step(run, *inputs)[-1]) == 2  # h and db
     assert gradcheck(run, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_the_gradient_of_a_broadcast_gate_is_rounded_once(dtype):
+    """h stays at 1/2. db is [2, 2 - 2^15, 2 - 2^16, 2 - 2^15, 2, ...], which needs more bits."""
+    a = tensor([1], dtype=dtype).requires_grad_()
+    dh = tensor([2**15] * 2 + [-(2**15)] * 4 + [2**15] * 2 + [2], dtype=dtype)
+    h = ops.linear_recurrence(a, torch.zeros_like(dh), 0, initial=tensor(0.5, dtype=dtype))
+    h.backward(dh)
+    assert a.grad.item() == 9
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16])
