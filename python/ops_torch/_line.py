@@ -11,7 +11,7 @@ from ._state import next_step
 
 def _along(steps: Tensor, x: Tensor, dim: int) -> Tensor:
     """A vector, shaped to broadcast along a dim of x."""
-    return steps.view(-1, *[1] * (x.ndim - 1 - dim))
+    return steps.view(steps.shape[0], *[1] * (x.ndim - 1 - dim))
 
 
 def _ids(offsets: Tensor, steps: int) -> Tensor:

@@ -12,7 +12,8 @@ from ._abi import MAX_RANK
 from ._arguments import along, exp_below, held, softmax_divisor, widened
 from ._autograd import Tangents, as_tuple
 from ._operator import Gradient, GradientLikeInput, Operator, Result
-from ._scan_operators import cumprod
+from ._scaled import other_factors
+from ._scan_operators import products_before
 from ._schema import parameters_of, reduced
 
 Dims = tuple[int, ...]
@@ -116,13 +117,11 @@ def _reduction(name: str, slopes: Callable[[Tensor, Dims], Tensor]) -> Reduction
 
 
 def _other_factors(x: Tensor, dims: Dims) -> Tensor:
-    """Without division, so that its derivatives are right at zeros."""
     last = tuple(range(x.ndim - len(dims), x.ndim))
-    moved = x.double().movedim(dims, last)
+    moved = x.movedim(dims, last)
     lines = moved.flatten(last[0]) if dims else moved.unsqueeze(-1)
-    before = cumprod(lines, lines.ndim - 1, True, False)
-    after = cumprod(lines, lines.ndim - 1, True, True)
-    return (before * after).reshape(moved.shape).movedim(last, dims)
+    others = other_factors(products_before, lines, lines.ndim - 1, None)
+    return others.reshape(moved.shape).movedim(last, dims)
 
 
 def _share_of_ties(x: Tensor, dims: Dims) -> Tensor:

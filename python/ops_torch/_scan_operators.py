@@ -24,6 +24,7 @@ from ._line import (
 )
 from ._operator import Gradient, Operator
 from ._recurrence import linear_recurrence
+from ._scaled import balance, ldexp, saturated
 from ._segment import unsorted_segment_sum
 from ._state import next_step
 
@@ -65,10 +66,10 @@ def _plain_tangent(
     return next_step(result, dim, not reverse)
 
 
-def _products_before(x: Tensor, dim: int, reverse: bool, offsets: Tensor | None) -> Tensor:
+def products_before(x: Tensor, dim: int, reverse: bool, offsets: Tensor | None) -> Tensor:
     if offsets is None:
-        return cumprod(x.double(), dim, True, reverse)
-    return SEGMENTED["cumprod"](x.double(), None, dim, True, reverse, offsets, False)[0]
+        return cumprod(x, dim, True, reverse)
+    return SEGMENTED["cumprod"](x, None, dim, True, reverse, offsets, False)[0]
 
 
 def _extremes(
@@ -86,17 +87,20 @@ def _extremes(
 def _cumprod_formula(
     grad: Tensor, x: Tensor, dim: int, reverse: bool, offsets: Tensor | None
 ) -> Tensor:
-    gates = next_in_segment(x.double(), dim, reverse, offsets)
-    later: Tensor = linear_recurrence(gates, grad, dim, reverse=not reverse, offsets=offsets)
-    return _products_before(x, dim, reverse, offsets) * later
+    factors, shifts, exponents = balance(x, dim, reverse, offsets)
+    gates = next_in_segment(factors, dim, reverse, offsets)
+    terms = ldexp(grad, saturated(exponents, x.dtype))
+    later = linear_recurrence(gates, terms, dim, reverse=not reverse, offsets=offsets)
+    return ldexp(products_before(factors, dim, reverse, offsets) * later, -shifts)
 
 
 def _cumprod_tangent(
     v: Tensor, x: Tensor, dim: int, reverse: bool, offsets: Tensor | None
 ) -> Tensor:
-    terms = v * _products_before(x, dim, reverse, offsets)
-    tangent: Tensor = linear_recurrence(x, terms, dim, reverse=reverse, offsets=offsets)
-    return tangent
+    factors, shifts, exponents = balance(x, dim, reverse, offsets)
+    terms = ldexp(v, -shifts) * products_before(factors, dim, reverse, offsets)
+    tangent = linear_recurrence(factors, terms, dim, reverse=reverse, offsets=offsets)
+    return ldexp(tangent, saturated(exponents, x.dtype))
 
 
 def _running_softmax(

@@ -10,10 +10,11 @@ from torch import Tensor
 
 from ._arguments import along, exp_below, softmax_divisor, widened
 from ._autograd import Tangents
+from ._line import next_in_segment
 from ._operator import Gradient, Operator
 from ._plan import Planned, shared_plan
 from ._recurrence import linear_recurrence
-from ._state import next_step
+from ._scaled import other_factors
 
 # The arguments of an operator that say which rows make a segment, as in `Grouping.arguments`.
 GROUPING = "ids segments plan sorted offsets"
@@ -115,26 +116,22 @@ def _logsumexp_formula(grad: Tensor, group: Grouping, x: Tensor) -> Tensor:
     return terms * group.spread(grad / softmax_divisor(group.reduce("sum", terms)))
 
 
-def _other_factors(x: Tensor, ids: Tensor) -> Tensor:
-    """For each row the product of the others with its id, by two scans. They must be finite."""
-    keys, order = ids.flatten().sort(stable=True)
-    rows = x.reshape(ids.numel(), *x.shape[ids.ndim :])[order]
-    product = torch.ones_like(rows)
-    for reverse in (False, True):
-        is_head = with_rank(keys != next_step(keys, 0, not reverse, -1), rows.ndim)
-        gates = next_step(rows, 0, not reverse).masked_fill(is_head, 0)
-        product = product * linear_recurrence(gates, is_head.to(x.dtype), 0, reverse=reverse)
-    return product[order.argsort()].reshape(x.shape)
+def _products_before(x: Tensor, dim: int, reverse: bool, offsets: Tensor | None) -> Tensor:
+    """By a recurrence, since the scans are built on this module."""
+    heads = next_in_segment(torch.zeros_like(x), dim, not reverse, offsets, last=1)
+    gates = next_in_segment(x, dim, not reverse, offsets)
+    products: Tensor = linear_recurrence(gates, heads, dim, reverse=reverse, offsets=offsets)
+    return products
 
 
 def _prod_formula(grad: Tensor, group: Grouping, x: Tensor) -> Tensor:
-    """A segment whose products may overflow gets NaN, and must not spoil its neighbours."""
-    x = group.replace_dropped(x.double(), 1)
-    growth = group.reduce("sum", x.detach().abs().clamp(min=1).log2())
-    is_wild = ~(group.spread(growth) < 1000)
-    tame = _other_factors(x.masked_fill(is_wild, 1), group.row_ids())
-    wild = x * torch.zeros_like(x).masked_fill(is_wild, math.nan)
-    return group.spread(grad.double()) * tame + wild
+    """Sorted by their ids, the rows are segments with offsets."""
+    ids = group.row_ids()
+    keys, order = ids.flatten().sort(stable=True)
+    offsets = torch.searchsorted(keys, torch.arange(group.segments + 1, device=keys.device))
+    rows = group.replace_dropped(x, 1).reshape(ids.numel(), *x.shape[ids.ndim :])[order]
+    others = other_factors(_products_before, rows, 0, offsets)
+    return group.spread(grad.double()) * others[order.argsort()].reshape(x.shape)
 
 
 def _operator(name: str) -> Operator[Tensor]:

@@ -7,6 +7,7 @@ import pytest
 import torch
 from common import gradient, random, tensor
 from torch.autograd import gradgradcheck
+from torch.func import grad, hessian, jvp, vmap
 from torch.testing import assert_close
 
 import ops_torch as ops
@@ -115,3 +116,54 @@ def test_finite_outputs_of_a_cumprod_keep_their_gradient(dtype):
 def test_the_second_derivative_of_prod_at_zeros():
     x = random(4, 3) * tensor([[1, 1, 1], [0, 1, 1], [0, 1, 0], [0, 0, 0]])
     assert gradgradcheck(lambda x: ops.prod(x, 1), x.requires_grad_())
+
+
+def there_and_back(dtype):
+    """Lines whose product is 1, and whose partial products leave the range of float64."""
+    for factor, count in ((2.0**100, 12), (2.0**-100, 12), (-2.0, 1100)):
+        yield tensor([factor] * count + [1 / factor] * count, dtype=dtype)
+
+
+def curvatures(product, x, v):
+    """The Hessian times v, by each nesting of the two modes."""
+
+    def total(x):
+        return product(x).sum()
+
+    yield jvp(grad(total), (x,), (v,))[1]
+    yield grad(lambda x: (grad(total)(x) * v).sum())(x)
+    yield grad(lambda x: jvp(total, (x,), (v,))[1])(x)
+
+
+@each_product
+@pytest.mark.parametrize("dtype", FLOATS[:2])
+def test_tangents_and_second_derivatives_keep_their_range(name, dtype):
+    for x in there_and_back(dtype):
+        assert jvp(PRODUCTS[name], (x,), (x,))[1].item() == len(x)
+        for found in curvatures(PRODUCTS[name], x, x):
+            assert_close(found, (len(x) - 1) / x, rtol=1e-6, atol=0)
+
+
+@pytest.mark.parametrize("name", ["prod", "segment", "cumprod"])
+def test_a_second_derivative_with_a_factor_of_0_is_0(name):
+    x = tensor([2.0**100] * 14 + [0], dtype=torch.float32)
+    for found in curvatures(PRODUCTS[name], x, torch.ones_like(x) * (x != 0)):
+        assert found.tolist() == [0] * 14 + [inf]
+
+
+def test_a_long_segment_has_a_second_derivative():
+    x = tensor([2.0, 0.5] * 1100)
+    for found in curvatures(PRODUCTS["segment"], x, x):
+        assert_close(found, (len(x) - 1) / x)
+
+
+@pytest.mark.filterwarnings("ignore:torch.searchsorted")  # of the copy that vmap causes
+@pytest.mark.parametrize("entries", [0, 3])
+def test_a_batch_of_ids_has_second_derivatives(entries):
+    def curvature(x, ids):
+        return hessian(lambda x: ops.segment_reduce(x, ids, 2, "prod").sum())(x)
+
+    x, ids = random(entries, 4, 2), tensor([[0, 1, -1, 1], [1, 1, 1, 0], [-1, 0, 0, 0]])[:entries]
+    found = vmap(curvature)(x, ids)
+    assert found.shape == (entries, 4, 2, 4, 2)
+    assert_close(list(found), list(map(curvature, x, ids)))
