@@ -6,7 +6,8 @@ find_library(OPS_LLVM_LIBRARY LLVM-22 REQUIRED)
 
 add_library(ops_interpreter OBJECT
   code_object.cpp comparisons.cpp control.cpp counts.cpp decoder.cpp definitions.cpp device.cpp
-  floats.cpp integers.cpp lanes.cpp loads_and_stores.cpp memory.cpp syntax.cpp wave.cpp)
+  floats.cpp integers.cpp lanes.cpp loads_and_stores.cpp memory.cpp permutations.cpp syntax.cpp
+  wave.cpp)
 target_include_directories(ops_interpreter PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(ops_interpreter SYSTEM PRIVATE ${OPS_LLVM_HEADERS})
 target_compile_features(ops_interpreter PUBLIC cxx_std_20)

@@ -8,6 +8,7 @@
 #include <llvm-c/Target.h>
 
 #include "test/emulator/fault.hpp"
+#include "test/emulator/permutations.hpp"
 #include "test/emulator/syntax.hpp"
 
 namespace ops::emulator {
@@ -40,6 +41,11 @@ void add_implied_operands(Syntax& syntax, const Target& target) {
     }
 }
 
+/// A carry is a second result.
+std::size_t first_source_of(const Syntax& syntax) {
+    return syntax.name.find("_co_") == std::string::npos ? 1 : 2;
+}
+
 void select_half(Operand& operand, int half) {
     operand.bits = 16;
     operand.shift = 16 * half;
@@ -55,7 +61,7 @@ void select_field(Operand& operand, const std::string& field) {
 void select_fields(Syntax& syntax, const Definition& definition, const Target& target) {
     std::vector<Operand>& operands = syntax.operands;
     Operand& result = operands[0];
-    const std::size_t first_source = syntax.name.find("_co_") == std::string::npos ? 1 : 2;
+    const std::size_t first_source = first_source_of(syntax);
     // On CDNA a 16-bit result of one or two sources clears the other half.
     if (definition.has_16_bit_result && (!target.is_cdna() || operands.size() > 3)) {
         result.bits = 16;
@@ -87,14 +93,7 @@ void select_fields(Syntax& syntax, const Definition& definition, const Target& t
 }
 
 void read_addressing(Syntax& syntax, Instruction& instruction) {
-    if (syntax.name == "ds_swizzle_b32") {
-        const std::string pattern = syntax.take("offset").value_or("");
-        constexpr std::string_view broadcast = "swizzle(BROADCAST,";
-        if (!pattern.starts_with(broadcast)) fail("the pattern is not defined");
-        const int group = std::stoi(pattern.substr(broadcast.size()));
-        const int source = std::stoi(pattern.substr(pattern.rfind(',') + 1));
-        for (int i = 0; i < 64; ++i) instruction.source_lanes.push_back(i / group * group + source);
-    }
+    if (syntax.name == "ds_swizzle_b32") instruction.source_lanes = take_swizzle(syntax);
     if (syntax.name.starts_with("ds_")) instruction.space = Space::lds;
     if (syntax.name.starts_with("flat_")) instruction.space = Space::flat;
     instruction.offsets = {syntax.take_number("offset", 0) + syntax.take_number("offset0", 0),
@@ -106,24 +105,24 @@ void read_addressing(Syntax& syntax, Instruction& instruction) {
 
 /// Makes a DPP instruction of a plain one, if the modifiers say so. A row is 16 lanes.
 Instruction with_permutation(Syntax& syntax, Instruction plain) {
-    const auto shift = static_cast<int>(syntax.take_number("row_shr", 0));
-    const auto broadcast = static_cast<int>(syntax.take_number("row_bcast", 0));
-    if (shift == 0 && broadcast == 0) return plain;
+    const std::vector<int> sources = take_dpp_control(syntax);
+    if (sources.empty()) return plain;
+    if (syntax.name.starts_with("v_cmpx")) fail("DPP is not defined for a write of the mask");
     const std::int64_t rows = syntax.take_number("row_mask", 15);
     const std::int64_t banks = syntax.take_number("bank_mask", 15);
     Instruction permuting;
     permuting.execute = execute_dpp;
+    permuting.source_lanes = sources;
     permuting.reads_zero_out_of_range = syntax.take("bound_ctrl").has_value();
     for (int i = 0; i < 64; ++i) {
-        const int shifted = i % 16 < shift ? -1 : i - shift;
-        const int end_of_previous = i / (broadcast + 1) * (broadcast + 1) - 1;
-        permuting.source_lanes.push_back(shift != 0 ? shifted : end_of_previous);
         permuting.writable_lanes |=
             static_cast<std::uint64_t>(rows >> i / 16 & banks >> i % 16 / 4 & 1) << i;
     }
-    permuting.operands = {plain.operands[1]};
+    Operand& permuted = plain.operands[first_source_of(syntax)];
+    if (permuted.words != 1) fail("DPP is not defined for 64 bits");
+    permuting.operands = {permuted};
     permuting.awaited = plain.awaited;
-    plain.operands[1].first = reg::spare;
+    permuted.first = reg::spare;
     permuting.parts = {plain};
     return permuting;
 }
