@@ -28,6 +28,7 @@ function(use_test_support target)
 endfunction()
 
 set(kernel_tests
+  backend/shuffles_test.cpp
   generic/kernels.cpp
   reduce/block_reduce_test.cpp
   reduce/user_functor_test.cpp

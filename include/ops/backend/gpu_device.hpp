@@ -11,6 +11,7 @@
 #if defined(OPS_BACKEND_HIP)
 #include <hip/hip_runtime.h>
 
+#include "ops/backend/gpu_permute.hpp"
 #include "ops/backend/gpu_preload.hpp"
 #define OPS_KERNEL_ARGUMENT
 #define OPS_WHOLE_WAVE(intrinsic, ...) intrinsic(__VA_ARGS__)
@@ -75,8 +76,13 @@ OPS_DEVICE T shuffle_down(T value, int distance) {
 /// The value of lane `source`. Every lane of the wave must make the call.
 template <class T>
 OPS_DEVICE T shuffle_from(T value, int source) {
-    return detail::shuffle_words(value,
-                                 [=](int word) { return OPS_WHOLE_WAVE(__shfl, word, source); });
+    return detail::shuffle_words(value, [=](int word) {
+#if defined(__HIP_DEVICE_COMPILE__)
+        return detail::permute::from(word, source);
+#else
+        return OPS_WHOLE_WAVE(__shfl, word, source);
+#endif
+    });
 }
 
 namespace detail {
@@ -216,31 +222,14 @@ OPS_DEVICE void back_off() {
 #endif
 }
 
-#if defined(__HIP_DEVICE_COMPILE__)
-/// Until clang has inlined `run`, the reference hides the address space. All reads of the kernel
-/// then start from one pointer, so it sees which of them repeat the preload.
-template <class Kernel>
-struct Preloaded {
-    const Kernel& kernel;
-
-    OPS_DEVICE void run(std::uint32_t blocks) const {
-        blocks = depend_on(kernel.preload(ArgumentLoader{}), blocks);
-        if (block_index() < blocks) kernel();
-    }
-};
-#endif
-
 template <class Kernel>
 __global__ __launch_bounds__(Kernel::threads) void entry(
     [[maybe_unused]] const OPS_KERNEL_ARGUMENT Kernel kernel, std::uint32_t blocks) {
 #if defined(__HIP_DEVICE_COMPILE__)
-    // The first argument, read in place. Clang would copy one that is used often to scratch memory.
-    const Kernel& in_place = *(const Kernel*)__builtin_amdgcn_kernarg_segment_ptr();
-    if constexpr (can_preload<Kernel>) {
-        Preloaded<Kernel>{in_place}.run(blocks);
-    } else if (block_index() < blocks) {
-        in_place();
-    }
+    const Kernel& in_place = first_argument<Kernel>();
+    if constexpr (can_preload<Kernel>)
+        blocks = depend_on(in_place.preload(ArgumentLoader{}), blocks);
+    if (block_index() < blocks) in_place();
 #else
     if (block_index() >= blocks) return;
     kernel();

@@ -97,4 +97,23 @@ inline constexpr bool can_preload =
     false;
 #endif
 
+/// Hides where an object is until clang has inlined `get`.
+template <class T>
+struct Indirect {
+    const T& object;
+
+    OPS_DEVICE const T& get() const { return object; }
+};
+
+/// The kernel, read in place. Clang would copy an argument that is used often to scratch memory.
+template <class Kernel>
+OPS_DEVICE const Kernel& first_argument() {
+    const Kernel& kernel = *(const Kernel*)__builtin_amdgcn_kernarg_segment_ptr();
+    // A tile's reads come through a reference, and so must the preload, or the compiler misses that
+    // they repeat it. An older clang would then use flat instructions for the tensors.
+    if constexpr (can_preload<Kernel> && __clang_major__ >= 22)
+        return Indirect<Kernel>{kernel}.get();
+    return kernel;
+}
+
 }  // namespace ops::detail

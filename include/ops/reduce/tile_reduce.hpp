@@ -2,6 +2,7 @@
 // Each form holds one barrier, and needs another before it is called again with the same monoid.
 #pragma once
 
+#include "ops/backend/shuffles.hpp"
 #include "ops/tile/tile.hpp"
 
 namespace ops::detail {
@@ -17,7 +18,7 @@ OPS_DEVICE typename M::State reduce_tile(const Tile& tile, typename M::State tot
         const int reach = clamp_count(tile.segment(true).reach, wave_size() - 1 - lane_index());
         OPS_NO_UNROLL
         for (int distance = 1; distance < coord.threads && distance < wave_size(); distance *= 2) {
-            const auto later = shuffle_down(total, distance);
+            const auto later = shuffle_down_unclamped(total, distance);
             if (distance <= reach) total = M::merge(total, later);
         }
     } else {

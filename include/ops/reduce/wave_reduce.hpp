@@ -1,7 +1,7 @@
 // Reductions across the lanes of a wave.
 #pragma once
 
-#include "ops/backend/device.hpp"
+#include "ops/backend/shuffles.hpp"
 #include "ops/reduce/monoid.hpp"
 
 namespace ops {
@@ -10,11 +10,18 @@ namespace detail {
 
 /// Gives the first of each `lanes` consecutive lanes their merged states. `lanes` is a power of two
 /// and the same on every lane; more than a wave counts as a wave.
-template <class M>
+template <class M, int Distance = 1>
 OPS_DEVICE typename M::State reduce_lanes(typename M::State state, int lanes) {
-    OPS_NO_UNROLL
-    for (int distance = 1; distance < lanes && distance < wave_size(); distance *= 2) {
-        state = M::merge(state, shuffle_down(state, distance));
+    if constexpr (!has_fixed_shuffles) {
+        OPS_NO_UNROLL
+        for (int distance = 1; distance < lanes && distance < wave_size(); distance *= 2) {
+            state = M::merge(state, shuffle_down(state, distance));
+        }
+    } else if constexpr (Distance < max_wave_size) {
+        if (Distance < lanes && Distance < wave_size()) {
+            state = M::merge(state, shuffle_down_tree(state, Distance));
+            return reduce_lanes<M, 2 * Distance>(state, lanes);
+        }
     }
     return state;
 }

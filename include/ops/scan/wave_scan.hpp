@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ops/backend/device.hpp"
+#include "ops/backend/shuffles.hpp"
 #include "ops/reduce/monoid.hpp"
 #include "ops/scan/monotone.hpp"
 
@@ -20,9 +20,11 @@ OPS_DEVICE int scan_order(int position, int size) {
     return D == Direction::forward ? position : size - 1 - position;
 }
 
+/// It is unspecified on a lane that has none so much earlier.
 template <Direction D, class T>
 OPS_DEVICE T shuffle_earlier(T value, int distance) {
-    return D == Direction::forward ? shuffle_up(value, distance) : shuffle_down(value, distance);
+    return D == Direction::forward ? shuffle_up_unclamped(value, distance)
+                                   : shuffle_down_unclamped(value, distance);
 }
 
 /// `M` with head flags in its state, which makes any scan a segmented one. A flag may be any number

@@ -21,8 +21,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "ops/backend/device.hpp"
 #include "ops/backend/math.hpp"
+#include "ops/backend/shuffles.hpp"
 #include "ops/core/batch.hpp"
 
 namespace ops::detail {
@@ -79,7 +79,7 @@ OPS_DEVICE T all_reduce(const Tile& tile, T value, const Merge& merge) {
     OPS_UNROLL
     for (int distance = 1; distance < Tile::most_lanes; distance *= 2) {
         if (distance < tile.lanes()) {
-            value = merge(value, shuffle_from(value, lane_index() ^ distance));
+            value = merge(value, shuffle_xor(value, distance));
         }
     }
     return value;

@@ -134,7 +134,7 @@ struct LookBackTree {
         } else {
             OPS_NO_UNROLL
             for (int distance = 1; distance < count; distance *= 2) {
-                total = M::merge(total, shuffle_down(total, distance));
+                total = M::merge(total, shuffle_down_unclamped(total, distance));
             }
             return total;
         }
@@ -148,7 +148,7 @@ struct LookBackTree {
         for (int first = 0; first < count; first += batch) {
             OPS_UNROLL
             for (int i = 0; i < batch; ++i) {
-                const State next = shuffle_down(own, first + i);
+                const State next = shuffle_down_unclamped(own, first + i);
                 if (first + i < count) total = M::merge(total, next);
             }
         }
