@@ -1,6 +1,6 @@
 /* Adds up the rows that share an id. A C compiler is all that it needs, on any backend:
  *
- *     cc plain_c.c $(pkg-config --cflags --libs ops)
+ *     cc plain_c.c $(pkg-config --cflags --libs ops) -Wl,-rpath,$(pkg-config --variable=libdir ops)
  */
 #include <stdint.h>
 #include <stdio.h>

@@ -218,8 +218,7 @@ def check_cmake(build: argparse.Namespace) -> None:
     for number, block in enumerate(some(examples("cmake"))):
         project = build.work / str(number)
         project.mkdir()
-        start = "cmake_minimum_required(VERSION 3.25)\nproject(app LANGUAGES C CXX)\n"
-        (project / "CMakeLists.txt").write_text(start + block.code, "utf-8")
+        (project / "CMakeLists.txt").write_text(block.code, "utf-8")
         (project / "app.cpp").write_text("#include <ops/backend/platform.hpp>\nint main() {}\n")
         (project / "app.c").write_text("#include <ops/ops.h>\nint main() { ops_version(); }\n")
         settings = {

@@ -1,3 +1,0 @@
-import torch
-
-pieces = torch.rand(3, 2, 4, 5, 6)
