@@ -12,46 +12,56 @@ namespace ops::detail {
 /// tests the code that is written for that.
 inline constexpr bool has_fixed_shuffles = backend != Backend::cuda;
 
+#if !defined(__HIP_DEVICE_COMPILE__)
+
 /// `shuffle_up`, but unspecified on a lane that has none so far below.
 template <class T>
 OPS_DEVICE T shuffle_up_unclamped(T value, int distance) {
-#if defined(__HIP_DEVICE_COMPILE__)
-    return shuffle_words(
-        value, [=](int word) { return permute::shifted(word, thread_index(), -distance); });
-#else
     return shuffle_up(value, distance);
-#endif
 }
 
 /// The same for `shuffle_down`.
 template <class T>
 OPS_DEVICE T shuffle_down_unclamped(T value, int distance) {
-#if defined(__HIP_DEVICE_COMPILE__)
-    return shuffle_words(
-        value, [=](int word) { return permute::shifted(word, thread_index(), distance); });
-#else
     return shuffle_down(value, distance);
-#endif
 }
 
 /// `shuffle_down` by a power of two, but unspecified on lanes that are no multiple of twice that.
 template <class T>
 OPS_DEVICE T shuffle_down_tree(T value, int distance) {
-#if defined(__HIP_DEVICE_COMPILE__)
-    return shuffle_words(value, [=](int word) { return permute::down_tree(word, distance); });
-#else
     return shuffle_down(value, distance);
-#endif
 }
 
 /// The value of the lane whose index differs in `bit`, a power of two below `min_wave_size`.
 template <class T>
 OPS_DEVICE T shuffle_xor(T value, int bit) {
-#if defined(__HIP_DEVICE_COMPILE__)
-    return shuffle_words(value, [=](int word) { return permute::butterfly(word, bit); });
-#else
     return shuffle_from(value, lane_index() ^ bit);
-#endif
 }
+
+#else
+
+template <class T>
+OPS_DEVICE T shuffle_up_unclamped(T value, int distance) {
+    return shuffle_words(
+        value, [=](int word) { return permute::shifted(word, thread_index(), -distance); });
+}
+
+template <class T>
+OPS_DEVICE T shuffle_down_unclamped(T value, int distance) {
+    return shuffle_words(
+        value, [=](int word) { return permute::shifted(word, thread_index(), distance); });
+}
+
+template <class T>
+OPS_DEVICE T shuffle_down_tree(T value, int distance) {
+    return shuffle_words(value, [=](int word) { return permute::down_tree(word, distance); });
+}
+
+template <class T>
+OPS_DEVICE T shuffle_xor(T value, int bit) {
+    return shuffle_words(value, [=](int word) { return permute::butterfly(word, bit); });
+}
+
+#endif
 
 }  // namespace ops::detail
