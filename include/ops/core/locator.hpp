@@ -101,6 +101,8 @@ class Locator {
 
     OPS_DEVICE std::int64_t offset(std::int64_t place) const { return at(place).offsets[0]; }
 
+    OPS_DEVICE auto preload(auto load) const { return load(form_, length_, step_); }
+
   private:
     enum class Form { line, small, any };
 

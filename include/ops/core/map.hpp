@@ -46,6 +46,8 @@ struct MapKernel {
                       static_cast<std::uint32_t>(blocks), stream);
     }
 
+    OPS_DEVICE auto preload(auto load) const { return load(output, count, places); }
+
     OPS_DEVICE void operator()() const {
         const std::int64_t body = count & -std::int64_t{Unit::size};
         const std::int64_t first =

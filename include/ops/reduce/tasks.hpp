@@ -74,6 +74,8 @@ class SmallTasks {
         return std::int64_t{starts_.at(task).offsets[1]} + std::int64_t{step} * index_stride_;
     }
 
+    OPS_DEVICE auto preload(auto load) const { return load(part, count_, longest_, uncut_steps_); }
+
   private:
     int index_stride_, count_, longest_, uncut_steps_;
     Starts starts_;

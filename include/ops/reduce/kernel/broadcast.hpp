@@ -95,6 +95,11 @@ class BroadcastKernel {
                       stream);
     }
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(count_, steps_, last_block_, log2_lanes_, items_, wide_, dx_, x_, data_, first_,
+                    places_);
+    }
+
     OPS_DEVICE void operator()() const {
         // Last to first, since the end of x is what a pass just before has left in the cache.
         const std::int64_t thread =
