@@ -16,6 +16,8 @@
 
 #include "ops/backend/platform.hpp"
 
+#if defined(__HIP_DEVICE_COMPILE__)
+
 namespace ops::detail {
 
 template <std::size_t N>
@@ -117,3 +119,5 @@ OPS_DEVICE const Kernel& first_argument() {
 }
 
 }  // namespace ops::detail
+
+#endif
