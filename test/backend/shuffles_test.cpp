@@ -17,6 +17,7 @@ constexpr int levels = 6;
 /// The values that a thread gets at the distance of one level.
 struct Received {
     std::int64_t up, down, down_tree, flipped, varying_up, from;
+    double widened;  // a word that goes straight into 64-bit arithmetic
 };
 
 /// It differs between threads in both of its words.
@@ -41,7 +42,8 @@ struct ShufflingKernel {
                 detail::shuffle_down_tree(own, distance),
                 distance < min_wave_size ? detail::shuffle_xor(own, distance) : 0,
                 detail::shuffle_up_unclamped(own, lane_index() % distance),
-                shuffle_from(own, (3 * lane_index() + distance) % wave_size())};
+                shuffle_from(own, (3 * lane_index() + distance) % wave_size()),
+                static_cast<double>(detail::shuffle_xor(thread_index(), 1))};
         }
         if (thread_index() == 0) *lanes = wave_size();
     }
@@ -59,6 +61,7 @@ void expect_sources(const Received& got, int thread, int distance, int lanes) {
     expect(distance < min_wave_size, got.flipped, lane ^ distance, "xor");
     expect(true, got.varying_up, lane - lane % distance, "up by a distance of the lane's own");
     expect(true, got.from, (3 * lane + distance) % lanes, "from");
+    EXPECT_EQ(got.widened, thread ^ 1);
 }
 
 TEST(Shuffles, ReadTheLanesThatTheyName) {

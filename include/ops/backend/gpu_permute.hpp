@@ -25,7 +25,13 @@ inline constexpr int swap_16 = 31 | 16 << 10;
 
 template <int Control>
 OPS_DEVICE int dpp(int word) {
-    return __builtin_amdgcn_mov_dpp(word, Control, /*rows=*/15, /*banks=*/15, /*bound_ctrl=*/true);
+    word = __builtin_amdgcn_mov_dpp(word, Control, /*rows=*/15, /*banks=*/15, /*bound_ctrl=*/true);
+#if !defined(__GFX9__) || __clang_major__ < 22
+    // Else clang may fold the move into an instruction that has no DPP form: 19 into a conversion
+    // to f64 on CDNA, and 22 into a 64-bit shift or multiply-add on RDNA.
+    asm("" : "+v"(word));
+#endif
+    return word;
 }
 
 /// `lane` counts modulo the wave's size.
