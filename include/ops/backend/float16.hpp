@@ -97,6 +97,27 @@ template <class T>
 std::uint32_t max_of_pairs(std::uint32_t a, std::uint32_t b) = delete;
 #endif
 
+#if !defined(OPS_BACKEND_CUDA)
+OPS_HOST_DEVICE std::uint32_t pack_bfloat16(float low, float high) {
+#if defined(__gfx950__)
+    using Floats = float __attribute__((ext_vector_type(2)));
+    using Halves = __bf16 __attribute__((ext_vector_type(2)));
+    return bit_cast<std::uint32_t>(__builtin_convertvector(Floats{low, high}, Halves));
+#else
+    const auto in_upper_half = [](float value) {
+        const auto bits = bit_cast<std::uint32_t>(value);
+        return __builtin_isnan(value) ? 0x7fff0000U : bits + 0x7fffU + (bits >> 16 & 1U);
+    };
+#if defined(__HIP_DEVICE_COMPILE__)
+    if (!__builtin_constant_p(high)) {
+        return __builtin_amdgcn_perm(in_upper_half(high), in_upper_half(low), 0x07060302);
+    }
+#endif
+    return in_upper_half(low) >> 16 | (in_upper_half(high) & 0xffff0000U);
+#endif
+}
+#endif
+
 /// Rounds two values to `T`, to nearest even, and returns them as a pair.
 template <class T>
 OPS_HOST_DEVICE std::uint32_t pack(float low, float high) {
@@ -107,15 +128,14 @@ OPS_HOST_DEVICE std::uint32_t pack(float low, float high) {
         return bit_cast<std::uint32_t>(__floats2half2_rn(low, high));
     }
 #else
-    const auto round = [](float value) -> std::uint32_t {
-        if constexpr (is_bfloat16<T>) {
-            const auto bits = bit_cast<std::uint32_t>(value);
-            return __builtin_isnan(value) ? 0x7fffU : (bits + 0x7fffU + (bits >> 16 & 1U)) >> 16;
-        } else {
+    if constexpr (is_bfloat16<T>) {
+        return pack_bfloat16(low, high);
+    } else {
+        const auto round = [](float value) -> std::uint32_t {
             return bit_cast<std::uint16_t>(static_cast<_Float16>(value));
-        }
-    };
-    return round(low) | round(high) << 16;
+        };
+        return round(low) | round(high) << 16;
+    }
 #endif
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -134,6 +135,23 @@ OPS_DEVICE std::uint32_t renewed(std::uint32_t word) {
     return word;
 }
 
+/// A loaded word or vector at its first use. Clang would otherwise move that use, or a copy, up to
+/// a guarded load, which the wave would then wait for before it issues the next.
+template <class T>
+OPS_DEVICE T used_here(T loaded) {
+#if defined(__HIP_DEVICE_COMPILE__)
+    if constexpr (sizeof(T) == vector_bytes) {
+        using Words = std::uint32_t __attribute__((ext_vector_type(4)));
+        auto words = bit_cast<Words>(loaded);
+        asm("" : "+v"(words));
+        return bit_cast<T>(words);
+    } else if (!__builtin_constant_p(loaded)) {
+        asm("" : "+v"(loaded));
+    }
+#endif
+    return loaded;
+}
+
 /// Adds one to a counter in device memory and returns its old value.
 OPS_DEVICE std::uint32_t take_ticket(std::uint32_t* counter) { return atomicAdd(counter, 1U); }
 
@@ -242,7 +260,8 @@ const void* entry_of() {
 }
 
 // A kernel may name a budget of `registers` per thread, which lets more blocks run at once. Only
-// CUDA, where the budgets were tuned, follows it.
+// CUDA follows it. AMD's compiler meets a budget by spilling to scratch memory, so there the tiles
+// are smaller instead.
 #if defined(OPS_BACKEND_CUDA)
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 inline constexpr int resident_threads = 2048;
@@ -252,7 +271,7 @@ inline constexpr int resident_threads = 1024;  // which a multiprocessor of any 
 
 template <class Kernel>
 inline constexpr int resident_blocks =
-    std::min(65536 / Kernel::registers, resident_threads) / Kernel::threads;
+    std::min(registers_per_multiprocessor / Kernel::registers, resident_threads) / Kernel::threads;
 
 template <class Kernel>
 __global__ __launch_bounds__(Kernel::threads, resident_blocks<Kernel>) void budgeted_entry(
@@ -304,8 +323,12 @@ RuntimeError launch_grid(Kernel kernel, Grid grid, Stream stream) {
             return launch_early(entry_of<Kernel>(), grid, arguments, stream);
     }
 #endif
+    std::size_t shared_bytes = 0;
+    if constexpr (backend == Backend::hip && requires { kernel.dynamic_shared_bytes(); }) {
+        shared_bytes = static_cast<std::size_t>(kernel.dynamic_shared_bytes());
+    }
     return checked(OPS_GPU(LaunchKernel)(entry_of<Kernel>(), dim3(grid.columns, grid.rows),
-                                         dim3(grid.threads), arguments, 0, stream));
+                                         dim3(grid.threads), arguments, shared_bytes, stream));
 }
 
 }  // namespace detail

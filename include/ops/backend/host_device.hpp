@@ -64,6 +64,11 @@ T opaque(T value) {
 
 inline std::uint32_t renewed(std::uint32_t word) { return word; }
 
+template <class T>
+T used_here(T loaded) {
+    return loaded;
+}
+
 // The fibers of a launch share one CPU thread, so plain accesses are atomic. Each one first gives
 // way, which lets blocks overtake each other wherever they communicate.
 inline std::uint32_t take_ticket(std::uint32_t* counter) {

@@ -124,6 +124,40 @@ OPS_HOST_DEVICE float min_or_nan(float a, float b) {
     asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 }
+#elif defined(__gfx950__)
+template <>
+OPS_HOST_DEVICE float max_or_nan(float a, float b) {
+    return __builtin_elementwise_maximum(a, b);
+}
+
+template <>
+OPS_HOST_DEVICE float min_or_nan(float a, float b) {
+    return __builtin_elementwise_minimum(a, b);
+}
+#endif
+
+/// `max_or_nan` of the values that it takes.
+template <class T>
+struct RunningMax {
+    T max;
+
+    OPS_HOST_DEVICE void take(T value) { max = max_or_nan(max, value); }
+    OPS_HOST_DEVICE T value() const { return max; }
+};
+
+#if defined(__HIP_DEVICE_COMPILE__) && !defined(__gfx950__)
+/// Where the maximum drops NaN, it takes half the instructions to find NaN by a sum of squares.
+template <>
+struct RunningMax<float> {
+    float max;
+    float squares = max * max;
+
+    OPS_HOST_DEVICE void take(float value) {
+        max = __builtin_fmaxf(max, value);
+        squares = __builtin_fmaf(value, value, squares);
+    }
+    OPS_HOST_DEVICE float value() const { return is_nan(squares) ? squares : max; }
+};
 #endif
 
 /// (`word` & `mask`) ^ `flip`. Left to itself, nvcc spends an instruction on each constant.

@@ -93,6 +93,9 @@ static_assert(ThreeOptions{.first = 1, .third = 1}.third == 1,
               "this nvcc silently drops options from a designated initialiser: use 12.1 or later");
 #endif
 
+/// Of 32 bits, on NVIDIA's GPUs and on AMD's CDNA.
+inline constexpr int registers_per_multiprocessor = backend == Backend::hip ? 131072 : 65536;
+
 /// Whether an array that is only ever copied whole stays in registers. Clang puts it in AMD's
 /// scratch memory, and the host backend tests the way around that.
 inline constexpr bool copies_stay_in_registers = backend == Backend::cuda;
@@ -103,6 +106,7 @@ struct DeviceProperties {
     std::string architecture;  // such as "gfx942" or "sm_90"
     int multiprocessors = 0;
     int cache_bytes = 0;
+    int wave_size = 0;
 };
 
 /// A launch of `blocks` blocks, laid out as `columns` × `rows`, which may be a few more.

@@ -81,7 +81,7 @@ struct Scalar {
 
     OPS_DEVICE accumulator_t<T> value() const {
         if constexpr (is_float16<T>) {
-            return unpack<T>(word, 0);
+            return unpack<T>(used_here(word), 0);
         } else {
             return static_cast<accumulator_t<T>>(word);
         }

@@ -182,11 +182,12 @@ struct CountedMax {
 
     template <int Size>
     OPS_DEVICE static State append_batch(State state, const Array<T, Size>& values, int count) {
-        T max = state.max;
+        RunningMax<T> running{state.max};
         OPS_UNROLL
         for (int i = 0; i < Size; ++i) {
-            if (i < count) max = max_or_nan(max, values[i]);
+            if (i < count) running.take(values[i]);
         }
+        const T max = running.value();
         T ties = state.max == max ? state.ties : 0;
         OPS_UNROLL
         for (int i = 0; i < Size; ++i) {

@@ -22,9 +22,11 @@ OPS_HOST_DEVICE T decay(T a, T b) {
 }
 
 /// The factor that brings exponent `a` to the scale of max(a, b), given `scale` = decay(a, b): that
-/// if `a` is the smaller, else 1. A comparison would say the same, but at half the rate.
+/// if `a` is the smaller, else 1. A comparison would say the same, but at half the rate on
+/// NVIDIA's GPUs.
 template <class T>
 OPS_HOST_DEVICE T rescaling(T a, T b, T scale) {
+    if constexpr (backend == Backend::hip) return a > b ? 1 : scale;
     return saturate(scale + saturate((a - b) * T{1e30F}));
 }
 

@@ -35,7 +35,12 @@ OPS_DEVICE auto sum_exponentials(const Tile& tile, const Items& x, Value scale, 
     const auto sums = span_sums<Extra + 2>(tile, [&](auto& all, int i) {
         const Value gap = (x[i] - floor) * scale;
         const Value term = fast_exp(gap);
-        if (gap < 0) {
+        if constexpr (backend == Backend::hip) {
+            // Without predicates, this is shorter than two selects.
+            const Value tie = std::floor(saturate(term));
+            all[Extra] += saturate(term) - tie;
+            all[Extra + 1] += tie;
+        } else if (gap < 0) {
             all[Extra] += term;
         } else {
             all[Extra + 1] += 1;

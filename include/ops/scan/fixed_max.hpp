@@ -57,10 +57,10 @@ class FixedMaxScan {
 
     template <class Items>
     OPS_DEVICE static float max_of(const Items& x) {
-        float max = x[0];
+        RunningMax<float> max{x[0]};
         OPS_UNROLL
-        for (int i = 1; i < Items::size; ++i) max = max_or_nan(max, x[i]);
-        return max;
+        for (int i = 1; i < Items::size; ++i) max.take(x[i]);
+        return max.value();
     }
 
     template <class T, int K>

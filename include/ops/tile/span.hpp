@@ -115,15 +115,14 @@ OPS_DEVICE auto span_sums(const Tile& tile, const Add& add) {
 /// The largest of `least` and a span's items, or their magnitudes. NaN wins.
 template <bool OfMagnitudes, class Tile, class Value>
 OPS_DEVICE Value span_max(const Tile& tile, const typename Tile::Items& x, Value least) {
-    const auto take = [&](Value item) {
-        least = max_or_nan(least, OfMagnitudes ? std::fabs(item) : item);
-    };
+    RunningMax<Value> max{least};
+    const auto take = [&](Value item) { max.take(OfMagnitudes ? std::fabs(item) : item); };
     if constexpr (requires { tile.template max_in_pairs<OfMagnitudes>(x, take); }) {
         tile.template max_in_pairs<OfMagnitudes>(x, take);
     } else {
         tile.for_each([&](int i) { take(x[i]); });
     }
-    return all_reduce(tile, least, [](Value a, Value b) { return max_or_nan(a, b); });
+    return all_reduce(tile, max.value(), [](Value a, Value b) { return max_or_nan(a, b); });
 }
 
 }  // namespace ops::detail

@@ -138,6 +138,10 @@ class WarpTile {
     }
 
     OPS_DEVICE void wait(int operand, Items& issued) const {
+        if constexpr (backend == Backend::hip) {
+            OPS_UNROLL
+            for (Vector<T>& each : issued.vectors.items) each = used_here(each);
+        }
         if (plan_.access[operand] == Plan::unaligned) {
             span_.realign(contiguous(operand), issued.vectors);
         }
