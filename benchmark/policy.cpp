@@ -68,12 +68,13 @@ profiler::Case checked_case(const std::string& command) {
 }
 
 void print_device() {
-    const auto [multiprocessors, cache_bytes] = detail::current_gpu().size;
+    const auto [multiprocessors, cache_bytes, wave_size] = detail::current_gpu().size;
     print({{"device", profiler::device_name()},
            {"architecture", detail::current_gpu().architecture},
            {"is_gpu", on_gpu},
            {"multiprocessors", multiprocessors},
-           {"cache_bytes", cache_bytes}});
+           {"cache_bytes", cache_bytes},
+           {"wave_size", wave_size}});
 }
 
 /// Each instance's kernels, and its time by the policy. A call that must be invariant has none.
@@ -123,6 +124,8 @@ int run(int argc, char** argv) {
     count.add_option("--architecture", gpu.architecture, "Whose table gives the times");
     count.add_option("--multiprocessors", gpu.size.multiprocessors)->check(CLI::PositiveNumber);
     count.add_option("--cache-bytes", gpu.size.cache_bytes)->check(CLI::PositiveNumber);
+    count.add_option("--wave-size", gpu.size.wave_size, "A CUDA build can count only for 32")
+        ->check(CLI::IsMember({min_wave_size, widest_wave_size}));
     app.add_subcommand("time", "Time each instance, in microseconds");
     CLI11_PARSE(app, argc, argv);
 

@@ -43,6 +43,7 @@ class Library:
             f"--architecture={device.architecture}",
             f"--multiprocessors={device.multiprocessors}",
             f"--cache-bytes={device.cache_bytes}",
+            f"--wave-size={device.wave_size}",
         )
         lines = self._lines("ops_policy", "count", *flags, calls=calls)
         return [json.loads(line) for line in lines]

@@ -17,6 +17,7 @@ class Device:
     architecture: str
     multiprocessors: int
     cache_bytes: int
+    wave_size: int
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def _device(line: bytes, stem: str) -> Device:
     device = Device(**json.loads(line))
     if device.architecture != stem or not stem.isidentifier() or stem in ("generic", "tables"):
         raise ValueError(f"the architecture is {device.architecture!r}, which must name the file")
-    if device.multiprocessors <= 0 or device.cache_bytes <= 0:
+    if min(device.multiprocessors, device.cache_bytes, device.wave_size) <= 0:
         raise ValueError("the device's sizes must be positive")
     return device
 

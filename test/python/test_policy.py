@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 BUILD = Path(ops_torch.__file__).absolute().parents[2]
 LIBRARY = Library(BUILD / "bin")
 STORED = sorted((ROOT / "benchmark/timings").glob("*.jsonl"))
-CARD = Device("A */ card\\", "gfx0", 132, 50 << 20)
+CARD = Device("A */ card\\", "gfx0", 132, 50 << 20, 32)
 
 
 def behind_best(timing, counted):
@@ -37,6 +37,23 @@ def test_a_table_suits_the_kernels_and_their_counts(path):
     held_out = [each for each in timings.problems if each.role == "held out"]
     counted = LIBRARY.count([each.call for each in held_out], timings.device)
     assert np.log([*map(behind_best, held_out, counted)]).mean() < math.log(1.02)
+
+
+def test_plans_and_counts_follow_the_size_of_the_device():
+    def first_kernel(call, instance, **sizes):
+        return LIBRARY.count([call], replace(CARD, **sizes))[0][instance]["kernels"][0]
+
+    def blocks(multiprocessors):
+        call = "sum --shape 268435456"
+        return first_kernel(call, "split_rows", multiprocessors=multiprocessors)["blocks"]
+
+    def loads(wave_size):
+        call = "cumsum --shape 4096x65536 --dim 0"
+        return first_kernel(call, "long_columns", wave_size=wave_size)["traffic"]["loads"]
+
+    assert blocks(264) == 2 * blocks(132)
+    if ops_torch.backend != "cuda":
+        assert loads(64) == loads(32) / 2
 
 
 def test_every_kernel_that_is_counted_has_weights():

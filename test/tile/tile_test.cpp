@@ -36,6 +36,8 @@ struct TileKernel {
     const Map* line_maps;
     Map* line_totals;
 
+    int dynamic_shared_bytes() const { return exchange_bytes<Tile>(plan); }
+
     OPS_DEVICE void operator()() const {
         const Tile tile(plan, static_cast<int>(block_index()));
         const Maps x = pad_items(tile.template load<Map>(0).values(), tile.valid_items(),

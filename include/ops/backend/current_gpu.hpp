@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdint>
 #include <iterator>
 #include <memory>
 #include <string>
@@ -17,6 +18,7 @@ inline constexpr int most_devices = 256;
 struct GpuSize {
     int multiprocessors = 132;
     int cache_bytes = 50 << 20;  // of L2
+    int wave_size = min_wave_size;
 };
 
 struct Gpu {
@@ -47,9 +49,26 @@ inline const Gpu& current_gpu() {
         gpu->architecture = properties.architecture;
         if (properties.multiprocessors > 0) gpu->size.multiprocessors = properties.multiprocessors;
         if (properties.cache_bytes > 0) gpu->size.cache_bytes = properties.cache_bytes;
+        if (properties.wave_size > 0) gpu->size.wave_size = properties.wave_size;
     }
     const Gpu* first = nullptr;
     return slot.compare_exchange_strong(first, gpu.get()) ? *gpu.release() : *first;
+}
+
+/// For counts of work. Neither a grid nor a workspace may depend on it.
+inline int current_wave_size() {
+    return backend == Backend::cuda ? min_wave_size : current_gpu().size.wave_size;
+}
+
+/// What fills the current device as well as `count` blocks, lines or loads fill an H100.
+inline int scaled_to_gpu(int count) {
+    const std::int64_t all = std::int64_t{count} * current_gpu().size.multiprocessors;
+    return static_cast<int>(all / GpuSize{}.multiprocessors);
+}
+
+/// The same share of the current device's L2 as so many `bytes` are of an H100's.
+inline std::int64_t scaled_to_cache(int bytes) {
+    return std::int64_t{bytes} * current_gpu().size.cache_bytes / GpuSize{}.cache_bytes;
 }
 
 /// Plans and picks as for another GPU from now on. `gpu` must outlive every call.

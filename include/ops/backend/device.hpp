@@ -28,6 +28,23 @@ OPS_DEVICE int wave_index() {
                             static_cast<unsigned>(wave_size()));
 }
 
+namespace detail {
+
+/// `shared<T, Tag>()` for a buffer of which a launch may use only the start, or nothing. A CU of
+/// AMD's has little shared memory for its threads, so there the launch takes only the kernel's
+/// `dynamic_shared_bytes()`, and all such buffers of a kernel share those.
+template <class T, class Tag>
+OPS_DEVICE T& dynamic_shared() {
+#if defined(OPS_BACKEND_HIP)
+    extern __shared__ __attribute__((aligned(vector_bytes))) char dynamic_bytes[];
+    return *reinterpret_cast<T*>(dynamic_bytes);
+#else
+    return shared<T, Tag>();
+#endif
+}
+
+}  // namespace detail
+
 /// Runs `kernel()` on every thread of `blocks` blocks. The kernel is a trivially copyable object
 /// with an `OPS_DEVICE void operator()() const`; inside it `block_index()` counts from 0 to
 /// `blocks` - 1, which may be up to 2^31 - 1. A block has `Kernel::threads` threads, or fewer if

@@ -163,7 +163,7 @@ inline RuntimeError describe_device(DeviceProperties& described, int device) {
         "sm_" + std::to_string(properties.major) + std::to_string(properties.minor);
 #endif
     described = {properties.name, architecture, properties.multiProcessorCount,
-                 properties.l2CacheSize};
+                 properties.l2CacheSize, properties.warpSize};
     return {};
 }
 

@@ -102,7 +102,7 @@ inline void count_direct(Work& work, const ReduceLayout& layout, const ReducePla
     const double coalesced = coalesced_width(layout, plan, width);
     work.traffic.bytes = units * width * footprint.element_bytes;
     work.traffic.read_pieces = units / coalesced;
-    work.traffic.loads = units / std::min<double>(coalesced, min_wave_size);
+    work.traffic.loads = units / std::min<double>(coalesced, current_wave_size());
     work.traffic.stores = static_cast<double>(plan.tasks.starts.count) * footprint.state_bytes / 4;
     thread.load_requests = work.traffic.loads / (work.blocks * work.threads);
 }

@@ -1,10 +1,12 @@
-// How the threads of a launch share a reduction. A plan depends on shapes and strides alone.
+// How the threads of a launch share a reduction. A plan depends on shapes, strides and the GPU's
+// size alone.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
 
+#include "ops/backend/current_gpu.hpp"
 #include "ops/core/locator.hpp"
 #include "ops/reduce/tasks.hpp"
 
@@ -65,7 +67,9 @@ struct Footprint {
         if (computing == 0) return default_loads(reading);
         const std::int64_t loads =
             layout.lines.count * layout.steps.count / (reading == Reading::elements ? 1 : width());
-        return {reading, std::max(clamp_count(loads >> 16, loads_in_flight(reading)), 1), 1};
+        return {reading,
+                std::max(clamp_count(loads / scaled_to_gpu(1 << 16), loads_in_flight(reading)), 1),
+                1};
     }
 };
 
@@ -95,7 +99,7 @@ constexpr int most_loads(Reading reading) {
 /// to fill a GPU several times over, and beyond that as few parts as can be.
 inline int loads_when_split(const LoadsPerThread& per_thread, std::int64_t loads) {
     const auto [reading, depth, fewest] = per_thread;
-    const int blocks = reading == Reading::rows ? 4096 : 2048;
+    const int blocks = scaled_to_gpu(reading == Reading::rows ? 4096 : 2048);
     const int most = reading == Reading::elements ? most_loads(reading) : 64;
     const int batches =
         clamp_count(loads / (std::int64_t{depth} * block_threads * blocks), most / depth);
@@ -223,7 +227,7 @@ ReducePlan plan_rows(const ReduceLayout& layout, const Footprint& footprint) {
     }
     const LoadsPerThread per_thread = footprint.loads_per_thread(Reading::rows, layout);
     int most_lanes = MostLanes;
-    if (footprint.has_wide_state() && layout.lines.count >= 4096) {
+    if (footprint.has_wide_state() && layout.lines.count >= scaled_to_gpu(4096)) {
         most_lanes =
             power_of_two_for(layout.steps.count / (4 * per_thread.depth * width), most_lanes);
     }
@@ -252,7 +256,8 @@ ReducePlan plan_columns(const ReduceLayout& layout, const Footprint& footprint) 
     if (!is_whole && step_interleave == 1) return {"neighbouring lines do not make whole vectors"};
     // If lines stay whole, blocks narrow until there are enough of them to fill a GPU.
     int wanted = layout.steps.count < 512 ? 32 : 16;
-    while (!Splits && wanted > 4 && layout.lines.count < 512 * wanted * width) wanted /= 2;
+    const int blocks = Splits ? 0 : scaled_to_gpu(512);
+    while (wanted > 4 && layout.lines.count < blocks * wanted * width) wanted /= 2;
     const LoadsPerThread per_thread = footprint.loads_per_thread(Reading::columns, layout);
     const ReducePlan plan = plan_across(layout, per_thread, footprint.column_threads(), width,
                                         wanted, Splits, step_interleave);
@@ -272,7 +277,8 @@ inline ReducePlan plan_unaligned(const ReduceLayout& layout, const Footprint& fo
         if (narrow.refusal == nullptr && lines * layout.steps.count <= 1 << 21) return narrow;
     }
     // Blocks widen, so that their loads coalesce, while there are enough of them to fill a GPU.
-    const std::int64_t wanted = std::min<std::int64_t>(columns.tasks.starts.count / 384, 64);
+    const std::int64_t wanted =
+        std::min<std::int64_t>(columns.tasks.starts.count / scaled_to_gpu(384), 64);
     const int widening = std::max(clamp_count(wanted / columns.warps, footprint.width()), 1);
     const int lanes = ceil_div(columns.lanes, widening);
     const int warps = block_threads / lanes;
@@ -290,8 +296,13 @@ inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footp
     if (layout.lines.count > INT32_MAX / 2) return {"there are 2^30 lines or more"};
     // A tile starts up to a vector into its buffer.
     const int depth = footprint.loads_per_thread(reading, layout).depth;
-    const auto room = static_cast<int>((threads * depth - 1) * footprint.width() / pitch);
+    auto room = static_cast<int>((threads * depth - 1) * footprint.width() / pitch);
     if (room * min_wave_size < threads) return {"a line is too long to pack"};
+    if (backend == Backend::hip) {
+        // Four blocks are to share a CU. What is computed waits as f32 or f64.
+        const int staged = std::max(footprint.element_bytes, footprint.computing > 0 ? 4 : 0);
+        room = std::max(clamp_count(16000 / (pitch * staged), room), threads / min_wave_size);
+    }
     const int lanes = power_of_two_for(ceil_div(threads, room), min_wave_size);
     const int warps = threads / lanes;
     // Memory idles while the last blocks compute. That counts if the input outgrows the cache, yet

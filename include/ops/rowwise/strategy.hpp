@@ -50,7 +50,7 @@ class RowSchedule {
 
     /// Of all inputs, between a block's loads and its prefetch. On an H100 2 to 4 MB are alike, and
     /// from 8 MB lines leave L2 before they are used.
-    static constexpr std::int64_t bytes_ahead = 3 << 20;
+    static constexpr int bytes_ahead = 3 << 20;
 
   public:
     RowSchedule(const RowProblem& problem, const RowTuning& tuning)
@@ -67,7 +67,7 @@ class RowSchedule {
         const std::int64_t row_bytes = steps * problem.lines.element_size[of_x];
         if (Program::column_sums > 0) {
             // Blocks that loop fill the GPU a whole number of times, and prefetch their next turn.
-            const int together = 65536 / tuning.registers / tiling.threads;
+            const int together = registers_per_multiprocessor / tuning.registers / tiling.threads;
             const int resident = current_gpu().size.multiprocessors * together;
             const std::int64_t at_once = std::max<std::int64_t>(resident / tiling.along, 1);
             groups_ = std::min(groups_, ceil_div(groups_, at_once * most_turns) * at_once);
@@ -76,7 +76,7 @@ class RowSchedule {
             }
         } else if (plan_.map.warps > 1 && row_bytes > 0 && !merges_) {
             // The spans of a row wait for the slowest of their loads, which then come from L2.
-            rows_ahead_ = bytes_ahead / (row_bytes * Program::inputs);
+            rows_ahead_ = scaled_to_cache(bytes_ahead) / (row_bytes * Program::inputs);
         }
     }
 

@@ -12,9 +12,11 @@ constexpr RowTuning unless_f64(RowTuning tuning) {
     return sizeof(T) == 8 ? RowTuning{{256, 256, 4}, 4, 255} : tuning;
 }
 
+/// AMD's compiler would take 200 registers for 16 vectors.
 template <class T>
-inline constexpr RowTuning one_input_tuning = unless_f64<T>(
-    sizeof(T) == 4 ? RowTuning{{512, 128, 4}, 16, 128} : RowTuning{{384, 256, 4}, 8, 80});
+inline constexpr RowTuning one_input_tuning =
+    unless_f64<T>(sizeof(T) == 4 ? RowTuning{{512, 128, 4}, backend == Backend::hip ? 8 : 16, 128}
+                                 : RowTuning{{384, 256, 4}, 8, 80});
 
 template <class T>
 inline constexpr RowTuning two_input_tuning = unless_f64<T>({{512, 128, 4}, 8, 128});

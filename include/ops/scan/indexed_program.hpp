@@ -89,6 +89,7 @@ struct IndexedScanProgram : Reads<T> {
     using PrefixOp = LastExtreme<Functor, Value>;
     using Carry = ExtremeCarry<T, Functor>;
     static constexpr Pass pass = Pass::scan;
+    static constexpr bool writes_indices = true;
     static constexpr int instructions = 25;
 
     bool reverse;

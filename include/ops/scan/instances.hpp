@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "ops/scan/amd_tunings.hpp"
 #include "ops/scan/cumprod_gradient.hpp"
 #include "ops/scan/device_scan.hpp"
 #include "ops/scan/extreme_gradient.hpp"
@@ -44,17 +45,20 @@ struct UsualScanInstances {
         scan_instance<P, SingleTileKernel, PackedTile, Tuned.packed_rows>("packed_rows")));
 };
 
-/// An `Exact` program is invariant in every instance, and needs no other.
-template <class P, ScanTunings Tuned, ScanTunings ForOffsets,
-          bool Exact = std::is_integral_v<typename P::Element>>
-struct ScanInstances : UsualScanInstances<P, Tuned, ForOffsets> {};
-
 template <class P, ScanTunings Tuned, ScanTunings ForOffsets>
-struct ScanInstances<P, Tuned, ForOffsets, false> {
+struct AllScanInstances {
     static constexpr auto all =
         with_instances(UsualScanInstances<P, Tuned, ForOffsets>::all,
                        InvariantScan<P, Tuned, ForOffsets.split_rows>::instance);
 };
+
+/// An `Exact` program is invariant in every instance, and needs no other.
+template <class P, ScanTunings Tuned, ScanTunings ForOffsets,
+          bool Exact = std::is_integral_v<typename P::Element>>
+using ScanInstances =
+    std::conditional_t<Exact,
+                       UsualScanInstances<P, for_backend<P>(Tuned), for_backend<P>(ForOffsets)>,
+                       AllScanInstances<P, for_backend<P>(Tuned), for_backend<P>(ForOffsets)>>;
 
 // 2-byte elements are bound by instructions, and more items spread the cost of the block scan.
 // Larger ones are bound by memory, and 32 bytes a thread move best. A chained scan wants large

@@ -27,12 +27,6 @@ constexpr ScanTunings segmented_functor_tunings(const ScanTunings& plain) {
     constexpr std::size_t state = sizeof(typename Program::PrefixOp::State);
     ScanTunings tunings = general_tunings(plain);
     if (state > 24) tunings.split_rows.threads = 128;
-    if (backend == Backend::hip) {
-        if (size == 2) tunings.split_rows.items = 32;
-        if (size == 8 && !Program::is_light) {
-            tunings.split_rows.items = tunings.long_columns.items = 8;
-        }
-    }
     if (!is_tuned_for_offsets(size) || state > 8) return tunings;
     if (size == 4) {
         tunings.strided.registers = tunings.split_rows.registers = 80;

@@ -123,6 +123,11 @@ struct SegmentLayout {
     Batch<1> rows;
     Batch<2> columns;  // in the order of the memory of the matrix by id
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(data, segment_stride, ids.segments, ids.validation, ids.places.count, rows.rank,
+                    rows.batch[0].stride, columns.count, columns.rank, columns.batch[0].stride);
+    }
+
     OPS_HOST_DEVICE std::int64_t width() const { return columns.count; }
 
     /// Of rows that lie along one dim, as they do under offsets.

@@ -18,7 +18,7 @@ struct BlockAccess {
     static_assert(sizeof(T) > 1, "block loads and stores do not take i8");
 
     using Buffer = RowBuffer<T, Threads, Items>;
-    using Exchange = typename Buffer::Exchange;
+    using Exchange = BlockExchange<T, Items, Buffer::capacity>;
     using Loaded = Fragment<T, Items>;
 
     OPS_DEVICE static bool is_vectorized(const T* data) {

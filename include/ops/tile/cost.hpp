@@ -7,6 +7,7 @@
 #include <numeric>
 #include <span>
 
+#include "ops/backend/current_gpu.hpp"
 #include "ops/policy/work.hpp"
 #include "ops/tile/column_tile.hpp"
 #include "ops/tile/packed_tile.hpp"
@@ -75,7 +76,7 @@ template <class Tile, int N>
 TileWork<N> tile_work(const ColumnPlan<N>& plan) {
     TileWork<N> work{Tile::threads / plan.tiling.lines - 1};
     for (auto& access : work.access.items) {
-        access = {&ThreadWork::elements, std::min(plan.tiling.lines, min_wave_size), 1};
+        access = {&ThreadWork::elements, std::min(plan.tiling.lines, current_wave_size()), 1};
     }
     return work;
 }
@@ -95,12 +96,12 @@ TileWork<N> tile_work(const RowPlan<N>& plan) {
             work.access[k] = {ragged && plan.tiling.along == 1 ? &ThreadWork::ends
                               : wide                           ? &ThreadWork::staged_vectors
                                                                : &ThreadWork::vectors,
-                              1, min_wave_size * lines.width(k)};
+                              1, current_wave_size() * lines.width(k)};
         } else if (k < N - 1 && plan.fits_warp_striped(k)) {
             work.access[k] = {&ThreadWork::elements, 1, striped_warp_lanes};
         } else {
             const bool in_vectors = interleave > 1 && plan.fits_vectors_across(k, interleave);
-            const int per_wave = min_wave_size * (in_vectors ? lines.width(k) : 1);
+            const int per_wave = current_wave_size() * (in_vectors ? lines.width(k) : 1);
             const int steps = std::clamp(per_wave / interleave, 1, per_line);
             work.access[k] = {in_vectors ? &ThreadWork::transposes : &ThreadWork::exchanges,
                               interleave > 1 ? per_wave / steps : 1, steps};
@@ -112,7 +113,8 @@ TileWork<N> tile_work(const RowPlan<N>& plan) {
 template <class Tile, int N>
 TileWork<N> tile_work(const StagedPlan<N>& /*plan*/) {
     TileWork<N> work{0};
-    for (auto& access : work.access.items) access = {&ThreadWork::exchanges, 1, min_wave_size};
+    for (auto& access : work.access.items)
+        access = {&ThreadWork::exchanges, 1, current_wave_size()};
     return work;
 }
 
@@ -129,7 +131,7 @@ TileWork<N> tile_work(const PackedPlan<N>& plan) {
         const bool aligned = size * lines.element_size[k] % vector_bytes == 0 &&
                              lines.keeps_alignment(k, /*first_dim=*/1);
         const bool in_vectors = access.dense ? aligned || peels : plan.fits_vectors_across(k);
-        const int per_wave = min_wave_size * (in_vectors ? lines.width(k) : 1);
+        const int per_wave = current_wave_size() * (in_vectors ? lines.width(k) : 1);
         if (!access.dense && access.column_major) {
             const int count = std::min(plan.tiling.lines, per_wave);
             // Lines an even number of words apart meet in the banks of shared memory.

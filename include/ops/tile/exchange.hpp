@@ -22,7 +22,8 @@ namespace ops::detail {
 
 /// Exchanges through a buffer of `Capacity` elements, in which the thread's items start at `own`.
 /// Every thread of the block must make each call, even an `idle` one, which has nothing to move.
-template <class T, int Items, int Capacity>
+/// With `IsDynamic` the buffer is `dynamic_shared`.
+template <class T, int Items, int Capacity, bool IsDynamic = false>
 class BlockExchange {
     template <class Iterator>
     static constexpr int count = Items / Iterator::Unit::size;
@@ -134,7 +135,13 @@ class BlockExchange {
         T elements[Capacity];
     };
 
-    OPS_DEVICE static T* buffer() { return shared<Buffer, BlockExchange>().elements; }
+    OPS_DEVICE static T* buffer() {
+        if constexpr (IsDynamic) {
+            return dynamic_shared<Buffer, BlockExchange>().elements;
+        } else {
+            return shared<Buffer, BlockExchange>().elements;
+        }
+    }
 };
 
 }  // namespace ops::detail

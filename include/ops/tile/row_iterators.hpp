@@ -11,12 +11,13 @@ namespace ops::detail {
 /// its vectors are then transposed.
 constexpr bool is_wide_fragment(int bytes) { return bytes > 64; }
 
+inline constexpr int most_padded_lines = 64;
+
 /// The lines of a tile, one after another. Against bank conflicts, one vector of padding follows
 /// each wide fragment and, unless the lines are many, each line and each `width` lines.
 template <class T, int Threads, int Items>
 struct RowBuffer {
     static constexpr int width = Vector<T>::size;
-    static constexpr int most_padded_lines = 64;
     static constexpr bool wide = is_wide_fragment(Items * sizeof(T));
     static_assert(!wide || (Items & (Items - 1)) == 0,
                   "over 64 bytes, items must be a power of two");
@@ -26,7 +27,7 @@ struct RowBuffer {
     /// Only a chained scan has tiles this large, and it needs L2 for those that it reads ahead.
     static constexpr bool streams = Threads * Items * sizeof(T) >= 32768;
 
-    using Exchange = BlockExchange<T, Items, Threads * thread_pitch + padding>;
+    static constexpr int capacity = Threads * thread_pitch + padding;
 
     OPS_DEVICE static int line_pitch(int lines, int threads) {
         return threads * thread_pitch + (lines <= most_padded_lines ? width : 0);
@@ -42,6 +43,12 @@ struct RowBuffer {
         return wide ? step + static_cast<int>(static_cast<unsigned>(step) / Items) * width : step;
     }
 };
+
+/// What a tile uses of that buffer, with elements of `size` bytes.
+constexpr int row_buffer_bytes(int size, int items, int threads, int lines) {
+    const int fragment = items * size + (is_wide_fragment(items * size) ? vector_bytes : 0);
+    return threads * fragment + (lines <= most_padded_lines ? lines * (vector_bytes + size) : 0);
+}
 
 /// `count` elements of one line, striped over its threads: steps `first_step` + i · `step_stride`.
 template <class T, class Buffer>

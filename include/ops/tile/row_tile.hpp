@@ -16,6 +16,7 @@
 // A reversed scan has a negative stride, which makes its fragments *descending*.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "ops/tile/row_plan.hpp"
@@ -33,7 +34,7 @@ class RowTile {
     template <class T>
     using Buffer = RowBuffer<T, Threads, Items>;
     template <class T>
-    using Exchange = typename Buffer<T>::Exchange;
+    using Exchange = BlockExchange<T, Items, Buffer<T>::capacity, /*IsDynamic=*/true>;
 
   public:
     using Plan = RowPlan<N>;
@@ -43,6 +44,20 @@ class RowTile {
 
     static Plan plan(const Lines<N>& lines, TileLimits limits) {
         return {lines, limits, Threads, Items, may_peel};
+    }
+
+    /// Narrow fragments of aligned rows need none.
+    static int exchange_bytes(const Plan& plan) {
+        int most = 0;
+        for (int k = 0; k < N; ++k) {
+            const int size = plan.lines.element_size[k];
+            if (plan.access[k].algorithm != RowAccess::vectors_along ||
+                is_wide_fragment(Items * size)) {
+                most = std::max(
+                    most, row_buffer_bytes(size, Items, plan.tiling.threads, plan.tiling.lines));
+            }
+        }
+        return most;
     }
 
     OPS_DEVICE RowTile(const Plan& plan, int index)

@@ -113,6 +113,13 @@ OPS_HOST_DEVICE constexpr bool has_tile_members() {
 template <class T>
 concept BlockTile = std::same_as<decltype(T::Plan::tiling), Tiling> && has_tile_members<T>();
 
+/// The `dynamic_shared_bytes()` of a kernel that uses such a tile.
+template <class Tile>
+int exchange_bytes([[maybe_unused]] const typename Tile::Plan& plan) {
+    if constexpr (requires { Tile::exchange_bytes(plan); }) return Tile::exchange_bytes(plan);
+    return 0;
+}
+
 /// One whose lines are cut into segments, of which a thread may have several: segmented_tile.hpp.
 template <class T>
 concept HasSegments = requires { requires T::has_segments; };

@@ -49,7 +49,7 @@ struct PackedKernel {
     OPS_DEVICE void operator()() const {
         const int first = static_cast<int>(block_index()) * lines_per_block;
         const int count = clamp_count(lines - first, lines_per_block);
-        const Staged* staged = stage(first, count, shared<Buffer>().elements);
+        const Staged* staged = stage(first, count, dynamic_shared<Buffer, PackedKernel>().elements);
 
         const int lanes = 1 << log2_lanes;
         const int lane = thread_index() & (lanes - 1);
@@ -68,6 +68,12 @@ struct PackedKernel {
                 program.finish(first + line, Program::close(state, [](int step) { return step; }));
             }
         }
+    }
+
+    int dynamic_shared_bytes() const {
+        const int spanned = (clamp_count(lines, lines_per_block) - 1) * pitch + length;
+        const int elements = Vector<typename Input::Element>::size + spanned + chunk;
+        return elements * static_cast<int>(sizeof(Staged));
     }
 
   private:

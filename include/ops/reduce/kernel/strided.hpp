@@ -55,8 +55,12 @@ struct StridedKernel {
         const Index first = static_cast<Index>(block_index()) * (warps * width);
         const int count = clamp_count(pass.tasks.count() - first, warps * width);
 
-        // The padding avoids bank conflicts, if there is room for it.
-        constexpr int padding = (threads + 4) * width * sizeof(State) <= 48 * 1024 ? 4 : 0;
+        // The padding avoids bank conflicts, if there is room for it. On AMD it must not be what
+        // keeps a fourth block off a CU.
+        constexpr std::size_t bytes = threads * width * sizeof(State);
+        constexpr bool has_room = (threads + 4) * width * sizeof(State) <= 48 * 1024 &&
+                                  (backend != Backend::hip || bytes != 16 * 1024);
+        constexpr int padding = has_room ? 4 : 0;
         auto& states = shared<Array<Array<State, threads + padding>, width>>();
         const bool valid = warp < warps && warp * width < count;
         if (valid) {

@@ -81,6 +81,8 @@ struct BlockPerRowKernel {
     Plan plan;
     State* upsweep;  // [tile][line]: the inclusive forward prefix of each tile but the last
 
+    OPS_DEVICE auto preload(auto load) const { return load(program, plan, plan.tiling.along); }
+
     struct Callback {
         static constexpr bool has_long_lines = true;
 
@@ -141,12 +143,15 @@ struct BlockPerRowKernel {
         }
     }
 
+    int dynamic_shared_bytes() const { return exchange_bytes<Tile>(plan); }
+
     static constexpr std::size_t bytes_per_tile = is_gradient ? sizeof(State) : 0;  // and line
 
     /// A tile narrows, down to 16 lines, if there would otherwise be too few blocks to fill a GPU.
     template <class Problem>
     static Plan make_plan(const Problem& problem, int lines, bool invariant) {
-        while (lines > 16 && problem.lines.count < 384 * lines) lines /= 2;
+        const int blocks = scaled_to_gpu(384);
+        while (lines > 16 && problem.lines.count < blocks * lines) lines /= 2;
         return Tile::plan(problem.lines, {lines, steps_for_workspace<Program>(bytes_per_tile),
                                           false, invariant, tile_period<Program>(problem)});
     }

@@ -193,6 +193,8 @@ struct ChainedScanKernel {
         program(tile, inputs, callback);
     }
 
+    int dynamic_shared_bytes() const { return exchange_bytes<Tile>(plan); }
+
     template <class Problem>
     static Plan make_plan(const Problem& problem, int lines, bool invariant) {
         const int period = tile_period<Program>(problem);
@@ -260,13 +262,14 @@ struct ChainedScanKernel {
         return ticket_bytes + count_nodes(plan) * node_bytes(needs_upsweep<Program>(plan.tiling));
     }
 
-    /// How many tiles along the lines move so many MiB, in all operands.
+    /// How many tiles along the lines move so many MiB, in all operands, or the same share of
+    /// another L2 than an H100's.
     static int tiles_in(const Plan& plan, int mebibytes) {
         std::int64_t bytes = 0;  // of one tile of every line
         for (const int size : plan.lines.element_size.items) {
             bytes += plan.tiling.across * threads * Tile::items * size;
         }
-        return static_cast<int>((mebibytes << 20) / bytes);
+        return static_cast<int>(scaled_to_cache(mebibytes << 20) / bytes);
     }
 
     /// A block waits for the slowest load before it, and a prefetch to L2 makes those loads short
@@ -290,12 +293,14 @@ struct ChainedScanKernel {
         }
     }
 
-    /// It pays on few rows that are several times as long as its distance.
+    /// It pays on few rows that are several times as long as its distance, if L2 lets that
+    /// reach past the blocks that are running.
     static int choose_look_ahead(const Plan& plan) {
         if (!may_look_ahead || std::abs(plan.lines.step.stride[0]) != 1) return 0;
         const int tiles = tiles_in(plan, 17);
         const bool fits_grid = plan.tiling.across * plan.tiling.along <= INT32_MAX / 2;
-        return tiles >= 32 && plan.tiling.along >= 3 * tiles && fits_grid ? tiles : 0;
+        const bool reaches = tiles * plan.tiling.across >= current_gpu().size.multiprocessors;
+        return reaches && tiles >= 32 && plan.tiling.along >= 3 * tiles && fits_grid ? tiles : 0;
     }
 };
 

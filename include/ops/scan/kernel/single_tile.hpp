@@ -48,6 +48,8 @@ struct SingleTileKernel {
         program(tile, program.load(tile), callback);
     }
 
+    int dynamic_shared_bytes() const { return exchange_bytes<Tile>(plan); }
+
     /// A tile takes fewer lines rather than part of a line.
     static Plan make_plan(const typename Program::Problem& problem, int lines_per_block,
                           bool invariant) {

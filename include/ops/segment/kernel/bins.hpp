@@ -44,9 +44,15 @@ struct BinsKernel {
     State* parts;
     Reporter reporter;
 
+    OPS_DEVICE auto preload(auto load) const {
+        const SegmentIds& ids = layout.ids;
+        return load(layout, ids.data, ids.wide, ids.places.batch[0].stride, plan.threads, plan.bins,
+                    plan.width, plan.rows_per_load, plan.rows_per_block, parts);
+    }
+
     OPS_DEVICE void operator()() const {
-        auto& bins = shared<Array<State, pool>>();
-        const int used = plan.bins * (Atomic ? 1 : plan.threads / min_wave_size);
+        auto& bins = dynamic_shared<Array<State, pool>, BinsKernel>();
+        const int used = used_bins();
         for (int i = thread_index(); i < used; i += plan.threads) bins[i] = M::identity();
         sync_block();
 
@@ -66,8 +72,14 @@ struct BinsKernel {
         validate_id(layout.ids, highest, reporter);
     }
 
+    int dynamic_shared_bytes() const { return used_bins() * static_cast<int>(sizeof(State)); }
+
   private:
     using Keys = Array<int, items>;  // the bin of each element, or -1
+
+    OPS_HOST_DEVICE int used_bins() const {
+        return plan.bins * (Atomic ? 1 : plan.threads / min_wave_size);
+    }
 
     /// Returns the highest id that the thread met, or 0.
     OPS_DEVICE std::int64_t read(State* bins) const {

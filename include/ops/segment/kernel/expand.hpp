@@ -13,7 +13,7 @@
 
 namespace ops::detail {
 
-inline constexpr int expand_span = 4096;
+inline constexpr int expand_span = backend == Backend::hip ? 2048 : 4096;  // for LDS
 
 /// The word is the segment's element of `values`, or 0 for padding. If there are no values it is
 /// the segment's number, or -1.

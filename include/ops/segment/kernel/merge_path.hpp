@@ -68,7 +68,7 @@ template <class M, class T>
 struct MergePathKernel {
     using State = typename M::State;
     static constexpr int threads = sizeof(State) <= 64 ? 256 : 128;
-    static constexpr int items = 64 / sizeof(T);
+    static constexpr int items = (backend == Backend::hip ? 32 : 64) / sizeof(T);  // for LDS
     static constexpr int size = Vector<T>::size;
     static constexpr int vectors = items / size;
     static constexpr int span = threads * items - size;
@@ -82,6 +82,12 @@ struct MergePathKernel {
     std::int64_t row_stride;
     Divisor width;
     MergePathOutput<M, T> output;
+
+    OPS_DEVICE auto preload(auto load) const {
+        return load(path, data, row_stride, width, output.data, output.segment_stride,
+                    output.columns.rank, output.columns.batch[0].stride, output.heads,
+                    output.carries);
+    }
 
     OPS_DEVICE void operator()() const {
         Storage& storage = shared<Storage>();
@@ -191,7 +197,7 @@ struct MergePathKernel {
 
     /// For rows that are strided, off alignment, or the column's last.
     OPS_DEVICE void stage_elements(const T* first, Range rows, Storage& storage) const {
-        constexpr int in_flight = 8;
+        constexpr int in_flight = items < 8 ? items : 8;
         T* staged =
             reinterpret_cast<T*>(&storage.staged[thread_of(thread_index())]) + thread_index();
         const T* next = first + thread_index() * row_stride;

@@ -34,6 +34,10 @@ struct RowOrder {
     const std::uint32_t* is_invalid = nullptr;
     int log2_chunk = 0;
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(starts, keys, kept, row_bits, chunks, is_invalid);
+    }
+
     static RowOrder of(const Partition& path, const std::int64_t* starts) {
         return {
             starts, nullptr, nullptr, 62, path.coordinates, path.is_invalid, log2_ceil(path.span)};

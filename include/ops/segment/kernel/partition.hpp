@@ -44,6 +44,11 @@ struct Partition {
     std::uint32_t* is_invalid;
     PathCoordinate* coordinates;  // of each span, and of the end
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(offsets.data, offsets.stride, offsets.segments, offsets.length, offsets.is_wide,
+                    weight, span, spans, is_invalid, coordinates);
+    }
+
     /// `workspace` is null in a query.
     static Partition of(const Offsets& offsets, int weight, std::int64_t span,
                         void* workspace = nullptr) {

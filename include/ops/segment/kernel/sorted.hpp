@@ -148,6 +148,11 @@ struct SortedKernel {
     Fill<T> fill;
     Reporter reporter;
 
+    OPS_DEVICE auto preload(auto load) const {
+        return load(layout, order, level.shift, level.log2_chunk, level.items,
+                    map.log2_threads_per_row, inner_tiles, output, validators, fill.is_set);
+    }
+
     OPS_DEVICE void operator()() const {
         const int block = static_cast<int>(block_index()) - validators;
         if (block < 0) [[unlikely]] {

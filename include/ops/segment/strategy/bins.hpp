@@ -67,7 +67,8 @@ class Bins {
         while (!Atomic && bins * (threads / min_wave_size) > Kernel::pool) threads /= 2;
         const int batch = threads / width * Kernel::items;
         const auto batches = std::clamp<std::int64_t>(
-            ceil_div<std::int64_t>(layout.ids.count(), batch * 768), 1, 128 / Kernel::items);
+            ceil_div<std::int64_t>(layout.ids.count(), batch * scaled_to_gpu(768)), 1,
+            128 / Kernel::items);
         return {threads,
                 bins,
                 Divisor(width),

@@ -1,0 +1,34 @@
+// What AMD's GPUs take in place of the tunings that were measured on an H100. These come from
+// counts (script/audit), not from timings. A CU of CDNA 3 holds four waves on each SIMD only if a
+// thread takes at most 128 registers and 64 bytes of shared memory.
+#pragma once
+
+#include <initializer_list>
+
+#include "ops/scan/strategy.hpp"
+#include "ops/tile/row_iterators.hpp"
+
+namespace ops::detail {
+
+template <class Program>
+constexpr ScanTunings for_backend(ScanTunings tunings) {
+    if (backend != Backend::hip) return tunings;
+    constexpr bool writes_indices = requires { requires Program::writes_indices; };
+    constexpr int widest = writes_indices ? 8 : sizeof(typename Program::Element);
+
+    // A wide fragment would pass through shared memory.
+    for (ScanTuning* rows :
+         {&tunings.medium_rows, &tunings.block_rows, &tunings.long_rows, &tunings.split_rows}) {
+        while (is_wide_fragment(rows->items * widest)) {
+            rows->items /= 2;
+            if (rows->threads < 256 || rows == &tunings.block_rows) rows->threads *= 2;
+        }
+    }
+
+    // An item of a column takes a register, and `long_columns` holds the next tile too.
+    if (tunings.strided.items > 32) tunings.strided.items = 32;
+    if (tunings.long_columns.items > 8) tunings.long_columns.items /= 2;
+    return tunings;
+}
+
+}  // namespace ops::detail
