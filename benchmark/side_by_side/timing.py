@@ -11,6 +11,7 @@ import torch
 from .inputs import DEVICE, Call
 
 WARM_UP_SECONDS = 0.03
+LONG_SECONDS = 1  # of queued calls that are timed only once
 SLOWEST_CLEARING = 250e9  # bytes a second; an H100 clears about 500 GB
 
 
@@ -75,7 +76,9 @@ def queued_time(calls: Sequence[Call], wait: Callable[[Any], object]) -> float:
         wait(outputs)
         return time.perf_counter() - start
 
-    rounds = math.ceil(0.02 / min(sample(1), sample(1)))
+    if (first := sample(1)) > LONG_SECONDS:
+        return first / len(calls)
+    rounds = math.ceil(0.02 / min(first, sample(1)))
     return _median(lambda: sample(rounds)) / (rounds * len(calls))
 
 
