@@ -23,3 +23,10 @@ if(OPS_BACKEND STREQUAL "cuda")
   target_link_libraries(ops_cub_peer PRIVATE ops::ops ops_warnings)
   set_target_properties(ops_cub_peer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endif()
+
+if(OPS_EMULATED)
+  add_executable(ops_count_calls audit/count_calls.cpp audit/lazy_tensor.cpp)
+  target_link_libraries(ops_count_calls
+    PRIVATE ops_profiling ops_warnings CLI11::CLI11 nlohmann_json::nlohmann_json)
+  ops_compile_quickly(ops_count_calls)
+endif()

@@ -183,16 +183,17 @@ u64 Device::take_turn(Block& block) {
     return done;
 }
 
-void Device::run(Launch& launch) { run(launch, launch.blocks(), resident_); }
+void Device::run(Launch& launch) { run(launch, 0, launch.blocks(), resident_); }
 
 std::vector<Counts> Device::sample(Launch& launch, u64 blocks) {
     std::vector<Block> resident(24);
     std::vector<Counts> counts;
-    run(launch, std::min(blocks, launch.blocks()), resident, &counts);
+    blocks = std::min(blocks, launch.blocks());
+    run(launch, (launch.blocks() - blocks) / 2, blocks, resident, &counts);
     return counts;
 }
 
-void Device::run(Launch& launch, u64 blocks, std::span<Block> resident,
+void Device::run(Launch& launch, u64 first, u64 blocks, std::span<Block> resident,
                  std::vector<Counts>* counts) {
     check(launch.kernel->descriptor, target);
     memory.map(launch.kernarg.data(), launch.kernarg.size());
@@ -200,7 +201,7 @@ void Device::run(Launch& launch, u64 blocks, std::span<Block> resident,
     for (u64 started = 0, ended = 0, since_an_end = 0; ended < blocks;) {
         Block& block = resident[random_() % resident.size()];
         if (block.waves.empty()) {
-            if (started < blocks) start(block, launch, started++);
+            if (started < blocks) start(block, launch, first + started++);
             continue;
         }
         try {

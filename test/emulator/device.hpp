@@ -45,8 +45,8 @@ class [[gnu::visibility("default")]] Device {
     /// Returns when the kernel has ended.
     void run(Launch& launch);
 
-    /// Runs no more than the first `blocks`, and returns the counts of each. So many are
-    /// resident that blocks which share a row meet, as on a card.
+    /// Runs only so many `blocks` from the middle of the grid, and returns the counts of each.
+    /// Enough are resident for those that share a row to meet, as on a card.
     std::vector<Counts> sample(Launch& launch, u64 blocks);
 
     const Target target;
@@ -64,7 +64,7 @@ class [[gnu::visibility("default")]] Device {
         Counts counts;  // of the waves that have ended
     };
 
-    void run(Launch& launch, u64 blocks, std::span<Block> resident,
+    void run(Launch& launch, u64 first, u64 blocks, std::span<Block> resident,
              std::vector<Counts>* counts = nullptr);
 
     void start(Block& block, const Launch& launch, u64 index);

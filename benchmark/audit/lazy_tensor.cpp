@@ -1,4 +1,4 @@
-#include "test/audit/lazy_tensor.hpp"
+#include "benchmark/audit/lazy_tensor.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>

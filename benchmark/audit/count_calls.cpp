@@ -14,9 +14,9 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include "benchmark/audit/lazy_tensor.hpp"
 #include "profiler/program.hpp"
 #include "profiler/subject.hpp"
-#include "test/audit/lazy_tensor.hpp"
 #include "test/emulator/runtime.hpp"
 
 namespace ops::emulator {
