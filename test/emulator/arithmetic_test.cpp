@@ -10,6 +10,7 @@
 
 #include <gtest/gtest.h>
 
+#include "ops/backend/math.hpp"
 #include "ops/core/device_buffer.hpp"
 #include "ops/core/for_each.hpp"
 
@@ -72,6 +73,26 @@ TYPED_TEST(InterpretedFloats, Divide) {
 
 TYPED_TEST(InterpretedFloats, TakeRoots) {
     expect_the_hosts_results<TypeParam>([](auto a, auto b) { return std::sqrt(a + b); });
+}
+
+// The host takes the plain form of these, and each target its own.
+TEST(InterpretedFloats32, RoundToBfloat16) {
+    for (const int which : {0, 1}) {
+        expect_the_hosts_results<float>([which](float a, float b) {
+            return detail::unpack<bfloat16>(detail::pack<bfloat16>(a, b), which);
+        });
+    }
+}
+
+/// The two zeros tie, and adding 0 makes them alike.
+TEST(InterpretedFloats32, KeepNanInAnExtreme) {
+    expect_the_hosts_results<float>([](float a, float b) { return detail::min_or_nan(a, b) + 0; });
+    expect_the_hosts_results<float>([](float a, float b) {
+        detail::RunningMax<float> running{a};
+        running.take(b);
+        running.take(-1);
+        return running.value() + 0;
+    });
 }
 
 template <class T>

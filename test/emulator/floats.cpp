@@ -31,6 +31,13 @@ T extreme(T a, T b) {
     return is_less == IsMax ? b : a;
 }
 
+/// The maximum and minimum of IEEE 754-2019, in which NaN wins.
+template <bool IsMax>
+f32 extreme_or_nan(f32 a, f32 b, f32 c) {
+    constexpr auto pick = extreme<f32, IsMax, true>;
+    return std::isnan(a) || std::isnan(b) || std::isnan(c) ? a + b + c : pick(pick(a, b), c);
+}
+
 template <class T, bool IsNum>
 void define_extremes(Definitions& table, const std::string& type) {
     constexpr auto max = extreme<T, true, IsNum>;
@@ -159,6 +166,14 @@ u32 pack(f16 low, f16 high) {
     return std::bit_cast<u16>(low) | u32{std::bit_cast<u16>(high)} << 16;
 }
 
+/// To nearest even. A NaN stays one, and turns quiet.
+u32 to_bfloat16(f32 x) {
+    const auto bits = std::bit_cast<u32>(x);
+    const u32 kept = bits >> 16, dropped = bits & 0xffff;
+    if (std::isnan(x)) return kept | 0x40;
+    return kept + (dropped > 0x8000 || (dropped == 0x8000 && kept % 2 == 1) ? 1 : 0);
+}
+
 void define_halves(Definitions& table) {
     add_both<[](f32 a) { return static_cast<f16>(a); }>(table, "cvt_f16_f32");
     add_both<[](f16 a) { return static_cast<f32>(a); }>(table, "cvt_f32_f16");
@@ -168,6 +183,8 @@ void define_halves(Definitions& table) {
     table.add("v_pack_b32_f16", vector<pack>);
     table.add("v_cvt_pk_f16_f32",
               vector<[](f32 a, f32 b) { return pack(static_cast<f16>(a), static_cast<f16>(b)); }>);
+    table.add("v_cvt_pk_bf16_f32",
+              vector<[](f32 a, f32 b) { return to_bfloat16(a) | to_bfloat16(b) << 16; }>);
     table.add("v_fma_mix_f32", mixed_fma<f32>);
     table.add("v_fma_mixlo_f16 v_fma_mixhi_f16", mixed_fma<f16>);
 }
@@ -178,6 +195,8 @@ void define_floats(Definitions& table) {
     define_arithmetic<f32>(table, "f32");
     define_arithmetic<f64>(table, "f64");
     define_halves(table);
+    table.add("v_maximum3_f32", vector<extreme_or_nan<true>>);
+    table.add("v_minimum3_f32", vector<extreme_or_nan<false>>);
     table.add("v_mac_f32 v_mad_f32 v_madak_f32 v_madmk_f32", vector<unfused_multiply_add>);
     table.add("v_cvt_f32_f64", vector<[](f64 a) { return static_cast<f32>(a); }>);
     table.add("v_cvt_f64_f32", vector<[](f32 a) { return static_cast<f64>(a); }>);
