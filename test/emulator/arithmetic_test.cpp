@@ -10,6 +10,7 @@
 
 #include <gtest/gtest.h>
 
+#include "ops/backend/float16.hpp"
 #include "ops/backend/math.hpp"
 #include "ops/core/device_buffer.hpp"
 #include "ops/core/for_each.hpp"

@@ -55,10 +55,11 @@ struct AllScanInstances {
 /// An `Exact` program is invariant in every instance, and needs no other.
 template <class P, ScanTunings Tuned, ScanTunings ForOffsets,
           bool Exact = std::is_integral_v<typename P::Element>>
-using ScanInstances =
-    std::conditional_t<Exact,
-                       UsualScanInstances<P, for_backend<P>(Tuned), for_backend<P>(ForOffsets)>,
-                       AllScanInstances<P, for_backend<P>(Tuned), for_backend<P>(ForOffsets)>>;
+struct ScanInstances : UsualScanInstances<P, for_backend<P>(Tuned), for_backend<P>(ForOffsets)> {};
+
+template <class P, ScanTunings Tuned, ScanTunings ForOffsets>
+struct ScanInstances<P, Tuned, ForOffsets, false>
+    : AllScanInstances<P, for_backend<P>(Tuned), for_backend<P>(ForOffsets)> {};
 
 // 2-byte elements are bound by instructions, and more items spread the cost of the block scan.
 // Larger ones are bound by memory, and 32 bytes a thread move best. A chained scan wants large
