@@ -13,6 +13,7 @@ from .objects import Unreadable
 from .report import Audit, table
 
 FEWEST_WAVES = 4
+SMALL_BYTES = 50e6
 DTYPES = ("f32", "bf16")
 
 # The counts of another compiler differ.
@@ -90,12 +91,13 @@ def _headline_row(card: Card, use: Use, block: Block) -> Row:
 
 
 def _uses_with_few_waves(card: Card, picks: Sequence[Pick]) -> list[Use]:
-    """For each kernel and size of block, its smallest such launch that the card cannot hold at
-    once. One that it can hold has all its loads in flight already."""
+    """For each kernel and size of block, its smallest such launch. A small call that the card holds
+    at once is left out, since more waves would have no work."""
     uses: dict[tuple[str, int], Use] = {}
     for pick in sorted(picks, key=lambda each: each.bytes):
         for launch in pick.launches:
-            if card.waves_per_simd(launch) < FEWEST_WAVES and not card.holds_at_once(launch):
+            is_small = pick.bytes < SMALL_BYTES and card.holds_at_once(launch)
+            if card.waves_per_simd(launch) < FEWEST_WAVES and not is_small:
                 uses.setdefault((launch.symbol, launch.threads), (pick, launch))
     return [*uses.values()]
 
@@ -151,7 +153,7 @@ def _check_target(interpreter: Interpreter, audit: Audit, update: bool) -> Itera
             table(HEADER, headlines),
             f"The benchmark's default picks launch {len(launched)} kernels. Of those, "
             f"{len({launch.symbol for _, launch in few})} can fit fewer than {FEWEST_WAVES} waves "
-            "a SIMD, in a grid that the card cannot hold at once:",
+            "a SIMD, other than in a small call that the card holds at once:",
             table(("Kernel", "Call", "VGPRs", "LDS", "Waves", "Cover"), few_waves),
         ]
     )

@@ -79,7 +79,8 @@ class Card:
         life = block.vector_trips * LATENCY_NS + issuing
         moving = block.bytes * self.compute_units / self.bytes_per_ns
         computing = block.vector_slots / self.gigahertz
-        return self.resident_blocks(launch) * max(moving, computing) / life
+        resident = min(self.resident_blocks(launch), launch.blocks / self.compute_units)
+        return resident * max(moving, computing) / life
 
 
 CARDS = {

@@ -25,8 +25,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 using profiler::Content;
 
-/// So many blocks stand for a launch.
-constexpr u64 sampled_blocks = 24;
+/// So many blocks stand for a launch. Of those that share a row, most then have all their row.
+constexpr u64 sampled_blocks = 48;
 
 u64 all_instructions(const Counts& counts) {
     return std::accumulate(counts.instructions.begin(), counts.instructions.end(), u64{0});

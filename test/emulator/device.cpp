@@ -186,9 +186,9 @@ u64 Device::take_turn(Block& block) {
 void Device::run(Launch& launch) { run(launch, 0, launch.blocks(), resident_); }
 
 std::vector<Counts> Device::sample(Launch& launch, u64 blocks) {
-    std::vector<Block> resident(24);
-    std::vector<Counts> counts;
     blocks = std::min(blocks, launch.blocks());
+    std::vector<Block> resident(blocks);
+    std::vector<Counts> counts;
     run(launch, (launch.blocks() - blocks) / 2, blocks, resident, &counts);
     return counts;
 }

@@ -45,8 +45,8 @@ class [[gnu::visibility("default")]] Device {
     /// Returns when the kernel has ended.
     void run(Launch& launch);
 
-    /// Runs only so many `blocks` from the middle of the grid, and returns the counts of each.
-    /// Enough are resident for those that share a row to meet, as on a card.
+    /// Runs only so many `blocks` from the middle of the grid, all resident at once, and returns
+    /// the counts of each.
     std::vector<Counts> sample(Launch& launch, u64 blocks);
 
     const Target target;

@@ -133,7 +133,7 @@ __global__ void use_unknown_mnemonic(std::uint32_t* words) {
 }
 
 __global__ void use_unknown_modifier(std::uint32_t* words) {
-    asm volatile("v_mov_b32 %0, %0 row_half_mirror" : "+v"(words[threadIdx.x]));
+    asm volatile("v_mov_b32 %0, %0 wave_ror:1" : "+v"(words[threadIdx.x]));
 }
 
 TEST(InterpreterDeathTest, StopsAtWhatItDoesNotKnow) {

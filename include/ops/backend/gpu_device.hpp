@@ -271,7 +271,7 @@ inline constexpr int resident_threads = 1024;  // which a multiprocessor of any 
 
 template <class Kernel>
 inline constexpr int resident_blocks =
-    std::min(registers_per_multiprocessor / Kernel::registers, resident_threads) / Kernel::threads;
+    std::min(65536 / Kernel::registers, resident_threads) / Kernel::threads;
 
 template <class Kernel>
 __global__ __launch_bounds__(Kernel::threads, resident_blocks<Kernel>) void budgeted_entry(

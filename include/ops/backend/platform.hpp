@@ -93,9 +93,6 @@ static_assert(ThreeOptions{.first = 1, .third = 1}.third == 1,
               "this nvcc silently drops options from a designated initialiser: use 12.1 or later");
 #endif
 
-/// Of 32 bits, on NVIDIA's GPUs and on AMD's CDNA.
-inline constexpr int registers_per_multiprocessor = backend == Backend::hip ? 131072 : 65536;
-
 /// Whether an array that is only ever copied whole stays in registers. Clang puts it in AMD's
 /// scratch memory, and the host backend tests the way around that.
 inline constexpr bool copies_stay_in_registers = backend == Backend::cuda;

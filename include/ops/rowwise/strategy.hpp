@@ -67,7 +67,8 @@ class RowSchedule {
         const std::int64_t row_bytes = steps * problem.lines.element_size[of_x];
         if (Program::column_sums > 0) {
             // Blocks that loop fill the GPU a whole number of times, and prefetch their next turn.
-            const int together = registers_per_multiprocessor / tuning.registers / tiling.threads;
+            // A CU of AMD's has twice the registers, and its compiler takes nearly twice as many.
+            const int together = 65536 / tuning.registers / tiling.threads;
             const int resident = current_gpu().size.multiprocessors * together;
             const std::int64_t at_once = std::max<std::int64_t>(resident / tiling.along, 1);
             groups_ = std::min(groups_, ceil_div(groups_, at_once * most_turns) * at_once);

@@ -128,7 +128,7 @@ struct SortedKernel {
     static constexpr bool is_split = std::is_same_v<Terms, SplitRows>;
     static constexpr bool is_plain = std::is_same_v<Terms, PlainRows> || is_split;
     static constexpr bool is_blocked = CacheBlocked<Terms>;
-    using Reduce = ColumnTileReduce<M, Element, Unit, vectors_per_row<Terms>()>;
+    using Reduce = ColumnTileReduce<M, Element, Unit, vectors_per_row<Terms, Element>()>;
     static constexpr bool is_later = std::is_same_v<Element, State> && !std::is_same_v<State, T>;
     static constexpr bool is_capped = (is_plain || is_blocked) && (!is_later || sizeof(State) <= 8);
     static constexpr int registers = is_split    ? Reduce::register_budget(56, 64, 72)

@@ -29,13 +29,15 @@ OPS_DEVICE decltype(auto) terms_of(const Terms& terms, std::int64_t segment) {
 template <class Terms>
 concept CacheBlocked = requires { Terms::is_cache_blocked; };
 
-/// The vectors that a thread loads of each row. Terms may ask for fewer.
-template <class Terms>
+/// The vectors that a thread loads of each row. Terms may ask for fewer. With two, AMD's compiler
+/// takes over 128 registers for the columns of 16-bit rows that are gathered or scaled.
+template <class Terms, class Element>
 constexpr int vectors_per_row() {
     if constexpr (requires { Terms::vectors; }) {
         return Terms::vectors;
     } else {
-        return 2;
+        const bool gathers = requires(Terms terms) { terms.sources; };
+        return backend == Backend::hip && is_float16<Element> && gathers ? 1 : 2;
     }
 }
 
