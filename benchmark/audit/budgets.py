@@ -126,9 +126,9 @@ def over_budget(headlines: Sequence[Row], few_waves: Sequence[Row], page: str) -
             if float(count) > max(float(budget) * (1 + SLACK), float(budget) + 1):
                 yield f"{row[0]} in {row[1]} counts {count} under {name!r}, not {budget}"
     for row in few_waves:
-        budget = min(float(stored.get(row[:2], "1")[-1]), 1)
-        if float(row[-1]) < budget:
-            yield f"{row[0]} fits {row[-2]} waves, with a cover of {row[-1]}, not {budget:g}"
+        least = min(float(stored.get(row[:2], "1")[-1]), 1)
+        if float(row[-1]) < least:
+            yield f"{row[0]} fits {row[-2]} waves, with a cover of {row[-1]}, not {least:g}"
 
 
 def _check_target(interpreter: Interpreter, audit: Audit, update: bool) -> Iterator[str]:

@@ -62,4 +62,5 @@ class Interpreter:
 
 
 def _pick(fields: dict[str, Any]) -> Pick:
-    return Pick(**fields | {"launches": tuple(Launch(**each) for each in fields["launches"])})
+    launches = tuple(Launch(**each) for each in fields.pop("launches"))
+    return Pick(**fields, launches=launches)
