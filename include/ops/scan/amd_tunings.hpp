@@ -16,22 +16,18 @@ constexpr ScanTunings for_backend(ScanTunings tunings) {
     constexpr bool writes_indices = requires { requires Program::writes_indices; };
     constexpr int widest = writes_indices ? 8 : sizeof(typename Program::Element);
 
-    const auto halve_items = [](ScanTuning& tuning, bool keeps_length = false) {
-        tuning.items /= 2;
-        if (tuning.threads < 256 || keeps_length) tuning.threads *= 2;
-    };
-
-    // A wide fragment would pass through shared memory.
+    // A wide fragment would pass through shared memory. A single tile keeps its length.
     for (ScanTuning* rows :
          {&tunings.medium_rows, &tunings.block_rows, &tunings.long_rows, &tunings.split_rows}) {
         while (is_wide_fragment(rows->items * widest)) {
-            halve_items(*rows, rows == &tunings.block_rows);
+            rows->items /= 2;
+            if (rows->threads < 256 || rows == &tunings.block_rows) rows->threads *= 2;
         }
     }
 
     // An item of a column takes a register, and `long_columns` holds the next tile too.
-    if (tunings.strided.items > 32) halve_items(tunings.strided);
-    if (tunings.long_columns.items > 8) halve_items(tunings.long_columns);
+    if (tunings.strided.items > 32) tunings.strided.items = 32;
+    if (tunings.long_columns.items > 8) tunings.long_columns.items /= 2;
     return tunings;
 }
 
