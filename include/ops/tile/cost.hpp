@@ -113,8 +113,9 @@ TileWork<N> tile_work(const RowPlan<N>& plan) {
 template <class Tile, int N>
 TileWork<N> tile_work(const StagedPlan<N>& /*plan*/) {
     TileWork<N> work{0};
-    for (auto& access : work.access.items)
+    for (auto& access : work.access.items) {
         access = {&ThreadWork::exchanges, 1, current_wave_size()};
+    }
     return work;
 }
 
