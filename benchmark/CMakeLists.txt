@@ -29,4 +29,7 @@ if(OPS_EMULATED)
   target_link_libraries(ops_count_calls
     PRIVATE ops_profiling ops_warnings CLI11::CLI11 nlohmann_json::nlohmann_json)
   ops_compile_quickly(ops_count_calls)
+  # As in the interpreter, whose headers these include.
+  set_source_files_properties(audit/count_calls.cpp audit/lazy_tensor.cpp
+    PROPERTIES COMPILE_OPTIONS -Wno-sign-conversion)
 endif()
