@@ -38,18 +38,21 @@ def test_cover_is_littles_law() -> None:
     assert MI300X.cover(LAUNCH, replace(block, vector_trips=2)) == pytest.approx(4, abs=1e-2)
 
 
-def test_the_interpreter_counts_a_block_at_the_real_size() -> None:
+@pytest.mark.parametrize(("function", "exponentials"), [("sum", 0), ("logsumexp", 1)])
+def test_the_interpreter_counts_a_block_at_the_real_size(function: str, exponentials: int) -> None:
     interpreter = Interpreter(BUILD / "bin", "gfx942")
-    call = "sum --shape 65536x4096 --dim 1 --dtype f32"
+    call = f"{function} --shape 65536x4096 --dim 1 --dtype f32"
     (pick,) = (each for each in interpreter.benchmark_picks() if each.call == call)
     (launch,) = pick.launches
     (block,) = interpreter.count([(pick, launch)])
+    per_element = 64 * launch.blocks / pick.elements
     assert block.bytes * launch.blocks == pick.bytes == 4 * 65_536 * 4_097
-    assert block.transcendental == 0
-    # A thread has four loads of 16 bytes in flight, and one addition can take two elements.
-    batches = 65_536 * 4_096 // (launch.blocks * launch.threads * 16)
+    # The merges of threads add less than one, and one addition can take two elements.
+    assert int(block.transcendental * per_element) == exponentials
+    assert block.vector * per_element >= 0.5
+    # A thread has four loads of 16 bytes in flight.
+    batches = pick.elements // (launch.blocks * launch.threads * 16)
     assert batches <= block.vector_trips <= 2 * batches
-    assert 64 * block.vector * launch.blocks >= pick.elements / 2
 
 
 PAGE = """
