@@ -26,7 +26,10 @@ constexpr ScanTunings for_backend(ScanTunings tunings) {
     }
 
     // An item of a column takes a register, and `long_columns` holds the next tile too.
-    if (tunings.strided.items > 32) tunings.strided.items = 32;
+    // RDNA would spill the states of more f64 items.
+    constexpr bool is_heavy = requires { requires !Program::is_light; };
+    constexpr int most_items = widest == 8 && is_heavy ? 8 : 32;
+    if (tunings.strided.items > most_items) tunings.strided.items = most_items;
     if (tunings.long_columns.items > 8) tunings.long_columns.items /= 2;
     return tunings;
 }
