@@ -1,6 +1,7 @@
 /* The linear recurrence. A result's scale is the sum of its terms' magnitudes, each times the
  * number of roundings that it may go through: a multiplication and an addition for each step since
  * it came in. */
+#include <float.h>
 #include <math.h>
 
 #include "ops/profile/error.h"
@@ -91,7 +92,12 @@ static int64_t gate_of(const ops_tensor* da, int64_t along, int64_t line, int64_
     return gate;
 }
 
-static void add_line(ops_verifier* v, const gate_sums* sums) {
+/* A db that has all its digits is checked too, and the sum is held to the terms that it gives. One
+ * of 16 bits has not: the terms are then the `exact` ones, with the roundings that those allow. */
+static void add_line(ops_verifier* v, const gate_sums* sums, const ops_folded* exact) {
+    const ops_dtype of_db = ops_layout(v, "db")->dtype;
+    const bool is_narrow = of_db == OPS_F16 || of_db == OPS_BF16;
+    const double rounding = FLT_EPSILON / 2 / ops_reference_bound(OPS_F32);
     const ops_tensor* layout = ops_layout(v, "da");
     const int64_t along = (ops_integer_option(v, "dim", 0) + layout->rank) % layout->rank;
     const int64_t n = ops_steps(v, "a");
@@ -105,9 +111,10 @@ static void add_line(ops_verifier* v, const gate_sums* sums) {
         for (int64_t i = 0, t = span.first; i < span.steps; ++i, ++t) {
             const int64_t gate = gate_of(layout, along, ops_line_number(v), t);
             const bool goes_on = i + back >= 0 && i + back < span.steps;
-            const double term = db[t] * (goes_on ? h[t + back] : ops_state_at(v, "initial", s, 0));
+            const double earlier = goes_on ? h[t + back] : ops_state_at(v, "initial", s, 0);
+            const double term = is_narrow ? exact[t].value : db[t] * earlier;
             sums->want[gate] += term;
-            sums->scale[gate] += fabs(term);
+            sums->scale[gate] += fabs(term) + (is_narrow ? exact[t].scale * rounding : 0);
         }
     }
 }
@@ -130,7 +137,7 @@ static void gradient(ops_verifier* v, int mode) {
                          ops_state_at(v, "d_final", s, 0), reverse, da + t, db + t);
         }
         if (sums.count > 0) {
-            add_line(v, &sums);
+            add_line(v, &sums, da);
         } else {
             expect(v, "da", da, n);
         }
@@ -157,12 +164,20 @@ static const ops_edge_case recurrences[] = {
      "h = 0 3 7 -3 -0.5; final = 7 7 -0.5"},
     {0}};
 
+#define CANCELLING "a = 1; h = 0.5; initial = 0.5; dh = 2*32768 4*-32768 2*32768 2"
+
 static const ops_edge_case gradients[] = {
     {OPS_FLOATS, "--shape 4 --carry --without d_final",
      "a = 2 -1 0 0.5; h = 21 -19 3 5.5; dh = 1; initial = 10",
      "da = 0 21 -28.5 3; db = 0 1 1.5 1; d_initial = 0"},
     {OPS_FLOATS, "--shape 2x2 --strides-of a=0,0 --strides-of da=0,0", "a = 0.5; h = 1..4; dh = 1",
      "da = 4*4; db = 1.5 1 1.5 1"},
+    /* db is 2, 2 - 2^15, 2 - 2^16, 2 - 2^15 and so on, which 16 bits do not hold. */
+    {OPS_FLOATS, "--shape 9 --carry --without d_final --strides-of a=0 --strides-of da=0",
+     CANCELLING, "da = 9*9"},
+    {"f32",
+     "--shape 9 --carry --without d_final --strides-of a=0 --strides-of da=0 --dtype-of db=f16",
+     CANCELLING, "da = 9*9"},
     {"f32", "--shape 2 --dtype-of db=bf16", "a = 0.25; h = 0x1.002p0; dh = 1",
      "da = 0 0x1.002p0; db = 1.25 1"},
     {OPS_FLOATS, "--shape 5 --offsets --segments 2",

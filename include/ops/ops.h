@@ -417,8 +417,7 @@ typedef struct ops_recurrence_gradient_options {
 } ops_recurrence_gradient_options;
 
 /** The gradients of a linear recurrence, from its `a`, its result `h` and that result's gradient.
- * `db` has the dtype of b. Where `da` has strides of 0, as a broadcast `a` has, it is summed from
- * `db`, which must then have the dtype of `a`. */
+ * `db` has the dtype of b. Where `da` has strides of 0, as a broadcast `a` has, it gets the sum. */
 ops_status ops_linear_recurrence_backward(ops_handle handle, const ops_tensor* a,
                                           const ops_tensor* h, const ops_tensor* dh,
                                           const ops_tensor* da, const ops_tensor* db,

@@ -129,13 +129,7 @@ def _gradient(
     return_state: bool,
     offsets: Tensor | None = None,
 ) -> tuple[Tensor, ...]:
-    """The gradient of a broadcast gate is summed from db, which must then not be rounded."""
-    dh, dtype = grads[0], of_b
-    if a.shape != h.shape:
-        a, h, dh = widened(a), widened(h), widened(dh)
-        initial = None if initial is None else widened(initial)
-        dtype = a.dtype
-    given = a, h, dh, initial, grads[1] if return_state else None, dim, reverse, dtype
+    given = a, h, grads[0], initial, grads[1] if return_state else None, dim, reverse, of_b
     found = _gradients(*given) if offsets is None else _segmented_gradients(*given, offsets)
     return found[:2] if initial is None else found
 

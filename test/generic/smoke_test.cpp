@@ -1,4 +1,5 @@
 // Every instance of every operation, on problems small enough for `script/sanitize`.
+#include <string>
 #include <vector>
 
 #include "test/generic/job.hpp"
@@ -11,6 +12,12 @@ void run_every_instance(const Variant& variant, int misalign) {
     std::vector<Case> calls = scaled_cases(variant, 1);
     for (const std::string& flags : problems_in(variant.reference().samples->small)) {
         calls.push_back(variant.case_of(flags));
+        for (const schema::Parameter& tensor : variant.operation->parameters()) {
+            if (!tensor.sums) continue;
+            const std::string summing = flags + " --strides-of " + std::string(tensor.name);
+            calls.push_back(variant.case_of(summing + "=1,0"));
+            calls.push_back(variant.case_of(summing + "=0,1"));
+        }
     }
     for (Case& call : calls) {
         call.misalign = misalign;

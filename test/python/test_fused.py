@@ -96,6 +96,14 @@ def test_the_gradient_of_a_broadcast_gate_is_rounded_once(dtype):
     assert a.grad.item() == 9
 
 
+@pytest.mark.parametrize("of_gate", [torch.float32, torch.bfloat16])
+def test_a_broadcast_gate_beside_narrow_inputs_widens_nothing(of_gate):
+    a = random(7, dtype=of_gate, requires_grad=True)
+    b = random(*SHAPE, dtype=torch.bfloat16, requires_grad=True)
+    large = step(lambda *both: ops.linear_recurrence(*both, 1), a, b)[-1]
+    assert [each.dtype for each in large] == [of_gate, torch.bfloat16]  # h and db
+
+
 @pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16])
 def test_a_number_is_a_gate(dtype):
     b = random(2, 40, dtype=dtype)

@@ -128,7 +128,7 @@ void Trial::scatter(Generator& random) {
     for (const Slot& slot : profiler::slots_of(call)) {
         if (slot.content == Content::plan) continue;
         // Broadcasting would mix up the words of a state, and undo the order of sorted ids.
-        const bool sums = call.operation->find(slot.name)->sums && call.dtype_of.empty();
+        const bool sums = call.operation->find(slot.name)->sums;
         const bool may_broadcast = (!slot.is_written || sums) && slot.content != Content::state &&
                                    slot.content != Content::saved &&
                                    slot.content != Content::offsets &&

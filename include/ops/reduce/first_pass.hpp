@@ -53,6 +53,13 @@ struct FirstPass {
         }
     }
 
+    /// For a plan that reads elements, rows or columns, with one kernel for each.
+    template <class Input>
+    RuntimeError as_planned(const Input& x, bool is_aligned) const {
+        if (plan.reading == Reading::elements || !is_aligned) return in_elements(x);
+        return plan.reading == Reading::rows ? in_rows(x) : in_columns(x);
+    }
+
     template <class Input>
     RuntimeError in_elements(const Input& x) const {
         return start(ElementsKernel<Program, Input>::of(plan, {x, plan.tasks, to, program}),

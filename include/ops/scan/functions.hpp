@@ -134,8 +134,7 @@ OPS_ONE_CALL(linear_recurrence, RecurrenceFunction);
 
 /// `linear_recurrence_backward(a, h, dh, da, db, options, execution)` writes the gradients of a
 /// recurrence, from its `a`, its result `h` and that result's gradient, in one pass. `db` has the
-/// dtype of b. Where `da` has strides of 0, as a broadcast `a` has, a second pass sums it from
-/// `db`, which must then have the dtype of `a`.
+/// dtype of b. Where `da` has strides of 0, as a broadcast `a` has, a second pass sums it.
 OPS_ONE_CALL(linear_recurrence_backward, RecurrenceBackwardFunction);
 
 }  // namespace ops

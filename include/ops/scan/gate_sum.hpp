@@ -1,188 +1,30 @@
-// The gradient of a broadcast gate: a sum of the reduce engine, over terms db_t · h_{t-1} that are
-// worked out as they are read.
+// The gradient of a broadcast gate: after the scan, the reduce engine sums the terms
+// db_t · h_{t-1}. It works them out from db, or reads those that the scan has stored.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <type_traits>
 
-#include "ops/core/locator.hpp"
 #include "ops/reduce/instances.hpp"
-#include "ops/scan/carrying.hpp"
-#include "ops/scan/recurrence_problem.hpp"
+#include "ops/scan/gate_terms.hpp"
 #include "ops/scan/segmented_strategy.hpp"
 
 namespace ops::detail {
 
-/// An input of the reduce engine. A vector along the steps has its earlier h in its own aligned
-/// vector of h, but for one element.
-template <class T>
-class GateTerms {
-    using Problem = GateSumProblem;
-    using Value = accumulator_t<T>;
-
-  public:
-    using Element = T;
-    using Cursor = std::int64_t;
-
-    template <class Unit>
-    struct Operands {
-        Unit db, h;
-        Scalar<T> beside;      // the element of h next to that vector
-        std::int64_t initial;  // the offset of element 0's line
-        int starts;            // the element that is its line's first step, or all if it is -1
-    };
-
-    explicit GateTerms(const Problem& problem)
-        : db_(static_cast<const T*>(problem.db)),
-          h_(static_cast<const T*>(problem.h)),
-          initial_(problem.initial),
-          first_step_(problem.first_step),
-          back_(problem.back),
-          places_(problem.places) {}
-
-    static constexpr int in_flight(int wanted) { return wanted / 2; }
-
-    OPS_HOST_DEVICE static Cursor at(std::int64_t place) { return place; }
-
-    OPS_HOST_DEVICE static std::uintptr_t position(Cursor place) {
-        return static_cast<std::uintptr_t>(place);
-    }
-
-    template <class Unit>
-    OPS_DEVICE Operands<Unit> read(Cursor place) const {
-        const auto offsets = places_.at(place).offsets;
-        const T* h = h_ + offsets[Problem::of_h];
-        Operands<Unit> unit{Unit::load(db_ + offsets[Problem::of_db]),
-                            {},
-                            {},
-                            offsets[Problem::of_initial],
-                            Unit::size};
-        if (is_along<Unit>()) {
-            const int edge = back_ < 0 ? 0 : Unit::size - 1;
-            unit.h = Unit::load(h);
-            if (offsets[Problem::of_step] + edge == first_step_) {
-                unit.starts = edge;
-            } else {
-                unit.beside = Scalar<T>::load(h + edge + back_);
-            }
-        } else if (offsets[Problem::of_step] == first_step_) {
-            unit.starts = -1;
-        } else {
-            unit.h = Unit::load(h + back_);
-        }
-        return unit;
-    }
-
-    template <class Unit>
-    OPS_DEVICE Value value(const Operands<Unit>& unit, int i) const {
-        constexpr int last = Unit::size - 1;
-        Value earlier = unit.h.get(i);
-        if (is_along<Unit>()) {
-            const Value below = i > 0 ? unit.h.get(i > 0 ? i - 1 : 0) : unit.beside.value();
-            const Value above = i < last ? unit.h.get(i < last ? i + 1 : i) : unit.beside.value();
-            earlier = back_ < 0 ? below : above;
-        }
-        if (initial_.given && (unit.starts == i || unit.starts < 0)) [[unlikely]] {
-            const std::int64_t line = unit.initial + i * places_.step(Problem::of_initial);
-            earlier = static_cast<Value>(LineState<T>{initial_, line}.get());
-        }
-        return unit.db.get(i) * earlier;
-    }
-
-  protected:
-    template <class Unit>
-    OPS_DEVICE bool is_along() const {
-        return Unit::size > 1 && places_.step(Problem::of_step) != 0;
-    }
-
-    const T *db_, *h_;
-    StateTensor initial_;
-    std::int64_t first_step_, back_;
-    Locator<Problem::operands> places_;
-};
-
-/// The sum of a call with offsets, whose scan has left its head flags in the workspace.
-struct SegmentedGateSum : GateSumProblem {
-    Offsets offsets;
-    Boundaries boundaries;
-    bool mirrored;  // the steps of that scan count from the end of the axis
-};
-
-/// The same with offsets. A segment's first step starts from its own state, and padding adds 0.
-template <class T>
-class SegmentedGateTerms : public GateTerms<T> {
-    using Base = GateTerms<T>;
-    using Value = accumulator_t<T>;
-
-  public:
-    template <class Unit>
-    struct Operands {
-        typename Base::template Operands<Unit> plain;
-        std::int64_t step;              // of element 0
-        std::uint32_t firsts, outside;  // a bit for each element
-    };
-
-    explicit SegmentedGateTerms(const SegmentedGateSum& problem)
-        : Base(problem),
-          states_(problem.initial),
-          segment_stride_(problem.segment_stride),
-          offsets_(problem.offsets),
-          boundaries_(problem.boundaries),
-          mirrored_(problem.mirrored) {
-        this->initial_ = {};
-    }
-
-    /// A first step of the recurrence is a last one of the scan that made its gradient.
-    template <class Unit>
-    OPS_DEVICE Operands<Unit> read(std::int64_t place) const {
-        const bool along = this->template is_along<Unit>();
-        const int count = along ? Unit::size : 1;
-        const std::int64_t step = this->places_.at(place).offsets[GateSumProblem::of_step];
-        const std::int64_t lowest = mirrored_ ? offsets_.length - step - count : step;
-        const auto words = boundaries_.load<Unit::size>(lowest);
-        const auto by_element = [&](std::uint32_t bits) {
-            if (!along) return has_bit(bits, 0) ? ~0U : 0U;
-            return mirrored_ ? reverse_bits(bits) >> (32 - Unit::size) : bits;
-        };
-        return {Base::template read<Unit>(place), step, by_element(words.flags_from(lowest, 1)),
-                by_element(~words.inside_from(lowest))};
-    }
-
-    template <class Unit>
-    OPS_DEVICE Value value(const Operands<Unit>& unit, int i) const {
-        if (!has_bit(unit.firsts | unit.outside, i)) [[likely]] {
-            return Base::value(unit.plain, i);
-        }
-        if (has_bit(unit.outside, i)) return 0;
-        if (!states_.given) return unit.plain.db.get(i) * 0;
-        const auto& places = this->places_;
-        const std::int64_t segment =
-            offsets_.segment_of(unit.step + i * places.step(GateSumProblem::of_step));
-        const std::int64_t line = unit.plain.initial + i * places.step(GateSumProblem::of_initial);
-        return unit.plain.db.get(i) *
-               static_cast<Value>(LineState<T>{states_, line + segment * segment_stride_}.get());
-    }
-
-  private:
-    StateTensor states_;
-    std::int64_t segment_stride_;
-    Offsets offsets_;
-    Boundaries boundaries_;
-    bool mirrored_;
-};
-
-/// Feeds a sum with either kind of terms.
+/// Feeds a sum with either kind of terms from db.
 template <class T, class Sum>
 struct FromGateTerms {
     using Problem = Sum;
+    using Program = Summing<T>;
     using Terms = std::conditional_t<std::is_same_v<Sum, GateSumProblem>, GateTerms<T>,
                                      SegmentedGateTerms<T>>;
 
     static Footprint footprint(const Problem& /*problem*/) {
-        Footprint footprint = footprint_of<Summing<T>>;
+        Footprint footprint = footprint_of<Program>;
         footprint.tensors = 2;
         return footprint;
     }
@@ -192,25 +34,39 @@ struct FromGateTerms {
                problem.places.is_made_of_vectors(Vector<T>::size, Problem::of_h);
     }
 
-    static RuntimeError read(const Problem& problem, const FirstPass<Summing<T>>& pass) {
-        const Terms terms(problem);
-        if (pass.plan.reading == Reading::elements || !is_aligned(problem.db) ||
-            !is_aligned(problem.h)) {
-            return pass.in_elements(terms);
-        }
-        return pass.plan.reading == Reading::rows ? pass.in_rows(terms) : pass.in_columns(terms);
+    static RuntimeError read(const Problem& problem, const FirstPass<Program>& pass) {
+        return pass.as_planned(Terms(problem), is_aligned(problem.db) && is_aligned(problem.h));
     }
 };
 
-/// Reads elements, since vectors of terms need aligned tensors.
+/// Feeds it with f32 terms at `layout.x`.
+template <class T>
+struct FromStoredTerms {
+    using Problem = GateSumProblem;
+
+    struct Program : Summing<T> {
+        using Element = float;
+        using Summing<T>::Summing;
+    };
+
+    static Footprint footprint(const Problem& /*problem*/) { return footprint_of<Program>; }
+
+    static bool has_vectors(const Problem& /*problem*/) { return true; }
+
+    static RuntimeError read(const Problem& problem, const FirstPass<Program>& pass) {
+        return pass.as_planned(Stored<float>{static_cast<const float*>(problem.layout.x)}, true);
+    }
+};
+
+/// Reads elements, since vectors of terms need aligned lines.
 inline ReducePlan plan_invariant_terms(const ReduceLayout& layout, const Footprint& /*footprint*/) {
     return plan_as_if_alone(layout, default_loads(Reading::elements), 1, block_threads, true);
 }
 
 /// The one of its plans that suits a problem. Only sums along each line can be `invariant`.
-template <class T, class Sum>
+template <class Source, class Sum = typename Source::Problem>
 Pick<Sum> pick_gate_sum(const Sum& problem, bool invariant) {
-    using Strategy = ReduceStrategy<Summing<T>, FromGateTerms<T, Sum>>;
+    using Strategy = ReduceStrategy<typename Source::Program, Source>;
     static constexpr auto by_line = reduce_instance<Strategy, plan_invariant_terms>("invariant");
     if (invariant && has_contiguous_lines(problem.layout)) {
         return {{}, &by_line, by_line.estimate(problem)};
@@ -219,23 +75,77 @@ Pick<Sum> pick_gate_sum(const Sum& problem, bool invariant) {
         reduce_instance<Strategy, plan_elements>("strided"),
         reduce_instance<Strategy, plan_rows<block_threads, true>>("split_rows"),
         reduce_instance<Strategy, plan_columns<true>>("split_columns")};
-    const std::span usable(all.data(),
-                           FromGateTerms<T, Sum>::has_vectors(problem) ? all.size() : 1);
+    const std::span usable(all.data(), Source::has_vectors(problem) ? all.size() : 1);
     Described<Sum> described;
     described.problem = problem;
     return pick<Sum>(usable, described, {});
 }
 
-/// Returns `use(sum, kept)` for the sum of a gradient that has one. It may reuse the scan's
-/// workspace but for the first `kept` bytes.
-template <class Use>
-auto with_gate_sum(const RecurrenceGradientProblem& problem, const GateSumProblem& sum,
-                   void* workspace, const Use& use) {
-    if (!problem.offsets) return use(sum, std::size_t{0});
-    const Boundaries boundaries =
-        workspace != nullptr ? Boundaries(*problem.offsets, false, workspace) : Boundaries();
-    return use(SegmentedGateSum{sum, *problem.offsets, boundaries, problem.reverse},
-               boundary_bytes(problem));
-}
+/// A scan and then the sum of its gate's gradient. The workspace holds any stored terms, and then
+/// the scan's own, which the sum reuses but for the head flags. With `Mixes`, db may be narrow.
+template <class T, bool Mixes>
+class ScanThenGateSum {
+    using Problem = RecurrenceGradientProblem;
+
+  public:
+    static Estimate estimate(const Instance<Problem>& scan, const Problem& problem) {
+        const auto bytes = [](const auto& /*sum*/, const auto& picked, std::size_t kept) {
+            return kept + picked.estimate.workspace_bytes;
+        };
+        Estimate estimate = scan.estimate(problem);
+        estimate.workspace_bytes = std::max(term_bytes(problem) + estimate.workspace_bytes,
+                                            with_sum(problem, nullptr, scan.invariant, bytes));
+        return estimate;
+    }
+
+    static RuntimeError run(const Instance<Problem>& scan, Problem problem, void* workspace,
+                            Stream stream) {
+        auto* const start = static_cast<std::byte*>(workspace);
+        if (problem.stores_terms()) {
+            const Axis<5>& step = problem.lines.step;
+            const std::int64_t first = step.stride[3] < 0 ? (1 - step.length) * step.stride[3] : 0;
+            problem.lines.data[3] = static_cast<float*>(workspace) + first;
+        }
+        if (auto error = scan.run(problem, start + term_bytes(problem), stream)) return error;
+        return with_sum(problem, workspace, scan.invariant,
+                        [&](const auto& sum, const auto& picked, std::size_t kept) {
+                            const bool is_split = picked.estimate.workspace_bytes > 0;
+                            return picked.instance->run(sum, is_split ? start + kept : nullptr,
+                                                        stream);
+                        });
+    }
+
+  private:
+    static std::size_t term_bytes(const Problem& problem) {
+        const std::int64_t terms = problem.lines.count * problem.lines.step.length;
+        return problem.stores_terms() ? padded(static_cast<std::size_t>(terms) * sizeof(float)) : 0;
+    }
+
+    /// Returns `use(sum, picked, kept)`, where the sum must keep the first `kept` bytes.
+    template <class Use>
+    static auto with_sum(const Problem& problem, void* workspace, bool invariant, const Use& use) {
+        GateSumProblem sum = problem.gate_sum.value_or(GateSumProblem{});
+        const auto from = [&]<class Source>(Source /*source*/, const auto& each, std::size_t kept) {
+            return use(each, pick_gate_sum<Source>(each, invariant), kept);
+        };
+        sum.layout.x = workspace;
+        if constexpr (is_float16<T>) {
+            return from(FromStoredTerms<T>{}, sum, term_bytes(problem));
+        } else {
+            if constexpr (Mixes && std::is_same_v<T, float>) {
+                if (problem.stores_terms()) {
+                    return from(FromStoredTerms<T>{}, sum, term_bytes(problem));
+                }
+            }
+            if (!problem.offsets) return from(FromGateTerms<T, GateSumProblem>{}, sum, 0);
+            const Boundaries boundaries = workspace != nullptr
+                                              ? Boundaries(*problem.offsets, false, workspace)
+                                              : Boundaries();
+            return from(FromGateTerms<T, SegmentedGateSum>{},
+                        SegmentedGateSum{sum, *problem.offsets, boundaries, problem.reverse},
+                        boundary_bytes(problem));
+        }
+    }
+};
 
 }  // namespace ops::detail

@@ -1,7 +1,6 @@
 // The instance list of every scan. The tunings for 2- and 4-byte elements are measured on an H100.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <tuple>
@@ -254,9 +253,9 @@ struct InstanceList<ScanBackward<T, Functor>>
     : DerivedInstances<ExtremeGradient<T>, extreme_gradient_tunings(sizeof(T)),
                        segmented_extreme_tunings> {};
 
-/// Each instance runs the program for the dtype of b, and then any sum of the gate's gradient. That
-/// reuses the scan's workspace.
-template <template <class, class> class Program, class T, bool Mixes>
+/// Each instance runs the program for the dtypes of the call, and then any sum of the gate's
+/// gradient.
+template <template <class...> class Program, class T, bool Mixes>
 class RecurrenceInstances {
     using Problem = typename Program<T, T>::Problem;
     static constexpr bool is_gradient = std::is_same_v<Problem, RecurrenceGradientProblem>;
@@ -265,50 +264,40 @@ class RecurrenceInstances {
     static constexpr ScanTunings plain =
         is_gradient ? base : plain_recurrence_tunings(base, sizeof(T));
 
-    template <class B>
-    using With = ScanInstances<Program<T, B>, plain,
+    template <class... Others>
+    using With = ScanInstances<Program<T, Others...>, plain,
                                segmented_recurrence_tunings(base, sizeof(T), is_gradient)>;
 
-    static const Instance<Problem>& scan(std::size_t index, [[maybe_unused]] ops_dtype of_b) {
+    static const Instance<Problem>& scan(std::size_t index,
+                                         [[maybe_unused]] const Problem& problem) {
         if constexpr (Mixes && std::is_same_v<T, float>) {
-            if (of_b == OPS_F16) return With<half>::all[index];
-            if (of_b == OPS_BF16) return With<bfloat16>::all[index];
+            if (problem.of_b == OPS_F16) return With<half>::all[index];
+            if (problem.of_b == OPS_BF16) return With<bfloat16>::all[index];
+        }
+        if constexpr (is_gradient && is_float16<T>) {
+            if (problem.stores_terms()) return With<T, float>::all[index];
         }
         return With<T>::all[index];
     }
 
     template <std::size_t Index>
     static Estimate estimate(const Problem& problem) {
-        Estimate estimate = scan(Index, problem.of_b).estimate(problem);
+        const Instance<Problem>& own = scan(Index, problem);
         if constexpr (is_gradient) {
-            if (const auto& sum = problem.gate_sum) {
-                const auto bytes = [](const auto& each, std::size_t kept) {
-                    return kept + pick_gate_sum<T>(each, With<T>::all[Index].invariant)
-                                      .estimate.workspace_bytes;
-                };
-                estimate.workspace_bytes = std::max(estimate.workspace_bytes,
-                                                    with_gate_sum(problem, *sum, nullptr, bytes));
-            }
+            if (problem.gate_sum) return ScanThenGateSum<T, Mixes>::estimate(own, problem);
         }
-        return estimate;
+        return own.estimate(problem);
     }
 
     template <std::size_t Index>
     static RuntimeError run(const Problem& problem, void* workspace, Stream stream) {
-        const RuntimeError error = scan(Index, problem.of_b).run(problem, workspace, stream);
+        const Instance<Problem>& own = scan(Index, problem);
         if constexpr (is_gradient) {
-            if (const auto& sum = problem.gate_sum; sum && !error) {
-                return with_gate_sum(
-                    problem, *sum, workspace, [&](const auto& each, std::size_t kept) {
-                        const auto picked = pick_gate_sum<T>(each, With<T>::all[Index].invariant);
-                        void* rest = picked.estimate.workspace_bytes > 0
-                                         ? static_cast<std::byte*>(workspace) + kept
-                                         : nullptr;
-                        return picked.instance->run(each, rest, stream);
-                    });
+            if (problem.gate_sum) {
+                return ScanThenGateSum<T, Mixes>::run(own, problem, workspace, stream);
             }
         }
-        return error;
+        return own.run(problem, workspace, stream);
     }
 
     template <std::size_t... Index>

@@ -173,9 +173,9 @@ struct RecurrenceGradientCarry : RecurrenceCarry<T> {
     }
 };
 
-/// Operands 0 to 2 are a, h and dh; 3 and 4 become da and db, which has elements of `B`. The steps
-/// run from last to first, so h_{t-1} is the next item.
-template <class T, class B>
+/// Operands 0 to 2 are a, h and dh; 3 and 4 become da and db, which have elements of `A` and `B`.
+/// The steps run from last to first, so h_{t-1} is the next item.
+template <class T, class B, class A = T>
 struct RecurrenceGradient {
     using Element = T;
     using Value = accumulator_t<T>;
@@ -190,7 +190,9 @@ struct RecurrenceGradient {
 
     OPS_DEVICE auto preload(auto load) const { return load(writes_da, carried); }
 
-    static RecurrenceGradient of(const Problem& problem) { return {!problem.gate_sum}; }
+    static RecurrenceGradient of(const Problem& problem) {
+        return {!problem.gate_sum || problem.stores_terms()};
+    }
 
     template <class Loaded>
     struct Operands {
@@ -226,7 +228,7 @@ struct RecurrenceGradient {
         }
         carried.leave_at_lasts(
             tile, [&](int i) { return PrefixOp::constant(select_item(a, i) * select_item(g, i)); });
-        if (writes_da) tile.template store<T>(3, da);
+        if (writes_da) tile.template store<A>(3, da);
         tile.template store<B>(4, g);
     }
 

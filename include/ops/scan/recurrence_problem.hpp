@@ -14,8 +14,8 @@ struct RecurrenceProblem : ScanProblem<3> {
     ops_dtype of_b;
 };
 
-/// The gradient of a broadcast gate, as a sum of db_t · h_{t-1}. Those terms are a dense tensor
-/// that is never stored, and `layout` is that of its reduction.
+/// The gradient of a broadcast gate, as a sum of db_t · h_{t-1}. Those terms are a dense tensor,
+/// and `layout` is that of its reduction.
 struct GateSumProblem : MappedProblem<Maps<>> {
     enum Place { of_db, of_h, of_step, of_initial, operands };
 
@@ -29,7 +29,10 @@ struct GateSumProblem : MappedProblem<Maps<>> {
 
 struct RecurrenceGradientProblem : ScanProblem<5> {
     ops_dtype of_b;
-    std::optional<GateSumProblem> gate_sum;  // in which case the scan writes no da
+    std::optional<GateSumProblem> gate_sum;  // in which case the scan does not write to da
+
+    /// A 16-bit db has lost digits that the sum needs, so the scan leaves the terms in f32.
+    bool stores_terms() const { return gate_sum && dtype_size(of_b) == 2; }
 };
 
 /// Whether b or db may have this dtype, though it is not that of the gates.
@@ -57,9 +60,8 @@ inline Described<RecurrenceProblem> describe_recurrence(const InputTensor& a, co
 
 /// The tensors are checked and not empty.
 inline GateSumProblem fold_gate_sum(const InputTensor& h, const InputTensor& da,
-                                    const InputTensor& db,
+                                    const InputTensor& db, int dim,
                                     const RecurrenceGradientOptions& options) {
-    const int dim = options.dim < 0 ? options.dim + db.lengths.size() : options.dim;
     DimSet summed;
     Dims of_step;
     Dims of_initial;
@@ -95,18 +97,12 @@ inline Described<RecurrenceGradientProblem> describe_recurrence_gradient(
     const InputTensor& a, const InputTensor& h, const InputTensor& dh, const OutputTensor& da,
     const OutputTensor& db, const RecurrenceGradientOptions& options, ops_dtype dtype, bool mixes) {
     const char* exempt = is_narrow_input(db.dtype, dtype, mixes) ? "db" : "";
+    Operand operands[] = {
+        {"a", a}, {"h", h}, {"dh", dh}, {"da", da, Role::sums}, {"db", db, Role::output}};
     auto described = with_more<RecurrenceGradientProblem>(
-        describe_scan<5>(
-            {{"a", a}, {"h", h}, {"dh", dh}, {"da", da, Role::sums}, {"db", db, Role::output}},
-            dtype, ScanRequest::of(options), exempt),
-        db.dtype, std::nullopt);
+        describe_scan(operands, dtype, ScanRequest::of(options), exempt), db.dtype, std::nullopt);
     if (!described.layouts.ok() || is_empty(da.lengths) || unbroadcast(da).lengths == da.lengths) {
         return described;
-    }
-    if (db.dtype != dtype) {
-        return {invalid("db has dtype ", dtype_name(db.dtype),
-                        ", but a da with strides of 0 is summed from db, ", "which must then be ",
-                        dtype_name(dtype))};
     }
     if (options.initial && options.d_initial && !is_empty(options.initial->lengths) &&
         described.addresses.ok()) {
@@ -115,12 +111,16 @@ inline Described<RecurrenceGradientProblem> describe_recurrence_gradient(
                                   {"d_initial", *options.d_initial, Role::output}};
         described.addresses = check_addresses(states);
     }
-    described.problem.gate_sum = fold_gate_sum(h, da, db, options);
-    // So that the tiles are planned by the tensors that they move.
-    Lines<5>& lines = described.problem.lines;
-    lines.data[3] = lines.data[4];
-    lines.step.stride[3] = lines.step.stride[4];
-    for (Axis<5>& axis : lines.batch.items) axis.stride[3] = axis.stride[4];
+    RecurrenceGradientProblem& problem = described.problem;
+    const int dim = options.dim < 0 ? options.dim + db.lengths.size() : options.dim;
+    problem.gate_sum = fold_gate_sum(h, da, db, dim, options);
+
+    // The tiles are planned by the tensors that they move. The states keep their order of lines.
+    const Dims order = order_lines(operands, dim);
+    const InputTensor terms{nullptr, OPS_F32, db.lengths, DimOrder(db).dense_strides()};
+    operands[3].tensor = problem.stores_terms() ? terms : InputTensor(db);
+    problem.lines = fold_lines(operands, dim, order);
+    if (problem.reverse) reverse_steps(problem.lines);
     return described;
 }
 
