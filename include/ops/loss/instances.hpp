@@ -44,6 +44,7 @@ struct FromTerms {
         };
         Footprint footprint = footprint_of<LossSum<T>>;
         footprint.tensors = 2;
+        footprint.staged_bytes = sizeof(typename Terms<T, Term>::Staged);
         footprint.computing = 15 + reading(inputs.x) + reading(inputs.target) +
                               (inputs.weight ? reading(*inputs.weight) : 0);
         footprint.serial = !with_dense_target<T, Mixes>(inputs, [](auto /*element*/) {});

@@ -51,6 +51,7 @@ struct Footprint {
     int tensors = 1;      // that are read for it
     int computing = 0;    // the instructions that work it out from them, if it is not stored
     bool serial = false;  // a thread has only one vector in flight
+    int staged_bytes = element_bytes;  // of an element that waits in shared memory
 
     constexpr int width() const { return vector_bytes / element_bytes; }
 
@@ -299,9 +300,8 @@ inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footp
     auto room = static_cast<int>((threads * depth - 1) * footprint.width() / pitch);
     if (room * min_wave_size < threads) return {"a line is too long to pack"};
     if (backend == Backend::hip) {
-        // Four blocks are to share a CU. What is computed waits as f32 or f64.
-        const int staged = std::max(footprint.element_bytes, footprint.computing > 0 ? 4 : 0);
-        room = std::max(clamp_count(16000 / (pitch * staged), room), threads / min_wave_size);
+        // Four blocks are to share a CU.
+        room = std::max(clamp_count(16000 / (pitch * footprint.staged_bytes), room), threads / min_wave_size);
     }
     const int lanes = power_of_two_for(ceil_div(threads, room), min_wave_size);
     const int warps = threads / lanes;

@@ -13,21 +13,27 @@ constexpr bool is_wide_fragment(int bytes) { return bytes > 64; }
 
 inline constexpr int most_padded_lines = 64;
 
-/// The lines of a tile, one after another. Against bank conflicts, one vector of padding follows
-/// each wide fragment and, unless the lines are many, each line and each `width` lines.
+/// An exchange buffer holds the lines of a tile, one after another. Against bank conflicts, one
+/// vector of padding follows each wide fragment and, unless the lines are many, each line and each
+/// vector's width of lines. This is how many elements of `size` bytes that makes.
+constexpr int row_buffer_elements(int size, int items, int threads, int lines) {
+    const int width = vector_bytes / size;
+    return threads * (is_wide_fragment(items * size) ? items + width : items) +
+           (lines <= most_padded_lines ? lines * (width + 1) : 0);
+}
+
 template <class T, int Threads, int Items>
 struct RowBuffer {
     static constexpr int width = Vector<T>::size;
     static constexpr bool wide = is_wide_fragment(Items * sizeof(T));
     static_assert(!wide || (Items & (Items - 1)) == 0,
                   "over 64 bytes, items must be a power of two");
-    static constexpr int thread_pitch = wide ? Items + width : Items;
-    static constexpr int padding = most_padded_lines * (width + 1);
+    static constexpr int thread_pitch = row_buffer_elements(sizeof(T), Items, 1, 0);
 
     /// Only a chained scan has tiles this large, and it needs L2 for those that it reads ahead.
     static constexpr bool streams = Threads * Items * sizeof(T) >= 32768;
 
-    static constexpr int capacity = Threads * thread_pitch + padding;
+    static constexpr int capacity = row_buffer_elements(sizeof(T), Items, Threads, most_padded_lines);
 
     OPS_DEVICE static int line_pitch(int lines, int threads) {
         return threads * thread_pitch + (lines <= most_padded_lines ? width : 0);
@@ -43,12 +49,6 @@ struct RowBuffer {
         return wide ? step + static_cast<int>(static_cast<unsigned>(step) / Items) * width : step;
     }
 };
-
-/// What a tile uses of that buffer, with elements of `size` bytes.
-constexpr int row_buffer_bytes(int size, int items, int threads, int lines) {
-    const int fragment = items * size + (is_wide_fragment(items * size) ? vector_bytes : 0);
-    return threads * fragment + (lines <= most_padded_lines ? lines * (vector_bytes + size) : 0);
-}
 
 /// `count` elements of one line, striped over its threads: steps `first_step` + i · `step_stride`.
 template <class T, class Buffer>

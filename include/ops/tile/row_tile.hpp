@@ -54,7 +54,7 @@ class RowTile {
             if (plan.access[k].algorithm != RowAccess::vectors_along ||
                 is_wide_fragment(Items * size)) {
                 most = std::max(
-                    most, row_buffer_bytes(size, Items, plan.tiling.threads, plan.tiling.lines));
+                    most, size * row_buffer_elements(size, Items, plan.tiling.threads, plan.tiling.lines));
             }
         }
         return most;
