@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from programs import ProgramError
+
 from .budgets import check_budgets
 from .objects import Unreadable, read_build
 from .report import LEGEND, Audit, summary
@@ -54,7 +56,7 @@ def main() -> int:
         for build, audit in zip(arguments.builds, audits, strict=True):
             if arguments.counts:
                 faults += check_budgets(build, audit, update=arguments.counts == "update")
-    except (Unreadable, OSError, subprocess.CalledProcessError) as error:
+    except (Unreadable, ProgramError, OSError, subprocess.CalledProcessError) as error:
         print(f"audit: {error}", file=sys.stderr)
         return 2
 

@@ -101,7 +101,6 @@ Json describe(const std::string& command, std::optional<std::size_t> counted) {
             profiler::layout_of(OPS_I8, {static_cast<i64>(picked.workspace_bytes)}));
         execution.workspace = {workspace.data(), picked.workspace_bytes};
         throw_on_error(problem.run(picked, execution));
-        line["instance"] = picked.instance;
     });
     line["launches"] = launches;
     return line;

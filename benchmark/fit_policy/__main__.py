@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from programs import ProgramError
+
 from . import tables
 from .fit import fit
 from .library import Library
@@ -112,7 +114,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (FitError, OSError) as error:
+    except (FitError, ProgramError, OSError) as error:
         sys.exit(f"script/fit_policy: {error}")
     except KeyboardInterrupt:
         sys.exit("\nStopped.")
