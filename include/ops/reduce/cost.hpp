@@ -52,9 +52,8 @@ inline void count_packed(Work& work, const ReduceLayout& layout, const ReducePla
     const int length = plan.tasks.longest();
     const std::int64_t pitch = std::max<std::int64_t>(layout.across(), length);
     // Lines an even number of words apart meet in the banks of shared memory.
-    const int staged_bytes =
-        footprint.computing > 0 ? footprint.state_bytes : footprint.element_bytes;
-    const auto conflicts = static_cast<int>(std::gcd(pitch * staged_bytes, 128) / 4 / plan.lanes);
+    const auto conflicts =
+        static_cast<int>(std::gcd(pitch * footprint.staged_bytes, 128) / 4 / plan.lanes);
     const int lines = plan.tasks_per_block / plan.warps;
     const int steps = lines * ceil_div(ceil_div(length, plan.lanes), 8) * 8;
     const int staged = ceil_div(plan.tasks_per_block * length, block_threads);

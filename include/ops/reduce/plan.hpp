@@ -301,7 +301,8 @@ inline ReducePlan plan_packed(const ReduceLayout& layout, const Footprint& footp
     if (room * min_wave_size < threads) return {"a line is too long to pack"};
     if (backend == Backend::hip) {
         // Four blocks are to share a CU.
-        room = std::max(clamp_count(16000 / (pitch * footprint.staged_bytes), room), threads / min_wave_size);
+        room = std::max(clamp_count(16000 / (pitch * footprint.staged_bytes), room),
+                        threads / min_wave_size);
     }
     const int lanes = power_of_two_for(ceil_div(threads, room), min_wave_size);
     const int warps = threads / lanes;

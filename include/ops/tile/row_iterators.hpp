@@ -33,7 +33,8 @@ struct RowBuffer {
     /// Only a chained scan has tiles this large, and it needs L2 for those that it reads ahead.
     static constexpr bool streams = Threads * Items * sizeof(T) >= 32768;
 
-    static constexpr int capacity = row_buffer_elements(sizeof(T), Items, Threads, most_padded_lines);
+    static constexpr int capacity =
+        row_buffer_elements(sizeof(T), Items, Threads, most_padded_lines);
 
     OPS_DEVICE static int line_pitch(int lines, int threads) {
         return threads * thread_pitch + (lines <= most_padded_lines ? width : 0);

@@ -53,8 +53,8 @@ class RowTile {
             const int size = plan.lines.element_size[k];
             if (plan.access[k].algorithm != RowAccess::vectors_along ||
                 is_wide_fragment(Items * size)) {
-                most = std::max(
-                    most, size * row_buffer_elements(size, Items, plan.tiling.threads, plan.tiling.lines));
+                most = std::max(most, size * row_buffer_elements(size, Items, plan.tiling.threads,
+                                                                 plan.tiling.lines));
             }
         }
         return most;
