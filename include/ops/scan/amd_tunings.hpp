@@ -3,6 +3,7 @@
 // thread takes at most 128 registers and 64 bytes of shared memory.
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 
 #include "ops/scan/strategy.hpp"
@@ -13,8 +14,16 @@ namespace ops::detail {
 template <class Program>
 constexpr ScanTunings for_backend(ScanTunings tunings) {
     if (backend != Backend::hip) return tunings;
-    constexpr bool writes_indices = requires { requires Program::writes_indices; };
-    constexpr int widest = writes_indices ? 8 : sizeof(typename Program::Element);
+    constexpr int widest = widest_operand<Program>();
+
+    // RDNA lacks the registers for more items of a gradient, so its largest tile has more threads.
+    if (Program::pass == Pass::gradient) {
+        for (ScanTuning* each :
+             {&tunings.strided, &tunings.block_rows, &tunings.long_rows, &tunings.split_rows}) {
+            each->items = std::min(each->items, 16);
+        }
+        if (tunings.block_rows.threads > 0) tunings.block_rows.threads = 512;
+    }
 
     // A wide fragment would pass through shared memory. A single tile keeps its length.
     for (ScanTuning* rows :

@@ -89,7 +89,7 @@ struct IndexedScanProgram : Reads<T> {
     using PrefixOp = LastExtreme<Functor, Value>;
     using Carry = ExtremeCarry<T, Functor>;
     static constexpr Pass pass = Pass::scan;
-    static constexpr bool writes_indices = true;
+    static constexpr int widest_operand = sizeof(std::int64_t);
     static constexpr int instructions = 25;
 
     bool reverse;

@@ -150,10 +150,10 @@ constexpr ScanTunings gradient_tunings(std::size_t element_size) {
 }
 
 // In a long line it keeps two, and more items pay for their registers: a block scan and a look-back
-// serve twice the steps. RDNA has too few for that.
+// serve twice the steps.
 constexpr ScanTunings long_gradient_tunings(std::size_t element_size) {
     ScanTunings tunings = gradient_tunings(element_size);
-    if (element_size < 8 && backend != Backend::hip) {
+    if (element_size < 8) {
         tunings.strided = tunings.split_rows = {.threads = 256, .items = 32, .registers = 128};
         tunings.long_columns.registers = 128;
         if (element_size == 2) {
@@ -183,10 +183,9 @@ constexpr ScanTunings extreme_gradient_tunings(std::size_t element_size) {
 }
 
 // The block scans of a product's gradient are so slow that more items pay for their registers.
-// RDNA has too few for that.
 constexpr ScanTunings product_gradient_tunings(std::size_t element_size) {
     ScanTunings tunings = extreme_gradient_tunings(element_size);
-    if (element_size < 8 && backend != Backend::hip) {
+    if (element_size < 8) {
         tunings.block_rows = tunings.long_rows = {.threads = 128, .items = 32};
         tunings.strided = tunings.split_rows = {.threads = 256, .items = 32, .registers = 128};
     }

@@ -34,7 +34,7 @@ class InvariantScan {
     static constexpr std::int64_t longest_for_one_block = 32768;
 
     static constexpr ScanTuning staging{
-        .threads = 128, .items = sizeof(Element) == 2 ? 14 : 7, .carries = false};
+        .threads = 128, .items = widest_operand<P>() == 2 ? 14 : 7, .carries = false};
     static constexpr ScanTuning shortest = Tuned.medium_rows.threads > 0  ? Tuned.medium_rows
                                            : Tuned.block_rows.threads > 0 ? Tuned.block_rows
                                                                           : Tuned.long_rows;

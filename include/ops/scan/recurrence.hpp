@@ -184,6 +184,7 @@ struct RecurrenceGradient {
     using Carry = RecurrenceGradientCarry<T>;
     static constexpr Pass pass = Pass::scan;
     static constexpr int instructions = 12;
+    static constexpr int widest_operand = sizeof(A);
 
     bool writes_da;
     Carried<Carry> carried{};

@@ -28,6 +28,16 @@ struct ScanTunings {
     ScanTuning short_columns{}, long_columns{}, packed_rows{};
 };
 
+/// The most bytes in an element of any operand. A program states them if its `Element` has fewer.
+template <class Program>
+constexpr int widest_operand() {
+    if constexpr (requires { Program::widest_operand; }) {
+        return Program::widest_operand;
+    } else {
+        return sizeof(typename Program::Element);
+    }
+}
+
 /// Plans and launches a kernel.
 template <class Kernel, int LinesPerBlock, bool Invariant>
 struct Planning {
