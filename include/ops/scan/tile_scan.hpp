@@ -19,9 +19,13 @@ template <class M>
 concept SlowInSeries = requires { requires M::is_slow_in_series; };
 
 /// Consecutive tiles of a line alternate between two buffers, so they need no barrier between them.
+/// On AMD a second large buffer would cost resident blocks, so there they have the barrier.
 template <class Storage, class M, Direction D, BlockTile Tile>
 OPS_DEVICE Storage& scan_storage(const Tile& tile) {
-    if constexpr (LineTile<Tile>) {
+    if constexpr (backend == Backend::hip && sizeof(Storage) > 3072) {
+        sync_block();
+        return shared<Storage, ScanTag<M, D>>();
+    } else if constexpr (LineTile<Tile>) {
         return shared<Array<Storage, 2>, ScanTag<M, D>>()[tile.index_along() & 1];
     } else {
         return shared<Storage, ScanTag<M, D>>();

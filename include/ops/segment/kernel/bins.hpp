@@ -34,7 +34,8 @@ template <class M, class T, bool Atomic>
 struct BinsKernel {
     using State = typename M::State;
     static constexpr int threads = 256;
-    static constexpr int items = 8;
+    // On AMD the private bins leave room for few blocks, so each has more loads in flight.
+    static constexpr int items = backend == Backend::hip && !Atomic ? 16 : 8;
     static constexpr int key_bits = Atomic ? 13 : 11;
     static constexpr int pool = std::min(8192, states_in_shared<State>);
     static constexpr int registers = !Atomic && sizeof(State) <= 4 ? 40 : 0;
