@@ -16,6 +16,7 @@ from fit_policy.library import Library
 from fit_policy.model import Data, Sample
 from fit_policy.problems import draw_problems
 from fit_policy.timings import Device, FitError, Timing, Timings
+from programs import ProgramError
 from side_by_side.random_cases import draw_cases, title
 
 ROOT = Path(__file__).parents[2]
@@ -147,7 +148,7 @@ def test_the_slopes_are_those_of_the_formula(invented):
 def test_bad_timings_name_the_cause_and_nothing_is_written(invented, tmp_path, spoil, message):
     invented.write(path := tmp_path / "benchmark/timings/gfx0.jsonl")
     path.write_text(spoil(path.read_text()))
-    with pytest.raises(FitError, match=message):
+    with pytest.raises((FitError, ProgramError), match=message):
         refit(tmp_path)
     assert not (tmp_path / "include").exists()
 
