@@ -37,13 +37,13 @@ inline constexpr RowTuning norm_tuning =
     unless_f64<T>({{384, 64 * sizeof(T), IsCentred ? 2 : 4}, 8, 80});
 
 /// Two column sums for each 16-bit item take four times the registers of x. A CU of AMD's holds
-/// three blocks of 256 threads, if those have half as many such items.
+/// three blocks of 256 threads, if those have half as many such items. In f32 the sums of so many
+/// blocks would take too large a workspace.
 template <class T, bool IsCentred>
-inline constexpr RowTuning norm_gradient_tuning = [] {
-    constexpr bool is_heavy = IsCentred && sizeof(T) == 2;
-    if (backend == Backend::hip) return unless_f64<T>({{256, 256, 4}, is_heavy ? 2 : 4, 80});
-    return unless_f64<T>(is_heavy ? RowTuning{{384, 128, 4}, 4, 168}
-                                  : RowTuning{{512, 256, 4}, 4, 128});
-}();
+inline constexpr RowTuning norm_gradient_tuning =
+    unless_f64<T>(sizeof(T) == 2 && backend == Backend::hip
+                      ? RowTuning{{256, 256, 4}, IsCentred ? 2 : 4, 80}
+                  : sizeof(T) == 2 && IsCentred ? RowTuning{{384, 128, 4}, 4, 168}
+                                                : RowTuning{{512, 256, 4}, 4, 128});
 
 }  // namespace ops::detail
