@@ -136,19 +136,29 @@ def test_the_slopes_are_those_of_the_formula(invented):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("spoil", "error", "message"),
     [
-        (lambda text: text[:-9], r"gfx0.jsonl:121: "),
-        (lambda text: text.replace("gfx0", "../x"), "which must name the file"),
-        (lambda text: text.replace('"strided":', '"strided":-', 1), ":2: .*positive times"),
-        (lambda text: text.replace("sum --", "total --", 1), "no operation is called 'total'"),
-        (lambda text: text.splitlines()[0], "holds no timings"),
+        (lambda text: text[:-9], FitError, r"gfx0.jsonl:121: "),
+        (lambda text: text.replace("gfx0", "../x"), FitError, "which must name the file"),
+        (
+            lambda text: text.replace('"strided":', '"strided":-', 1),
+            FitError,
+            ":2: .*positive times",
+        ),
+        (
+            lambda text: text.replace("sum --", "total --", 1),
+            ProgramError,
+            "no operation is called 'total'",
+        ),
+        (lambda text: text.splitlines()[0], FitError, "holds no timings"),
     ],
 )
-def test_bad_timings_name_the_cause_and_nothing_is_written(invented, tmp_path, spoil, message):
+def test_bad_timings_name_the_cause_and_nothing_is_written(
+    invented, tmp_path, spoil, error, message
+):
     invented.write(path := tmp_path / "benchmark/timings/gfx0.jsonl")
     path.write_text(spoil(path.read_text()))
-    with pytest.raises((FitError, ProgramError), match=message):
+    with pytest.raises(error, match=message):
         refit(tmp_path)
     assert not (tmp_path / "include").exists()
 
