@@ -4,7 +4,6 @@ import argparse
 import hashlib
 import json
 import math
-import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from importlib import metadata
@@ -14,6 +13,7 @@ from typing import Any
 import torch
 
 import ops_torch
+from programs import ProgramError, Programs
 
 from . import (
     cub_peer,
@@ -51,10 +51,7 @@ DISTRIBUTIONS = {
 
 
 def _ask(program: str, *flags: str) -> Any:
-    done = subprocess.run([BUILD / "bin" / program, *flags], capture_output=True, text=True)
-    if done.returncode != 0:
-        raise BenchmarkError(done.stderr.strip())
-    return json.loads(done.stdout)
+    return json.loads("\n".join(Programs(BUILD / "bin").lines(program, *flags)))
 
 
 def _fastest(bind: Callable[..., Iterable[Sequence[Call]]]) -> Callable[..., float]:
@@ -171,7 +168,7 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (BenchmarkError, OSError) as error:
+    except (BenchmarkError, ProgramError, OSError) as error:
         sys.exit(f"script/benchmark: {error}")
     except KeyboardInterrupt:
         sys.exit("\nStopped. The same command resumes.")
